@@ -1,0 +1,121 @@
+# shellcheck shell=bash
+# Packs real engines from Debian and conda-forge as images laid out like the upstream ones (paths,
+# PATH, user). The upstream entrypoint scripts are absent: a pod must name its command.
+# Each recipe fills $root and sets $config.
+
+image_path=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+
+# add_debian unpacks a minimal Debian with a comma-separated list of packages.
+add_debian() {
+  local tarball=$cache/debian-${1//,/+}.tar sources=()
+  if [[ ! -e $tarball ]]; then
+    if grep -qs bookworm /etc/apt/sources.list.d/debian.sources; then sources=(/etc/apt/sources.list.d/debian.sources); fi
+    mmdebstrap -q --variant=essential --include="$1" --format=tar \
+      --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
+      bookworm "$tarball.part" "${sources[@]}" </dev/null
+    mv "$tarball.part" "$tarball"
+  fi
+  mkdir "$root"
+  tar -C "$root" -xf "$tarball"
+  rm -rf "${root:?}/etc/apt"
+}
+
+add_conda() {
+  need_micromamba "$1"
+  micromamba create -y -q --always-copy -p "$root/opt/engine" --relocate-prefix /opt/engine \
+    --override-channels -c conda-forge "$@"
+}
+
+# add_user NAME ID FOLDERS...
+add_user() {
+  local dir
+  sed -i "/^$1:/d" "$root/etc/passwd" "$root/etc/group"
+  echo "$1:x:$2:$2::/nonexistent:/bin/sh" >>"$root/etc/passwd"
+  echo "$1:x:$2:" >>"$root/etc/group"
+  for dir in "${@:3}"; do
+    mkdir -p "$root$dir"
+    chown -R "$2:$2" "$root$dir"
+  done
+}
+
+# Debian has one version of an engine, and the tag must not claim another.
+need_debian_version() {
+  local found
+  found=$(dpkg-query --admindir="$root/var/lib/dpkg" -W -f '${Version}' "$1")
+  [[ $found == "$version"-* ]] || die "Debian has $1 $found, not $version"
+}
+
+recipe_redis() {
+  local program
+  add_debian bash
+  add_conda "$engine-server=$version"
+  add_user "$engine" 999 /data
+  for program in "$root"/opt/engine/bin/{redis,valkey}-*; do ln -s "${program#"$root"}" "$root/usr/local/bin/"; done
+  config='{"Env":["PATH='$image_path'"],"WorkingDir":"/data","Cmd":["'$engine'-server"]}'
+}
+
+recipe_valkey() { recipe_redis; }
+
+recipe_zookeeper() {
+  local home=/apache-zookeeper-$version-bin
+  add_debian zookeeper,default-jre-headless,mawk,netcat-openbsd
+  need_debian_version zookeeper
+  add_user zookeeper 1000 /data /datalog /logs /conf
+  mkdir -p "$root$home"
+  cp -r "$root/usr/share/zookeeper/bin" "$root$home/"
+  # Debian's zkEnv.sh fixes its own folders; upstream's follows ZOOCFGDIR.
+  rm "$root$home/bin/zkEnv.sh"
+  cat >"$root$home/bin/zkEnv.sh" <<'SH'
+ZOOCFG=${ZOOCFGDIR:=/conf}/${ZOOCFG:-zoo.cfg} ZOO_LOG_DIR=${ZOO_LOG_DIR:-/logs} JAVA=java
+CLASSPATH=$ZOOCFGDIR:/usr/share/java/zookeeper.jar:/usr/share/java/slf4j-simple.jar:/usr/share/java/servlet-api.jar:$CLASSPATH
+SERVER_JVMFLAGS="-Xmx${ZK_SERVER_HEAP:-1000}m $SERVER_JVMFLAGS"
+SH
+  config='{"Env":["PATH='$image_path:$home'/bin","ZOOCFGDIR=/conf"],"WorkingDir":"'$home'","Cmd":["zkServer.sh","start-foreground"]}'
+}
+
+recipe_opensearch() {
+  local home=/usr/share/opensearch launcher
+  add_debian bash
+  add_conda "opensearch=$version" openjdk=21
+  launcher=$(readlink -f "$root/opt/engine/bin/opensearch")
+  mv "${launcher%/bin/*}" "$root$home"
+  ln -s /opt/engine/lib/jvm "$root$home/jdk"
+  add_user opensearch 1000 $home $home/{data,logs,plugins}
+  # OpenSearch refuses to start in a cluster below 65,535 open files. Where the machine allows fewer,
+  # this image reports 65,535 to that check. The machine's own cap still holds, and tests stay far below it.
+  if (($(ulimit -Hn) < 65535)); then
+    gcc -shared -fPIC -o "$root/usr/lib/nofile.so" -xc - <<'C'
+#define _GNU_SOURCE
+#include <sys/resource.h>
+int getrlimit(__rlimit_resource_t resource, struct rlimit *limit) {
+  int failed = prlimit(0, resource, 0, limit);
+  if (!failed && resource == RLIMIT_NOFILE) limit->rlim_cur = limit->rlim_max = 65535;
+  return failed;
+}
+C
+    echo /usr/lib/nofile.so >"$root/etc/ld.so.preload"
+  fi
+  config='{"User":"1000","Env":["PATH='$image_path:$home/jdk/bin:$home'/bin","JAVA_HOME='$home'/jdk"],"WorkingDir":"'$home'","Cmd":["opensearch"]}'
+}
+
+recipe_gluster() {
+  add_debian glusterfs-server,attr,xfsprogs,mount
+  need_debian_version glusterfs-server
+  config='{"Env":["PATH='$image_path'"],"Cmd":["glusterd","-N"]}'
+}
+
+cmd_engine() {
+  (($# == 2)) || usage
+  local engine=$1 version=$2 ref=lab.local/$1:$2 root config
+  declare -F "recipe_$engine" >/dev/null || die "no recipe for '$engine'"
+  (
+    flock 9
+    [[ ! -e $(cached_archive "$ref") ]] || exit 0
+    root=$(mktemp -d)/root
+    trap 'rm -rf --one-file-system "${root%/root}"' EXIT
+    "recipe_$engine"
+    pack_image "$ref" "$root" "$config"
+  ) 9>"$cache/engines.lock" >&2
+  cmd_load "$ref"
+  echo "$ref"
+}

@@ -1,0 +1,47 @@
+# shellcheck shell=bash
+# Signals processes in pods through the node's containerd, which also works while the node is cut off.
+
+# find_engine NAMESPACE POD sets $node and $container to the pod's running engine container.
+find_engine() {
+  local placement uid
+  placement=$(inside kubectl get pod --namespace "$1" -o 'jsonpath={.metadata.uid} {.spec.nodeName}' -- "$2")
+  read -r uid node <<<"$placement"
+  [[ -n $node ]] || die "pod $1/$2 is on no node"
+  node=${node#node}
+  need_powered_node "$node"
+  container=$(comm -12 \
+    <(node_ctr "$node" containers list -q "labels.\"io.kubernetes.pod.uid\"==\"$uid\",labels.\"io.kubernetes.container.name\"==engine" | sort) \
+    <(node_ctr "$node" tasks list | awk '$3 == "RUNNING" {print $1}' | sort))
+  [[ -n $container ]] || die "pod $1/$2 has no running engine container"
+}
+
+# A process goes by the name it was started under or by its program, since redis-server may link to valkey-server.
+process_is() {
+  local program
+  program=$(readlink "$1/exe") || return 1
+  [[ ${program##*/} == "$2" || $(cat "$1/comm") == "$2" ]]
+}
+
+cmd_signal() {
+  (($# == 4)) || usage
+  local node container init pid pids=()
+  find_engine "$1" "$2"
+  init=$(init_pid "node$node")
+  for pid in $(node_ctr "$node" tasks ps "$container" | awk 'NR > 1 {print $1}'); do
+    if process_is "/proc/$init/root/proc/$pid" "$3"; then pids+=("$pid"); fi
+  done
+  ((${#pids[@]})) || die "no process '$3' in pod $1/$2"
+  nsenter --target "$init" --pid bash -c 'kill -s "$@"' kill "$4" "${pids[@]}"
+}
+
+cmd_kill() {
+  local node container
+  case $# in
+  2)
+    find_engine "$1" "$2"
+    node_ctr "$node" tasks kill --all --signal SIGKILL "$container"
+    ;;
+  3) cmd_signal "$@" KILL ;;
+  *) usage ;;
+  esac
+}
