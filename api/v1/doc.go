@@ -1,0 +1,38 @@
+// Package v1 holds the types of the drover.dev/v1 API.
+//
+// +kubebuilder:object:generate=true
+// +groupName=drover.dev
+package v1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// GroupVersion names this API.
+var GroupVersion = schema.GroupVersion{Group: "drover.dev", Version: "v1"}
+
+// AddToScheme registers every kind of this API.
+func AddToScheme(scheme *runtime.Scheme) error {
+	scheme.AddKnownTypes(GroupVersion,
+		&RedisCluster{}, &RedisClusterList{},
+		&Operation{}, &OperationList{},
+	)
+	metav1.AddToGroupVersion(scheme, GroupVersion)
+	return nil
+}
+
+// Labels on the objects that Drover makes.
+const (
+	// LabelKind is the kind of the owning cluster, such as RedisCluster.
+	LabelKind = "drover.dev/kind"
+	// LabelCluster is the name of the owning cluster.
+	LabelCluster = "drover.dev/cluster"
+	// LabelClusterID ties an object to one set of data, across deletion and revival of the cluster.
+	LabelClusterID = "drover.dev/cluster-id"
+	// LabelGroup is the shard or node set of a member.
+	LabelGroup = "drover.dev/group"
+	// LabelRevision identifies the user's inputs that a pod was made from.
+	LabelRevision = "drover.dev/revision"
+)

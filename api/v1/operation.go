@@ -1,0 +1,108 @@
+package v1
+
+import (
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// OperationType is what an Operation does.
+// +kubebuilder:validation:Enum=Restart;Switchover;ReplaceMember;AcceptDataLoss
+type OperationType string
+
+// The types of Operation.
+const (
+	OperationRestart        OperationType = "Restart"
+	OperationSwitchover     OperationType = "Switchover"
+	OperationReplaceMember  OperationType = "ReplaceMember"
+	OperationAcceptDataLoss OperationType = "AcceptDataLoss"
+)
+
+// Target names a cluster in the same namespace.
+type Target struct {
+	// Kind of the cluster.
+	// +kubebuilder:validation:Enum=RedisCluster
+	Kind string `json:"kind"`
+
+	// Name of the cluster.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=40
+	Name string `json:"name"`
+}
+
+// OperationSpec describes one action on a cluster.
+// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="an Operation cannot change; create a new one"
+// +kubebuilder:validation:XValidation:rule="self.type != 'ReplaceMember' || has(self.member) && has(self.confirm)",message="ReplaceMember needs member, and confirm set to that member's replaceToken from the target's status"
+// +kubebuilder:validation:XValidation:rule="self.type != 'AcceptDataLoss' || has(self.confirm) && !has(self.member)",message="AcceptDataLoss takes no member, and needs confirm set to dataLossToken from the target's status"
+type OperationSpec struct {
+	// Target is the cluster to act on.
+	Target Target `json:"target"`
+
+	// Type is the action.
+	Type OperationType `json:"type"`
+
+	// Member is a pod's name. Restart: the only pod to restart; all when absent. Switchover: the primary
+	// to step down or the replica to promote. ReplaceMember: the pod whose volume is discarded.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
+	// +optional
+	Member string `json:"member,omitempty"`
+
+	// Confirm is a token from the target's status, needed by ReplaceMember and AcceptDataLoss.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=64
+	// +optional
+	Confirm string `json:"confirm,omitempty"`
+}
+
+// OperationStatus says how far an Operation has come.
+type OperationStatus struct {
+	// ObservedGeneration is the generation that this status describes.
+	// +kubebuilder:default=-1
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// Conditions are Ready, Reconciling and Stalled. Ready and Stalled are final.
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// Operation is an action on a cluster. It is immutable and runs once.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:path=operations,shortName=dop,categories=drover
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="Type",type=string,JSONPath=`.spec.type`
+// +kubebuilder:printcolumn:name="Target",type=string,JSONPath=`.spec.target.name`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+type Operation struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec is the action.
+	Spec OperationSpec `json:"spec"`
+
+	// Status says how far the action has come.
+	// +kubebuilder:default={observedGeneration: -1}
+	// +optional
+	Status OperationStatus `json:"status,omitzero"`
+}
+
+// Finished reports whether the Operation has ended, well or not.
+func (o *Operation) Finished() bool {
+	return meta.IsStatusConditionTrue(o.Status.Conditions, Ready) ||
+		meta.IsStatusConditionTrue(o.Status.Conditions, Stalled)
+}
+
+// OperationList is a list of Operations.
+//
+// +kubebuilder:object:root=true
+type OperationList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []Operation `json:"items"`
+}

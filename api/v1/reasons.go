@@ -1,0 +1,54 @@
+package v1
+
+// Reasons of a cluster that is well, or on its way.
+const (
+	ReasonReady       = "Ready"
+	ReasonServing     = "Serving"
+	ReasonForming     = "Forming"
+	ReasonStarting    = "Starting"
+	ReasonJoining     = "Joining"
+	ReasonScaling     = "Scaling"
+	ReasonMovingSlots = "MovingSlots"
+	ReasonConfiguring = "Configuring"
+	ReasonRollingOut  = "RollingOut"
+	ReasonFailingOver = "FailingOver"
+	ReasonReplacing   = "Replacing"
+	ReasonGrowing     = "GrowingVolumes"
+	ReasonPaused      = "Paused"
+)
+
+// Reasons for trouble that may pass. They never set Stalled.
+const (
+	ReasonNotServing      = "NotServing"
+	ReasonMemberNotReady  = "MemberNotReady"
+	ReasonUnschedulable   = "Unschedulable"
+	ReasonImagePullFailed = "ImagePullFailed"
+	ReasonMemberCrashing  = "MemberCrashing"
+	ReasonNodeSilent      = "NodeSilent"
+	ReasonDiskFull        = "DiskFull"
+	ReasonMemoryFull      = "MemoryFull"
+	ReasonDataWouldNotFit = "DataWouldNotFit"
+	ReasonSecretMissing   = "SecretMissing"
+	ReasonAwaitingAddress = "AwaitingAddress"
+	ReasonStepFailed      = "StepFailed"
+)
+
+// Reasons for which a cluster is Stalled.
+const (
+	ReasonSpecRefused     = "SpecRefused"
+	ReasonConfigRejected  = "ConfigRejected"
+	ReasonVersionMismatch = "VersionMismatch"
+	ReasonNameTaken       = "NameTaken"
+	ReasonForeignData     = "ForeignData"
+	ReasonVolumeStranded  = "VolumeStranded"
+	ReasonDataLost        = "DataLost"
+	ReasonRecordUnusable  = "RecordUnusable"
+)
+
+// Reasons of an Operation.
+const (
+	ReasonRunning        = "Running"
+	ReasonSucceeded      = "Succeeded"
+	ReasonRefused        = "Refused"
+	ReasonTargetNotFound = "TargetNotFound"
+)

@@ -1,0 +1,108 @@
+package v1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// RedisDistribution is Redis or Valkey.
+// +kubebuilder:validation:Enum=Redis;Valkey
+type RedisDistribution string
+
+// The servers of the Redis family.
+const (
+	DistributionRedis  RedisDistribution = "Redis"
+	DistributionValkey RedisDistribution = "Valkey"
+)
+
+// RedisClusterSpec describes a sharded Redis or Valkey cluster.
+// +kubebuilder:validation:XValidation:rule=`self.version.matches('^[0-9]+[.][0-9]+[.][0-9]+$')`,message="version must have three parts, such as 7.2.11"
+type RedisClusterSpec struct {
+	ClusterSpec `json:",inline"`
+
+	// Distribution picks the server: Redis from 7.0, or Valkey from 7.2.
+	// +kubebuilder:default=Redis
+	// +optional
+	Distribution RedisDistribution `json:"distribution,omitempty"`
+
+	// Shards is the number of primaries that share the 16384 slots.
+	// +kubebuilder:default=3
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=256
+	// +optional
+	Shards int32 `json:"shards,omitempty"`
+
+	// MembersPerShard counts the pods of a shard: its primary and its replicas.
+	// +kubebuilder:default=2
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=6
+	// +optional
+	MembersPerShard int32 `json:"membersPerShard,omitempty"`
+
+	// Auth says how clients log in.
+	// +optional
+	Auth Auth `json:"auth,omitzero"`
+
+	// Expose gives every member an outside address, which redirects then use.
+	// +optional
+	Expose *Expose `json:"expose,omitempty"`
+}
+
+// RedisClusterStatus is what Drover last saw of a RedisCluster.
+type RedisClusterStatus struct {
+	ClusterStatus `json:",inline"`
+
+	// SlotMove is set while slots move between shards.
+	// +optional
+	SlotMove *SlotMove `json:"slotMove,omitempty"`
+}
+
+// SlotMove is the progress of a change in the number of shards.
+type SlotMove struct {
+	// Moved counts the slots that have reached their new shard.
+	Moved int32 `json:"moved"`
+
+	// Total counts the slots that this change moves.
+	Total int32 `json:"total"`
+}
+
+// RedisCluster is a sharded Redis or Valkey cluster.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:path=redisclusters,shortName=drc,categories=drover
+// +kubebuilder:subresource:status
+// +kubebuilder:subresource:scale:specpath=.spec.shards,statuspath=.status.replicas,selectorpath=.status.selector
+// +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 40",message="the name may have at most 40 characters"
+// +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z][-a-z0-9]*$')",message="the name must start with a letter and hold only lower-case letters, digits and hyphens"
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Available",type=string,JSONPath=`.status.conditions[?(@.type=="Available")].status`
+// +kubebuilder:printcolumn:name="Shards",type=integer,JSONPath=`.status.replicas`
+// +kubebuilder:printcolumn:name="Members",type=integer,JSONPath=`.status.readyMembers`,description="Members that are ready"
+// +kubebuilder:printcolumn:name="Version",type=string,JSONPath=`.status.version`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+type RedisCluster struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec is the cluster that you want.
+	Spec RedisClusterSpec `json:"spec"`
+
+	// Status is what Drover last saw.
+	// +kubebuilder:default={observedGeneration: -1}
+	// +optional
+	Status RedisClusterStatus `json:"status,omitzero"`
+}
+
+// CommonSpec returns the part of the spec that all cluster kinds share.
+func (c *RedisCluster) CommonSpec() *ClusterSpec { return &c.Spec.ClusterSpec }
+
+// CommonStatus returns the part of the status that all cluster kinds share.
+func (c *RedisCluster) CommonStatus() *ClusterStatus { return &c.Status.ClusterStatus }
+
+// RedisClusterList is a list of RedisClusters.
+//
+// +kubebuilder:object:root=true
+type RedisClusterList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []RedisCluster `json:"items"`
+}
