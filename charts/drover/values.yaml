@@ -1,0 +1,26 @@
+# The operator's image. Members' pods copy the agent from it too.
+image:
+  repository: drover.dev/drover
+  tag: dev
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# Engine repositories, to which ":<spec.version>" is added.
+images:
+  redis: docker.io/library/redis
+  valkey: docker.io/valkey/valkey
+
+clusterDomain: cluster.local
+logLevel: info
+
+# One replica leads; the others stand by.
+replicas: 2
+resources:
+  requests: {cpu: 50m, memory: 96Mi}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+# Replaces the default, which prefers different nodes and zones.
+affinity: {}
+podAnnotations: {}
+podLabels: {}
