@@ -1,0 +1,59 @@
+# One setting for every build, so that go build, go test, the linter and dist share one build cache.
+export CGO_ENABLED := 0
+
+VERSION ?= dev
+IMAGE ?= drover.dev/drover:dev
+RUN ?= .
+TAGS := e2e,bench,servers
+
+.NOTPARALLEL:
+.PHONY: help test lint generate generated vet unit dist core e2e bench sim lab-test demo demo-down
+
+help: ## List these targets
+	@awk -F':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' Makefile
+
+test: lint generated vet unit core ## Everything that CI runs
+
+lint: ## Lint Go, shell and the charts
+	linter=$$(hack/tool golangci-lint) && "$$linter" run --build-tags $(TAGS) ./...
+	linter=$$(hack/tool shellcheck) && grep -rlx '#!/usr/bin/env bash' .ci hack test | xargs "$$linter" --external-sources --check-sourced
+	hack/check-charts
+
+generate: ## Write deepcopy code, CRDs, RBAC and docs/api.md
+	hack/generate
+
+generated: ## Fail if generated files are out of date
+	hack/generate --check
+
+vet: ## Run go vet
+	go vet -tags $(TAGS) ./...
+
+unit: ## Run unit tests, with real servers for the contract test
+	servers=$$(hack/servers) && DROVER_TEST_SERVERS=$$servers go test -tags servers ./...
+
+dist: ## Build the image and the charts into dist/ (VERSION=, IMAGE=)
+	go run ./hack/dist -version '$(VERSION)' -tag '$(IMAGE)' -output dist/drover-image.tar -charts dist
+
+core: dist ## Run the core scenarios
+	hack/scenarios e2e '^TestCore' 45m
+
+# Read from the environment unexpanded, so that a regex may hold $ and quotes.
+e2e bench: export DROVER_RUN := $(value RUN)
+
+e2e: dist ## Run all scenarios (RUN=regex selects; DROVER_KUBECONFIG=path replaces the lab)
+	hack/scenarios e2e "$$DROVER_RUN" 4h
+
+bench: dist ## Measure speed (RUN= and DROVER_KUBECONFIG= as for e2e)
+	hack/scenarios bench "$$DROVER_RUN" 2h
+
+sim: ## Run the long simulation
+	DROVER_SIM_SEEDS=100000 go test ./test/sim/... -timeout 2h
+
+lab-test: ## Check the lab itself
+	hack/with-lab test/lab/selftest
+
+demo: ## Bring up Kubernetes and Drover, then grow and break a cluster
+	hack/demo up
+
+demo-down: ## Remove what the demo started
+	hack/demo down

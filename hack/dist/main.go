@@ -1,0 +1,95 @@
+// Command dist builds Drover's image and packages its charts, with no tool but Go.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/google/go-containerregistry/pkg/name"
+)
+
+type options struct {
+	tag, version, arch, output, charts string
+}
+
+func main() {
+	var opts options
+	flag.StringVar(&opts.tag, "tag", "drover.dev/drover:dev", "the image's name and tag")
+	flag.StringVar(&opts.version, "version", "dev", "the version that the programs report")
+	flag.StringVar(&opts.arch, "arch", runtime.GOARCH, "the image's architecture")
+	flag.StringVar(&opts.output, "output", "dist/drover-image.tar", "the image archive to write")
+	flag.StringVar(&opts.charts, "charts", "", "a folder for the packaged charts; none are packaged when empty")
+	flag.Parse()
+	log.SetFlags(0)
+	if flag.NArg() > 0 {
+		log.Fatalf("dist: unexpected argument %q", flag.Arg(0))
+	}
+	if err := run(opts); err != nil {
+		log.Fatalf("dist: %v", err)
+	}
+}
+
+func run(opts options) error {
+	tag, err := name.NewTag(opts.tag)
+	if err != nil {
+		return fmt.Errorf("-tag: %w", err)
+	}
+	root, err := moduleRoot()
+	if err != nil {
+		return err
+	}
+	programs, err := compile(root, opts.version, opts.arch)
+	if err != nil {
+		return err
+	}
+	image, err := imageArchive(programs, tag, opts.version, opts.arch)
+	if err != nil {
+		return fmt.Errorf("pack image: %w", err)
+	}
+	if err := publish(opts.output, image); err != nil {
+		return err
+	}
+	if opts.charts == "" {
+		return nil
+	}
+	for _, chart := range []string{"drover", "drover-cluster"} {
+		packaged, err := packageChart(os.DirFS(filepath.Join(root, "charts", chart)))
+		if err != nil {
+			return fmt.Errorf("package chart %s: %w", chart, err)
+		}
+		if err := publish(filepath.Join(opts.charts, packaged.name), packaged.content); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func moduleRoot() (string, error) {
+	output, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "drover.dev/drover").Output()
+	if err != nil {
+		return "", fmt.Errorf("find the module; run this inside the repository: %w", err)
+	}
+	return strings.TrimSpace(string(output)), nil
+}
+
+// publish replaces a file in one step, so that a lab loading it never reads half an archive.
+func publish(path string, content []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	partial := fmt.Sprintf("%s.%d.part", path, os.Getpid())
+	if err := os.WriteFile(partial, content, 0o644); err != nil {
+		return err
+	}
+	if err := os.Rename(partial, path); err != nil {
+		return err
+	}
+	fmt.Println(path)
+	return nil
+}
