@@ -1,0 +1,124 @@
+package harness
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+)
+
+const (
+	operatorArchive = "dist/drover-image.tar"
+	operatorRelease = "drover"
+)
+
+func install() error {
+	values, err := chartValues()
+	if err != nil {
+		return err
+	}
+	return installChart(values...)
+}
+
+func installChart(values ...string) error {
+	args := []string{"upgrade", "--install", operatorRelease, Path("charts/drover"), "--namespace", operatorNamespace,
+		"--create-namespace", "--reset-values", "--wait", "--timeout", "3m"}
+	for _, value := range values {
+		args = append(args, "--set-string", value)
+	}
+	if _, err := run("helm", args...); err != nil {
+		logs, _ := OperatorLogs()
+		return fmt.Errorf("%w\noperator log:\n%s", err, lastLines(logs, 30))
+	}
+	return poll(Deadline, operatorSettled)
+}
+
+// chartValues loads the operator's image where it can, and returns the values that select it.
+var chartValues = sync.OnceValues(func() ([]string, error) {
+	if labScript == "" {
+		image := os.Getenv("DROVER_IMAGE")
+		colon := strings.LastIndex(image, ":")
+		if colon <= strings.LastIndex(image, "/") {
+			return nil, errors.New("outside the lab, set DROVER_IMAGE to the operator's image, as REPOSITORY:TAG")
+		}
+		return []string{"image.repository=" + image[:colon], "image.tag=" + image[colon+1:]}, nil
+	}
+	archive, err := os.ReadFile(Path(operatorArchive))
+	if err != nil {
+		return nil, fmt.Errorf("run `make dist` first: %w", err)
+	}
+	if _, err := run(labScript, "load", Path(operatorArchive)); err != nil {
+		return nil, err
+	}
+	return []string{
+		"images.redis=lab.local/redis",
+		"images.valkey=lab.local/valkey",
+		// The tag never changes, so only this restarts the operator after a rebuild.
+		fmt.Sprintf("podAnnotations.image-checksum=%x", sha256.Sum256(archive)),
+	}, nil
+})
+
+// UpgradeOperator builds Drover under another version and tag, and runs that until the test ends.
+func UpgradeOperator(t *testing.T) {
+	t.Helper()
+	const version = "upgraded"
+	archive := filepath.Join(t.TempDir(), "image.tar")
+	mustRun(t, "go", "-C", root, "run", "./hack/dist", "-version", version, "-tag", "drover.dev/drover:"+version, "-output", archive)
+	lab(t, "load", archive)
+	values, err := chartValues()
+	Must(t, err)
+	t.Cleanup(func() { Must(t, install()) })
+	Must(t, installChart(append(slices.Clone(values), "image.tag="+version)...))
+	if image := OperatorLeader(t).Spec.Containers[0].Image; !strings.HasSuffix(image, ":"+version) {
+		t.Fatalf("after the upgrade the leader runs %s", image)
+	}
+}
+
+func checkRouteToPods() error {
+	leader, err := operatorLeader()
+	if err != nil {
+		return err
+	}
+	if len(leader.Spec.Containers[0].Ports) == 0 {
+		return errors.New("the operator's pod declares no port on which to try the route to pod IPs")
+	}
+	port := fmt.Sprint(leader.Spec.Containers[0].Ports[0].ContainerPort)
+	connection, err := net.DialTimeout("tcp", net.JoinHostPort(leader.Status.PodIP, port), 5*time.Second)
+	if errors.Is(err, syscall.ECONNREFUSED) {
+		return nil // a refusal also proves the route
+	}
+	if err != nil {
+		return fmt.Errorf("the ledger and the witness need a route to pod IPs, and this machine has none: %w", err)
+	}
+	return connection.Close()
+}
+
+var loadedEngines = struct {
+	sync.Mutex
+	images map[string]bool
+}{images: map[string]bool{}}
+
+// EngineImage makes an image of engines.txt available to the nodes and returns its reference.
+// Outside the lab the nodes pull the upstream repository.
+func EngineImage(t *testing.T, name, upstream, version string) string {
+	t.Helper()
+	if labScript == "" {
+		return upstream + ":" + version
+	}
+	image := "lab.local/" + name + ":" + version
+	loadedEngines.Lock()
+	defer loadedEngines.Unlock()
+	if !loadedEngines.images[image] {
+		lab(t, "engine", name, version)
+		loadedEngines.images[image] = true
+	}
+	return image
+}

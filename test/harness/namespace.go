@@ -1,0 +1,81 @@
+package harness
+
+import (
+	"context"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Namespace is where one scenario lives.
+type Namespace struct {
+	Name string
+
+	mutex    sync.Mutex
+	clusters []*Cluster
+	dumps    int
+}
+
+var notInName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// NewNamespace makes a namespace that enforces the restricted Pod Security level, so every scenario checks that too.
+func NewNamespace(t *testing.T) *Namespace {
+	t.Helper()
+	prefix := notInName.ReplaceAllString(strings.ToLower(strings.TrimPrefix(t.Name(), "Test")), "-")
+	created, err := Kube.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
+		GenerateName: strings.Trim(prefix[:min(len(prefix), 36)], "-") + "-",
+		Labels:       map[string]string{"pod-security.kubernetes.io/enforce": "restricted"},
+	}}, metav1.CreateOptions{})
+	Must(t, err)
+	n := &Namespace{Name: created.Name}
+	t.Cleanup(func() {
+		if t.Failed() && n.dumps == 0 {
+			n.Dump(t)
+		}
+		err := Kube.CoreV1().Namespaces().Delete(context.Background(), n.Name, metav1.DeleteOptions{})
+		if err != nil && !apierrors.IsNotFound(err) {
+			t.Errorf("deleting namespace %s: %v", n.Name, err)
+		}
+	})
+	Await(t, "the default service account", func() error {
+		_, err := Kube.CoreV1().ServiceAccounts(n.Name).Get(t.Context(), "default", metav1.GetOptions{})
+		return err
+	})
+	return n
+}
+
+// Step runs a subtest on the namespace's clusters. A failure is dumped before cleanups undo the
+// step's faults, and ends the scenario, since later steps would only time out on the wreck.
+func (n *Namespace) Step(t *testing.T, name string, step func(t *testing.T)) {
+	t.Helper()
+	passed := t.Run(name, func(t *testing.T) {
+		defer func() {
+			if t.Failed() {
+				n.Dump(t)
+			}
+		}()
+		step(t)
+	})
+	if !passed {
+		t.FailNow()
+	}
+}
+
+// Kubectl runs kubectl in the namespace.
+func (n *Namespace) Kubectl(t *testing.T, args ...string) string {
+	t.Helper()
+	return Kubectl(t, append([]string{"--namespace", n.Name}, args...)...)
+}
+
+// CreatePassword makes a Secret that `auth.secretName` can name.
+func (n *Namespace) CreatePassword(t *testing.T, name, password string) {
+	t.Helper()
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name}, StringData: map[string]string{"password": password}}
+	_, err := Kube.CoreV1().Secrets(n.Name).Create(t.Context(), secret, metav1.CreateOptions{})
+	Must(t, err)
+}

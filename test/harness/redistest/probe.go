@@ -1,0 +1,116 @@
+package redistest
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"drover.dev/drover/test/harness"
+)
+
+const (
+	probeArgument = "probe-writes"
+	probeInterval = 20 * time.Millisecond
+	probeLifetime = 5 * time.Minute
+)
+
+// Acceptance says when one server took writes for one slot. The times are the bounds that are certain.
+type Acceptance struct {
+	// First is when the first acceptance came back, and Last is when the last accepted write was sent.
+	First, Last time.Time
+	// Refusal is the server's last error reply.
+	Refusal string
+}
+
+type probeTarget struct {
+	Address, Password string
+	Slot              int
+}
+
+// probe tries writes until ctx ends, and calls accepted at the first that passes.
+func (p probeTarget) probe(ctx context.Context, accepted func()) Acceptance {
+	ctx, cancel := context.WithTimeout(ctx, probeLifetime)
+	defer cancel()
+	client := connect(p.Address, p.Password)
+	defer func() { _ = client.Close() }()
+	var seen Acceptance
+	for ; ctx.Err() == nil; time.Sleep(probeInterval) {
+		sent := time.Now()
+		var reply redis.Error
+		if err := tryWrite(ctx, client, p.Slot); err == nil {
+			if seen.Last = sent; seen.First.IsZero() {
+				seen.First = time.Now()
+				accepted()
+			}
+		} else if errors.As(err, &reply) {
+			seen.Refusal = reply.Error()
+		}
+	}
+	return seen
+}
+
+// Probe tries writes for a slot on one member, until the returned function asks for the outcome.
+func (c *Cluster) Probe(t *testing.T, m Member, slot int) (finish func() Acceptance) {
+	t.Helper()
+	target := probeTarget{Address(m.Pod), c.Password(t), slot}
+	ctx, cancel := context.WithCancel(t.Context())
+	var seen Acceptance
+	var probing sync.WaitGroup
+	probing.Go(func() { seen = target.probe(ctx, func() {}) })
+	return func() Acceptance { cancel(); probing.Wait(); return seen }
+}
+
+// ProbeFromItsNode is Probe by a client on the member's own node, which still reaches it when the node is
+// unplugged. It returns once a write has passed. The client is this test binary, run again.
+func (c *Cluster) ProbeFromItsNode(t *testing.T, m Member, slot int) (finish func() Acceptance) {
+	t.Helper()
+	self, err := os.Executable()
+	harness.Must(t, err)
+	command := harness.CommandOnNode(t, m.Pod.Spec.NodeName, self, probeArgument)
+	command.Stderr = os.Stderr
+	stdin, err := command.StdinPipe()
+	harness.Must(t, err)
+	stdout, err := command.StdoutPipe()
+	harness.Must(t, err)
+	harness.Must(t, command.Start())
+	t.Cleanup(func() { _ = command.Wait() })
+	harness.Must(t, json.NewEncoder(stdin).Encode(probeTarget{Address(m.Pod), c.Password(t), slot}))
+	reports := json.NewDecoder(stdout)
+	next := func() (seen Acceptance) {
+		harness.Must(t, reports.Decode(&seen))
+		return seen
+	}
+	if first := next(); first.First.IsZero() {
+		t.Fatalf("%s took no write from its own node: %s", m.Pod.Name, first.Refusal)
+	}
+	return func() Acceptance { harness.Must(t, stdin.Close()); return next() }
+}
+
+// Main is harness.Main, unless ProbeFromItsNode has started this process.
+func Main(m *testing.M) int {
+	if len(os.Args) != 2 || os.Args[1] != probeArgument {
+		return harness.Main(m)
+	}
+	var target probeTarget
+	if err := json.NewDecoder(os.Stdin).Decode(&target); err != nil {
+		fmt.Fprintln(os.Stderr, "reading the probe's target:", err)
+		return 1
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	go func() { _, _ = io.Copy(io.Discard, os.Stdin); cancel() }()
+	reports := json.NewEncoder(os.Stdout)
+	seen := target.probe(ctx, func() { _ = reports.Encode(Acceptance{First: time.Now()}) })
+	if err := reports.Encode(seen); err != nil {
+		return 1
+	}
+	return 0
+}
