@@ -87,7 +87,7 @@ type Operation struct {
 	Spec OperationSpec `json:"spec"`
 
 	// Status says how far the action has come.
-	// +kubebuilder:default={observedGeneration: -1}
+	// +kubebuilder:default={}
 	// +optional
 	Status OperationStatus `json:"status,omitzero"`
 }

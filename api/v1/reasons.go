@@ -24,6 +24,7 @@ const (
 	ReasonUnschedulable   = "Unschedulable"
 	ReasonImagePullFailed = "ImagePullFailed"
 	ReasonMemberCrashing  = "MemberCrashing"
+	ReasonCannotStart     = "CannotStart"
 	ReasonNodeSilent      = "NodeSilent"
 	ReasonDiskFull        = "DiskFull"
 	ReasonMemoryFull      = "MemoryFull"
@@ -42,6 +43,7 @@ const (
 	ReasonForeignData     = "ForeignData"
 	ReasonVolumeStranded  = "VolumeStranded"
 	ReasonDataLost        = "DataLost"
+	ReasonSlotsUnassigned = "SlotsUnassigned"
 	ReasonRecordUnusable  = "RecordUnusable"
 )
 

@@ -87,7 +87,7 @@ type RedisCluster struct {
 	Spec RedisClusterSpec `json:"spec"`
 
 	// Status is what Drover last saw.
-	// +kubebuilder:default={observedGeneration: -1}
+	// +kubebuilder:default={}
 	// +optional
 	Status RedisClusterStatus `json:"status,omitzero"`
 }

@@ -1,0 +1,49 @@
+// Command drover-agent is PID 1 of every engine container.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"drover.dev/drover/internal/agent"
+	"drover.dev/drover/internal/build"
+	redis "drover.dev/drover/internal/engine/redis/member"
+)
+
+var engines = map[string]func(agent.Host) (agent.Member, error){
+	"redis-cluster":  redis.Running("redis-server"),
+	"valkey-cluster": redis.Running("valkey-server"),
+}
+
+func main() {
+	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil)).With("agent", build.Version))
+	if err := run(os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, "drover-agent:", err)
+		os.Exit(1)
+	}
+}
+
+func run(args []string) error {
+	if len(args) == 2 && args[0] == "install" {
+		return agent.Install(args[1])
+	}
+	if len(args) != 2 || args[0] != "run" || engines[args[1]] == nil {
+		return errors.New("usage: drover-agent install DIR | run ENGINE")
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
+	defer stop()
+	host, err := agent.HostFromPod()
+	if err != nil {
+		return err
+	}
+	member, err := engines[args[1]](host)
+	if err != nil {
+		return err
+	}
+	return agent.Run(ctx, host, member)
+}

@@ -1,0 +1,137 @@
+// Package agent is PID 1 of every engine container. It holds what all engines' agents share:
+// the volume's identity, the engine's process, the probes and the channel to the operator.
+package agent
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"drover.dev/drover/internal/agent/channel"
+	"drover.dev/drover/internal/agent/protocol"
+)
+
+// Member is an engine's half of the agent.
+type Member interface {
+	// HasData reports whether the volume holds this engine's data, whoever wrote it.
+	HasData() bool
+	// Run keeps the engine running until ctx ends, then hands over its role and stops it.
+	Run(ctx context.Context) error
+	// Ready returns why the engine is not serving, or nil.
+	Ready() error
+	// Facts is the engine's part of a report.
+	Facts(ctx context.Context) (json.RawMessage, error)
+	// Register adds the engine's own verbs.
+	Register(server *channel.Server)
+}
+
+// Host is what the agent offers to a Member.
+type Host struct {
+	ClusterID, Group, Name, IP string
+	DataDir, RunDir            string
+	Key                        channel.Key
+	Process                    *Process
+}
+
+var keyPath = filepath.Join(protocol.KeyDir, protocol.KeyFile)
+
+// HostFromPod reads who this agent is from its pod.
+func HostFromPod() (Host, error) {
+	key, err := os.ReadFile(keyPath)
+	if err != nil {
+		return Host{}, fmt.Errorf("read the cluster's key: %w", err)
+	}
+	host := Host{
+		ClusterID: os.Getenv(protocol.EnvClusterID), Group: os.Getenv(protocol.EnvGroup),
+		Name: os.Getenv(protocol.EnvMember), IP: os.Getenv(protocol.EnvPodIP),
+		DataDir: protocol.DataDir, RunDir: protocol.RunDir, Key: key, Process: NewProcess(),
+	}
+	if host.ClusterID == "" || host.Name == "" || host.IP == "" {
+		return Host{}, errors.New("the agent runs only in pods that Drover made")
+	}
+	return host, nil
+}
+
+// Run serves the probes and the channel, and runs member until ctx ends.
+func Run(ctx context.Context, host Host, member Member) error {
+	foreign, err := host.claimVolume(member.HasData())
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	go stopOnNewKey(ctx, host.Key, stop)
+
+	server := &channel.Server{}
+	channel.Handle(server, protocol.GetReport, func(ctx context.Context, _ protocol.Nothing) (protocol.Report, error) {
+		report := protocol.Report{Member: host.Name, Foreign: foreign, Disk: diskOf(host.DataDir)}
+		var err error
+		if foreign == "" {
+			report.Facts, err = member.Facts(ctx)
+		}
+		report.LastExit = host.Process.LastExit()
+		return report, err
+	})
+	if foreign == "" {
+		member.Register(server)
+	}
+	probes := http.Server{Handler: probeHandler(member), ReadHeaderTimeout: 10 * time.Second}
+	for port, serve := range map[int]func(net.Listener) error{
+		protocol.Port:      func(listener net.Listener) error { return server.Serve(listener, host.Key) },
+		protocol.ProbePort: probes.Serve,
+	} {
+		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", ":"+strconv.Itoa(port))
+		if err != nil {
+			return err
+		}
+		go func() {
+			slog.Error("the agent stopped listening", "port", port, "error", serve(listener))
+			stop()
+		}()
+	}
+
+	if foreign != "" {
+		slog.Error("not starting the engine", "cause", foreign)
+		<-ctx.Done()
+		return nil
+	}
+	return member.Run(ctx)
+}
+
+func probeHandler(member Member) http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc(protocol.AlivePath, func(http.ResponseWriter, *http.Request) {})
+	mux.HandleFunc(protocol.ReadyPath, func(w http.ResponseWriter, _ *http.Request) {
+		if err := member.Ready(); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		}
+	})
+	return mux
+}
+
+// stopOnNewKey restarts the container when the key's Secret was lost and made anew,
+// since the operator could otherwise never reach this agent again.
+func stopOnNewKey(ctx context.Context, key channel.Key, stop func()) {
+	ticker := time.NewTicker(5 * time.Second)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			if mounted, err := os.ReadFile(keyPath); err == nil && !bytes.Equal(mounted, key) {
+				slog.Warn("the cluster's key has changed; restarting to use it")
+				stop()
+			}
+		}
+	}
+}

@@ -1,0 +1,104 @@
+package channel
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"drover.dev/drover/internal/agent/protocol"
+)
+
+// maxMessage bounds a request or reply. The largest is the view of 1,536 members with scattered slots.
+const maxMessage = 8 << 20
+
+// ErrNotDone marks a call that is certain to have had no effect. After any other error it may have had one.
+var ErrNotDone = errors.New("not done")
+
+type notDoneError struct{ error }
+
+func (notDoneError) Is(target error) bool { return target == ErrNotDone }
+func (e notDoneError) Unwrap() error      { return e.error }
+
+// NotDone returns an error that tells the caller that nothing was changed.
+func NotDone(format string, args ...any) error {
+	return notDoneError{fmt.Errorf(format, args...)}
+}
+
+// Client calls the agents of one cluster.
+type Client struct {
+	transport *http.Transport
+	port      int
+}
+
+// NewClient returns a client for the agents that hold key and listen on port.
+func NewClient(key Key, port int) (*Client, error) {
+	config, err := key.tlsConfig()
+	if err != nil {
+		return nil, err
+	}
+	dialer := net.Dialer{Timeout: 2 * time.Second}
+	return &Client{port: port, transport: &http.Transport{
+		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+			conn, err := dialer.DialContext(ctx, network, address)
+			if err != nil {
+				return nil, notDoneError{err}
+			}
+			return conn, nil
+		},
+		TLSClientConfig:     config,
+		TLSHandshakeTimeout: 5 * time.Second,
+		IdleConnTimeout:     30 * time.Second,
+		DisableCompression:  true,
+	}}, nil
+}
+
+// Close drops idle connections.
+func (c *Client) Close() { c.transport.CloseIdleConnections() }
+
+// Call sends one verb to the agent at ip.
+func Call[Request, Reply any](ctx context.Context, c *Client, ip string, verb protocol.Verb[Request, Reply], request Request) (Reply, error) {
+	var reply Reply
+	body, err := json.Marshal(request)
+	if err != nil {
+		return reply, notDoneError{err}
+	}
+	if body, err = c.post(ctx, ip, string(verb), body); err != nil {
+		return reply, err
+	}
+	return reply, json.Unmarshal(body, &reply)
+}
+
+func (c *Client) post(ctx context.Context, ip, verb string, body []byte) ([]byte, error) {
+	address := url.URL{Scheme: "https", Host: net.JoinHostPort(ip, strconv.Itoa(c.port)), Path: pathOf(verb)}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address.String(), bytes.NewReader(body))
+	if err != nil {
+		return nil, notDoneError{err}
+	}
+	response, err := c.transport.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	if body, err = io.ReadAll(io.LimitReader(response.Body, maxMessage)); err != nil {
+		return nil, err
+	}
+	switch response.StatusCode {
+	case http.StatusOK:
+		return body, nil
+	case http.StatusInternalServerError:
+		return nil, errors.New(strings.TrimSpace(string(body)))
+	default:
+		return nil, NotDone("%s", bytes.TrimSpace(body))
+	}
+}
+
+func pathOf(verb string) string { return "/v1/" + verb }

@@ -1,0 +1,56 @@
+// Package channel carries verbs to agents, over TLS that only the cluster's key opens.
+package channel
+
+import (
+	"crypto/ed25519"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"math/big"
+)
+
+// Key is a cluster's one secret. All credentials that only Drover uses derive from it.
+type Key []byte
+
+// Password derives the password for one purpose.
+func (k Key) Password(purpose string) string {
+	return hex.EncodeToString(k.derive("password/" + purpose))
+}
+
+func (k Key) derive(purpose string) []byte {
+	mac := hmac.New(sha256.New, k)
+	mac.Write([]byte(purpose))
+	return mac.Sum(nil)
+}
+
+var errStranger = errors.New("the peer does not hold this cluster's key")
+
+// tlsConfig has both sides prove that they hold the same derived key. There is no authority and no
+// expiry, so the channel that repairs a cluster cannot itself lapse, and a reused IP cannot mislead it.
+func (k Key) tlsConfig() (*tls.Config, error) {
+	private := ed25519.NewKeyFromSeed(k.derive("channel"))
+	public, _ := private.Public().(ed25519.PublicKey)
+	template := &x509.Certificate{SerialNumber: big.NewInt(1)}
+	certificate, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
+	if err != nil {
+		return nil, fmt.Errorf("make the channel's certificate: %w", err)
+	}
+	return &tls.Config{
+		MinVersion:             tls.VersionTLS13,
+		Certificates:           []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: private}},
+		ClientAuth:             tls.RequireAnyClientCert,
+		SessionTicketsDisabled: true,
+		InsecureSkipVerify:     true, //nolint:gosec // VerifyConnection pins the key instead.
+		VerifyConnection: func(state tls.ConnectionState) error {
+			if len(state.PeerCertificates) == 0 || !public.Equal(state.PeerCertificates[0].PublicKey) {
+				return errStranger
+			}
+			return nil
+		},
+	}, nil
+}

@@ -1,0 +1,71 @@
+// Package protocol is what agents and the operator say to each other.
+//
+// Upgrading Drover restarts no pod, so old agents live on: everything here may only grow.
+package protocol
+
+import "encoding/json"
+
+// Ports that every agent listens on.
+const (
+	// Port takes the verbs, over TLS that only the cluster's key opens.
+	Port = 7380
+	// ProbePort answers the kubelet.
+	ProbePort = 7381
+)
+
+// Paths of the probes.
+const (
+	AlivePath = "/alive"
+	ReadyPath = "/ready"
+)
+
+// Places in the engine's container.
+const (
+	DataDir = "/data"
+	// RunDir is scratch space that lives as long as the pod. It holds the agent's binary.
+	RunDir = "/drover"
+	KeyDir = "/drover-key"
+	// KeyFile, in KeyDir, holds the cluster's key.
+	KeyFile = "cluster-key"
+)
+
+// Environment variables that tell an agent who it is.
+const (
+	EnvClusterID = "DROVER_CLUSTER_ID"
+	EnvGroup     = "DROVER_GROUP"
+	EnvMember    = "DROVER_MEMBER"
+	EnvPodIP     = "DROVER_POD_IP"
+)
+
+// Verb is one typed request that an agent answers.
+type Verb[Request, Reply any] string
+
+// Nothing is the request or reply of a verb that needs none.
+type Nothing struct{}
+
+// GetReport asks for all that an agent knows.
+const GetReport Verb[Nothing, Report] = "report"
+
+// Report is what only the agent can see, with the engine's own facts.
+type Report struct {
+	Member string `json:"member"`
+	// Foreign says whose data is on the volume, when it is not this member's. The engine is then not started.
+	Foreign string `json:"foreign,omitempty"`
+	Disk    Disk   `json:"disk"`
+	// LastExit says why the engine last ended. It is cleared once the engine has served again.
+	LastExit string `json:"lastExit,omitempty"`
+	// Facts has a type of the engine's own.
+	Facts json.RawMessage `json:"facts,omitempty"`
+}
+
+// Disk is the size of the data volume in bytes; zero when it could not be read.
+type Disk struct {
+	Free  int64 `json:"free"`
+	Total int64 `json:"total"`
+}
+
+// Full reports whether the volume has too little room left for an engine to rely on.
+func (d Disk) Full() bool {
+	const reserve = 1 << 20
+	return d.Total > 0 && d.Free < reserve
+}

@@ -1,0 +1,63 @@
+// Package dial connects the agent and the operator to single servers.
+package dial
+
+import (
+	"context"
+	"net"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/logging"
+	"github.com/redis/go-redis/v9/maintnotifications"
+
+	"drover.dev/drover/internal/engine/redis/node"
+)
+
+//nolint:gochecknoinits // The client logs every failed dial, and its callers report those themselves.
+func init() { logging.Disable() }
+
+// Socket returns a client for the server on a Unix socket.
+func Socket(path, user, password string) *redis.Client {
+	return client("unix", path, user, password)
+}
+
+// Address returns a client for the server at ip.
+func Address(ip string, port int, user, password string) *redis.Client {
+	return client("tcp", net.JoinHostPort(ip, strconv.Itoa(port)), user, password)
+}
+
+// client never repeats a command, and leaves all deadlines to the caller's context.
+func client(network, address, user, password string) *redis.Client {
+	return redis.NewClient(&redis.Options{
+		Network: network, Addr: address, Username: user, Password: password,
+		Protocol: 2, DisableIdentity: true,
+		MaxRetries: -1, DialerRetries: 1, DialTimeout: 2 * time.Second,
+		ContextTimeoutEnabled: true, ReadTimeout: -1, WriteTimeout: -1,
+		// After as many failed dials as the pool has places, the client tries only once a second.
+		PoolSize: 1024, MaxIdleConns: 2,
+		MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
+	})
+}
+
+// View asks a server for its opinion of the cluster.
+func View(ctx context.Context, server *redis.Client) (node.View, error) {
+	text, err := server.ClusterNodes(ctx).Result()
+	if err != nil {
+		return nil, err
+	}
+	return node.ParseView(text)
+}
+
+// CancelAtomicMoves rolls back the slot migrations that a server is running by itself, if there are any.
+func CancelAtomicMoves(ctx context.Context, server *redis.Client, valkey bool) error {
+	if !valkey {
+		return server.Do(ctx, "CLUSTER", "MIGRATION", "CANCEL", "ALL").Err()
+	}
+	err := server.Do(ctx, "CLUSTER", "CANCELSLOTMIGRATIONS").Err()
+	if err != nil && strings.Contains(err.Error(), "No migrations ongoing") {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,122 @@
+package member
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+
+	"drover.dev/drover/internal/engine/redis/node"
+)
+
+// enforced names the user's settings that enforce applies, because their timing matters.
+func enforced(name string) bool {
+	_, gated := closed[name]
+	return gated || name == "appendonly" || name == "save"
+}
+
+// enforce makes the server match the gate and the stored settings. It needs acting.
+func (m *Member) enforce(ctx context.Context) error {
+	m.mu.Lock()
+	run := m.run
+	if run == nil || run.info.Version == "" {
+		m.mu.Unlock()
+		return nil
+	}
+	settings, tuned, info, self := m.stored.Settings, m.tuned(m.stored.Accepted), run.info, m.standing()
+	trusted, writable := run.gate.Trusted, run.gate.Writable(m.clock(), self, settings.Lone)
+	m.mu.Unlock()
+
+	if err := m.setGate(ctx, run, tuned, writable); err != nil {
+		if self.Barred && self.Follows == "" && run.writable {
+			m.host.Process.Kill() // A successor is about to start, and this server cannot be told to stop.
+		}
+		return err
+	}
+	if run.feeds != trusted {
+		state := map[bool]string{true: "on", false: "off"}[trusted]
+		if err := m.server.ACLSetUser(ctx, node.ReplicationUser(m.host.Group), state).Err(); err != nil {
+			return err
+		}
+		m.update(func() { run.feeds = trusted })
+	}
+	if run.passwordHash != settings.PasswordHash {
+		if err := m.server.ACLSetUser(ctx, "default", "resetpass", passwordRule(settings.PasswordHash)).Err(); err != nil {
+			return err
+		}
+		m.update(func() { run.passwordHash = settings.PasswordHash })
+	}
+
+	wanted := announced(settings.Announce, &info)
+	wanted["cluster-replica-no-failover"] = yesNo(settings.Standby || self.Barred)
+	if !info.HasClientAddress() {
+		if err := m.forwarder.listenOn(ctx, settings.Announce.Port); err != nil {
+			return err
+		}
+	}
+	if !info.Loading {
+		wanted["appendonly"], wanted["save"] = tuned["appendonly"], tuned["save"]
+	}
+	hadAOF := run.applied["appendonly"] == "yes"
+	if err := m.set(ctx, run, wanted); err != nil {
+		return err
+	}
+	if hadAOF && run.applied["appendonly"] == "no" {
+		// The next start would prefer the stale file to a newer snapshot.
+		if err := os.RemoveAll(m.dataPath(aofDir)); err != nil {
+			return err
+		}
+		if tuned["save"] != "" {
+			m.server.Do(ctx, "BGSAVE", "SCHEDULE")
+		}
+	}
+	m.update(func() { run.upToDate = !info.Loading })
+	return nil
+}
+
+func (m *Member) setGate(ctx context.Context, run *run, tuned map[string]string, writable bool) error {
+	wanted := maps.Clone(closed)
+	if writable {
+		for name := range wanted {
+			wanted[name] = tuned[name]
+		}
+	}
+	if err := m.set(ctx, run, wanted); err != nil {
+		return err
+	}
+	m.update(func() { run.writable = writable })
+	return nil
+}
+
+// set sends the settings that differ from what the server has, in one atomic command. It needs acting.
+func (m *Member) set(ctx context.Context, run *run, wanted map[string]string) error {
+	command := []any{"CONFIG", "SET"}
+	for name, value := range wanted {
+		if has, known := run.applied[name]; !known || has != value {
+			command = append(command, name, value)
+		}
+	}
+	if len(command) == 2 {
+		return nil
+	}
+	err := m.server.Do(ctx, command...).Err()
+	applied := maps.Clone(run.applied)
+	for name, value := range wanted {
+		if err == nil {
+			applied[name] = value
+		} else if name != "appendonly" && applied[name] != value {
+			delete(applied, name) // A command that timed out may still run.
+		}
+	}
+	m.update(func() { run.applied = applied })
+	if err != nil {
+		return fmt.Errorf("configure the server: %w", err)
+	}
+	return nil
+}
+
+func (m *Member) update(change func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	change()
+}

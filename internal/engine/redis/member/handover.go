@@ -1,0 +1,171 @@
+package member
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"drover.dev/drover/internal/agent/channel"
+	"drover.dev/drover/internal/engine/redis/dial"
+	"drover.dev/drover/internal/engine/redis/node"
+)
+
+const (
+	// catchUpTimeout bounds how long writers wait for a replica that turns out to be too slow.
+	catchUpTimeout  = time.Second
+	handOverTimeout = 3 * time.Second
+	// pauseLength outlasts the hand-over, so that only the agent's word ends the pause.
+	pauseLength = 10 * time.Second
+	// leaveTimeout leaves most of the pod's grace period for saving the data.
+	leaveTimeout = 10 * time.Second
+	// redirectTime lets clients of a leaving primary learn of its successor from a redirect,
+	// which is much quicker than learning it from a dead address.
+	redirectTime = 500 * time.Millisecond
+)
+
+// handOver pauses writes, and has the replica take over once it holds every one of them.
+//
+// The servers' own CLUSTER FAILOVER would lose nothing either, but it needs an election: two at once
+// collide, one may not follow another for 20 s, and each failed one pauses writers for 5 s.
+func (m *Member) handOver(ctx context.Context, heirID string) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), handOverTimeout)
+	defer cancel()
+	m.acting.Lock()
+	defer m.acting.Unlock()
+	m.mu.Lock()
+	run, heir := m.run, m.view.Find(heirID)
+	serving := m.ready() == nil && !run.info.Replica
+	m.mu.Unlock()
+	if !serving || heir == nil {
+		return channel.NotDone("this member is not a serving primary with that replica")
+	}
+	if _, err := m.succession(ctx); err != nil { // Spares writers a pointless pause.
+		return channel.NotDone("%w", err)
+	}
+
+	cleanup, cancelCleanup := context.WithTimeout(context.WithoutCancel(ctx), pauseLength)
+	defer cancelCleanup()
+	defer m.server.ClientUnpause(cleanup)
+	if err := m.server.Do(ctx, "CLIENT", "PAUSE", pauseLength.Milliseconds(), "WRITE").Err(); err != nil {
+		return channel.NotDone("pause writes: %w", err)
+	}
+	succession, err := m.succession(ctx)
+	if err != nil {
+		return channel.NotDone("%w", err)
+	}
+	if _, err = channel.Call(ctx, m.peers, heir.IP, node.Succeed, succession); errors.Is(err, channel.ErrNotDone) {
+		return err
+	}
+	if err == nil {
+		err = m.await(ctx, func(seen *node.Info) bool { return seen.Replica })
+	}
+	if err == nil {
+		slog.Info("handed over", "to", heir.IP)
+		return nil
+	}
+	// The replica may be taking writes by now, so this server must take none until that is known.
+	m.update(func() { run.gate, run.closedAt = node.Gate{}, m.clock() })
+	if m.enforce(cleanup) != nil {
+		m.host.Process.Kill()
+	}
+	return fmt.Errorf("hand over to %s: %w", heir.IP, err)
+}
+
+func (m *Member) succession(ctx context.Context) (node.Succession, error) {
+	seen, err := m.look(ctx, true)
+	if err != nil {
+		return node.Succession{}, err
+	}
+	view, err := node.ParseView(seen.nodesText)
+	if err != nil {
+		return node.Succession{}, err
+	}
+	self := view.Self()
+	if self.Open() {
+		return node.Succession{}, errors.New("slots are moving, and a replica would not know which")
+	}
+	if seen.info.MovesAtomically() {
+		if err := dial.CancelAtomicMoves(ctx, m.server, seen.info.Valkey); err != nil {
+			return node.Succession{}, err
+		}
+	}
+	return node.Succession{From: self.ID, Epoch: self.Epoch, Offset: seen.info.Offset, Slots: self.Slots}, nil
+}
+
+// succeed promotes this replica, if it holds exactly what its paused primary holds.
+func (m *Member) succeed(ctx context.Context, from node.Succession) error {
+	m.acting.Lock()
+	defer m.acting.Unlock()
+	m.mu.Lock()
+	self := m.standing()
+	m.succeeding = true
+	m.mu.Unlock()
+	defer m.update(func() { m.succeeding = false })
+	if self.Unwilling || self.Barred {
+		return channel.NotDone("%s is leaving, or part of a failover", m.host.Name)
+	}
+
+	waiting, cancel := context.WithTimeout(ctx, catchUpTimeout)
+	defer cancel()
+	if m.await(waiting, func(seen *node.Info) bool { return seen.LinkUp && seen.Offset == from.Offset }) != nil {
+		return channel.NotDone("%s did not catch up within %s", m.host.Name, catchUpTimeout)
+	}
+	// TAKEOVER claims the slots that this replica believes its primary to have, and nobody checks the claim.
+	view, err := dial.View(waiting, m.server)
+	primary := view.Find(from.From)
+	if err != nil || primary == nil || view.Self().Follows != from.From || primary.Failing ||
+		primary.Epoch != from.Epoch || !primary.Slots.Equal(from.Slots) {
+		return channel.NotDone("%s does not yet see the cluster as its primary does", m.host.Name)
+	}
+	if err := m.server.Do(ctx, "CLUSTER", "FAILOVER", "TAKEOVER").Err(); err != nil {
+		return err
+	}
+	_, _ = m.look(ctx, false) // Only to answer the next poll with the new role.
+	return nil
+}
+
+func (m *Member) await(ctx context.Context, reached func(*node.Info) bool) error {
+	for {
+		if seen, err := m.look(ctx, false); err == nil && reached(&seen.info) {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(2 * time.Millisecond):
+		}
+	}
+}
+
+// leave hands over before the server stops, if this is a primary and a replica can take its place.
+func (m *Member) leave(ctx context.Context) {
+	m.update(func() { m.stopping = true })
+	ctx, cancel := context.WithTimeout(ctx, leaveTimeout)
+	defer cancel()
+	for ctx.Err() == nil {
+		m.acting.Lock() // Waits for a promotion that is under way.
+		_, _ = m.look(ctx, false)
+		m.acting.Unlock()
+		m.mu.Lock()
+		self, serving := m.standing(), m.ready() == nil
+		replicas := m.view.Followers(self.ID)
+		m.mu.Unlock()
+		if !serving || !self.HasSlots {
+			return
+		}
+		heir := node.Heir(self, m.poll(ctx, node.Caller{ID: self.ID, Writable: true}, replicas))
+		if heir == nil {
+			return
+		}
+		err := m.handOver(ctx, heir.ID)
+		if err != nil {
+			slog.Warn("cannot hand over yet", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(redirectTime):
+		}
+	}
+}

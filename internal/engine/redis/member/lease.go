@@ -1,0 +1,130 @@
+package member
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"drover.dev/drover/internal/agent/channel"
+	"drover.dev/drover/internal/engine/redis/dial"
+	"drover.dev/drover/internal/engine/redis/node"
+)
+
+const (
+	pollInterval = 500 * time.Millisecond
+	pollTimeout  = time.Second
+	// yieldInterval is how long the servers need before they hold another election.
+	yieldInterval = 4 * node.NodeTimeout
+)
+
+// keepLease has a primary ask its replicas, again and again, whether they still follow it.
+func (m *Member) keepLease(ctx context.Context) {
+	yieldedAt := -yieldInterval
+	for ctx.Err() == nil {
+		m.mu.Lock()
+		run, self, at := m.run, m.standing(), m.clock()
+		// A server that does not answer gets no lease, so that its replicas notice and can be promoted.
+		polls := run != nil && run.silence == nil && self.ID != "" && self.Follows == ""
+		replicas, writable := m.view.Followers(self.ID), polls && run.writable
+		m.mu.Unlock()
+
+		interval := pollInterval
+		if polls && len(replicas) > 0 {
+			answers := m.poll(ctx, node.Caller{ID: self.ID, Writable: writable}, replicas)
+			if !m.hear(run, at, len(replicas), answers) && !writable {
+				interval = eagerInterval
+				heir := node.Heir(self, answers)
+				if heir != nil && heir.Copy.Supersedes(self.Copy) && !self.Barred && at-yieldedAt >= yieldInterval {
+					yieldedAt = at
+					m.yieldTo(ctx, *node.View(replicas).Find(heir.ID))
+				}
+			}
+		} else if self.Follows == "" && self.HasSlots && !writable {
+			interval = eagerInterval
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(at + interval - m.clock()):
+		}
+	}
+}
+
+// poll returns the standing of those replicas that answer.
+func (m *Member) poll(ctx context.Context, caller node.Caller, replicas []node.Entry) []node.Standing {
+	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
+	defer cancel()
+	var (
+		asking  sync.WaitGroup
+		mu      sync.Mutex
+		answers []node.Standing
+	)
+	for _, replica := range replicas {
+		asking.Go(func() {
+			if standing, err := channel.Call(ctx, m.peers, replica.IP, node.Poll, caller); err == nil && standing.ID == replica.ID {
+				mu.Lock()
+				defer mu.Unlock()
+				answers = append(answers, standing)
+			}
+		})
+	}
+	asking.Wait()
+	return answers
+}
+
+func (m *Member) hear(run *run, at time.Duration, asked int, answers []node.Standing) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	// Answers from before a hand-over that went wrong must not open the gate again.
+	if m.run != run || at < run.closedAt || !run.gate.Hear(at, m.standing(), asked, answers) {
+		return false
+	}
+	m.confirmedAt = at
+	if !run.writable {
+		m.lookSoon()
+	}
+	return true
+}
+
+func (m *Member) answerPoll(_ context.Context, caller node.Caller) (node.Standing, error) {
+	view, err := m.readView() // A promotion a moment ago must not be answered with the old role.
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	standing := m.standing()
+	if err != nil || m.succeeding || view.Self().Follows != standing.Follows {
+		standing.Follows = ""
+	}
+	if caller.Writable && caller.ID == standing.Follows {
+		m.heardAt = m.clock()
+	}
+	return standing, nil
+}
+
+// grant opens the gate on the operator's word.
+func (m *Member) grant(ctx context.Context, token node.Token) error {
+	m.mu.Lock()
+	run := m.run
+	valid := run != nil && run.id == token.Run && run.closedAt <= token.Clock && token.Clock <= m.clock()
+	if valid {
+		run.gate.Grant(token.Clock)
+	}
+	opens := valid && !run.writable
+	m.mu.Unlock()
+	if !valid {
+		return channel.NotDone("the server has restarted or closed since it was observed")
+	}
+	if opens {
+		m.enforceNow(ctx)
+	}
+	return nil
+}
+
+// yieldTo has a replica stand for election, because this primary came back from a crash with less than it.
+// The servers would not do that by themselves, since this one is alive again.
+func (m *Member) yieldTo(ctx context.Context, heir node.Entry) {
+	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
+	defer cancel()
+	client := dial.Address(heir.IP, node.Port, node.AdminUser, m.host.Key.Password(node.AdminUser))
+	defer func() { _ = client.Close() }()
+	slog.Info("yielding to a replica that may be ahead", "ip", heir.IP, "error", client.Do(ctx, "CLUSTER", "FAILOVER", "FORCE").Err())
+}

@@ -1,0 +1,222 @@
+// Package member is the Redis and Valkey half of the agent.
+package member
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"drover.dev/drover/internal/agent"
+	"drover.dev/drover/internal/agent/channel"
+	"drover.dev/drover/internal/agent/protocol"
+	"drover.dev/drover/internal/engine/redis/dial"
+	"drover.dev/drover/internal/engine/redis/node"
+)
+
+// lately is how long a word from a peer counts as fresh: a few polls.
+const lately = 3 * pollInterval
+
+// Member runs one server.
+type Member struct {
+	host        agent.Host
+	binary      string
+	memoryLimit int64
+	born        time.Time
+	server      *redis.Client
+	peers       *channel.Client
+	settingsOn  agent.Note[stored]
+	copyOn      agent.Note[node.Copy]
+	configured  chan struct{}
+	wake        chan struct{}
+
+	// acting is held by whoever changes the server or the settings. It is taken before mu.
+	acting    sync.Mutex
+	judged    bool
+	forwarder forwarder
+
+	// mu guards what follows, and is never held while waiting for the server or a peer.
+	mu          sync.Mutex
+	stored      *stored
+	rejected    string
+	barredAt    time.Duration
+	copy        node.Copy
+	view        node.View
+	run         *run
+	stopping    bool
+	succeeding  bool
+	heardAt     time.Duration
+	confirmedAt time.Duration
+}
+
+// stored is what the agent needs to start the server with no operator.
+type stored struct {
+	Settings node.Settings `json:"settings"`
+	// Accepted is the last config of the user's that the server took.
+	Accepted map[string]string `json:"accepted,omitempty"`
+}
+
+// run is what holds only for one start of the server. Member.mu guards it.
+type run struct {
+	id   string
+	gate node.Gate
+	// closedAt is when the gate was last shut by hand. Only a later word opens it again.
+	closedAt time.Duration
+	// started is the config that the server started with, and applied what it has now.
+	started, applied map[string]string
+	// awaiting names the settings that only a restart can change.
+	awaiting     map[string]bool
+	passwordHash string
+	feeds        bool
+	writable     bool
+	upToDate     bool
+
+	info       node.Info
+	silence    error
+	lookedAt   time.Duration
+	answeredAt time.Duration
+}
+
+var errNotRunning = errors.New("the server is not running")
+
+// Running returns the constructor of a Member whose server is the named program.
+func Running(binary string) func(agent.Host) (agent.Member, error) {
+	return func(host agent.Host) (agent.Member, error) {
+		peers, err := channel.NewClient(host.Key, protocol.Port)
+		if err != nil {
+			return nil, err
+		}
+		m := &Member{
+			host: host, binary: binary, memoryLimit: agent.MemoryLimit(), born: time.Now(), peers: peers,
+			settingsOn: agent.NoteOn[stored](host, "settings"), copyOn: agent.NoteOn[node.Copy](host, "copy"),
+			configured: make(chan struct{}), wake: make(chan struct{}, 1),
+			heardAt: -lately, confirmedAt: -lately,
+		}
+		m.server = dial.Socket(m.socket(), node.AdminUser, host.Key.Password(node.AdminUser))
+		if m.stored, err = m.settingsOn.Read(); err != nil {
+			return nil, err
+		}
+		if m.stored != nil {
+			close(m.configured)
+		}
+		// A note torn by a power cut only makes the copy's age unknown.
+		if noted, _ := m.copyOn.Read(); noted != nil {
+			m.copy = *noted
+		}
+		m.view, _ = m.readView()
+		return m, nil
+	}
+}
+
+// Run keeps the server running until ctx ends, then hands over and stops it.
+func (m *Member) Run(ctx context.Context) error {
+	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var work sync.WaitGroup
+	work.Go(func() { m.host.Process.Keep(serving, m) })
+	work.Go(func() { m.watch(serving) })
+	work.Go(func() { m.keepLease(serving) })
+	<-ctx.Done()
+	m.leave(serving)
+	stop()
+	work.Wait()
+	return nil
+}
+
+// Register adds the verbs of a Redis agent.
+func (m *Member) Register(server *channel.Server) {
+	channel.HandleAction(server, node.Configure, m.configure)
+	channel.HandleAction(server, node.Grant, m.grant)
+	channel.HandleAction(server, node.HandOver, m.handOver)
+	channel.HandleAction(server, node.Succeed, m.succeed)
+	channel.Handle(server, node.Poll, m.answerPoll)
+}
+
+// Ready returns why the server is not serving, or nil.
+func (m *Member) Ready() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.ready()
+}
+
+func (m *Member) ready() error {
+	switch run := m.run; {
+	case run == nil:
+		return errNotRunning
+	case run.silence != nil:
+		return run.silence
+	case run.info.Loading:
+		return errors.New("loading its data")
+	case !run.info.ClusterOK:
+		return errors.New("the cluster is down or not yet formed")
+	case run.info.DiskError:
+		return errors.New("cannot write to its disk")
+	case run.info.Replica && !run.info.LinkUp:
+		return errors.New("not in sync with its primary")
+	case !run.info.Replica && !run.writable:
+		return errors.New("not confirmed as primary")
+	}
+	return nil
+}
+
+// Facts looks at the server now and reports all that is known.
+func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
+	sight, err := m.look(ctx, true)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	now := m.clock()
+	facts := node.Facts{
+		Standing: m.standing(), Rejected: m.rejected, Info: sight.infoText, Nodes: sight.nodesText,
+		Unconfirmed: now-m.confirmedAt >= lately, HearsPrimary: now-m.heardAt < lately, BarredFor: now - m.barredAt,
+	}
+	if err != nil {
+		facts.Silence = err.Error()
+	}
+	if m.stored != nil {
+		facts.Settings, facts.InForce = &m.stored.Settings, m.stored.Accepted
+	}
+	if run := m.run; run != nil {
+		facts.Token = node.Token{Run: run.id, Clock: now}
+		facts.Trusted, facts.Writable = run.gate.Trusted, run.writable
+		facts.Applied, facts.NeedsRestart = run.upToDate, len(run.awaiting) > 0
+	}
+	return json.Marshal(facts)
+}
+
+// standing needs mu.
+func (m *Member) standing() node.Standing {
+	self := m.view.Self()
+	standing := node.Standing{ID: self.ID, Follows: self.Follows, HasSlots: !self.Slots.Empty(), Epoch: self.Epoch, Copy: m.copy, Unwilling: m.stopping}
+	if m.stored != nil {
+		standing.Barred = m.stored.Settings.Bar.Covers(self)
+		standing.Unwilling = m.stopping || m.stored.Settings.Standby
+	}
+	return standing
+}
+
+func (m *Member) newRun(config map[string]string) *run {
+	now := m.clock()
+	return &run{
+		id: rand.Text(), started: config, applied: config, passwordHash: m.stored.Settings.PasswordHash,
+		silence: errors.New("the server is starting"), lookedAt: now, answeredAt: now,
+	}
+}
+
+// readView reads nodes.conf. Unlike CLUSTER NODES it can be read while the server loads or is down,
+// and it holds pod IPs also where the server shows clients other addresses.
+func (m *Member) readView() (node.View, error) {
+	text, err := os.ReadFile(m.dataPath(nodesFile))
+	if err != nil {
+		return nil, err
+	}
+	return node.ParseView(string(text))
+}
+
+func (m *Member) clock() time.Duration        { return time.Since(m.born) }
+func (m *Member) socket() string              { return filepath.Join(m.host.RunDir, "server.sock") }
+func (m *Member) dataPath(name string) string { return filepath.Join(m.host.DataDir, name) }

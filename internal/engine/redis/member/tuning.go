@@ -1,0 +1,63 @@
+package member
+
+import (
+	"fmt"
+	"maps"
+	"net/netip"
+	"strconv"
+
+	"drover.dev/drover/internal/engine/redis/node"
+)
+
+const mebibyte = 1 << 20
+
+// closed makes a primary answer every write with NOREPLICAS.
+var closed = map[string]string{"min-replicas-to-write": "1000000", "min-replicas-max-lag": "10"}
+
+// tuned returns the user's config over Drover's defaults.
+func (m *Member) tuned(user map[string]string) map[string]string {
+	config := map[string]string{
+		"appendonly":                    "yes",
+		"save":                          "",
+		"cluster-node-timeout":          strconv.FormatInt(node.NodeTimeout.Milliseconds(), 10),
+		"cluster-require-full-coverage": "no",
+		"repl-diskless-sync-delay":      "0",
+		"repl-backlog-size":             strconv.Itoa(16 * mebibyte),
+		"min-replicas-to-write":         "0",
+		"min-replicas-max-lag":          "10",
+	}
+	if user["appendonly"] == "no" {
+		config["save"] = "3600 1 300 100 60 10000" // The server's own default.
+	}
+	const bufferLimit = "client-output-buffer-limit"
+	if limit := m.memoryLimit; limit > 0 {
+		// The rest is for the agent, a fork's copied pages, and replication buffers.
+		config["maxmemory"] = strconv.FormatInt(max((limit-32*mebibyte)*65/100, 4*mebibyte), 10)
+		config["repl-backlog-size"] = strconv.FormatInt(min(max(limit/32, mebibyte), 256*mebibyte), 10)
+		config[bufferLimit] = fmt.Sprintf("replica %d 0 0", limit/4)
+	}
+	ours := config[bufferLimit]
+	maps.Copy(config, user)
+	if ours != "" && user[bufferLimit] != "" {
+		config[bufferLimit] = ours + " " + user[bufferLimit] // Each class has its own limit, and the last one wins.
+	}
+	return config
+}
+
+// announced returns the settings that give clients, but not peers, the outside address.
+func announced(to node.Announce, server *node.Info) map[string]string {
+	const portName, hostName = "cluster-announce-port", "cluster-announce-hostname"
+	port := strconv.Itoa(to.Port)
+	config := map[string]string{portName: port, hostName: to.Host, "cluster-preferred-endpoint-type": "ip"}
+	if to.Redirect {
+		config["cluster-preferred-endpoint-type"] = "hostname"
+	}
+	if server.HasClientAddress() {
+		config[portName], config["cluster-announce-client-port"] = "0", port
+		config["cluster-announce-client-ipv4"] = ""
+		if ip, err := netip.ParseAddr(to.Host); err == nil && ip.Is4() {
+			config["cluster-announce-client-ipv4"] = to.Host
+		}
+	}
+	return config
+}

@@ -1,0 +1,197 @@
+package member
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"drover.dev/drover/internal/engine/redis/dial"
+	"drover.dev/drover/internal/engine/redis/node"
+)
+
+const (
+	steadyInterval = 500 * time.Millisecond
+	eagerInterval  = 100 * time.Millisecond
+	// Both are shorter than the operator's own deadlines, so that it learns the cause of a silence.
+	answerTimeout       = time.Second
+	silentAnswerTimeout = 400 * time.Millisecond
+	// hungAfter is far longer than any one command that a healthy server runs.
+	hungAfter = 3 * time.Minute
+)
+
+// watch keeps what is known about the server fresh, and the server in line with it.
+func (m *Member) watch(ctx context.Context) {
+	for ctx.Err() == nil {
+		sight, err := m.look(ctx, false)
+		m.enforceNow(ctx)
+		if err == nil {
+			m.followMovedPrimary(ctx, &sight.info)
+		}
+		select {
+		case <-ctx.Done():
+		case <-m.wake:
+		case <-time.After(m.untilNextLook()):
+		}
+	}
+}
+
+func (m *Member) enforceNow(ctx context.Context) {
+	m.acting.Lock()
+	defer m.acting.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	if err := m.enforce(ctx); err != nil && !errors.Is(err, context.Canceled) {
+		slog.Warn("cannot apply settings", "error", err)
+	}
+}
+
+func (m *Member) untilNextLook() time.Duration {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.ready() != nil {
+		return eagerInterval
+	}
+	if left := m.run.gate.LeaseEnd - m.clock(); left > 0 {
+		return min(left, steadyInterval)
+	}
+	return steadyInterval
+}
+
+func (m *Member) lookSoon() {
+	select {
+	case m.wake <- struct{}{}:
+	default:
+	}
+}
+
+// sight is one look at the server.
+type sight struct {
+	info                node.Info
+	infoText, nodesText string
+}
+
+// look asks the server how it is, and takes in the answer.
+func (m *Member) look(ctx context.Context, withNodes bool) (sight, error) {
+	m.mu.Lock()
+	run, at := m.run, m.clock()
+	if run == nil {
+		m.mu.Unlock()
+		return sight{}, errNotRunning
+	}
+	timeout := answerTimeout
+	if run.silence != nil {
+		timeout = silentAnswerTimeout
+	}
+	stops := run.applied["save"] != "" && m.stored.Accepted["stop-writes-on-bgsave-error"] != "no"
+	m.mu.Unlock()
+
+	seen, err := m.ask(ctx, timeout, withNodes, stops)
+	if ctx.Err() != nil {
+		return sight{}, ctx.Err() // The caller's haste says nothing about the server.
+	}
+	view, viewErr := m.readView()
+
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.run != run {
+		return sight{}, errNotRunning
+	}
+	if at < run.lookedAt {
+		return seen, err
+	}
+	run.lookedAt, run.silence = at, err
+	if viewErr == nil && view.Self().ID != "" {
+		m.view = view
+	}
+	if err != nil {
+		if at-run.answeredAt > hungAfter {
+			slog.Error("the server has hung; killing it")
+			m.host.Process.Kill()
+		}
+		return seen, err
+	}
+	run.info, run.answeredAt = seen.info, at
+	m.takeIn(run, at)
+	return seen, nil
+}
+
+func (m *Member) ask(ctx context.Context, timeout time.Duration, withNodes, stopsOnFailedSave bool) (sight, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	pipe := m.server.Pipeline()
+	info, cluster, nodes := pipe.Info(ctx), pipe.ClusterInfo(ctx), redis.NewStringCmd(ctx)
+	if withNodes {
+		nodes = pipe.ClusterNodes(ctx)
+	}
+	// A server that is loading answers INFO and refuses the rest.
+	if _, err := pipe.Exec(ctx); err != nil && (info.Val() == "" || !redis.IsLoadingError(err)) {
+		return sight{}, fmt.Errorf("the server does not answer: %w", err)
+	}
+	text := info.Val() + cluster.Val()
+	if stopsOnFailedSave {
+		text += node.StopsOnFailedSave + ":1\r\n"
+	}
+	return sight{info: node.ParseInfo(text), infoText: text, nodesText: nodes.Val()}, nil
+}
+
+// takeIn updates the gate and the age of the copy after a look. It needs mu.
+func (m *Member) takeIn(run *run, at time.Duration) {
+	info, self := &run.info, m.standing()
+	if info.Replica == (self.Follows != "") { // Else the role changed between the two readings.
+		run.gate.Notice(at, self, m.stored.Settings.Lone)
+	}
+	if run.writable != run.gate.Writable(m.clock(), self, m.stored.Settings.Lone) || !run.upToDate && !info.Loading {
+		m.lookSoon()
+	}
+	if m.ready() == nil {
+		m.host.Process.Recovered()
+	}
+
+	switch current := info.LinkUp || !info.Replica && run.gate.Trusted; {
+	case info.Loading:
+		m.copy.Live = false
+	case current || m.copy.Live && info.History == m.copy.History:
+		before := m.copy
+		m.copy = node.Copy{History: info.History, Offset: info.Offset, NotedAt: before.NotedAt, Live: true}
+		if info.AppendOnly && m.has(aofManifest) && (!info.Rewriting || before.Kept == node.KeptRecent && before.History == info.History || !info.Replica) {
+			m.copy.Kept = node.KeptRecent
+		}
+		if m.copy != before {
+			m.copy.NotedAt = info.Now
+			m.noteCopy(before.Kept != m.copy.Kept || before.History != m.copy.History)
+		}
+	}
+}
+
+// noteCopy writes the age of the copy to the volume. It needs mu.
+func (m *Member) noteCopy(durably bool) {
+	noted, write := m.copy, m.copyOn.Jot
+	noted.Live = false
+	if durably {
+		write = m.copyOn.Write
+	}
+	if write(noted) != nil && durably {
+		_ = m.copyOn.Remove() // An old note could claim more than the disk holds.
+	}
+}
+
+// followMovedPrimary mends a replica that has learnt its primary's new IP by gossip,
+// after which the server goes on dialling the old one.
+func (m *Member) followMovedPrimary(ctx context.Context, info *node.Info) {
+	m.mu.Lock()
+	primary := m.view.Find(m.view.Self().Follows)
+	m.mu.Unlock()
+	if !info.Replica || info.Loading || primary == nil || primary.IP == "" || primary.IP == info.PrimaryIP || primary.Slots.Empty() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	// The file may be a moment behind, and must not send the replica back to a primary that it has left.
+	if view, err := dial.View(ctx, m.server); err == nil && view.Self().Follows == primary.ID {
+		slog.Info("following the primary to its new address", "ip", primary.IP, "error", m.server.ClusterReplicate(ctx, primary.ID).Err())
+	}
+}

@@ -1,0 +1,73 @@
+package node
+
+import "time"
+
+const (
+	// Lease is how long a primary with replicas takes writes after its last confirmation.
+	// It ends before the servers' own failover can begin.
+	Lease = 4 * time.Second
+	// LeaseOver is how long a bar must have stood before the barred primary has surely stopped.
+	LeaseOver = Lease + 750*time.Millisecond
+	// NodeTimeout is the least that cluster-node-timeout may be.
+	NodeTimeout = 5 * time.Second
+)
+
+// Gate decides whether a server may act as a primary. Its zero value is closed, which is how
+// every run of a server starts. Times are on the agent's own monotonic clock.
+type Gate struct {
+	// Trusted means that this server's data is fit to go on from. Until then, no replica may copy it.
+	Trusted  bool
+	LeaseEnd time.Duration
+}
+
+// Notice takes in the server's standing as it was at the given moment.
+func (g *Gate) Notice(at time.Duration, self Standing, lone bool) {
+	// A replica holds a running lease, so that a promotion needs no further step before writes go on.
+	if self.Follows != "" || lone && self.HasSlots {
+		g.Grant(at)
+	}
+}
+
+// Hear takes in the answers to a poll that was sent at the given moment to all known replicas,
+// which number asked. It reports whether the lease was renewed.
+func (g *Gate) Hear(at time.Duration, self Standing, asked int, answers []Standing) bool {
+	confirmed := 0
+	for _, peer := range answers {
+		if peer.Follows == self.ID && !peer.Barred && !peer.Copy.Supersedes(self.Copy) {
+			confirmed++
+		}
+	}
+	// After a restart one voice is too few: a silent replica may have been promoted, or be ahead.
+	// An empty member is never trusted on its peers' word, since it may only have inherited an IP.
+	if confirmed == 0 || !g.Trusted && (confirmed < asked || !self.HasSlots) {
+		return false
+	}
+	g.Grant(at)
+	return true
+}
+
+// Grant opens the gate for one Lease from the given moment.
+func (g *Gate) Grant(at time.Duration) {
+	g.Trusted = true
+	g.LeaseEnd = max(g.LeaseEnd, at+Lease)
+}
+
+// Writable reports whether the server may take writes now.
+func (g *Gate) Writable(now time.Duration, self Standing, lone bool) bool {
+	if self.Follows != "" {
+		return true // The server itself sends writers to its primary.
+	}
+	return g.Trusted && !self.Barred && (lone || now < g.LeaseEnd)
+}
+
+// Heir picks the freshest of the replicas that are willing and able to succeed primary, or nil.
+func Heir(primary Standing, replicas []Standing) *Standing {
+	var best *Standing
+	for i, replica := range replicas {
+		able := replica.Follows == primary.ID && replica.Copy.Live && !replica.Unwilling && !replica.Barred
+		if able && (best == nil || replica.Copy.FresherThan(best.Copy)) {
+			best = &replicas[i]
+		}
+	}
+	return best
+}

@@ -1,0 +1,124 @@
+package node
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+)
+
+// Info is what Drover reads from INFO and CLUSTER INFO.
+type Info struct {
+	Valkey  bool
+	Version string
+	// Now is the server's clock in Unix milliseconds.
+	Now       int64
+	Loading   bool
+	ClusterOK bool
+	Keys      int64
+
+	// Memory is what counts against MaxMemory, and Dataset the part of it that moves with the keys.
+	Memory, Dataset, MaxMemory int64
+	Evicts                     bool
+
+	AppendOnly bool
+	// Rewriting is true while the append-only file is being made anew, as it is after a full sync.
+	Rewriting bool
+	// DiskError is true when the server refuses writes because it cannot save them.
+	DiskError bool
+
+	Replica   bool
+	PrimaryIP string
+	LinkUp    bool
+	History   string
+	Offset    int64
+	// Links are a primary's replicas that have finished their sync.
+	Links []Link
+}
+
+// Link is a primary's account of one replica.
+type Link struct {
+	IP     string
+	Offset int64
+	// Lag is the seconds since the replica's last acknowledgement.
+	Lag int64
+}
+
+// ParseInfo reads the replies to INFO and CLUSTER INFO, joined.
+func ParseInfo(text string) Info {
+	var info Info
+	fields := make(map[string]string, 256)
+	for line := range strings.Lines(text) {
+		name, value, _ := strings.Cut(strings.TrimSpace(line), ":")
+		switch {
+		case strings.HasPrefix(name, "slave") && part(value, "state") == "online":
+			info.Links = append(info.Links, Link{part(value, "ip"), number(part(value, "offset")), number(part(value, "lag"))})
+		case strings.HasPrefix(name, "db"):
+			info.Keys += number(part(value, "keys"))
+		default:
+			fields[name] = value
+		}
+	}
+	info.Valkey = fields["valkey_version"] != ""
+	info.Version = cmp.Or(fields["valkey_version"], fields["redis_version"])
+	info.Now = number(fields["server_time_usec"]) / 1000
+	info.Loading = fields["loading"] == "1"
+	info.ClusterOK = fields["cluster_state"] == "ok"
+
+	info.Memory = number(fields["used_memory"]) - number(fields["mem_not_counted_for_evict"])
+	info.Dataset = max(0, number(fields["used_memory"])-number(fields["used_memory_startup"])-
+		number(fields["mem_total_replication_buffers"])-number(fields["mem_clients_normal"])-
+		number(fields["mem_cluster_links"])-number(fields["mem_aof_buffer"]))
+	info.MaxMemory = number(fields["maxmemory"])
+	info.Evicts = fields["maxmemory_policy"] != "noeviction"
+
+	info.AppendOnly = fields["aof_enabled"] == "1"
+	info.Rewriting = fields["aof_rewrite_in_progress"] == "1" || fields["aof_rewrite_scheduled"] == "1"
+	info.DiskError = fields["aof_last_write_status"] == "err" ||
+		fields["rdb_last_bgsave_status"] == "err" && fields[StopsOnFailedSave] == "1"
+
+	info.Replica = fields["role"] == "slave"
+	info.PrimaryIP = fields["master_host"]
+	info.LinkUp = fields["master_link_status"] == "up"
+	info.History = fields["master_replid"]
+	info.Offset = number(fields["master_repl_offset"])
+	return info
+}
+
+// StopsOnFailedSave is a field that the agent adds to INFO, which does not say whether a failed snapshot stops writes.
+const StopsOnFailedSave = "drover_stops_on_failed_save"
+
+// MemoryFull reports whether the server refuses writes for lack of memory.
+func (i *Info) MemoryFull() bool { return !i.Evicts && i.MaxMemory > 0 && i.Memory >= i.MaxMemory }
+
+// AtLeast reports whether the server has the given version or a later one.
+func (i *Info) AtLeast(major, minor int64) bool {
+	first, rest, _ := strings.Cut(i.Version, ".")
+	second, _, _ := strings.Cut(rest, ".")
+	return cmp.Or(cmp.Compare(number(first), major), cmp.Compare(number(second), minor)) >= 0
+}
+
+// MovesAtomically reports whether the server can migrate whole slots by itself.
+func (i *Info) MovesAtomically() bool {
+	if i.Valkey {
+		return i.AtLeast(9, 0)
+	}
+	return i.AtLeast(8, 4)
+}
+
+// HasClientAddress reports whether the server can announce one address to clients and another to peers.
+func (i *Info) HasClientAddress() bool { return i.Valkey && i.AtLeast(9, 0) }
+
+// part picks one value from a list such as "keys=1,expires=0".
+func part(list, name string) string {
+	for item := range strings.SplitSeq(list, ",") {
+		if key, value, _ := strings.Cut(item, "="); key == name {
+			return value
+		}
+	}
+	return ""
+}
+
+func number(text string) int64 {
+	value, _ := strconv.ParseInt(text, 10, 64)
+	return value
+}

@@ -1,0 +1,160 @@
+// Package node describes one Redis or Valkey server: what it reports, what it is told, and when it may
+// take writes. The agent, the operator and the simulation share it.
+//
+// Old agents live on, so the types that cross the channel may only grow.
+package node
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"maps"
+	"slices"
+	"time"
+
+	"drover.dev/drover/internal/agent/protocol"
+	"drover.dev/drover/internal/engine/redis/slots"
+)
+
+// Ports of the server.
+const (
+	Port    = 6379
+	BusPort = 16379
+)
+
+// AdminUser is the ACL user of the operator and the agent.
+const AdminUser = "drover"
+
+// ReplicationUser is the ACL user with which a shard's replicas log in. Each shard has its own,
+// so that a replica cannot be overwritten by another shard's primary that inherited an IP.
+func ReplicationUser(shard string) string { return "drover-" + shard }
+
+// HashPassword returns password as ACL rules take it, so that it is never stored or sent as it is.
+func HashPassword(password string) string {
+	sum := sha256.Sum256([]byte(password))
+	return hex.EncodeToString(sum[:])
+}
+
+// The verbs of a Redis agent.
+const (
+	// Configure stores and applies settings.
+	Configure protocol.Verb[Settings, protocol.Nothing] = "redis/configure"
+	// Grant lets a primary take writes for one Lease from the moment at which the token was reported.
+	Grant protocol.Verb[Token, protocol.Nothing] = "redis/grant"
+	// HandOver makes a primary pass its role to the replica with the given node ID.
+	HandOver protocol.Verb[string, protocol.Nothing] = "redis/hand-over"
+	// Succeed is the replica's half of HandOver.
+	Succeed protocol.Verb[Succession, protocol.Nothing] = "redis/succeed"
+	// Poll is how a primary asks a replica whether it still follows.
+	Poll protocol.Verb[Caller, Standing] = "redis/poll"
+)
+
+// Settings are what the operator tells an agent. They are kept on the volume.
+type Settings struct {
+	// Config is the user's.
+	Config map[string]string `json:"config,omitempty"`
+	// Fallback lets a new member start although the server rejects Config.
+	Fallback map[string]string `json:"fallback,omitempty"`
+	// PasswordHash is empty when clients need no password.
+	PasswordHash string   `json:"passwordHash,omitempty"`
+	Announce     Announce `json:"announce,omitzero"`
+	// Lone means that nobody could succeed this member, so it needs no lease.
+	Lone bool `json:"lone,omitempty"`
+	// Standby means that this member is about to be removed and must not become primary.
+	Standby bool `json:"standby,omitempty"`
+	Bar     Bar  `json:"bar,omitzero"`
+}
+
+// Bar names primaries that are being replaced, or have been. Their leases must not be renewed.
+type Bar struct {
+	IDs []string `json:"ids,omitempty"`
+	// Round differs for each attempt at a failover, so that the time served by an earlier bar does not count.
+	Round int `json:"round,omitempty"`
+}
+
+// Equal reports whether both are the same bar.
+func (b Bar) Equal(other Bar) bool { return b.Round == other.Round && slices.Equal(b.IDs, other.IDs) }
+
+// Covers reports whether the node is a barred primary, or follows one.
+func (b Bar) Covers(self Entry) bool { return slices.Contains(b.IDs, cmp.Or(self.Follows, self.ID)) }
+
+// Equal ignores Fallback, which matters only before the first start.
+func (s Settings) Equal(other Settings) bool {
+	return maps.Equal(s.Config, other.Config) && s.PasswordHash == other.PasswordHash && s.Announce == other.Announce &&
+		s.Lone == other.Lone && s.Standby == other.Standby && s.Bar.Equal(other.Bar)
+}
+
+// Announce is a member's address for clients outside Kubernetes. Peers keep using pod IPs,
+// so the bus, which has no password, is never published.
+type Announce struct {
+	Host string `json:"host,omitempty"`
+	Port int    `json:"port,omitempty"`
+	// Redirect makes redirects use announced hosts. It is set only when all are known,
+	// since the server redirects to "?" otherwise.
+	Redirect bool `json:"redirect,omitempty"`
+}
+
+// Token names a moment in one run of one server. A grant that is late, or meant for an earlier run, gives nothing.
+type Token struct {
+	Run   string        `json:"run"`
+	Clock time.Duration `json:"clock"`
+}
+
+// Caller is the primary that polls.
+type Caller struct {
+	ID string `json:"id"`
+	// Writable is true while it takes writes.
+	Writable bool `json:"writable,omitempty"`
+}
+
+// Succession is the state in which a paused primary leaves its role.
+type Succession struct {
+	From   string    `json:"from"`
+	Epoch  uint64    `json:"epoch"`
+	Offset int64     `json:"offset"`
+	Slots  slots.Set `json:"slots"`
+}
+
+// Standing is a member's place in its shard. It is known even while the server loads or is down.
+type Standing struct {
+	// ID is the node ID, empty before the server's first start.
+	ID string `json:"id,omitempty"`
+	// Follows is the node ID of its primary, empty for a primary.
+	Follows  string `json:"follows,omitempty"`
+	HasSlots bool   `json:"hasSlots,omitempty"`
+	Epoch    uint64 `json:"epoch,omitempty"`
+	// Barred is true when this member is a barred primary, or follows one.
+	Barred bool `json:"barred,omitempty"`
+	// Unwilling is true when it would refuse to become primary.
+	Unwilling bool `json:"unwilling,omitempty"`
+	Copy      Copy `json:"copy,omitzero"`
+}
+
+// Facts are all that an agent knows of its server.
+type Facts struct {
+	Standing
+	// Settings is nil until the agent has been given any.
+	Settings *Settings `json:"settings,omitempty"`
+	// InForce is the user's config that the server runs with. It differs from Settings when Rejected is set.
+	InForce      map[string]string `json:"inForce,omitempty"`
+	Rejected     string            `json:"rejected,omitempty"`
+	NeedsRestart bool              `json:"needsRestart,omitempty"`
+	// Applied is true when the server runs with Settings.
+	Applied bool `json:"applied,omitempty"`
+
+	Token    Token `json:"token"`
+	Trusted  bool  `json:"trusted,omitempty"`
+	Writable bool  `json:"writable,omitempty"`
+	// Unconfirmed is true when no replica has renewed this primary's lease lately.
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
+	// HearsPrimary is true when this replica's primary has lately said that it takes writes.
+	HearsPrimary bool `json:"hearsPrimary,omitempty"`
+	// BarredFor is how long Settings.Bar has been in force.
+	BarredFor time.Duration `json:"barredFor,omitempty"`
+
+	// Silence says why the server gave no answer.
+	Silence string `json:"silence,omitempty"`
+	// Info and Nodes are the server's own words, so that a newer operator can read more from an older agent.
+	Info  string `json:"info,omitempty"`
+	Nodes string `json:"nodes,omitempty"`
+}

@@ -1,0 +1,186 @@
+package plan
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/engine/redis/node"
+	"drover.dev/drover/internal/engine/redis/step"
+	"drover.dev/drover/internal/lifecycle"
+)
+
+// electionTime is how long after the node timeout the servers' own failover normally needs.
+const electionTime = 4 * time.Second
+
+// failOver replaces a primary that is down, where the servers cannot or do not.
+//
+// That the operator cannot reach it proves nothing. So the record is written first, which stops the operator's
+// own renewals; then every other member bars it; and only when its lease must have ended is a replica promoted.
+func (c *Cluster) failOver(plan *lifecycle.Plan, s *shard) {
+	heir := c.heir(s)
+	if heir == nil {
+		if s.Fencing {
+			s.Fencing = false
+			plan.Do(lifecycle.Notef("Unfence", "calling off the failover of %s", s.name))
+		}
+		c.explainWait(plan, s)
+		return
+	}
+	if !s.Fencing {
+		if s.primary != nil && s.primary.UnreadyFor < c.grace(s, heir) {
+			return
+		}
+		s.Fencing = true
+		s.Round++
+		plan.Do(lifecycle.Notef("Fence", "fencing the primary of %s, which is down", s.name))
+	}
+	if wait := c.whyNotPromote(s, heir); wait != "" {
+		plan.Hold(v1.ReasonFailingOver, "%s is to become primary of %s: %s", heir.Name, s.name, wait)
+		return
+	}
+	plan.Hold(v1.ReasonFailingOver, "promoting %s", heir.Name)
+	s.lead(heir.id, c.highestEpoch())
+	s.primary = heir
+	if heir.self.Follows != "" {
+		plan.Do(step.TakeOver{Peer: heir.peer(), Follows: heir.self.Follows})
+	}
+}
+
+// heir returns the member that should succeed the shard's primary, or nil if none should.
+func (c *Cluster) heir(s *shard) *member {
+	lost := s.primaryLost()
+	switch {
+	case !s.Claim.Empty() || s.primary == nil && !lost:
+		return nil
+	case !lost && s.primary.leads() && !s.superseded():
+		return nil
+	case lost && !s.all(func(m *member) bool { return m.up() || m.id == "" }):
+		return nil // The freshest copy may be on the one that has not answered.
+	}
+	var best *member
+	for _, m := range s.members {
+		if m == s.primary || !m.up() {
+			continue
+		}
+		if m.seen.HearsPrimary && m.self.Follows == s.Primary {
+			return nil
+		}
+		if m.Staying() && c.mayInherit(m, lost) && (best == nil || m.seen.Copy.FresherThan(best.seen.Copy)) {
+			best = m
+		}
+	}
+	if lost && slices.ContainsFunc(s.members, func(m *member) bool { return m.up() && !m.Staying() && m.holdsCopy() }) {
+		return nil
+	}
+	return best
+}
+
+func (c *Cluster) mayInherit(m *member, primaryLost bool) bool {
+	s := m.shard
+	claim := m.self
+	if followed := m.seen.Peers.Find(m.self.Follows); followed != nil {
+		claim = *followed
+	}
+	if owner := c.byID[claim.ID]; claim.Slots.Empty() || owner != nil && owner.shard != s || c.ledAnother(s, claim.ID) {
+		return false
+	}
+	if primaryLost {
+		return m.holdsCopy()
+	}
+	// The primary's volume may return with every write, so only a replica that kept up to the end may replace it.
+	if m.self.Follows != s.Primary || !m.seen.Copy.Live || m.behind() {
+		return false
+	}
+	old := s.primary.seen
+	return old == nil || m.seen.Copy.Supersedes(old.Copy) || !old.Copy.FresherThan(m.seen.Copy)
+}
+
+// grace gives the servers time for their own failover, where they have a majority for one.
+func (c *Cluster) grace(s *shard, heir *member) time.Duration {
+	voters := c.owners()
+	present := 0
+	for _, voter := range voters {
+		if voter != s && voter.primary.leads() {
+			present++
+		}
+	}
+	if present <= len(voters)/2 || heir.seen.Unwilling || s.primary.seen != nil && s.primary.seen.Server.Version != "" {
+		return blip
+	}
+	timeout := node.NodeTimeout
+	if millis, err := strconv.Atoi(heir.seen.InForce["cluster-node-timeout"]); err == nil {
+		timeout = time.Duration(millis) * time.Millisecond
+	}
+	return timeout + electionTime
+}
+
+func (c *Cluster) whyNotPromote(s *shard, heir *member) string {
+	for _, m := range slices.Concat(s.members, s.remains) {
+		if _, joined := s.Nodes[m.Name]; !joined || m == s.primary {
+			continue
+		}
+		if m.seen == nil || m.seen.Settings == nil {
+			return m.Name + " does not answer, and could still be keeping the old primary alive"
+		}
+		if !m.seen.Settings.Bar.Equal(m.bar()) || m.seen.BarredFor < node.LeaseOver {
+			return "waiting for the old primary's lease to end"
+		}
+	}
+	// Nobody checks a takeover's claim. One made from a stale view would win slots that have since moved, and erase their keys.
+	claim := heir.self
+	if followed := heir.seen.Peers.Find(heir.self.Follows); followed != nil {
+		claim = *followed
+	}
+	for _, other := range c.shards {
+		if other == s {
+			continue
+		}
+		theirs, _ := c.claimOf(other.Primary)
+		known := heir.seen.Peers.Find(other.Primary)
+		if !claim.Slots.Intersect(theirs.Slots).Empty() && (theirs.Epoch > claim.Epoch || other.primary.leads()) ||
+			other.primary.leads() && known != nil && known.Epoch < theirs.Epoch {
+			return "waiting for it to learn which slots " + other.name + " owns"
+		}
+	}
+	return ""
+}
+
+func (c *Cluster) explainWait(plan *lifecycle.Plan, s *shard) {
+	if s.primary != nil && s.primary.seen == nil && s.primary.UnreadyFor > blip && len(s.members) > 1 && !s.slots.Empty() {
+		plan.Hold(v1.ReasonFailingOver, "%s waits for %s, since no replica is known to hold its last writes and to have lost touch with it",
+			s.name, s.primary.Name)
+	}
+}
+
+// bar names the primaries whose lease m must not renew: one that is being fenced, and any that has been replaced.
+func (m *member) bar() node.Bar {
+	var bar node.Bar
+	s := m.shard
+	if s.Fencing {
+		bar = node.Bar{IDs: []string{s.Primary}, Round: s.Round}
+	}
+	stale := m.seen.Follows
+	if stale == "" && m.seen.HasSlots {
+		stale = m.id
+	}
+	if stale != "" && stale != s.Primary && s.Primary != unknownPrimary {
+		bar.IDs = append(bar.IDs, stale)
+	}
+	return bar
+}
+
+func (c *Cluster) highestEpoch() (highest uint64) {
+	for _, s := range c.shards {
+		highest = max(highest, s.Epoch)
+	}
+	for _, m := range c.members {
+		if m.up() {
+			for i := range m.seen.Peers {
+				highest = max(highest, m.seen.Peers[i].Epoch)
+			}
+		}
+	}
+	return highest
+}

@@ -1,0 +1,166 @@
+package plan
+
+import (
+	"slices"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/engine/redis/node"
+	"drover.dev/drover/internal/engine/redis/slots"
+	"drover.dev/drover/internal/lifecycle"
+)
+
+// The roles in status.
+const (
+	RolePrimary = "primary"
+	RoleReplica = "replica"
+)
+
+// maxAckLag is in seconds. Replicas acknowledge every second.
+const maxAckLag = 3
+
+// Health says how the cluster and each member is.
+func (c *Cluster) Health() *lifecycle.Health { return c.health }
+
+func (c *Cluster) assess() *lifecycle.Health {
+	health := &lifecycle.Health{
+		Members: make(map[string]lifecycle.MemberHealth, len(c.members)), Delicate: map[string]bool{},
+		Outage: c.outage(), Loss: c.loss(),
+	}
+	for _, m := range c.members {
+		health.Members[m.Name] = m.health()
+	}
+	for _, move := range c.memory.Moves {
+		if state := c.snapshot.Jobs[move.id()]; state.Running && state.Err == "" {
+			health.Delicate[move.From], health.Delicate[move.To] = true, true
+		}
+	}
+	return health
+}
+
+func (m *member) health() lifecycle.MemberHealth {
+	health := lifecycle.MemberHealth{Unready: m.whyUnready()}
+	if m.seen == nil {
+		return health
+	}
+	health.NeedsRestart, health.Down = m.seen.NeedsRestart, m.seen.Token.Run == ""
+	if server := &m.seen.Server; server.Version != "" {
+		health.Release = lifecycle.Release{Distribution: string(v1.DistributionRedis), Version: server.Version}
+		if server.Valkey {
+			health.Release.Distribution = string(v1.DistributionValkey)
+		}
+	}
+	switch {
+	case m.leads() && m == m.shard.primary:
+		health.Role, health.Leader = RolePrimary, !m.self.Slots.Empty() || m.seen.Server.Keys > 0
+	case m.up() && m.self.Follows != "":
+		health.Role = RoleReplica
+	}
+	return health
+}
+
+func (m *member) whyUnready() *lifecycle.Hold {
+	unready := func(format string, args ...any) *lifecycle.Hold {
+		return lifecycle.Holdf(v1.ReasonMemberNotReady, format, args...)
+	}
+	switch {
+	case m.seen == nil:
+		return unready("its state is unknown")
+	case m.seen.Settings == nil:
+		return lifecycle.Holdf(v1.ReasonStarting, "waiting for its settings")
+	case m.seen.Server.Loading:
+		return unready("loading its data")
+	case !m.up():
+		return unready("%s", m.seen.Silence)
+	case m.seen.Server.DiskError:
+		return lifecycle.Holdf(v1.ReasonDiskFull, "the server cannot write to its disk, and refuses writes")
+	case m != m.shard.primary && m.self.Follows == "":
+		return lifecycle.Holdf(v1.ReasonJoining, "joining %s", m.Group)
+	case !m.seen.Server.ClusterOK:
+		return unready("the server says that the cluster is down")
+	case m.self.Follows != "" && !m.inSync():
+		return unready("not in sync with a primary of %s", m.Group)
+	case m.self.Follows == "" && !m.seen.Writable:
+		return unready("takes no writes until it is confirmed as primary")
+	}
+	return nil
+}
+
+// inSync asks both ends, since a replica believes in a dead link for a minute.
+func (m *member) inSync() bool {
+	primary := m.shard.primary
+	if !m.up() || !primary.leads() || m.self.Follows != primary.id || !m.seen.Server.LinkUp {
+		return false
+	}
+	return slices.ContainsFunc(primary.seen.Server.Links, func(link node.Link) bool {
+		return link.IP == m.Pod.IP && link.Lag <= maxAckLag
+	})
+}
+
+func (c *Cluster) outage() *lifecycle.Hold {
+	if !c.snapshot.Record.Bootstrapped {
+		return lifecycle.Holdf(v1.ReasonForming, "the cluster has not formed yet")
+	}
+	owners := c.owners()
+	for _, s := range owners {
+		if outage := c.shardOutage(s, owners); outage != nil {
+			return outage
+		}
+	}
+	if unserved := c.unserved(); !unserved.Empty() {
+		return lifecycle.Holdf(v1.ReasonNotServing, "no primary serves %d slots", unserved.Len())
+	}
+	return nil
+}
+
+func (c *Cluster) shardOutage(s *shard, owners []*shard) *lifecycle.Hold {
+	primary := s.primary
+	if !primary.leads() {
+		return lifecycle.Holdf(v1.ReasonNotServing, "%s has no primary that answers", s.name)
+	}
+	if unready := primary.whyUnready(); unready != nil {
+		return lifecycle.Holdf(v1.ReasonNotServing, "%s, the primary of %s: %s", primary.Name, s.name, unready.Message)
+	}
+	if server := &primary.seen.Server; server.MemoryFull() {
+		return lifecycle.Holdf(v1.ReasonMemoryFull, "%s refuses writes, having used all of its %s; raise the memory limit or add shards",
+			primary.Name, lifecycle.Bytes(server.MaxMemory))
+	}
+	// Each server says "ok" for a while after all have moved, although its redirects lead nowhere.
+	for _, other := range owners {
+		if other != s && other.primary.leads() && !primary.locates(other.primary) {
+			return lifecycle.Holdf(v1.ReasonNotServing, "%s does not know where %s is", primary.Name, other.primary.Name)
+		}
+	}
+	return nil
+}
+
+// unserved returns the slots that no serving primary owns.
+func (c *Cluster) unserved() slots.Set {
+	left := slots.All()
+	for _, s := range c.shards {
+		if s.primary.serves() {
+			left = left.Minus(s.slots)
+		}
+	}
+	// Members are not read at one instant, so a moving slot can seem to have left before it has arrived.
+	for _, move := range c.memory.Moves {
+		if from, to := c.shard(move.From), c.shard(move.To); from != nil && to != nil && from.primary.up() && to.primary.serves() {
+			if target := from.primary.seen.Peers.Find(to.Primary); target != nil && c.snapshot.Jobs[move.id()].Running {
+				left = left.Minus(target.Slots.Intersect(move.Slots))
+			}
+		}
+	}
+	return left
+}
+
+// locates reports whether m has the right address for other. Both must be up.
+func (m *member) locates(other *member) bool {
+	entry := m.seen.Peers.Find(other.id)
+	// Where the server shows clients another address than its peers use, only the link can tell.
+	return entry != nil && (entry.IP == other.Pod.IP || entry.IP == other.self.IP && !entry.Unlinked && m.hears(entry))
+}
+
+// hears reports whether m's pings to a node are answered.
+func (m *member) hears(entry *node.Entry) bool {
+	const overdue = 1000 // milliseconds
+	return entry.PingSent == 0 || m.seen.Server.Now-entry.PingSent < overdue
+}

@@ -1,0 +1,105 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"drover.dev/drover/internal/engine/redis/node"
+	"drover.dev/drover/internal/engine/redis/step"
+	"drover.dev/drover/internal/lifecycle"
+)
+
+const (
+	// blip is how long a member may be out of sight before anything is concluded from it.
+	blip = 2 * time.Second
+	// peerWait is how long a primary that crashed waits for a silent replica, which may hold its last second of writes.
+	peerWait = 10 * time.Second
+)
+
+// confirm renews the lease of a primary whose replicas cannot, and opens one that has started closed.
+func (c *Cluster) confirm(plan *lifecycle.Plan, s *shard) {
+	primary := s.primary
+	if !primary.leads() || s.Fencing || !s.Claim.Empty() || primary.seen.Barred || c.mayBeVotedOut(s) {
+		return
+	}
+	seen := primary.seen
+	if !seen.Trusted {
+		if s.superseded() || !s.heardEnough() {
+			return
+		}
+	} else if seen.Settings.Lone || seen.Writable && !seen.Unconfirmed && s.hasSteadyReplica() {
+		return
+	}
+	plan.Do(step.Grant{Peer: primary.peer(), Token: seen.Token, Opens: !seen.Trusted})
+}
+
+func (s *shard) hasSteadyReplica() bool {
+	return slices.ContainsFunc(s.members, func(m *member) bool { return m.Staying() && m.inSync() })
+}
+
+// superseded reports whether a replica holds writes that the restarted primary may have lost.
+func (s *shard) superseded() bool {
+	return !s.primary.seen.Trusted && slices.ContainsFunc(s.members, func(m *member) bool {
+		return m.seen != nil && m.seen.Follows == s.Primary && m.seen.Copy.Supersedes(s.primary.seen.Copy)
+	})
+}
+
+// heardEnough reports whether a restarted primary may open although some replicas are silent.
+// Opening makes them copy it.
+func (s *shard) heardEnough() bool {
+	kept := s.primary.seen.Copy
+	if kept.Live || kept.Kept == node.KeptAll || kept.Kept == node.KeptRecent && s.primary.UnreadyFor > peerWait {
+		return true
+	}
+	return s.all(func(m *member) bool {
+		_, joined := s.Nodes[m.Name]
+		return m.seen != nil || !joined || m.Pod == nil || !m.Pod.Running
+	})
+}
+
+// mayBeVotedOut reports whether a majority of primaries might be electing a successor.
+// The lease must then run out, since the primary itself notices up to half a node timeout later.
+func (c *Cluster) mayBeVotedOut(s *shard) bool {
+	voters, doubters := c.owners(), 0
+	if s.slots.Empty() {
+		return false
+	}
+	for _, voter := range voters {
+		if voter == s {
+			continue
+		}
+		if !voter.primary.leads() {
+			doubters++
+		} else if entry := voter.primary.seen.Peers.Find(s.Primary); entry != nil && !voter.primary.hears(entry) {
+			doubters++
+		}
+	}
+	return doubters > len(voters)/2
+}
+
+// noteLaggards remembers which replicas miss writes, so that none of them is promoted while the primary may return.
+func (c *Cluster) noteLaggards(s *shard) {
+	if !s.primary.serves() {
+		return
+	}
+	for _, m := range s.members {
+		switch {
+		case m == s.primary || m.inSync():
+			delete(s.Behind, m.Name)
+		case m.id != "" && m.UnreadyFor > blip && !m.behind():
+			if s.Behind == nil {
+				s.Behind = map[string]int64{}
+			}
+			s.Behind[m.Name] = c.snapshot.Now.UnixMilli()
+			if m.seen != nil { // Its clock may be ahead of the operator's.
+				s.Behind[m.Name] = max(s.Behind[m.Name], m.seen.Copy.NotedAt)
+			}
+		}
+	}
+}
+
+// behind reports whether the member has missed writes, and has received none since.
+func (m *member) behind() bool {
+	since, noted := m.shard.Behind[m.Name]
+	return noted && (m.seen == nil || m.seen.Copy.NotedAt <= since)
+}

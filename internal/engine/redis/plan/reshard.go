@@ -1,0 +1,145 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/engine/redis/slots"
+	"drover.dev/drover/internal/engine/redis/step"
+	"drover.dev/drover/internal/lifecycle"
+)
+
+func (m move) id() string { return m.From + ">" + m.To }
+
+func (c *Cluster) moving(s *shard) bool {
+	return slices.ContainsFunc(c.memory.Moves, func(m move) bool { return m.From == s.name || m.To == s.name })
+}
+
+// idle reports whether the shard has no part in any move, recorded or not.
+func (c *Cluster) idle(s *shard) bool {
+	return !c.moving(s) && s.all(func(m *member) bool { return !m.leads() || !m.self.Open() })
+}
+
+// Progress tells how far a change in the number of shards has come. It is nil when there is none.
+func (c *Cluster) Progress() *v1.SlotMove {
+	total := c.memory.Resharding.Total
+	if total == 0 {
+		return nil
+	}
+	return &v1.SlotMove{Moved: int32(max(total-c.misplaced(), 0)), Total: int32(total)} //nolint:gosec // At most 16384.
+}
+
+func (c *Cluster) surplus(s *shard) int {
+	return s.slots.Len() - slots.Share(slots.Count, c.goal(), s.index)
+}
+
+func (c *Cluster) misplaced() (count int) {
+	for _, s := range c.shards {
+		count += max(c.surplus(s), 0)
+	}
+	return count
+}
+
+// reshard evens out the slots. Shards with too many only give and shards with too few only take,
+// so no slot moves twice, however often the plan is made anew.
+func (c *Cluster) reshard(plan *lifecycle.Plan) {
+	c.memory.Moves = slices.DeleteFunc(c.memory.Moves, c.finished)
+	c.adoptOpenSlots(plan)
+	misplaced, progress := c.misplaced(), &c.memory.Resharding
+	if misplaced == 0 && len(c.memory.Moves) == 0 {
+		*progress = resharding{}
+		return
+	}
+	if progress.Goal != c.goal() || progress.Total < misplaced {
+		*progress = resharding{Goal: c.goal(), Total: misplaced}
+	}
+	wait := c.beginMoves(plan)
+	for _, move := range c.memory.Moves {
+		wait = cmp.Or(c.runMove(plan, move), wait)
+	}
+	if wait != "" {
+		wait = ": " + wait
+	}
+	plan.Hold(v1.ReasonMovingSlots, "%d of %d slots have moved%s", progress.Total-misplaced, progress.Total, wait)
+}
+
+func (c *Cluster) finished(m move) bool {
+	from, to, state := c.shard(m.From), c.shard(m.To), c.snapshot.Jobs[m.id()]
+	switch {
+	case state.Running:
+		return false
+	case from == nil || to == nil:
+		return true
+	case !to.primary.leads():
+		return false
+	case m.Goal != c.goal() && from.primary.leads() && state.Done && state.Message == c.moveStep(m).About().Message:
+		return m.Slots.Minus(from.slots).Minus(to.slots).Empty()
+	}
+	unfinished := slots.Keys(to.primary.self.Importing).Union(slots.All().Minus(to.slots))
+	if from.primary.leads() {
+		unfinished = unfinished.Union(from.slots).Union(slots.Keys(from.primary.self.Migrating))
+	}
+	// Slots that a third shard has come to own, as after a loss, are no longer this move's business.
+	for _, other := range c.shards {
+		if other != from && other != to && other.primary.leads() {
+			unfinished = unfinished.Minus(other.slots)
+		}
+	}
+	return m.Slots.Intersect(unfinished).Empty()
+}
+
+func (c *Cluster) moveStep(m move) step.Move {
+	from, to := c.shard(m.From).primary, c.shard(m.To).primary
+	return step.Move{From: from.peer(), To: to.peer(), Slots: m.Slots, Atomic: m.Atomic, Abandoned: m.Goal != c.goal()}
+}
+
+func (c *Cluster) runMove(plan *lifecycle.Plan, m move) (wait string) {
+	for _, name := range []string{m.From, m.To} {
+		s := c.shard(name)
+		if s == nil {
+			return ""
+		}
+		// A server that is busy with a batch may miss an observation, and that must not end the job.
+		busy := c.snapshot.Jobs[m.id()].Running && s.primary != nil && !s.primary.up() && s.primary.UnreadyFor < peerWait
+		if !s.primary.serves() && !busy || !s.primary.Staying() || s.Fencing {
+			return "waiting for the primary of " + name
+		}
+	}
+	plan.Run(m.id(), c.moveStep(m))
+	return ""
+}
+
+// adoptOpenSlots finishes moves that the record does not know, such as one that a person began.
+func (c *Cluster) adoptOpenSlots(plan *lifecycle.Plan) {
+	if len(c.memory.Moves) > 0 || !c.unserved().Empty() {
+		return
+	}
+	for _, s := range c.shards {
+		if !s.primary.leads() || !s.primary.self.Open() {
+			continue
+		}
+		self := s.primary.self
+		for _, other := range c.shards {
+			if other == s || !other.primary.leads() {
+				continue
+			}
+			open := move{From: other.name, To: s.name, Slots: slots.Keys(self.Importing).Intersect(other.slots)}
+			if open.Slots.Empty() {
+				open = move{From: s.name, To: other.name}
+				for slot, id := range self.Migrating {
+					if c.byID[id].in(other) && s.slots.Has(slot) {
+						open.Slots = open.Slots.Union(slots.Of(slot))
+					}
+				}
+			}
+			if !open.Slots.Empty() {
+				c.memory.Moves = append(c.memory.Moves, open)
+				return
+			}
+		}
+		if !slices.ContainsFunc(c.shards, func(other *shard) bool { return other.Primary != "" && !other.primary.up() }) {
+			plan.Do(step.Unmark{Peer: s.primary.peer(), Slots: slots.Keys(self.Importing).Union(slots.Keys(self.Migrating))})
+		}
+	}
+}

@@ -1,0 +1,110 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/engine/redis/node"
+	"drover.dev/drover/internal/engine/redis/step"
+	"drover.dev/drover/internal/lifecycle"
+)
+
+// configure brings every agent's settings in line with the spec and with its place in the shard.
+func (c *Cluster) configure(plan *lifecycle.Plan) {
+	// A server that waits more than two seconds for its slots then holds itself down for five more,
+	// so the first servers start together.
+	if !plan.Record.Bootstrapped && slices.ContainsFunc(c.members, func(m *member) bool { return m.seen == nil }) {
+		return
+	}
+	for _, m := range c.members {
+		if _, has := c.wish.Addresses[m.Name]; c.wish.Exposed && !has && m.Pod != nil && m.Pod.Node.Name != "" {
+			plan.Hold(v1.ReasonAwaitingAddress, "Service %s has no outside address yet", m.Name)
+		}
+		if m.seen == nil {
+			continue
+		}
+		switch wanted := c.settings(m); {
+		case m.seen.Settings == nil || !m.seen.Settings.Equal(wanted):
+			what := difference(m.seen.Settings, &wanted)
+			plan.Do(step.Configure{Peer: m.peer(), Settings: wanted, What: what})
+			plan.Hold(v1.ReasonConfiguring, "giving members %s", what)
+		case m.seen.Rejected != "" && !c.awaitsNewVersion(m):
+			plan.Hold(v1.ReasonConfigRejected, "the server rejects the config, and goes on with the last good one: %s", m.seen.Rejected)
+		case m.up() && !m.seen.Applied:
+			plan.Hold(v1.ReasonConfiguring, "%s is applying its settings", m.Name)
+		}
+	}
+}
+
+func (c *Cluster) awaitsNewVersion(m *member) bool {
+	runs := c.health.Members[m.Name].Release
+	return runs.Version != "" && runs.CompareSeries(c.snapshot.Desired.Group(m.Group).Pod.Release) != 0
+}
+
+func (c *Cluster) settings(m *member) node.Settings {
+	settings := node.Settings{
+		Config: c.wish.Config, PasswordHash: c.wish.PasswordHash, Announce: c.announce(m),
+		Lone: c.lone(m), Standby: c.snapshot.Leaving(m.Member) && m.shard.index < c.goal(), Bar: m.bar(),
+	}
+	if m.seen.Settings == nil {
+		for _, other := range c.members {
+			if other.seen != nil && other.seen.Settings != nil {
+				settings.Fallback = other.seen.InForce
+			}
+		}
+	}
+	return settings
+}
+
+// lone is true for the only member of a shard, and stays so until a second one is there to renew its lease.
+func (c *Cluster) lone(m *member) bool {
+	s := m.shard
+	if m != s.primary || !s.Claim.Empty() || len(s.remains) > 0 || !m.seen.Trusted && !m.wasLone() {
+		return false
+	}
+	return len(s.members) == 1 || m.wasLone() && s.all(func(other *member) bool { return other == m || other.id == "" })
+}
+
+func (m *member) wasLone() bool { return m.seen.Settings != nil && m.seen.Settings.Lone }
+
+// announce orders the switch to and from outside addresses, so that no redirect ever lacks a host.
+func (c *Cluster) announce(m *member) node.Announce {
+	var current node.Announce
+	if m.seen.Settings != nil {
+		current = m.seen.Settings.Announce
+	}
+	if !c.wish.Exposed {
+		redirects := func(other *member) bool {
+			return other.seen != nil && other.seen.Settings != nil && other.seen.Settings.Announce.Redirect
+		}
+		if current.Redirect = false; slices.ContainsFunc(c.members, redirects) {
+			return current
+		}
+		return node.Announce{}
+	}
+	wanted, has := c.wish.Addresses[m.Name]
+	if !has {
+		return current
+	}
+	wanted.Redirect = current.Redirect || m.up() && !slices.ContainsFunc(m.seen.Peers, func(entry node.Entry) bool {
+		return entry.Hostname == "" && c.byID[entry.ID] != nil
+	})
+	return wanted
+}
+
+func difference(has, wanted *node.Settings) string {
+	switch {
+	case has == nil:
+		return "the first settings"
+	case !has.Bar.Equal(wanted.Bar):
+		return "word of a change of primary"
+	case !maps.Equal(has.Config, wanted.Config):
+		return "the new config"
+	case has.PasswordHash != wanted.PasswordHash:
+		return "the new password"
+	case has.Announce != wanted.Announce:
+		return "the addresses for clients"
+	}
+	return "word of a change in the shard's size"
+}

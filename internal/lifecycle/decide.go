@@ -1,0 +1,125 @@
+package lifecycle
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	v1 "drover.dev/drover/api/v1"
+)
+
+// planner holds one call of Decide.
+type planner struct {
+	*Snapshot
+	*Plan
+	engine Engine
+	// next is the record being made; was is the one observed.
+	next, was *Record
+	// revisions holds the revision that the spec wants, by group.
+	revisions map[string]string
+	// disturbed names the groups in which this plan already stops a member or moves a role.
+	disturbed map[string]bool
+	// restarts holds the UIDs of pods that an Operation wants restarted.
+	restarts map[string]bool
+}
+
+// Decide plans the next steps. Repair comes before changes of shape, and those before rollouts.
+func Decide(s *Snapshot, engine Engine) *Plan {
+	plan := &Plan{Record: s.Record.Clone(), Holds: slices.Clone(s.Holds), health: engine.Health()}
+	p := &planner{
+		Snapshot: s, Plan: plan, engine: engine, next: &plan.Record, was: &s.Record,
+		revisions: map[string]string{}, disturbed: map[string]bool{}, restarts: map[string]bool{},
+	}
+	p.diagnose()
+	releaseRose := p.noteRelease()
+	engine.Sustain(plan)
+	sustained, sustaining := plan.Record.Clone(), len(plan.Steps)
+
+	p.operate()
+	p.clearDeadNodes()
+	engine.Converge(plan)
+	p.reshape()
+	p.resizeVolumes()
+	if !releaseRose { // The spec must first be judged against what has really run.
+		p.rollOut()
+	}
+	p.leaveCordonedNodes()
+	p.explainSteps()
+
+	if s.Desired.Paused {
+		p.pause(sustained, sustaining)
+	}
+	plan.Record.tidy()
+	slices.SortStableFunc(plan.Holds, func(a, b Hold) int { return cmp.Compare(a.Urgency(), b.Urgency()) })
+	return plan
+}
+
+func (p *planner) noteRelease() (rose bool) {
+	for _, m := range p.Members {
+		if release := p.health.Members[m.Name].Release; release.Compare(p.next.Ran) > 0 {
+			p.next.Ran, rose = release, true
+		}
+	}
+	return rose
+}
+
+// explainSteps makes sure that no work goes unmentioned, and that a step which keeps failing says why.
+func (p *planner) explainSteps() {
+	for _, step := range p.Steps {
+		about := step.About()
+		if failure, failed := p.Failures[about.Message]; failed {
+			p.Hold(v1.ReasonStepFailed, "%s: %s", about.Message, failure)
+		} else if !about.Routine && len(p.Plan.Holds) == 0 {
+			p.Hold(v1.ReasonConfiguring, "%s", about.Message)
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(p.Plan.Jobs)) {
+		if state := p.Snapshot.Jobs[id]; state.Err != "" {
+			p.Hold(v1.ReasonStepFailed, "%s: %s", state.Message, state.Err)
+		}
+	}
+}
+
+// pause takes back all but what Sustain planned, and keeps the account of what is amiss.
+func (p *planner) pause(record Record, steps int) {
+	p.Plan.Record, p.Steps, p.Plan.Jobs, p.Outcomes = record, p.Steps[:steps], nil, nil
+	for _, operation := range p.Operations {
+		p.Outcomes = append(p.Outcomes, Outcome{operation, v1.ReasonRunning, "waiting, because the cluster is paused"})
+	}
+	if len(p.Plan.Holds) > 0 {
+		p.Plan.Holds = slices.Insert(p.Plan.Holds, 0, Hold{v1.ReasonPaused, "paused, so nothing is done about what follows"})
+	}
+}
+
+func (p *planner) wantedRevision(group string) string {
+	if _, known := p.revisions[group]; !known {
+		inputs := p.Desired.Group(group).Pod
+		p.revisions[group] = inputs.Revision()
+	}
+	return p.revisions[group]
+}
+
+func (p *planner) ready(m *Member) bool { return p.members[m.Name] == nil }
+
+func (p *planner) inGroup(group string) []*Member {
+	var members []*Member
+	for _, m := range p.Members {
+		if m.Group == group {
+			members = append(members, m)
+		}
+	}
+	return members
+}
+
+// handOver plans that from passes on its role, and returns why it cannot.
+func (p *planner) handOver(from *Member, fit func(*Member) bool) Verdict {
+	if p.disturbed[from.Group] {
+		return Verdict{Wait: "other work on " + from.Group + " comes first"}
+	}
+	verdict := p.engine.HandOver(from, func(m *Member) bool { return p.ready(m) && !p.Leaving(m) && fit(m) })
+	if verdict.Step != nil {
+		p.Do(verdict.Step)
+		p.disturbed[from.Group] = true
+	}
+	return verdict
+}

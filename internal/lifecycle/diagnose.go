@@ -1,0 +1,108 @@
+package lifecycle
+
+import (
+	"cmp"
+	"fmt"
+
+	v1 "drover.dev/drover/api/v1"
+)
+
+// diagnose settles once, for status and for every rule, which members are ready and why the others are not.
+func (p *planner) diagnose() {
+	p.members, p.Fragile = make(map[string]*Hold, len(p.Members)), map[string]bool{}
+	if loss := p.health.Loss; loss != nil && !p.Desired.Ephemeral && p.was.AcceptedLoss != loss.Token {
+		p.Hold(v1.ReasonDataLost, "%s. Bring a volume back, or go on without that data by creating an Operation of type AcceptDataLoss with confirm: %s",
+			loss.What, loss.Token)
+	}
+	for _, m := range p.Members {
+		unready := p.whyUnready(m)
+		p.members[m.Name] = unready
+		if unready != nil && (!p.Retired(m) || unready.Reason == v1.ReasonNodeSilent) {
+			p.Hold(unready.Reason, "%s: %s", m.Name, unready.Message)
+		}
+		if !p.Retired(m) && (unready != nil && p.was.Group(m.Group).Members > 1 || p.health.Delicate[m.Group]) {
+			p.Fragile[m.Group] = true
+		}
+		p.checkRelease(m)
+	}
+	if outage := p.health.Outage; outage != nil {
+		p.Hold(outage.Reason, "%s", outage.Message)
+	}
+}
+
+// whyUnready gives the cause that lies deepest.
+func (p *planner) whyUnready(m *Member) *Hold {
+	engine := p.health.Members[m.Name]
+	switch {
+	case m.Pod != nil && m.Pod.Node.Silent && !m.Pod.Node.Gone:
+		return Holdf(v1.ReasonNodeSilent, "node %s has stopped reporting. If it is lost for good, delete the Node, or taint it "+
+			"node.kubernetes.io/out-of-service=nodeshutdown:NoExecute, or create an Operation of type ReplaceMember with member: %s and confirm: %s",
+			m.Pod.Node.Name, m.Name, p.ReplaceToken(m))
+	case p.Retired(m):
+		return Holdf(v1.ReasonScaling, "being removed")
+	case m.Pod != nil && (m.Pod.Terminating || m.Pod.Node.Gone):
+		return Holdf(v1.ReasonStarting, "its pod is stopping")
+	case m.Obstacle != nil && (m.Pod == nil || !m.Pod.Ready):
+		return m.Obstacle
+	case m.Pod == nil:
+		return Holdf(v1.ReasonStarting, "its pod does not exist yet")
+	case m.Agent == nil && !m.Pod.Running:
+		return Holdf(v1.ReasonStarting, "its pod is starting")
+	case m.Agent == nil:
+		return Holdf(v1.ReasonMemberNotReady, "its agent does not answer: %s", m.Silence)
+	case m.Agent.Foreign != "":
+		return Holdf(v1.ReasonForeignData, "%s. Give it its own volume back, or discard this one with an Operation of type ReplaceMember", m.Agent.Foreign)
+	case m.Agent.Disk.Full():
+		return Holdf(v1.ReasonDiskFull, "its disk is full (%s free of %s); raise storage.size", Bytes(m.Agent.Disk.Free), Bytes(m.Agent.Disk.Total))
+	case engine.Unready != nil && m.Agent.LastExit != "":
+		return Holdf(v1.ReasonMemberCrashing, "the engine ended with %s; now %s", m.Agent.LastExit, engine.Unready.Message)
+	case engine.Unready != nil:
+		return engine.Unready
+	case !m.Pod.Ready:
+		return Holdf(v1.ReasonStarting, "its pod is not marked ready yet")
+	}
+	return nil
+}
+
+// checkRelease catches an image that holds another engine than the spec names, which no rollout would mend.
+func (p *planner) checkRelease(m *Member) {
+	runs, wanted := p.health.Members[m.Name].Release, p.Desired.Group(m.Group).Pod
+	if runs.Version == "" || m.Pod == nil || m.Pod.Revision != p.wantedRevision(m.Group) {
+		return
+	}
+	if runs.CompareSeries(wanted.Release) != 0 || runs.Distribution != wanted.Release.Distribution {
+		p.Hold(v1.ReasonVersionMismatch, "image %s holds %s, but the spec says %s; make them agree", wanted.Image, runs, wanted.Release)
+	}
+}
+
+// ReplaceToken is what a person confirms ReplaceMember with. It is empty when the member has no volume.
+func (s *Snapshot) ReplaceToken(m *Member) string {
+	if volume := s.Volume(m); volume != "" {
+		return Token(s.Record.ClusterID, volume)
+	}
+	return ""
+}
+
+// sharedFate says with whom a member would go down, when its whole group shares a zone or two of it share a node.
+func (s *Snapshot) sharedFate(m *Member) string {
+	if m.Pod == nil || m.Pod.Node.Name == "" {
+		return ""
+	}
+	var zoneMate string
+	spread := false
+	for _, other := range s.Members {
+		switch {
+		case other == m || other.Group != m.Group || other.Pod == nil || other.Pod.Node.Name == "":
+		case other.Pod.Node.Name == m.Pod.Node.Name:
+			return fmt.Sprintf("shares node %s with %s", m.Pod.Node.Name, other.Name)
+		case other.Pod.Node.Zone == m.Pod.Node.Zone:
+			zoneMate = cmp.Or(zoneMate, other.Name)
+		default:
+			spread = true
+		}
+	}
+	if zoneMate == "" || spread || m.Pod.Node.Zone == "" {
+		return ""
+	}
+	return fmt.Sprintf("shares zone %s with %s", m.Pod.Node.Zone, zoneMate)
+}

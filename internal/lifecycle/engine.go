@@ -1,0 +1,64 @@
+package lifecycle
+
+// Engine is one engine's reading of one Snapshot. Decide calls its methods in the order below.
+type Engine interface {
+	// Health says how the cluster and each member is.
+	Health() *Health
+	// Sustain plans what a serving cluster needs in order to go on serving. It runs even while paused.
+	Sustain(plan *Plan)
+	// Converge plans repairs and changes of membership.
+	Converge(plan *Plan)
+
+	// MayRetire says whether a member that the spec has no place for can be removed with its volume.
+	MayRetire(m *Member) Verdict
+	// MayStop says whether a member can restart now, beside those that are already stopping.
+	MayStop(m *Member, stopping []*Member) Verdict
+	// HandOver says how a leader passes its role to one of the members for which fit is true.
+	HandOver(from *Member, fit func(*Member) bool) Verdict
+	// Expendable reports whether all that the member's volume may hold is served by other members now.
+	Expendable(m *Member) bool
+}
+
+// Verdict is an engine's answer. The zero value is yes.
+type Verdict struct {
+	// Wait is why not now.
+	Wait string
+	// Never is why the engine cannot do it at all.
+	Never string
+	// Step does it, for HandOver.
+	Step Step
+}
+
+// Health is an engine's account of a cluster.
+type Health struct {
+	// Outage is why clients cannot read and write all the data. It is nil when they can.
+	Outage *Hold
+	// Members is keyed by name.
+	Members map[string]MemberHealth
+	// Loss is set when data is gone for good.
+	Loss *Loss
+	// Delicate names the groups that should not be disturbed although all their members are ready.
+	Delicate map[string]bool
+}
+
+// MemberHealth is an engine's account of one member.
+type MemberHealth struct {
+	Role    string
+	Release Release
+	// Leader means that stopping it interrupts clients.
+	Leader bool
+	// Unready is why it does not do its job. It is nil when it does.
+	Unready *Hold
+	// Down means that the agent answers and says that the engine is not running.
+	Down bool
+	// NeedsRestart means that a setting takes effect only after one.
+	NeedsRestart bool
+}
+
+// Loss is an incident that only AcceptDataLoss ends.
+type Loss struct {
+	// Token is tied to this incident.
+	Token string
+	// What says which data is gone.
+	What string
+}

@@ -1,0 +1,46 @@
+package lifecycle
+
+import v1 "drover.dev/drover/api/v1"
+
+// clearDeadNodes frees members from nodes that a person has declared dead. A node that is merely silent is left alone.
+func (p *planner) clearDeadNodes() {
+	for _, m := range p.Members {
+		switch {
+		case p.disturbed[m.Group]:
+		case m.Pod != nil && m.Pod.Node.Gone:
+			p.Do(DeletePod{m.Name, m.Pod.UID, true, "node " + m.Pod.Node.Name + " is gone"})
+		case m.Claim == nil || p.Retired(m):
+		case m.Claim.Stranded && p.engine.Expendable(m):
+			p.Hold(v1.ReasonReplacing, "replacing %s, whose volume is on a node that is gone", m.Name)
+			p.Discard(m, false, "it is on a node that is gone, and other members serve its data")
+		case m.Claim.Stranded && m.UnreadyFor > patience:
+			p.Hold(v1.ReasonVolumeStranded, "the volume of %s is on a node that is gone, and may hold the newest copy. Bring the node back, "+
+				"or create an Operation of type ReplaceMember with member: %s and confirm: %s", m.Name, m.Name, p.ReplaceToken(m))
+		case m.Claim.Terminating:
+			p.finishDiscard(m)
+		}
+	}
+}
+
+// finishDiscard restarts a pod that is all that keeps its deleted claim alive, once its data can go.
+func (p *planner) finishDiscard(m *Member) {
+	p.Hold(v1.ReasonReplacing, "the volume of %s has been deleted, and goes once other members serve its data", m.Name)
+	switch {
+	case p.engine.Expendable(m):
+		p.Discard(m, false, "its volume has been deleted")
+		p.disturbed[m.Group] = true
+	case p.health.Members[m.Name].Leader:
+		p.handOver(m, keepsVolume)
+	}
+}
+
+func keepsVolume(m *Member) bool { return m.Claim == nil || !m.Claim.Terminating }
+
+// leaveCordonedNodes moves leaders ahead of a drain, so that the eviction interrupts nobody.
+func (p *planner) leaveCordonedNodes() {
+	for _, m := range p.Members {
+		if p.health.Members[m.Name].Leader && m.Staying() && m.Pod.Node.Cordoned {
+			p.handOver(m, func(to *Member) bool { return !to.Pod.Node.Cordoned && !p.outdated(to) && keepsVolume(to) })
+		}
+	}
+}

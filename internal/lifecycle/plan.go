@@ -1,0 +1,99 @@
+package lifecycle
+
+import (
+	"fmt"
+	"slices"
+
+	v1 "drover.dev/drover/api/v1"
+)
+
+// Plan is all that one pass decides.
+type Plan struct {
+	// Record is saved before any step runs.
+	Record Record
+	// Steps for different members may run side by side.
+	Steps []Step
+	// Jobs run beside the loop for as long as each plan lists them, by ID.
+	Jobs map[string]Step
+	// Holds are the ways in which the cluster differs from Ready, most important first.
+	Holds []Hold
+	// Outcomes say how each Operation stands.
+	Outcomes []Outcome
+	// Fragile names the groups that cannot spare a member.
+	Fragile map[string]bool
+
+	health  *Health
+	members map[string]*Hold
+}
+
+// Step is one action. It is safe to repeat and to interrupt.
+type Step interface{ About() About }
+
+// About describes a step.
+type About struct {
+	// Reason and Message make its Event.
+	Reason, Message string
+	// Member is whom it acts on. Steps for one member run in order.
+	Member string
+	// Routine steps make no Event, and do not keep a cluster from being Ready.
+	Routine bool
+	// Destructive steps run only from a plan that was made from live reads.
+	Destructive bool
+}
+
+// Hold is one way in which a cluster differs from Ready.
+type Hold struct{ Reason, Message string }
+
+// Holdf returns a Hold.
+func Holdf(reason, format string, args ...any) *Hold {
+	return &Hold{reason, fmt.Sprintf(format, args...)}
+}
+
+// Do adds a step.
+func (p *Plan) Do(step Step) { p.Steps = append(p.Steps, step) }
+
+// Run adds a job.
+func (p *Plan) Run(id string, step Step) {
+	if p.Jobs == nil {
+		p.Jobs = map[string]Step{}
+	}
+	p.Jobs[id] = step
+}
+
+// Hold adds a hold.
+func (p *Plan) Hold(reason, format string, args ...any) {
+	if hold := *Holdf(reason, format, args...); !slices.Contains(p.Holds, hold) {
+		p.Holds = append(p.Holds, hold)
+	}
+}
+
+// Destructive reports whether any step is.
+func (p *Plan) Destructive() bool {
+	return slices.ContainsFunc(p.Steps, func(step Step) bool { return step.About().Destructive })
+}
+
+// Urgency ranks holds: causes come before the work and the waiting that they explain.
+type Urgency int
+
+// The ranks, most important first.
+const (
+	NeedsPerson Urgency = iota
+	InTrouble
+	AtWork
+	Waiting
+)
+
+// Urgency follows from the reason alone, so that no reason is Stalled in one place and not in another.
+func (h Hold) Urgency() Urgency {
+	switch h.Reason {
+	case v1.ReasonSpecRefused, v1.ReasonConfigRejected, v1.ReasonVersionMismatch, v1.ReasonNameTaken,
+		v1.ReasonForeignData, v1.ReasonVolumeStranded, v1.ReasonDataLost, v1.ReasonRecordUnusable, v1.ReasonSlotsUnassigned:
+		return NeedsPerson
+	case v1.ReasonUnschedulable, v1.ReasonImagePullFailed, v1.ReasonMemberCrashing, v1.ReasonCannotStart, v1.ReasonNodeSilent,
+		v1.ReasonDiskFull, v1.ReasonMemoryFull, v1.ReasonDataWouldNotFit, v1.ReasonSecretMissing, v1.ReasonStepFailed, v1.ReasonPaused:
+		return InTrouble
+	case v1.ReasonStarting, v1.ReasonMemberNotReady, v1.ReasonNotServing, v1.ReasonJoining:
+		return Waiting
+	}
+	return AtWork
+}

@@ -1,0 +1,134 @@
+package lifecycle
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	v1 "drover.dev/drover/api/v1"
+)
+
+// RecordFormat is the version of the stored Record.
+const RecordFormat = 1
+
+// Record holds the few facts that cannot be read back from a cluster. Each is written before the step
+// that depends on it, and the record lives as long as the volumes.
+type Record struct {
+	Format    int    `json:"format"`
+	ClusterID string `json:"clusterID"`
+	// Spec is the last one that was accepted. Healing goes on under it while a newer one is refused.
+	Spec json.RawMessage `json:"spec,omitempty"`
+	// Bootstrapped means that the cluster may hold data, so it is never formed anew.
+	Bootstrapped bool `json:"bootstrapped,omitempty"`
+	// Groups is the present shape. StatefulSets follow it, not the spec.
+	Groups []Group `json:"groups,omitempty"`
+	// Pods holds the inputs of each revision that a group uses.
+	Pods map[string]PodInputs `json:"pods,omitempty"`
+	// Ran is the highest release that has run.
+	Ran Release `json:"ran,omitzero"`
+	// Operations holds, for each one that has begun, what it acts on: a value by member's name.
+	Operations map[string]map[string]string `json:"operations,omitempty"`
+	// AcceptedLoss is the token of the last loss that a person accepted.
+	AcceptedLoss string `json:"acceptedLoss,omitempty"`
+	// Engine has a type of the engine's own.
+	Engine json.RawMessage `json:"engine,omitempty"`
+}
+
+// Group is a shard or node set as it is now.
+type Group struct {
+	Name     string `json:"name"`
+	Members  int    `json:"members"`
+	Revision string `json:"revision"`
+}
+
+// PodInputs are all that a user says about a pod. Only a change to them makes a pod outdated,
+// so a new version of Drover restarts nothing.
+type PodInputs struct {
+	Release   Release         `json:"release"`
+	Image     string          `json:"image"`
+	Resources v1.Resources    `json:"resources,omitzero"`
+	Template  json.RawMessage `json:"template,omitempty"`
+}
+
+// Revision identifies the inputs. A new field must leave it unchanged while that field is unset.
+func (p *PodInputs) Revision() string {
+	text, err := json.Marshal(p)
+	if err != nil {
+		text = p.Template // Only a template that is not JSON gets here, and no such spec is accepted.
+	}
+	return Token(string(text))
+}
+
+// Token derives a short, stable word from parts.
+func Token(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return "t" + hex.EncodeToString(sum[:5]) // The letter keeps YAML from reading it as a number.
+}
+
+// ParseRecord reads a stored record.
+func ParseRecord(text string) (Record, error) {
+	var record Record
+	if err := json.Unmarshal([]byte(text), &record); err != nil {
+		return Record{}, fmt.Errorf("it is damaged: %w", err)
+	}
+	if record.Format != RecordFormat {
+		return Record{}, fmt.Errorf("it has format %d, and this version of Drover reads only %d", record.Format, RecordFormat)
+	}
+	return record, nil
+}
+
+// Group returns the group of that name; one with no members if there is none.
+func (r *Record) Group(name string) Group {
+	for _, group := range r.Groups {
+		if group.Name == name {
+			return group
+		}
+	}
+	return Group{Name: name}
+}
+
+// SetGroup adds or replaces a group.
+func (r *Record) SetGroup(group Group) {
+	if at := slices.IndexFunc(r.Groups, func(g Group) bool { return g.Name == group.Name }); at >= 0 {
+		r.Groups[at] = group
+	} else {
+		r.Groups = append(r.Groups, group)
+	}
+}
+
+// UsePod keeps inputs in the record and returns their revision.
+func (r *Record) UsePod(inputs PodInputs) string {
+	if r.Pods == nil {
+		r.Pods = map[string]PodInputs{}
+	}
+	revision := inputs.Revision()
+	if _, known := r.Pods[revision]; !known {
+		r.Pods[revision] = inputs
+	}
+	return revision
+}
+
+// Clone returns a copy whose groups and maps can be changed freely. Their values are only ever replaced.
+func (r *Record) Clone() Record {
+	clone := *r
+	clone.Groups, clone.Pods, clone.Operations = slices.Clone(r.Groups), maps.Clone(r.Pods), maps.Clone(r.Operations)
+	return clone
+}
+
+// Equal reports whether both records say the same.
+func (r *Record) Equal(other *Record) bool { return reflect.DeepEqual(r, other) }
+
+// tidy drops what nothing refers to, and gives empty collections the form that they have when read back.
+func (r *Record) tidy() {
+	maps.DeleteFunc(r.Pods, func(revision string, _ PodInputs) bool {
+		return !slices.ContainsFunc(r.Groups, func(g Group) bool { return g.Revision == revision })
+	})
+	if len(r.Operations) == 0 {
+		r.Operations = nil
+	}
+}

@@ -1,0 +1,178 @@
+package lifecycle
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	v1 "drover.dev/drover/api/v1"
+)
+
+// patience is how long something that usually passes in seconds may last before it counts as stuck.
+const patience = 30 * time.Second
+
+// rollOut replaces outdated pods. A new revision is tried on one pod; once that serves, groups roll side by side.
+func (p *planner) rollOut() {
+	var waiting []*Member
+	outdated := 0
+	for _, m := range p.Members {
+		if p.outdated(m) && !p.Leaving(m) {
+			outdated++
+		}
+		if p.stuck(m) {
+			p.replace(m, "it serves nothing, and the spec has changed")
+		} else if p.outdated(m) && m.Staying() && !p.Leaving(m) && !m.Pod.Node.Silent {
+			waiting = append(waiting, m)
+		}
+	}
+	p.moveIdleTemplates()
+	if outdated == 0 {
+		return
+	}
+	progress := func(why string) {
+		p.Hold(v1.ReasonRollingOut, "%d of %d pods still have to restart%s", outdated, len(p.Members), because(why))
+	}
+	if broken := p.firstBroken(); broken != nil {
+		progress("stopped at " + broken.Name)
+		return
+	}
+
+	// Leaders go last, and members that are not ready first, since they cost nothing.
+	rank := func(m *Member) int {
+		switch {
+		case p.health.Members[m.Name].Leader:
+			return 2
+		case p.ready(m):
+			return 1
+		}
+		return 0
+	}
+	slices.SortStableFunc(waiting, func(a, b *Member) int { return cmp.Compare(rank(a), rank(b)) })
+	var stopping []*Member
+	var firstWait string
+	for _, m := range waiting {
+		wait := p.awaitTrial(m, stopping)
+		if wait == "" {
+			wait = p.clearToStop(m, stopping)
+		}
+		if wait == "" {
+			stopping = append(stopping, m)
+			p.replace(m, "it is outdated")
+		}
+		firstWait = cmp.Or(firstWait, wait)
+	}
+	progress(firstWait)
+}
+
+func (p *planner) outdated(m *Member) bool {
+	return m.Pod != nil && !p.Retired(m) &&
+		(m.Pod.Revision != p.wantedRevision(m.Group) || p.restarts[m.Pod.UID] || p.health.Members[m.Name].NeedsRestart)
+}
+
+// stuck reports whether an outdated pod is known to serve nothing, so that the engine need not be asked.
+func (p *planner) stuck(m *Member) bool {
+	if !p.outdated(m) || !m.Staying() || m.Pod.Node.Silent {
+		return false
+	}
+	idle := m.Agent == nil && !m.Pod.Running || p.health.Members[m.Name].Down
+	// A pod that is merely starting is left alone, unless its successor is known to do better.
+	return idle && (broken(p.members[m.Name]) || m.UnreadyFor > patience || p.proven(p.wantedRevision(m.Group)))
+}
+
+func broken(why *Hold) bool {
+	return why != nil && slices.Contains([]string{
+		v1.ReasonUnschedulable, v1.ReasonImagePullFailed, v1.ReasonMemberCrashing, v1.ReasonCannotStart,
+	}, why.Reason)
+}
+
+func (p *planner) proven(revision string) bool {
+	return slices.ContainsFunc(p.Members, func(m *Member) bool { return p.ready(m) && m.Pod.Revision == revision })
+}
+
+// revisionOf is the revision that the member has, or will have when its pod is back.
+func (p *planner) revisionOf(m *Member) string {
+	if m.Staying() {
+		return m.Pod.Revision
+	}
+	return p.was.Group(m.Group).Revision
+}
+
+func (p *planner) firstBroken() *Member {
+	for _, m := range p.Members {
+		if !p.Leaving(m) && !p.outdated(m) && p.revisionOf(m) == p.wantedRevision(m.Group) && broken(p.members[m.Name]) {
+			return m
+		}
+	}
+	return nil
+}
+
+// awaitTrial holds m back while another pod is the first to try the revision that m is to get.
+func (p *planner) awaitTrial(m *Member, stopping []*Member) (wait string) {
+	revision := p.wantedRevision(m.Group)
+	if p.proven(revision) {
+		return ""
+	}
+	for _, other := range p.Members {
+		tries := other != m && !p.Leaving(other) && p.revisionOf(other) == revision && !p.outdated(other) &&
+			(other.Pod == nil || !other.Pod.Node.Silent)
+		returning := other != m && p.revisionOf(other) == revision && other.Pod != nil && other.Pod.Terminating && !other.Pod.Node.Silent
+		// A member that is not ready loses nothing by trying too, and may be what the first one waits for.
+		if (tries || returning || slices.Contains(stopping, other)) && p.ready(m) {
+			return other.Name + " tries the new spec first"
+		}
+	}
+	return ""
+}
+
+// clearToStop returns why m cannot stop yet. For a leader it plans the hand-over that comes first.
+func (p *planner) clearToStop(m *Member, stopping []*Member) (wait string) {
+	if p.disturbed[m.Group] {
+		return m.Group + " restarts one member at a time"
+	}
+	if p.health.Members[m.Name].Leader && p.Desired.Group(m.Group).Members > 1 {
+		verdict := p.handOver(m, func(to *Member) bool { return !p.outdated(to) })
+		if verdict.Never == "" {
+			return m.Name + " hands over first" + because(verdict.Wait)
+		}
+	}
+	if wait := p.engine.MayStop(m, stopping).Wait; wait != "" {
+		return m.Name + " waits: " + wait
+	}
+	return ""
+}
+
+// replace moves the group's template to the spec, and deletes the pod once its successor would be made from that.
+func (p *planner) replace(m *Member, why string) {
+	p.disturbed[m.Group] = true
+	p.moveTemplate(m.Group)
+	if revision := p.wantedRevision(m.Group); p.was.Group(m.Group).Revision == revision && p.SetRevisions[m.Group] == revision {
+		p.Do(DeletePod{Member: m.Name, UID: m.Pod.UID, Why: why})
+	}
+}
+
+// moveIdleTemplates moves the templates that no replacement will: where no pod is outdated, as after
+// a quick revert, or where a pod cannot be created at all.
+func (p *planner) moveIdleTemplates() {
+	for _, group := range p.was.Groups {
+		if group.Revision == p.wantedRevision(group.Name) {
+			continue
+		}
+		members := p.inGroup(group.Name)
+		barren := func(m *Member) bool {
+			return m.Pod == nil && !p.Retired(m) && (m.Obstacle != nil || m.UnreadyFor > patience)
+		}
+		settled := func(m *Member) bool { return m.Staying() && m.Pod.Revision == p.wantedRevision(group.Name) }
+		if slices.ContainsFunc(members, barren) || slices.ContainsFunc(members, settled) {
+			p.moveTemplate(group.Name)
+		}
+	}
+}
+
+func (p *planner) moveTemplate(name string) {
+	group := p.next.Group(name)
+	if group.Revision != p.wantedRevision(name) {
+		group.Revision = p.next.UsePod(p.Desired.Group(name).Pod)
+		p.next.SetGroup(group)
+		p.Do(Notef("UpdateTemplate", "new pods of %s now follow the spec", name))
+	}
+}

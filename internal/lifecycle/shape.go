@@ -1,0 +1,90 @@
+package lifecycle
+
+import (
+	"slices"
+
+	v1 "drover.dev/drover/api/v1"
+)
+
+// reshape moves the number of members in each group towards the spec.
+func (p *planner) reshape() {
+	for _, wanted := range p.Desired.Groups {
+		if wanted.Members > p.was.Group(wanted.Name).Members {
+			p.grow(wanted)
+		}
+	}
+	for _, group := range p.was.Groups {
+		if wanted := p.Desired.Group(group.Name).Members; wanted < group.Members {
+			p.shrink(group, wanted)
+		}
+	}
+	for _, m := range p.Members {
+		if p.Retired(m) {
+			p.clearRemains(m)
+		}
+	}
+	p.next.Groups = slices.DeleteFunc(p.next.Groups, func(group Group) bool {
+		return group.Members == 0 && len(p.inGroup(group.Name)) == 0
+	})
+}
+
+func (p *planner) grow(wanted DesiredGroup) {
+	p.Hold(v1.ReasonScaling, "adding members to %s", wanted.Name)
+	// A member that came back on the volume of a removed one would bring a stale identity.
+	if slices.ContainsFunc(p.inGroup(wanted.Name), p.Retired) {
+		return
+	}
+	group := p.next.Group(wanted.Name)
+	if group.Members == 0 {
+		group.Revision = p.next.UsePod(wanted.Pod)
+	}
+	p.Do(Notef("AddMembers", "growing %s from %d to %d members", group.Name, group.Members, wanted.Members))
+	group.Members = wanted.Members
+	p.next.SetGroup(group)
+}
+
+// shrink retires members from the highest ordinal down, since that is how a StatefulSet shrinks.
+func (p *planner) shrink(group Group, wanted int) {
+	kept := group.Members
+	for ; kept > wanted && !p.disturbed[group.Name]; kept-- {
+		m := p.Member(MemberName(p.Name, group.Name, kept-1))
+		if p.health.Members[m.Name].Leader && wanted > 0 {
+			if verdict := p.handOver(m, func(*Member) bool { return true }); verdict.Never == "" {
+				p.Hold(v1.ReasonScaling, "%s hands over before it is removed%s", m.Name, because(verdict.Wait))
+				break
+			}
+		}
+		if verdict := p.engine.MayRetire(m); verdict.Wait != "" {
+			p.Hold(v1.ReasonScaling, "%s is not removed yet: %s", m.Name, verdict.Wait)
+			break
+		}
+	}
+	if kept == group.Members {
+		return
+	}
+	note := Notef("RemoveMembers", "shrinking %s from %d to %d members", group.Name, group.Members, kept)
+	note.Destructive = true
+	p.Do(note)
+	p.Hold(v1.ReasonScaling, "%s", note.Message)
+	group.Members, p.disturbed[group.Name] = kept, true
+	p.next.SetGroup(group)
+}
+
+func (p *planner) clearRemains(m *Member) {
+	switch {
+	case m.Pod != nil || m.Claim == nil || m.Claim.Terminating:
+		p.Hold(v1.ReasonScaling, "removing %s", m.Name)
+	case m.Claim.Bound && !p.engine.Expendable(m):
+		p.Hold(v1.ReasonScaling, "the volume of the removed %s is kept until other members serve its data", m.Name)
+	default:
+		p.Hold(v1.ReasonScaling, "removing %s", m.Name)
+		p.Discard(m, false, "the member has been removed")
+	}
+}
+
+func because(why string) string {
+	if why == "" {
+		return ""
+	}
+	return ": " + why
+}

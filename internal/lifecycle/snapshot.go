@@ -1,0 +1,160 @@
+// Package lifecycle decides what to do with a cluster and what to say about it, for every engine.
+// It is pure: a Snapshot goes in and a Plan comes out, with no I/O and no clock.
+package lifecycle
+
+import (
+	"fmt"
+	"time"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/agent/protocol"
+)
+
+// Snapshot is one observation of a cluster.
+type Snapshot struct {
+	Name    string
+	Now     time.Time
+	Desired Desired
+	Record  Record
+	// Holds are the obstacles met before observing, such as a refused spec.
+	Holds []Hold
+	// SetRevisions tells, by group, which revision a pod would have if it were created now.
+	SetRevisions map[string]string
+	// Members are all that the record names, and any pod or claim left beyond them, in order.
+	Members []*Member
+	// Operations are the unfinished ones, oldest first.
+	Operations []Operation
+	// Jobs is the state of background work, by ID.
+	Jobs map[string]JobState
+	// Failures is the last error of each step that failed, by the step's message.
+	Failures map[string]string
+}
+
+// Desired is the accepted spec, in terms that all engines share.
+type Desired struct {
+	Groups    []DesiredGroup
+	Ephemeral bool
+	Paused    bool
+}
+
+// DesiredGroup is a shard or node set as the spec wants it.
+type DesiredGroup struct {
+	Name       string
+	Members    int
+	Pod        PodInputs
+	VolumeSize int64
+}
+
+// Group returns what the spec wants of a group. One that it does not name has no members,
+// and is kept alive like the first until it can go.
+func (d *Desired) Group(name string) DesiredGroup {
+	for _, group := range d.Groups {
+		if group.Name == name {
+			return group
+		}
+	}
+	leaving := d.Groups[0]
+	leaving.Name, leaving.Members = name, 0
+	return leaving
+}
+
+// Member is one place in a group, with whatever is there now.
+type Member struct {
+	Name    string
+	Group   string
+	Ordinal int
+	// Pod and Claim are nil when they do not exist.
+	Pod   *Pod
+	Claim *Claim
+	// Obstacle is why Kubernetes cannot create or run the pod, if it has said so.
+	Obstacle *Hold
+	// Agent is nil when the agent gave no answer, and Silence then says why.
+	Agent   *protocol.Report
+	Silence string
+	// UnreadyFor is how long this operator has seen the member not ready.
+	UnreadyFor time.Duration
+}
+
+// MemberName is the name of the pod at a place in a group.
+func MemberName(cluster, group string, ordinal int) string {
+	return fmt.Sprintf("%s-%s-%d", cluster, group, ordinal)
+}
+
+// Pod is what Kubernetes says of a member's pod.
+type Pod struct {
+	UID, IP, Revision string
+	// Running is true when the engine's container is.
+	Running, Ready, Terminating bool
+	// Node has no name until the pod is scheduled.
+	Node Node
+}
+
+// Node is what Kubernetes says of a pod's node.
+type Node struct {
+	Name, Zone string
+	// Address is how clients outside Kubernetes reach it.
+	Address  string
+	Cordoned bool
+	// Silent means that it has stopped reporting, which proves nothing about its pods.
+	Silent bool
+	// Gone means that a person has deleted it or declared it out of service, so its pods are known to have stopped.
+	Gone bool
+}
+
+// Claim is what Kubernetes says of a member's volume.
+type Claim struct {
+	UID                string
+	Bound, Terminating bool
+	// Requested and Capacity are in bytes.
+	Requested, Capacity int64
+	// Resizing is Kubernetes' account of an expansion under way.
+	Resizing string
+	// Stranded means that only a node that is gone could mount it.
+	Stranded bool
+}
+
+// Operation is a person's request.
+type Operation struct {
+	v1.OperationSpec
+	UID, Name string
+	Created   time.Time
+}
+
+// JobState is how a background job is doing.
+type JobState struct {
+	// Message is that of the step that the job runs.
+	Message       string
+	Running, Done bool
+	// Err is why its last attempt failed.
+	Err string
+}
+
+// Member returns the member of that name, or nil.
+func (s *Snapshot) Member(name string) *Member {
+	for _, member := range s.Members {
+		if member.Name == name {
+			return member
+		}
+	}
+	return nil
+}
+
+// Retired reports whether the member has been taken out of the cluster, and only its remains are left.
+func (s *Snapshot) Retired(m *Member) bool { return m.Ordinal >= s.Record.Group(m.Group).Members }
+
+// Leaving reports whether the spec has no place for the member.
+func (s *Snapshot) Leaving(m *Member) bool { return m.Ordinal >= s.Desired.Group(m.Group).Members }
+
+// Volume identifies where the member keeps its data. It is empty when there is no such place.
+func (s *Snapshot) Volume(m *Member) string {
+	switch {
+	case s.Desired.Ephemeral && m.Pod != nil:
+		return m.Pod.UID
+	case !s.Desired.Ephemeral && m.Claim != nil:
+		return m.Claim.UID
+	}
+	return ""
+}
+
+// Staying reports whether the member's pod exists and is not on its way out.
+func (m *Member) Staying() bool { return m.Pod != nil && !m.Pod.Terminating }

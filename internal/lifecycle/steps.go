@@ -1,0 +1,77 @@
+package lifecycle
+
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+)
+
+// Note is a step whose whole effect is in the record. It exists to be an Event.
+type Note struct {
+	Reason, Message string
+	Destructive     bool
+}
+
+// Notef returns a Note.
+func Notef(reason, format string, args ...any) Note {
+	return Note{Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
+
+// About describes the step.
+func (n Note) About() About {
+	return About{Reason: n.Reason, Message: n.Message, Destructive: n.Destructive}
+}
+
+// DeletePod deletes one pod, which its StatefulSet then creates anew.
+type DeletePod struct {
+	Member, UID string
+	// Force does not wait for the node to confirm that the pod has stopped.
+	Force bool
+	Why   string
+}
+
+// About describes the step.
+func (d DeletePod) About() About {
+	return About{Reason: "DeletePod", Message: fmt.Sprintf("deleting pod %s: %s", d.Member, d.Why), Member: d.Member, Destructive: true}
+}
+
+// DeleteClaim deletes a member's volume.
+type DeleteClaim struct{ Member, UID, Why string }
+
+// About describes the step.
+func (d DeleteClaim) About() About {
+	return About{Reason: "DeleteVolume", Message: fmt.Sprintf("deleting the volume of %s: %s", d.Member, d.Why), Member: d.Member, Destructive: true}
+}
+
+// ResizeClaim asks for another size of a member's volume.
+type ResizeClaim struct {
+	Member, UID string
+	Size        int64
+}
+
+// About describes the step.
+func (r ResizeClaim) About() About {
+	return About{Reason: "ResizeVolume", Message: fmt.Sprintf("resizing the volume of %s to %s", r.Member, Bytes(r.Size)), Member: r.Member}
+}
+
+// Discard adds the steps that give a member a new, empty volume. The caller must know that the old one can go.
+func (p *Plan) Discard(m *Member, force bool, why string) {
+	if m.Claim != nil && !m.Claim.Terminating {
+		p.Do(DeleteClaim{m.Name, m.Claim.UID, why})
+	}
+	if m.Staying() || m.Pod != nil && force {
+		p.Do(DeletePod{m.Name, m.Pod.UID, force, why})
+	}
+}
+
+// Bytes writes a size as people give it in manifests, rounded to mebibytes when it is not round.
+func Bytes(size int64) string {
+	const mebibyte, megabyte = 1 << 20, 1_000_000
+	switch {
+	case size%mebibyte != 0 && size%megabyte == 0:
+		return resource.NewQuantity(size, resource.DecimalSI).String()
+	case size > mebibyte:
+		size = (size + mebibyte/2) / mebibyte * mebibyte
+	}
+	return resource.NewQuantity(size, resource.BinarySI).String()
+}
