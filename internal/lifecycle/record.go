@@ -21,6 +21,10 @@ const RecordFormat = 1
 type Record struct {
 	Format    int    `json:"format"`
 	ClusterID string `json:"clusterID"`
+	// Owner is the UID of the object that the cluster belongs to now. It changes when the cluster is revived.
+	Owner string `json:"owner,omitempty"`
+	// Purging means that Owner was deleted under the policy Delete.
+	Purging bool `json:"purging,omitempty"`
 	// Spec is the last one that was accepted. Healing goes on under it while a newer one is refused.
 	Spec json.RawMessage `json:"spec,omitempty"`
 	// Bootstrapped means that the cluster may hold data, so it is never formed anew.

@@ -221,8 +221,8 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - message: className cannot change
-                  rule: '(has(self.className) ? self.className : '''') == (has(oldSelf.className)
-                    ? oldSelf.className : '''')'
+                  rule: '(has(self.className) ? self.className : ”) == (has(oldSelf.className)
+                    ? oldSelf.className : ”)'
                 - message: ephemeral cannot change
                   rule: (has(self.ephemeral) && self.ephemeral) == (has(oldSelf.ephemeral)
                     && oldSelf.ephemeral)

@@ -207,8 +207,8 @@ func (c *Cluster) shard(name string) *shard {
 // goal is the number of shards that the spec wants.
 func (c *Cluster) goal() int { return len(c.snapshot.Desired.Groups) }
 
-// Shards counts the shards that own slots.
-func (c *Cluster) Shards() int { return len(c.owners()) }
+// Shards counts the shards that exist, whatever their state.
+func (c *Cluster) Shards() int { return len(c.shards) }
 
 func (c *Cluster) owners() []*shard {
 	return slices.DeleteFunc(slices.Clone(c.shards), func(s *shard) bool { return s.slots.Empty() })

@@ -76,7 +76,9 @@ func (s *Server) Forget(ctx context.Context, id string) error {
 }
 
 // Replicate makes the server a replica.
-func (s *Server) Replicate(ctx context.Context, id string) error { return s.cluster(ctx, "REPLICATE", id) }
+func (s *Server) Replicate(ctx context.Context, id string) error {
+	return s.cluster(ctx, "REPLICATE", id)
+}
 
 // TakeOver promotes the server without a vote.
 func (s *Server) TakeOver(ctx context.Context) error { return s.cluster(ctx, "FAILOVER", "TAKEOVER") }

@@ -1,0 +1,106 @@
+// Command drover is the operator.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client/config"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
+	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"drover.dev/drover/internal/build"
+	"drover.dev/drover/internal/controller"
+	"drover.dev/drover/internal/engine"
+	"drover.dev/drover/internal/engine/redis"
+)
+
+type settings struct {
+	controller.Options
+	leaderElect                   bool
+	healthAddress, metricsAddress string
+	logLevel                      slog.Level
+}
+
+func main() {
+	s := parseFlags()
+	logger := logr.FromSlogHandler(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: s.logLevel}))
+	log.SetLogger(logger)
+	klog.SetLogger(logger)
+	logger.Info("starting Drover", "version", build.Version)
+	if err := run(s); err != nil {
+		logger.Error(err, "stopping")
+		os.Exit(1)
+	}
+}
+
+func parseFlags() *settings {
+	s := &settings{Options: controller.Options{Images: engine.Images{"redis": "docker.io/library/redis", "valkey": "docker.io/valkey/valkey"}}}
+	flag.StringVar(&s.Agent.Image, "agent-image", "", "the image that members copy the agent from: this program's own")
+	flag.StringVar((*string)(&s.Agent.PullPolicy), "agent-pull-policy", string(corev1.PullIfNotPresent), "the pull policy for that image")
+	flag.Func("image", "ENGINE=REPOSITORY, to which :VERSION is added; may be repeated", func(value string) error {
+		name, repository, _ := strings.Cut(value, "=")
+		if _, known := s.Images[name]; !known || repository == "" {
+			return fmt.Errorf("%q is not a known engine followed by = and a repository", value)
+		}
+		s.Images[name] = repository
+		return nil
+	})
+	flag.StringVar(&s.Domain, "cluster-domain", "cluster.local", "the DNS domain of Services")
+	flag.BoolVar(&s.leaderElect, "leader-elect", true, "act only while holding the lease")
+	flag.StringVar(&s.healthAddress, "health-address", ":8081", "where to answer /healthz and /readyz")
+	flag.StringVar(&s.metricsAddress, "metrics-address", ":8080", "where to serve /metrics")
+	flag.TextVar(&s.logLevel, "log-level", slog.LevelInfo, "debug, info, warn or error")
+	flag.Parse()
+	return s
+}
+
+func run(s *settings) error {
+	if s.Agent.Image == "" {
+		return errors.New("--agent-image is required")
+	}
+	kubernetes, configErr := config.GetConfig()
+	scheme, schemeErr := controller.Scheme()
+	cache, cacheErr := controller.CacheOptions()
+	if err := errors.Join(configErr, schemeErr, cacheErr); err != nil {
+		return err
+	}
+	mgr, err := manager.New(kubernetes, manager.Options{
+		Scheme: scheme, Cache: cache,
+		HealthProbeBindAddress: s.healthAddress, Metrics: metrics.Options{BindAddress: s.metricsAddress},
+		LeaderElection: s.leaderElect, LeaderElectionID: "drover", LeaderElectionReleaseOnCancel: true,
+		// A failover may be waiting for the next leader. The gap between the two times exceeds a primary's lease,
+		// so one that a cut-off leader renewed has ended before the next leader acts.
+		LeaseDuration: new(15 * time.Second), RenewDeadline: new(8 * time.Second), RetryPeriod: new(time.Second),
+	})
+	if err != nil {
+		return err
+	}
+	ctx := signals.SetupSignalHandler()
+	synced := func(request *http.Request) error {
+		if !mgr.GetCache().WaitForCacheSync(request.Context()) {
+			return errors.New("the cache has not been filled yet")
+		}
+		return nil
+	}
+	err = errors.Join(
+		mgr.AddHealthzCheck("alive", healthz.Ping), mgr.AddReadyzCheck("cache", synced),
+		controller.Setup(ctx, mgr, s.Options, redis.ClusterDriver{}),
+	)
+	if err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}

@@ -1,0 +1,186 @@
+package controller
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	storagev1 "k8s.io/api/storage/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/engine"
+	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/workload"
+)
+
+// checkedSpec is a spec with the verdict of the checks that need no look at the cluster.
+type checkedSpec struct {
+	engine.Blueprint
+	text    json.RawMessage
+	refusal error
+}
+
+// specCache spares an idle pass the parsing and checking.
+type specCache struct {
+	generation        int64
+	offered, accepted *checkedSpec
+}
+
+// specAndStatus picks the two out of any kind.
+type specAndStatus struct {
+	Spec   json.RawMessage `json:"spec,omitempty"`
+	Status json.RawMessage `json:"status,omitempty"`
+}
+
+func partsOf(cluster v1.Cluster) (parts specAndStatus, err error) {
+	text, err := json.Marshal(cluster)
+	if err != nil {
+		return parts, err
+	}
+	return parts, json.Unmarshal(text, &parts)
+}
+
+// accept settles the spec in force: the object's, or the last accepted one while that is refused or paused.
+func (p *pass) accept(ctx context.Context, found *objects) error {
+	if err := p.checkSpecs(); err != nil {
+		return err
+	}
+	offered, accepted, paused := p.specs.offered, p.specs.accepted, p.cluster.CommonSpec().Paused
+	refusal := p.judge(ctx, offered, found)
+	switch {
+	case refusal != nil && (accepted == nil || accepted.refusal != nil):
+		return refusal
+	case refusal != nil:
+		p.spec, p.holds = accepted, append(p.holds, holdOf(refusal))
+	case paused && accepted != nil && accepted.refusal == nil && accepted != offered:
+		p.spec, p.holds = accepted, append(p.holds, *lifecycle.Holdf(v1.ReasonConfiguring, "a change of the spec is waiting"))
+	default:
+		p.spec = offered
+	}
+
+	p.desired = p.spec.Desired()
+	p.desired.Paused = paused
+	// A spec that was accepted before a higher release was seen running must not now roll the pods back.
+	if p.spec.CheckRelease(p.record.Ran) != nil {
+		for i, wanted := range p.desired.Groups {
+			if inputs, known := p.record.Pods[p.record.Group(wanted.Name).Revision]; known {
+				p.desired.Groups[i].Pod = inputs
+			}
+		}
+	}
+	return p.recordSpec(ctx)
+}
+
+// recordSpec writes the spec down before anything is rendered from it.
+func (p *pass) recordSpec(ctx context.Context) error {
+	record := p.record.Clone()
+	record.Spec = p.spec.text
+	for i, group := range record.Groups {
+		if group.Revision == "" { // The record was rebuilt from the volumes.
+			record.Groups[i].Revision = record.UsePod(p.desired.Group(group.Name).Pod)
+		}
+	}
+	_, err := p.saveRecord(ctx, &record)
+	return err
+}
+
+func (p *pass) checkSpecs() error {
+	specs := &p.specs
+	if specs.offered == nil || specs.generation != p.cluster.GetGeneration() {
+		// These two act at once and by themselves, so they are no part of what is accepted.
+		plain := p.cluster.DeepCopyObject().(v1.Cluster)
+		plain.CommonSpec().Paused, plain.CommonSpec().DeletionPolicy = false, ""
+		parts, err := partsOf(plain)
+		if err != nil {
+			return err
+		}
+		specs.offered, specs.generation = p.check(parts.Spec), p.cluster.GetGeneration()
+	}
+	switch text := p.record.Spec; {
+	case text == nil:
+		specs.accepted = nil
+	case bytes.Equal(text, specs.offered.text):
+		specs.accepted = specs.offered
+	case specs.accepted == nil || !bytes.Equal(text, specs.accepted.text):
+		specs.accepted = p.check(text)
+	}
+	return nil
+}
+
+func (p *pass) check(text json.RawMessage) *checkedSpec {
+	spec, cluster := &checkedSpec{text: text}, p.driver.New()
+	whole, err := json.Marshal(specAndStatus{Spec: text})
+	if spec.refusal = errors.Join(err, json.Unmarshal(whole, cluster)); spec.refusal != nil {
+		return spec
+	}
+	if spec.Blueprint, spec.refusal = p.driver.Blueprint(cluster, p.Images); spec.refusal != nil {
+		return spec
+	}
+	tried := map[string]bool{}
+	for _, wanted := range spec.Desired().Groups {
+		if revision := wanted.Pod.Revision(); !tried[revision] && spec.refusal == nil {
+			tried[revision] = true
+			_, spec.refusal = p.site.PodTemplate(groupOf(spec, lifecycle.Group{Name: wanted.Name, Revision: revision}, wanted.Pod), p.Agent)
+		}
+	}
+	return spec
+}
+
+func groupOf(spec engine.Blueprint, group lifecycle.Group, inputs lifecycle.PodInputs) *workload.Group {
+	return &workload.Group{Group: group, Inputs: inputs, Engine: spec.Pod(&inputs), Storage: spec.Storage(group.Name)}
+}
+
+// judge holds a spec against what really ran and exists, never against the previous spec, so that a typo can be taken back.
+func (p *pass) judge(ctx context.Context, spec *checkedSpec, found *objects) error {
+	err := spec.refusal
+	if err == nil {
+		err = spec.CheckRelease(p.record.Ran)
+	}
+	if err == nil && spec != p.specs.accepted {
+		if err = p.checkVolumes(ctx, spec, found); apierrors.ReasonForError(err) != "" {
+			return err
+		}
+	}
+	if err != nil {
+		return blocked(v1.ReasonSpecRefused, "%v", err)
+	}
+	return p.loadPassword(ctx, spec.Auth())
+}
+
+func (p *pass) checkVolumes(ctx context.Context, spec *checkedSpec, found *objects) error {
+	desired := spec.Desired()
+	members := found.members(p.site.Name, &p.record.Record)
+	if err := lifecycle.CheckVolumes(&desired, members); err != nil {
+		return err
+	}
+	for _, m := range members {
+		if m.Claim == nil || !m.Claim.Bound {
+			continue
+		}
+		// The schema cannot see these two change when a cluster is deleted and applied again.
+		storage, class := spec.Storage(m.Group), found.claims[m.Name].Spec.StorageClassName
+		if storage.Ephemeral {
+			return errors.New("storage.ephemeral: this cluster has volumes; to start anew without them, delete the cluster and its claims")
+		}
+		if class != nil && storage.ClassName != "" && storage.ClassName != *class {
+			return fmt.Errorf("storage.className: the volume of %s has the class %s, which cannot change", m.Name, *class)
+		}
+		if m.Claim.Capacity >= desired.Group(m.Group).VolumeSize {
+			continue
+		}
+		var offer storagev1.StorageClass
+		if class != nil && *class != "" {
+			if err := p.live.Get(ctx, types.NamespacedName{Name: *class}, &offer); err != nil && !apierrors.IsNotFound(err) {
+				return err
+			}
+		}
+		if offer.AllowVolumeExpansion == nil || !*offer.AllowVolumeExpansion {
+			return fmt.Errorf("storage.size: the volume of %s cannot grow, since its StorageClass %s does not allow expansion", m.Name, offer.Name)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,107 @@
+package controller
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/engine"
+	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/workload"
+)
+
+const (
+	// stepTimeout keeps a pass short. What takes longer is a job.
+	stepTimeout = 3500 * time.Millisecond
+	// quietTime is how long a step that is repeated makes no second Event.
+	quietTime = 20 * time.Second
+)
+
+// act runs the steps, each member's in order. It reports whether any did something new.
+func (p *pass) act(ctx context.Context, reading engine.Reading, steps []lifecycle.Step) (progressed bool) {
+	queues := map[string][]int{}
+	for i, step := range steps {
+		member := step.About().Member
+		queues[member] = append(queues[member], i)
+	}
+	ran, errs := make([]bool, len(steps)), make([]error, len(steps))
+	var acting sync.WaitGroup
+	for _, queue := range queues {
+		acting.Go(func() {
+			for _, i := range queue {
+				if ran[i], errs[i] = true, p.do(ctx, reading, steps[i]); errs[i] != nil {
+					return
+				}
+			}
+		})
+	}
+	acting.Wait()
+
+	p.failures = map[string]string{}
+	for i, step := range steps {
+		switch about := step.About(); {
+		case errs[i] != nil:
+			p.failures[about.Message] = errs[i].Error()
+			p.announce(ctx, corev1.EventTypeWarning, v1.ReasonStepFailed, about.Message+": "+rootCause(errs[i]).Error())
+		case ran[i] && !about.Routine:
+			progressed = p.announce(ctx, corev1.EventTypeNormal, about.Reason, about.Message) || progressed
+		}
+	}
+	return progressed
+}
+
+func (p *pass) do(ctx context.Context, reading engine.Reading, step lifecycle.Step) error {
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	identify := func(name, uid string) metav1.ObjectMeta {
+		return metav1.ObjectMeta{Namespace: p.site.Namespace, Name: name, UID: types.UID(uid)}
+	}
+	var err error
+	switch step := step.(type) {
+	case lifecycle.Note:
+	case lifecycle.DeletePod:
+		var options []client.DeleteOption
+		if step.Force {
+			options = append(options, client.GracePeriodSeconds(0))
+		}
+		err = p.remove(ctx, &corev1.Pod{ObjectMeta: identify(step.Member, step.UID)}, options...)
+	case lifecycle.DeleteClaim:
+		err = p.remove(ctx, &corev1.PersistentVolumeClaim{ObjectMeta: identify(workload.ClaimName(step.Member), step.UID)})
+	case lifecycle.ResizeClaim:
+		claim := &corev1.PersistentVolumeClaim{ObjectMeta: identify(workload.ClaimName(step.Member), step.UID)}
+		claim.Spec.Resources.Requests = corev1.ResourceList{corev1.ResourceStorage: *resource.NewQuantity(step.Size, resource.BinarySI)}
+		var patch []byte
+		if patch, err = json.Marshal(claim); err == nil {
+			err = p.cache.Patch(ctx, claim, client.RawPatch(types.MergePatchType, patch))
+		}
+	default:
+		return reading.Act(ctx, step)
+	}
+	if apierrors.IsConflict(err) {
+		return nil // The object that the step was meant for is gone.
+	}
+	return err
+}
+
+// announce makes an Event and a log line, and reports whether the message is news.
+func (p *pass) announce(ctx context.Context, kind, reason, message string) bool {
+	maps.DeleteFunc(p.announced, func(_ string, at time.Time) bool { return time.Since(at) > quietTime })
+	_, repeated := p.announced[message]
+	p.announced[message] = time.Now()
+	if !repeated {
+		log.FromContext(ctx).Info(message, "reason", reason)
+		p.events.Event(p.cluster, kind, reason, message)
+	}
+	return !repeated
+}

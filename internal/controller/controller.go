@@ -1,0 +1,138 @@
+// Package controller runs the pass over each cluster. It is the only place that writes clusters' objects to Kubernetes.
+package controller
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/record"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"drover.dev/drover/internal/agent/channel"
+	"drover.dev/drover/internal/engine"
+	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/workload"
+)
+
+// +kubebuilder:rbac:groups=drover.dev,resources=redisclusters;operations,verbs=get;list;watch
+// +kubebuilder:rbac:groups=drover.dev,resources=redisclusters/status;operations/status,verbs=patch
+// +kubebuilder:rbac:groups=apps,resources=statefulsets,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=policy,resources=poddisruptionbudgets,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups="",resources=services;secrets,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups="",resources=configmaps,verbs=get;list;watch;create;update;delete
+// +kubebuilder:rbac:groups="",resources=pods,verbs=list;watch;delete
+// +kubebuilder:rbac:groups="",resources=persistentvolumeclaims,verbs=get;list;watch;patch;delete
+// +kubebuilder:rbac:groups="",resources=nodes,verbs=get;list;watch
+// +kubebuilder:rbac:groups="",resources=persistentvolumes,verbs=get
+// +kubebuilder:rbac:groups="",resources=events,verbs=list;create;patch
+// +kubebuilder:rbac:groups=storage.k8s.io,resources=storageclasses,verbs=get
+
+// Options are the operator's own settings.
+type Options struct {
+	Agent  workload.Agent
+	Images engine.Images
+	Domain string
+}
+
+// reconciler runs all clusters of one kind.
+type reconciler struct {
+	Options
+	driver engine.Driver
+	// cache may be stale, and holds only objects that Drover made. live asks the API server.
+	cache  client.Client
+	live   client.Reader
+	events record.EventRecorder
+	// lifetime ends when the operator stops. Jobs outlive the pass that starts them.
+	lifetime  context.Context
+	wake      chan event.TypedGenericEvent[types.NamespacedName]
+	deletions deletions
+
+	mu     sync.Mutex
+	states map[types.NamespacedName]*state
+}
+
+// state is what is remembered about one cluster between passes. All of it may be lost at any moment.
+type state struct {
+	uid      types.UID
+	record   storedRecord
+	specs    specCache
+	applied  appliedObjects
+	password cachedPassword
+	// keysVersion is that of the keys Secret as last read from the API server.
+	keysVersion string
+	key         channel.Key
+	agents      *channel.Client
+	silent      map[string]bool
+	warnings    map[types.UID]warning
+	tracker     lifecycle.Tracker
+	jobs        jobs
+	failures    map[string]string
+	written     writtenStatus
+	// announced holds when each message last became an Event, and stirred when anything last was new.
+	announced map[string]time.Time
+	stirred   time.Time
+}
+
+// Reconcile makes one pass over a cluster. It always asks for the next itself, so that no error slows the healing.
+func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	cluster := r.driver.New()
+	err := r.cache.Get(ctx, request.NamespacedName, cluster)
+	if err != nil && !apierrors.IsNotFound(err) {
+		return reconcile.Result{}, err
+	}
+	if err != nil || cluster.GetDeletionTimestamp() != nil {
+		r.forget(request.NamespacedName)
+		if err == nil {
+			return reconcile.Result{}, nil
+		}
+		return r.afterDeletion(ctx, request.NamespacedName)
+	}
+	p := &pass{reconciler: r, state: r.stateOf(request.NamespacedName, cluster.GetUID()), cluster: cluster}
+	p.site = engine.Site{Owner: r.ownerOf(request.NamespacedName), Domain: r.Domain}
+	p.site.UID = cluster.GetUID()
+	return reconcile.Result{RequeueAfter: p.run(ctx)}, nil
+}
+
+func (r *reconciler) ownerOf(name types.NamespacedName) workload.Owner {
+	return workload.Owner{Kind: r.driver.Kind(), Namespace: name.Namespace, Name: name.Name}
+}
+
+func (r *reconciler) stateOf(name types.NamespacedName, uid types.UID) *state {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if known := r.states[name]; known == nil || known.uid != uid {
+		known.close()
+		r.states[name] = &state{uid: uid, warnings: map[types.UID]warning{}, announced: map[string]time.Time{}}
+	}
+	return r.states[name]
+}
+
+func (r *reconciler) forget(name types.NamespacedName) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.states[name].close()
+	delete(r.states, name)
+}
+
+func (s *state) close() {
+	if s == nil {
+		return
+	}
+	s.jobs.stop()
+	if s.agents != nil {
+		s.agents.Close()
+	}
+}
+
+// poke asks for a pass soon. It never blocks: a pass comes by itself before long.
+func (r *reconciler) poke(name types.NamespacedName) {
+	select {
+	case r.wake <- event.TypedGenericEvent[types.NamespacedName]{Object: name}:
+	default:
+	}
+}

@@ -1,0 +1,155 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/engine"
+	"drover.dev/drover/internal/lifecycle"
+)
+
+// How soon the next pass comes. Changes to Kubernetes objects bring one at once.
+const (
+	atOnce = 10 * time.Millisecond
+	// eagerly holds for eagerSpell after anything new has happened.
+	eagerly    = 150 * time.Millisecond
+	eagerSpell = 15 * time.Second
+	// watchfully is short enough to renew a lease.
+	watchfully = 500 * time.Millisecond
+	idly       = 2 * time.Second
+	// passTimeout ends a pass that the API server leaves hanging.
+	passTimeout = 30 * time.Second
+)
+
+// pass is one look at one cluster, and what follows from it.
+type pass struct {
+	*reconciler
+	*state
+	cluster v1.Cluster
+	site    engine.Site
+
+	// spec is the one in force, and desired what the planner makes of it.
+	spec    *checkedSpec
+	desired lifecycle.Desired
+	holds   []lifecycle.Hold
+	// operations are the unfinished ones, by UID.
+	operations map[string]*v1.Operation
+}
+
+// blockedError is a reason why a cluster cannot even be observed.
+type blockedError struct{ *lifecycle.Hold }
+
+func (b blockedError) Error() string { return b.Message }
+
+func blocked(reason, format string, args ...any) error {
+	return blockedError{lifecycle.Holdf(reason, format, args...)}
+}
+
+// holdOf words any error for status.
+func holdOf(err error) lifecycle.Hold {
+	if cause, isHold := errors.AsType[blockedError](err); isHold {
+		return *cause.Hold
+	}
+	if apierrors.IsInvalid(err) {
+		return *lifecycle.Holdf(v1.ReasonSpecRefused, "%v", err)
+	}
+	return *lifecycle.Holdf(v1.ReasonStepFailed, "%v", err)
+}
+
+func (p *pass) run(ctx context.Context) (next time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, passTimeout)
+	defer cancel()
+	next, err := p.advance(ctx)
+	switch {
+	case err == nil:
+		return next
+	case apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err):
+		p.record = storedRecord{}
+		return eagerly
+	case p.lifetime.Err() != nil:
+		return idly
+	}
+	p.jobs.stop()
+	if err := p.reportBlocked(ctx, holdOf(err)); err != nil {
+		log.FromContext(ctx).Error(err, "cannot write the status")
+	}
+	return watchfully
+}
+
+func (p *pass) advance(ctx context.Context) (next time.Duration, err error) {
+	if err := p.loadRecord(ctx); err != nil {
+		return 0, err
+	}
+	found, err := p.list(ctx, false)
+	if err != nil {
+		return 0, err
+	}
+	if err := p.accept(ctx, found); err != nil {
+		return 0, err
+	}
+	if err := p.loadKeys(ctx); err != nil {
+		return 0, err
+	}
+	if !p.desired.Paused {
+		p.applyObjects(ctx, found)
+	}
+
+	snapshot, reading, plan, err := p.decide(ctx, found)
+	if err == nil && plan.Destructive() {
+		if found, err = p.list(ctx, true); err == nil {
+			snapshot, reading, plan, err = p.decide(ctx, found)
+		}
+	}
+	if err != nil {
+		return 0, err
+	}
+	p.tracker.Learn(snapshot, plan)
+	recorded, err := p.saveRecord(ctx, &plan.Record)
+	if err != nil {
+		return 0, err
+	}
+	if !p.desired.Paused {
+		p.applyBudgets(ctx, found, plan)
+	}
+	// A status that cannot be written must not hold up the repair.
+	if err := errors.Join(p.report(ctx, snapshot, reading, plan), p.reportOutcomes(ctx, plan.Outcomes)); err != nil {
+		log.FromContext(ctx).Error(err, "cannot write the status")
+	}
+	p.runJobs(ctx, reading, plan.Jobs)
+	return p.pace(plan, p.act(ctx, reading, plan.Steps) || recorded), nil
+}
+
+func (p *pass) decide(ctx context.Context, found *objects) (*lifecycle.Snapshot, engine.Reading, *lifecycle.Plan, error) {
+	snapshot, err := p.observe(ctx, found)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	reading, err := p.spec.Read(ctx, &p.site, snapshot)
+	if err != nil {
+		return nil, nil, nil, blocked(v1.ReasonRecordUnusable, "ConfigMap %s: %v", p.site.RecordName(), err)
+	}
+	return snapshot, reading, lifecycle.Decide(snapshot, reading), nil
+}
+
+func (p *pass) pace(plan *lifecycle.Plan, progressed bool) time.Duration {
+	switch {
+	case progressed:
+		p.stirred = time.Now()
+		return atOnce
+	case len(plan.Holds)+len(plan.Steps)+len(plan.Outcomes) == 0:
+		return idly
+	case time.Since(p.stirred) < eagerSpell && len(plan.Jobs) == 0:
+		return eagerly
+	}
+	return watchfully
+}
+
+func (p *pass) name(object string) types.NamespacedName {
+	return types.NamespacedName{Namespace: p.site.Namespace, Name: object}
+}

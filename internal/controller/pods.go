@@ -1,0 +1,119 @@
+package controller
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/workload"
+)
+
+// slowStart is how long a pod may take before Events are searched for the reason, and how long the answer is kept.
+const slowStart = 5 * time.Second
+
+func describePod(pod *corev1.Pod) *lifecycle.Pod {
+	return &lifecycle.Pod{
+		UID: string(pod.UID), IP: pod.Status.PodIP, Revision: pod.Labels[v1.LabelRevision],
+		Terminating: pod.DeletionTimestamp != nil, Node: lifecycle.Node{Name: pod.Spec.NodeName},
+		Running: slices.ContainsFunc(pod.Status.ContainerStatuses, func(status corev1.ContainerStatus) bool {
+			return status.Name == workload.EngineContainer && status.State.Running != nil
+		}),
+		Ready: slices.ContainsFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool {
+			return condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue
+		}),
+	}
+}
+
+// podObstacle returns what keeps a pod from running, in the words of the scheduler or the kubelet.
+func podObstacle(pod *corev1.Pod) *lifecycle.Hold {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodScheduled && condition.Reason == corev1.PodReasonUnschedulable {
+			return lifecycle.Holdf(v1.ReasonUnschedulable, "cannot be scheduled: %s", condition.Message)
+		}
+	}
+	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		if obstacle := containerObstacle(&status); obstacle != nil {
+			return obstacle
+		}
+	}
+	return nil
+}
+
+func containerObstacle(status *corev1.ContainerStatus) *lifecycle.Hold {
+	waiting, ended := status.State.Waiting, status.State.Terminated
+	if waiting != nil {
+		switch waiting.Reason {
+		case "ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull":
+			return lifecycle.Holdf(v1.ReasonImagePullFailed, "cannot pull image %s: %s: %s", status.Image, waiting.Reason, waiting.Message)
+		case "CreateContainerConfigError", "CreateContainerError", "RunContainerError":
+			return lifecycle.Holdf(v1.ReasonCannotStart, "container %s cannot start: %s", status.Name, waiting.Message)
+		case "CrashLoopBackOff":
+			ended = status.LastTerminationState.Terminated
+		}
+	}
+	if ended == nil || ended.ExitCode == 0 {
+		return nil
+	}
+	lines := strings.Split(strings.TrimSpace(ended.Message), "\n")
+	return lifecycle.Holdf(v1.ReasonMemberCrashing, "container %s ended with %s (exit code %d) %s",
+		status.Name, ended.Reason, ended.ExitCode, lines[len(lines)-1])
+}
+
+// warning is the last one that Kubernetes gave about an object.
+type warning struct {
+	message      string
+	at, lookedAt time.Time
+}
+
+// explainDelay finds the causes that only Events tell: a pod that may not be created, a volume that
+// cannot be made or mounted, a sandbox that does not start.
+func (p *pass) explainDelay(ctx context.Context, m *lifecycle.Member, found *objects) {
+	if m.UnreadyFor < slowStart || m.Obstacle != nil && m.Obstacle.Reason != v1.ReasonUnschedulable || m.Pod != nil && (m.Pod.Running || m.Pod.Terminating) {
+		return
+	}
+	var about types.UID
+	switch set := found.sets[p.site.SetName(m.Group)]; {
+	case m.Pod == nil && set != nil:
+		about = set.UID
+	case m.Pod != nil && m.Claim != nil && !m.Claim.Bound:
+		about = types.UID(m.Claim.UID)
+	case m.Pod != nil && m.Obstacle == nil:
+		about = types.UID(m.Pod.UID)
+	default:
+		return
+	}
+	// Times in Events are whole seconds.
+	if last := p.lastWarning(ctx, about); last.message != "" && time.Since(last.at) < m.UnreadyFor+slowStart {
+		m.Obstacle = lifecycle.Holdf(v1.ReasonCannotStart, "cannot start: %s", last.message)
+	}
+}
+
+func (p *pass) lastWarning(ctx context.Context, about types.UID) warning {
+	for uid, known := range p.warnings {
+		if time.Since(known.lookedAt) > slowStart {
+			delete(p.warnings, uid)
+		}
+	}
+	if known, looked := p.warnings[about]; looked {
+		return known
+	}
+	last := warning{lookedAt: time.Now()}
+	var events corev1.EventList
+	// Without Events the status is only less helpful.
+	_ = p.live.List(ctx, &events, client.InNamespace(p.site.Namespace), client.MatchingFields{"involvedObject.uid": string(about), "type": corev1.EventTypeWarning})
+	for i := range events.Items {
+		// The pod's own status says it while scheduling fails, and the Event stays after that.
+		if event := &events.Items[i]; event.Reason != "FailedScheduling" && event.LastTimestamp.After(last.at) {
+			last.message, last.at = event.Message, event.LastTimestamp.Time
+		}
+	}
+	p.warnings[about] = last
+	return last
+}

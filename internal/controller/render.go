@@ -1,0 +1,107 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/workload"
+)
+
+// applyObjects makes Kubernetes match the record. It needs no answer from the engine, and one
+// object that fails keeps neither the others nor the rest of the pass from going on.
+func (p *pass) applyObjects(ctx context.Context, found *objects) {
+	services, binding := p.spec.Connections(&p.site, &p.record.Record)
+	work := batch{}
+	for _, group := range p.record.Groups {
+		work.add(func() error { return p.applySet(ctx, group, found) })
+	}
+	for _, service := range services {
+		work.add(func() error { return apply(ctx, p, service, found.services[service.Name]) })
+	}
+	work.add(func() error { return apply(ctx, p, binding, found.secrets[binding.Name]) })
+
+	for name, service := range found.services {
+		if !slices.ContainsFunc(services, func(wanted *corev1.Service) bool { return wanted.Name == name }) {
+			work.add(func() error { return p.prune(ctx, service) })
+		}
+	}
+	for _, set := range found.sets {
+		if !slices.ContainsFunc(p.record.Groups, func(group lifecycle.Group) bool { return p.site.SetName(group.Name) == set.Name }) {
+			work.add(func() error { return p.prune(ctx, set) })
+		}
+	}
+	for _, err := range work.run() {
+		p.holds = append(p.holds, holdOf(err))
+	}
+}
+
+func (p *pass) applySet(ctx context.Context, group lifecycle.Group, found *objects) error {
+	set, err := p.site.StatefulSet(groupOf(p.spec, group, p.record.Pods[group.Revision]), p.Agent)
+	if err != nil {
+		return err
+	}
+	existing, had := found.sets[set.Name], 0
+	if existing != nil {
+		if oversized(existing, set) {
+			return p.prune(ctx, existing, client.PropagationPolicy(metav1.DeletePropagationOrphan))
+		}
+		// Claim templates cannot change. Claims are resized one by one instead.
+		set.Spec.VolumeClaimTemplates, had = existing.Spec.VolumeClaimTemplates, int(*existing.Spec.Replicas)
+	}
+	for ordinal := had; ordinal < group.Members && len(set.Spec.VolumeClaimTemplates) > 0; ordinal++ {
+		// A StatefulSet would mount any claim of the right name.
+		if member := lifecycle.MemberName(p.site.Name, group.Name, ordinal); found.claims[member] == nil {
+			if err := p.checkName(ctx, "PersistentVolumeClaim", workload.ClaimName(member), &corev1.PersistentVolumeClaim{}); err != nil {
+				return err
+			}
+		}
+	}
+	return apply(ctx, p, set, existing)
+}
+
+// oversized reports whether a set would go on asking for a size that was taken back before it took effect.
+// It is then made anew around its running pods.
+func oversized(existing, wanted *appsv1.StatefulSet) bool {
+	have, want := existing.Spec.VolumeClaimTemplates, wanted.Spec.VolumeClaimTemplates
+	return len(have) > 0 && len(want) > 0 && have[0].Spec.Resources.Requests.Storage().Value() > want[0].Spec.Resources.Requests.Storage().Value()
+}
+
+// applyBudgets comes after the plan, since budgets follow the cluster's health.
+func (p *pass) applyBudgets(ctx context.Context, found *objects, plan *lifecycle.Plan) {
+	work := batch{}
+	for _, group := range p.record.Groups {
+		if group.Members > 0 {
+			budget := p.site.Budget(group.Name, plan.Fragile[group.Name], p.desired.Ephemeral)
+			work.add(func() error { return apply(ctx, p, budget, found.budgets[budget.Name]) })
+		}
+	}
+	for _, budget := range found.budgets {
+		if p.record.Group(budget.Labels[v1.LabelGroup]).Members == 0 {
+			work.add(func() error { return p.prune(ctx, budget) })
+		}
+	}
+	for _, err := range work.run() {
+		hold := holdOf(err)
+		plan.Hold(hold.Reason, "%s", hold.Message)
+	}
+}
+
+// prune deletes an object that Drover made and no longer needs. A copy that kept the labels has no owner, and stays.
+func (p *pass) prune(ctx context.Context, object client.Object, options ...client.DeleteOption) error {
+	if object.GetDeletionTimestamp() != nil || !metav1.IsControlledBy(object, p.cluster) {
+		return nil
+	}
+	if err := p.remove(ctx, object, options...); err != nil {
+		return fmt.Errorf("delete %s: %w", object.GetName(), err)
+	}
+	p.applied.forget(object.GetUID())
+	return nil
+}

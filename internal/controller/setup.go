@@ -1,0 +1,185 @@
+package controller
+
+import (
+	"context"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/record"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/engine"
+)
+
+// Indexes of the cache.
+const (
+	byClusterID = "clusterID"
+	byNode      = "node"
+	byTarget    = "target"
+)
+
+// workers is high because a pass over an unreachable cluster only waits, and must not keep others waiting.
+const workers = 256
+
+func ownKinds() []client.Object {
+	return []client.Object{
+		&corev1.Pod{}, &corev1.PersistentVolumeClaim{}, &corev1.Service{}, &corev1.Secret{}, &corev1.ConfigMap{},
+		&appsv1.StatefulSet{}, &policyv1.PodDisruptionBudget{},
+	}
+}
+
+// Scheme holds the kinds that the operator uses.
+func Scheme() (*runtime.Scheme, error) {
+	scheme := runtime.NewScheme()
+	kinds := runtime.NewSchemeBuilder(v1.AddToScheme, corev1.AddToScheme, appsv1.AddToScheme, policyv1.AddToScheme, storagev1.AddToScheme)
+	return scheme, kinds.AddToScheme(scheme)
+}
+
+// CacheOptions keep out of memory all objects that Drover did not make.
+func CacheOptions() (cache.Options, error) {
+	ours, err := labels.Parse(v1.LabelClusterID)
+	options := cache.Options{
+		DefaultTransform: cache.TransformStripManagedFields(),
+		ByObject:         map[client.Object]cache.ByObject{&corev1.Node{}: {Transform: trimNode}},
+	}
+	for _, kind := range ownKinds() {
+		options.ByObject[kind] = cache.ByObject{Label: ours}
+	}
+	return options, err
+}
+
+func trimNode(object any) (any, error) {
+	node, isNode := object.(*corev1.Node)
+	if !isNode {
+		return object, nil
+	}
+	return &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: node.Name, UID: node.UID, ResourceVersion: node.ResourceVersion, Labels: node.Labels},
+		Spec:       corev1.NodeSpec{Unschedulable: node.Spec.Unschedulable, Taints: node.Spec.Taints},
+		Status: corev1.NodeStatus{
+			Addresses:  node.Status.Addresses,
+			Conditions: slices.DeleteFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type != corev1.NodeReady }),
+		},
+	}, nil
+}
+
+// Setup adds a controller for each driver to the manager.
+func Setup(ctx context.Context, mgr manager.Manager, options Options, drivers ...engine.Driver) error {
+	if err := addIndexes(ctx, mgr.GetFieldIndexer()); err != nil {
+		return err
+	}
+	events, err := newRecorder(ctx, mgr)
+	if err != nil {
+		return err
+	}
+	for _, driver := range drivers {
+		r := &reconciler{
+			Options: options, driver: driver, cache: mgr.GetClient(), live: mgr.GetAPIReader(), events: events, lifetime: ctx,
+			wake: make(chan event.TypedGenericEvent[types.NamespacedName], workers), states: map[types.NamespacedName]*state{},
+		}
+		if err := r.witnessDeletions(ctx, mgr.GetCache()); err != nil {
+			return err
+		}
+		if err := r.register(mgr); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
+	for _, kind := range ownKinds() {
+		err := indexer.IndexField(ctx, kind, byClusterID, func(o client.Object) []string { return []string{o.GetLabels()[v1.LabelClusterID]} })
+		if err != nil {
+			return err
+		}
+	}
+	err := indexer.IndexField(ctx, &corev1.Pod{}, byNode, func(o client.Object) []string { return []string{o.(*corev1.Pod).Spec.NodeName} })
+	if err != nil {
+		return err
+	}
+	return indexer.IndexField(ctx, &v1.Operation{}, byTarget, func(o client.Object) []string {
+		return []string{targetKey(o.(*v1.Operation).Spec.Target)}
+	})
+}
+
+func targetKey(target v1.Target) string { return target.Kind + "/" + target.Name }
+
+// newRecorder keeps every step's Event. The default recorders would fold or drop most of a bootstrap's.
+func newRecorder(ctx context.Context, mgr manager.Manager) (record.EventRecorder, error) {
+	core, err := typedcorev1.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return nil, err
+	}
+	broadcaster := record.NewBroadcaster(record.WithContext(ctx),
+		record.WithCorrelatorOptions(record.CorrelatorOptions{BurstSize: 1000, QPS: 5, MaxEvents: 1000, LRUCacheSize: 1024}))
+	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: core.Events("")})
+	return broadcaster.NewRecorder(mgr.GetScheme(), corev1.EventSource{Component: "drover"}), nil
+}
+
+func (r *reconciler) register(mgr manager.Manager) error {
+	specChanged := builder.WithPredicates(predicate.GenerationChangedPredicate{})
+	nodeChanged := builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+		return describeNode(e.ObjectOld.(*corev1.Node)) != describeNode(e.ObjectNew.(*corev1.Node))
+	}})
+	poked := func(_ context.Context, name types.NamespacedName) []reconcile.Request {
+		return []reconcile.Request{{NamespacedName: name}}
+	}
+	watches := builder.ControllerManagedBy(mgr).
+		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).
+		For(r.driver.New(), specChanged).
+		Watches(&v1.Operation{}, handler.EnqueueRequestsFromMapFunc(r.targetOf), specChanged).
+		Watches(&corev1.Node{}, handler.EnqueueRequestsFromMapFunc(r.clustersOn), nodeChanged).
+		WatchesRawSource(source.Channel(r.wake, handler.TypedEnqueueRequestsFromMapFunc(poked)))
+	for _, kind := range ownKinds() {
+		watches = watches.Watches(kind, handler.EnqueueRequestsFromMapFunc(r.clusterOf))
+	}
+	return watches.Complete(r)
+}
+
+func (r *reconciler) clusterOf(_ context.Context, object client.Object) []reconcile.Request {
+	if object.GetLabels()[v1.LabelKind] != r.driver.Kind() {
+		return nil
+	}
+	return requestFor(object.GetNamespace(), object.GetLabels()[v1.LabelCluster])
+}
+
+func (r *reconciler) targetOf(_ context.Context, object client.Object) []reconcile.Request {
+	if target := object.(*v1.Operation).Spec.Target; target.Kind == r.driver.Kind() {
+		return requestFor(object.GetNamespace(), target.Name)
+	}
+	return nil
+}
+
+func (r *reconciler) clustersOn(ctx context.Context, node client.Object) (requests []reconcile.Request) {
+	var pods corev1.PodList
+	if r.cache.List(ctx, &pods, client.MatchingFields{byNode: node.GetName()}, client.UnsafeDisableDeepCopy) != nil {
+		return nil // The next regular pass sees the node.
+	}
+	for i := range pods.Items {
+		requests = append(requests, r.clusterOf(ctx, &pods.Items[i])...)
+	}
+	return requests
+}
+
+func requestFor(namespace, name string) []reconcile.Request {
+	return []reconcile.Request{{NamespacedName: types.NamespacedName{Namespace: namespace, Name: name}}}
+}

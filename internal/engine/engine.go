@@ -1,0 +1,64 @@
+// Package engine is what the controller asks of an engine. Adding an engine means implementing Driver.
+package engine
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/agent/channel"
+	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/workload"
+)
+
+// Driver runs one kind of cluster.
+type Driver interface {
+	Kind() string
+	New() v1.Cluster
+	// Blueprint checks all of a spec that can be checked without looking at the cluster.
+	Blueprint(cluster v1.Cluster, images Images) (Blueprint, error)
+}
+
+// Images maps a distribution's name, in lower case, to the repository of its image.
+type Images map[string]string
+
+// Blueprint is a spec that its engine has understood.
+type Blueprint interface {
+	Desired() lifecycle.Desired
+	// Auth is nil for an engine that has no password.
+	Auth() *v1.Auth
+	Storage(group string) v1.Storage
+	// CheckRelease refuses a release that cannot read what the highest one that ran has written.
+	CheckRelease(ran lifecycle.Release) error
+	// Pod describes the engine's container for the given inputs, which may be those of an earlier spec.
+	Pod(inputs *lifecycle.PodInputs) workload.Engine
+	// Connections returns the Services and the binding Secret.
+	Connections(site *Site, record *lifecycle.Record) ([]*corev1.Service, *corev1.Secret)
+	// Read completes the observation with what only the engine can tell.
+	Read(ctx context.Context, site *Site, snapshot *lifecycle.Snapshot) (Reading, error)
+}
+
+// Site is where a cluster runs, and how it is reached.
+type Site struct {
+	workload.Owner
+	Domain string
+	Key    channel.Key
+	// Password is empty when clients need none.
+	Password string
+	Agents   *channel.Client
+	// Services are the cluster's own, by name.
+	Services map[string]*corev1.Service
+}
+
+// Host is the fully qualified name of one of the cluster's Services.
+func (s *Site) Host(service string) string { return service + "." + s.Namespace + ".svc." + s.Domain }
+
+// Reading is one observation of a cluster, and the means to act on it.
+type Reading interface {
+	lifecycle.Engine
+	// Act runs one of the engine's own steps.
+	Act(ctx context.Context, step lifecycle.Step) error
+	// Status writes the engine's own status fields.
+	Status(cluster v1.Cluster)
+}

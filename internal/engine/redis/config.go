@@ -1,0 +1,60 @@
+package redis
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/engine"
+	"drover.dev/drover/internal/engine/redis/node"
+)
+
+var settingName = regexp.MustCompile(`^[a-z][a-z0-9._-]*$`)
+
+// owned lists, under all their names, the settings that Drover's guarantees rest on.
+var owned = []string{
+	// Where the server listens, and how peers and clients find it.
+	"bind", "bind-source-addr", "port", "protected-mode", "unixsocket", "unixsocketperm", "unixsocketgroup",
+	"cluster-enabled", "cluster-port", "cluster-config-file", "cluster-preferred-endpoint-type",
+	"replica-announce-ip", "replica-announce-port", "slave-announce-ip", "slave-announce-port",
+	// Who may log in.
+	"requirepass", "user", "aclfile", "masteruser", "masterauth", "primaryuser", "primaryauth",
+	// Who leads, and who follows.
+	"replicaof", "slaveof", "replica-read-only", "slave-read-only", "cluster-allow-replica-migration",
+	"cluster-replica-no-failover", "cluster-slave-no-failover", "cluster-replica-validity-factor", "cluster-slave-validity-factor",
+	// The process and its files.
+	"dir", "dbfilename", "appenddirname", "appendfilename", "logfile", "pidfile", "daemonize", "supervised", "shutdown-on-sigterm",
+	// Directives that are not settings.
+	"include", "loadmodule", "rename-command", "sentinel",
+}
+
+var ownedPrefixes = []string{"cluster-announce-", "tls-", "rdma-"}
+
+func spellConfig(config v1.Config) (map[string]string, error) {
+	spelt, err := engine.Spell(config, engine.Spelling{True: "yes", False: "no", Separator: " "}, checkSetting)
+	if value, set := spelt["appendonly"]; set {
+		spelt["appendonly"] = strings.ToLower(value) // The agent acts on this one itself.
+	}
+	return spelt, err
+}
+
+func checkSetting(name, value string) error {
+	lower := strings.ToLower(name)
+	switch {
+	case slices.Contains(owned, lower) || slices.ContainsFunc(ownedPrefixes, func(prefix string) bool { return strings.HasPrefix(lower, prefix) }):
+		return errors.New("is owned by Drover and cannot be set")
+	case !settingName.MatchString(name):
+		return errors.New("is not the name of a setting, which has only lower-case letters, digits, dots, hyphens and underscores")
+	case strings.HasPrefix(name, "min-slaves-"):
+		return fmt.Errorf("is an old name; write %s", strings.Replace(name, "slaves", "replicas", 1))
+	case name == "cluster-node-timeout":
+		if millis, err := strconv.ParseInt(value, 10, 64); err != nil || millis < node.NodeTimeout.Milliseconds() {
+			return fmt.Errorf("must be at least %d, so that a primary's lease ends before a failover can begin", node.NodeTimeout.Milliseconds())
+		}
+	}
+	return nil
+}

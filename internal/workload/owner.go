@@ -1,0 +1,76 @@
+// Package workload renders the Kubernetes objects that all engines share. It is pure.
+package workload
+
+import (
+	"maps"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	v1 "drover.dev/drover/api/v1"
+)
+
+// Owner is the cluster that objects are made for.
+type Owner struct {
+	Kind, Namespace, Name string
+	UID                   types.UID
+	ClusterID             string
+}
+
+// BaseName names the client Service and the binding Secret, and starts the names of the cluster's other single objects.
+func (o Owner) BaseName() string { return o.Name + "-" + strings.ToLower(o.Kind) }
+
+// RecordName names the ConfigMap with the record.
+func (o Owner) RecordName() string { return o.BaseName() + "-record" }
+
+// KeysName names the Secret with the cluster's key and password.
+func (o Owner) KeysName() string { return o.BaseName() + "-keys" }
+
+// MembersName names the headless Service.
+func (o Owner) MembersName() string { return o.BaseName() + "-members" }
+
+// SetName names a group's StatefulSet and disruption budget.
+func (o Owner) SetName(group string) string { return o.Name + "-" + group }
+
+// ClaimName names a member's volume claim.
+func ClaimName(member string) string { return dataVolume + "-" + member }
+
+// MemberOfClaim is the inverse of ClaimName.
+func MemberOfClaim(claim string) string { return strings.TrimPrefix(claim, dataVolume+"-") }
+
+// Selector matches the cluster's pods, or those of one group if that is not empty.
+func (o Owner) Selector(group string) map[string]string {
+	selector := map[string]string{v1.LabelKind: o.Kind, v1.LabelCluster: o.Name}
+	if group != "" {
+		selector[v1.LabelGroup] = group
+	}
+	return selector
+}
+
+// Labels go on every object of the cluster, or of one group if that is not empty.
+func (o Owner) Labels(group string) map[string]string {
+	labels := map[string]string{
+		v1.LabelClusterID:              o.ClusterID,
+		"app.kubernetes.io/name":       strings.ToLower(o.Kind),
+		"app.kubernetes.io/instance":   o.Name,
+		"app.kubernetes.io/managed-by": "drover",
+	}
+	maps.Copy(labels, o.Selector(group))
+	return labels
+}
+
+// Lasting is the metadata of an object that outlives the cluster, as its volumes do.
+func (o Owner) Lasting(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: o.Namespace, Name: name, Labels: o.Labels("")}
+}
+
+// Owned is the metadata of an object that goes with the cluster.
+func (o Owner) Owned(name, group string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{
+		Namespace: o.Namespace, Name: name, Labels: o.Labels(group),
+		OwnerReferences: []metav1.OwnerReference{{
+			APIVersion: v1.GroupVersion.String(), Kind: o.Kind, Name: o.Name, UID: o.UID, Controller: new(true),
+		}},
+	}
+}

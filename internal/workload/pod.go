@@ -1,0 +1,147 @@
+package workload
+
+import (
+	"path"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/agent/protocol"
+	"drover.dev/drover/internal/lifecycle"
+)
+
+// EngineContainer is the name of the container that runs the agent and the engine.
+const EngineContainer = "engine"
+
+const (
+	installContainer = "drover-agent"
+	dataVolume       = "data"
+	runVolume        = "drover"
+	keyVolume        = "drover-key"
+	// gracePeriod, in seconds, covers a hand-over and the saving of a large dataset. A pod that needs less takes less.
+	gracePeriod = 120
+)
+
+// Agent is the image that the agent is copied from.
+type Agent struct {
+	Image      string
+	PullPolicy corev1.PullPolicy
+}
+
+// Engine is what an engine says about its pods.
+type Engine struct {
+	// Name tells the agent which engine to run.
+	Name string
+	// User is the uid of the stock image.
+	User  int64
+	Ports []corev1.ContainerPort
+}
+
+// Group is all that a StatefulSet is made from.
+type Group struct {
+	lifecycle.Group
+	Inputs  lifecycle.PodInputs
+	Engine  Engine
+	Storage v1.Storage
+}
+
+// PodTemplate returns Drover's pod with the user's template merged over it.
+func (o Owner) PodTemplate(group *Group, agent Agent) (*corev1.PodTemplateSpec, error) {
+	labels := o.Labels(group.Name)
+	labels[v1.LabelRevision] = group.Revision
+	pod := &corev1.PodTemplateSpec{
+		ObjectMeta: metav1.ObjectMeta{Labels: labels, Annotations: map[string]string{"kubectl.kubernetes.io/default-container": EngineContainer}},
+		Spec: corev1.PodSpec{
+			AutomountServiceAccountToken:  new(false),
+			EnableServiceLinks:            new(false),
+			TerminationGracePeriodSeconds: new(int64(gracePeriod)),
+			SecurityContext: &corev1.PodSecurityContext{
+				RunAsNonRoot: new(true), RunAsUser: &group.Engine.User, RunAsGroup: &group.Engine.User,
+				FSGroup: &group.Engine.User, FSGroupChangePolicy: new(corev1.FSGroupChangeOnRootMismatch),
+				SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+			},
+			Affinity:       o.spread(group.Name),
+			InitContainers: []corev1.Container{installer(group, agent)},
+			Containers:     []corev1.Container{o.engine(group)},
+			Volumes:        o.volumes(group),
+		},
+	}
+	return mergeTemplate(pod, group.Inputs.Template)
+}
+
+// spread is a preference, so that a cluster still runs on one node.
+func (o Owner) spread(group string) *corev1.Affinity {
+	var terms []corev1.WeightedPodAffinityTerm
+	for _, topology := range []string{corev1.LabelHostname, corev1.LabelTopologyZone} {
+		terms = append(terms, corev1.WeightedPodAffinityTerm{Weight: 100, PodAffinityTerm: corev1.PodAffinityTerm{
+			TopologyKey: topology, LabelSelector: &metav1.LabelSelector{MatchLabels: o.Selector(group)},
+		}})
+	}
+	return &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{PreferredDuringSchedulingIgnoredDuringExecution: terms}}
+}
+
+func installer(group *Group, agent Agent) corev1.Container {
+	// The engine's resources add nothing to what the pod reserves, and keep its quality of service.
+	container := confined(installContainer, agent.Image, group.Inputs.Resources)
+	container.ImagePullPolicy = agent.PullPolicy
+	container.Command = []string{"/drover-agent", "install", protocol.RunDir}
+	container.VolumeMounts = []corev1.VolumeMount{{Name: runVolume, MountPath: protocol.RunDir}}
+	return container
+}
+
+func (o Owner) engine(group *Group) corev1.Container {
+	field := func(path string) *corev1.EnvVarSource {
+		return &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: path}}
+	}
+	probe := func(path string, period, failures int32) *corev1.Probe {
+		return &corev1.Probe{
+			ProbeHandler:  corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: path, Port: intstr.FromInt32(protocol.ProbePort)}},
+			PeriodSeconds: period, FailureThreshold: failures, TimeoutSeconds: 5,
+		}
+	}
+	container := confined(EngineContainer, group.Inputs.Image, group.Inputs.Resources)
+	container.Command = []string{path.Join(protocol.RunDir, "drover-agent"), "run", group.Engine.Name}
+	container.Ports = append([]corev1.ContainerPort{{Name: "agent", ContainerPort: protocol.Port}}, group.Engine.Ports...)
+	container.Env = []corev1.EnvVar{
+		{Name: protocol.EnvClusterID, Value: o.ClusterID},
+		{Name: protocol.EnvGroup, Value: group.Name},
+		{Name: protocol.EnvMember, ValueFrom: field("metadata.name")},
+		{Name: protocol.EnvPodIP, ValueFrom: field("status.podIP")},
+	}
+	container.VolumeMounts = []corev1.VolumeMount{
+		{Name: dataVolume, MountPath: protocol.DataDir},
+		{Name: runVolume, MountPath: protocol.RunDir},
+		{Name: keyVolume, MountPath: protocol.KeyDir, ReadOnly: true},
+	}
+	container.ReadinessProbe = probe(protocol.ReadyPath, 1, 2)
+	container.LivenessProbe = probe(protocol.AlivePath, 10, 12)
+	return container
+}
+
+func confined(name, image string, resources v1.Resources) corev1.Container {
+	return corev1.Container{
+		Name: name, Image: image,
+		Resources:                corev1.ResourceRequirements{Requests: resources.Requests, Limits: resources.Limits},
+		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
+		SecurityContext: &corev1.SecurityContext{
+			AllowPrivilegeEscalation: new(false), ReadOnlyRootFilesystem: new(true),
+			Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+		},
+	}
+}
+
+func (o Owner) volumes(group *Group) []corev1.Volume {
+	volumes := []corev1.Volume{
+		{Name: runVolume, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}},
+		{Name: keyVolume, VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{
+			SecretName: o.KeysName(), Items: []corev1.KeyToPath{{Key: protocol.KeyFile, Path: protocol.KeyFile}},
+		}}},
+	}
+	if group.Storage.Ephemeral {
+		// It has no size limit: the kubelet would enforce one by evicting every copy at the same time.
+		volumes = append(volumes, corev1.Volume{Name: dataVolume, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}})
+	}
+	return volumes
+}

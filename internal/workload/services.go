@@ -1,0 +1,74 @@
+package workload
+
+import (
+	"cmp"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lifecycle"
+)
+
+// ClientService leads to the members that are ready.
+func (o Owner) ClientService(port corev1.ContainerPort, expose *v1.Expose) *corev1.Service {
+	return o.service(o.BaseName(), port, expose)
+}
+
+// MembersService gives every pod a name, ready or not.
+func (o Owner) MembersService(port corev1.ContainerPort) *corev1.Service {
+	service := o.service(o.MembersName(), port, nil)
+	service.Spec.ClusterIP, service.Spec.PublishNotReadyAddresses = corev1.ClusterIPNone, true
+	return service
+}
+
+// MemberService gives one member an outside address. It works before the pod is marked ready, since redirects do.
+func (o Owner) MemberService(member string, port corev1.ContainerPort, expose *v1.Expose) *corev1.Service {
+	service := o.service(member, port, expose)
+	service.Spec.Selector[appsv1.StatefulSetPodNameLabel] = member
+	service.Spec.PublishNotReadyAddresses = true
+	return service
+}
+
+func (o Owner) service(name string, port corev1.ContainerPort, expose *v1.Expose) *corev1.Service {
+	service := &corev1.Service{
+		ObjectMeta: o.Owned(name, ""),
+		Spec: corev1.ServiceSpec{
+			Type:     corev1.ServiceTypeClusterIP,
+			Selector: o.Selector(""),
+			Ports: []corev1.ServicePort{{
+				Name: port.Name, Protocol: corev1.ProtocolTCP, Port: port.ContainerPort, TargetPort: intstr.FromInt32(port.ContainerPort),
+			}},
+		},
+	}
+	if expose != nil {
+		service.Spec.Type, service.Annotations = expose.Type, expose.Annotations
+	}
+	return service
+}
+
+// OutsideAddress is where clients outside Kubernetes reach a member through its Service. The host is empty until there is one.
+func OutsideAddress(service *corev1.Service, member *lifecycle.Member) (host string, port int) {
+	switch ingress := service.Status.LoadBalancer.Ingress; {
+	case len(service.Spec.Ports) == 0:
+	case service.Spec.Type == corev1.ServiceTypeNodePort && member.Pod != nil:
+		return member.Pod.Node.Address, int(service.Spec.Ports[0].NodePort)
+	case service.Spec.Type == corev1.ServiceTypeLoadBalancer && len(ingress) > 0:
+		return cmp.Or(ingress[0].IP, ingress[0].Hostname), int(service.Spec.Ports[0].Port)
+	}
+	return "", 0
+}
+
+// Binding is the Secret that tells clients how to connect, in the Service Binding layout.
+func (o Owner) Binding(kind string, entries map[string]string) *corev1.Secret {
+	secret := &corev1.Secret{
+		ObjectMeta: o.Owned(o.BaseName(), ""),
+		Type:       corev1.SecretType("servicebinding.io/" + kind),
+		Data:       map[string][]byte{"type": []byte(kind), "provider": []byte("drover")},
+	}
+	for name, value := range entries {
+		secret.Data[name] = []byte(value)
+	}
+	return secret
+}
