@@ -92,7 +92,7 @@ type Resources struct {
 }
 
 // Storage describes a member's volume.
-// +kubebuilder:validation:XValidation:rule="(has(self.className) ? self.className : ”) == (has(oldSelf.className) ? oldSelf.className : ”)",message="className cannot change"
+// +kubebuilder:validation:XValidation:rule="has(self.className) == has(oldSelf.className) && (!has(self.className) || self.className == oldSelf.className)",message="className cannot change"
 // +kubebuilder:validation:XValidation:rule="(has(self.ephemeral) && self.ephemeral) == (has(oldSelf.ephemeral) && oldSelf.ephemeral)",message="ephemeral cannot change"
 type Storage struct {
 	// Size of each volume. It can grow where the storage class allows, and never shrinks.
@@ -102,6 +102,7 @@ type Storage struct {
 	Size *resource.Quantity `json:"size,omitempty"`
 
 	// ClassName is the StorageClass; the default class when absent. It cannot change.
+	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	ClassName string `json:"className,omitempty"`

@@ -1,15 +1,24 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"sync"
 	"testing"
 	"time"
 )
 
 // Deadline is how long a wait may take unless it names its own limit.
-const Deadline = 2 * time.Minute
+// DROVER_DEADLINE raises it for a slow cluster, or lowers it to see a failure sooner.
+var Deadline = func() time.Duration {
+	deadline, err := time.ParseDuration(cmp.Or(os.Getenv("DROVER_DEADLINE"), "2m"))
+	if err != nil {
+		panic("DROVER_DEADLINE: " + err.Error())
+	}
+	return deadline
+}()
 
 const pollInterval = 200 * time.Millisecond
 

@@ -23,7 +23,7 @@ const (
 const (
 	DataDir = "/data"
 	// RunDir is scratch space that lives as long as the pod. It holds the agent's binary.
-	RunDir = "/drover"
+	RunDir = "/drover-run"
 	KeyDir = "/drover-key"
 	// KeyFile, in KeyDir, holds the cluster's key.
 	KeyFile = "cluster-key"

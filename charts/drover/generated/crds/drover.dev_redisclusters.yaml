@@ -200,6 +200,7 @@ spec:
                     description: ClassName is the StorageClass; the default class
                       when absent. It cannot change.
                     maxLength: 253
+                    minLength: 1
                     type: string
                   ephemeral:
                     description: |-
@@ -221,8 +222,8 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - message: className cannot change
-                  rule: '(has(self.className) ? self.className : ”) == (has(oldSelf.className)
-                    ? oldSelf.className : ”)'
+                  rule: has(self.className) == has(oldSelf.className) && (!has(self.className)
+                    || self.className == oldSelf.className)
                 - message: ephemeral cannot change
                   rule: (has(self.ephemeral) && self.ephemeral) == (has(oldSelf.ephemeral)
                     && oldSelf.ephemeral)
