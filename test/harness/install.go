@@ -106,7 +106,7 @@ var loadedEngines = struct {
 	images map[string]bool
 }{images: map[string]bool{}}
 
-// EngineImage makes an image of engines.txt available to the nodes and returns its reference.
+// EngineImage makes an engine's image available to the nodes and returns its reference.
 // Outside the lab the nodes pull the upstream repository.
 func EngineImage(t *testing.T, name, upstream, version string) string {
 	t.Helper()

@@ -151,13 +151,16 @@ func StopOperator(t *testing.T) (start func()) {
 	return start
 }
 
-// KillOperator deletes the leading replica's pod without grace, and waits for another to lead.
+// KillOperator kills the leading replica, and waits for another to lead. Outside the lab it can only delete the pod.
 func KillOperator(t *testing.T) {
 	t.Helper()
 	leader := OperatorLeader(t)
 	operatorStopped.Store(true)
 	defer operatorStopped.Store(false)
 	before := leaseTransitions(t)
+	if labScript != "" {
+		Kill(t, leader)
+	}
 	Must(t, Kube.CoreV1().Pods(operatorNamespace).Delete(t.Context(), leader.Name, *metav1.NewDeleteOptions(0)))
 	Await(t, "another operator to lead", func() error {
 		if leaseTransitions(t) == before {

@@ -9,7 +9,7 @@ import (
 	"drover.dev/drover/test/harness"
 )
 
-// Engine is a server that engines.txt lists.
+// Engine is one release of a server.
 type Engine struct{ Distribution, Version string }
 
 // The servers that scenarios run.

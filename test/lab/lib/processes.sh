@@ -1,18 +1,18 @@
 # shellcheck shell=bash
 # Signals processes in pods through the node's containerd, which also works while the node is cut off.
 
-# find_engine NAMESPACE POD sets $node and $container to the pod's running engine container.
+# find_engine NAMESPACE POD sets $node and $container to the pod's first container, which must be running.
 find_engine() {
-  local placement uid
-  placement=$(inside kubectl get pod --namespace "$1" -o 'jsonpath={.metadata.uid} {.spec.nodeName}' -- "$2")
-  read -r uid node <<<"$placement"
+  local placement uid first
+  placement=$(inside kubectl get pod --namespace "$1" -o 'jsonpath={.metadata.uid} {.spec.containers[0].name} {.spec.nodeName}' -- "$2")
+  read -r uid first node <<<"$placement"
   [[ -n $node ]] || die "pod $1/$2 is on no node"
   node=${node#node}
   need_powered_node "$node"
   container=$(comm -12 \
-    <(node_ctr "$node" containers list -q "labels.\"io.kubernetes.pod.uid\"==\"$uid\",labels.\"io.kubernetes.container.name\"==engine" | sort) \
+    <(node_ctr "$node" containers list -q "labels.\"io.kubernetes.pod.uid\"==\"$uid\",labels.\"io.kubernetes.container.name\"==\"$first\"" | sort) \
     <(node_ctr "$node" tasks list | awk '$3 == "RUNNING" {print $1}' | sort))
-  [[ -n $container ]] || die "pod $1/$2 has no running engine container"
+  [[ -n $container ]] || die "pod $1/$2 has no running container $first"
 }
 
 # A process goes by the name it was started under or by its program, since redis-server may link to valkey-server.
