@@ -1,0 +1,110 @@
+package node
+
+import (
+	"testing"
+	"time"
+)
+
+func TestLeaseEndsBeforeAnySuccessorStarts(t *testing.T) {
+	if Lease >= LeaseOver || Lease >= NodeTimeout {
+		t.Errorf("a lease of %s outlasts the fence (%s) or the node timeout (%s)", Lease, LeaseOver, NodeTimeout)
+	}
+}
+
+func TestWritable(t *testing.T) {
+	primary, leased := Standing{ID: "p", HasSlots: true}, Gate{Trusted: true, LeaseEnd: Lease}
+	for name, c := range map[string]struct {
+		gate       Gate
+		now        time.Duration
+		self       Standing
+		lone, want bool
+	}{
+		"a new run":            {Gate{}, 0, primary, false, false},
+		"a new run, alone":     {Gate{}, 0, primary, true, false},
+		"within the lease":     {leased, Lease - 1, primary, false, true},
+		"at its end":           {leased, Lease, primary, false, false},
+		"alone, after its end": {leased, time.Hour, primary, true, true},
+		"barred":               {leased, 0, Standing{ID: "p", HasSlots: true, Barred: true}, true, false},
+		"a replica":            {Gate{}, 0, Standing{ID: "r", Follows: "p"}, false, true},
+	} {
+		if got := c.gate.Writable(c.now, c.self, c.lone); got != c.want {
+			t.Errorf("%s: writable is %t", name, got)
+		}
+	}
+}
+
+func TestHear(t *testing.T) {
+	crashed := Standing{ID: "p", HasSlots: true, Copy: Copy{History: "h", Offset: 100, Kept: KeptRecent}}
+	follower := Standing{ID: "r", Follows: "p"}
+	ahead := Standing{ID: "s", Follows: "p", Copy: Copy{History: "h", Offset: 101, Live: true}}
+	for name, c := range map[string]struct {
+		trusted bool
+		self    Standing
+		asked   int
+		answers []Standing
+		want    bool
+	}{
+		"one of two renews":            {true, crashed, 2, []Standing{follower}, true},
+		"silence does not":             {true, crashed, 2, nil, false},
+		"a promoted replica does not":  {true, crashed, 1, []Standing{{ID: "r"}}, false},
+		"another's replica does not":   {true, crashed, 1, []Standing{{ID: "r", Follows: "q"}}, false},
+		"a barred replica does not":    {true, crashed, 1, []Standing{{ID: "r", Follows: "p", Barred: true}}, false},
+		"all open a restarted one":     {false, crashed, 1, []Standing{follower}, true},
+		"one of two does not open":     {false, crashed, 2, []Standing{follower}, false},
+		"one that is ahead keeps shut": {false, crashed, 2, []Standing{follower, ahead}, false},
+		"nobody opens an empty one":    {false, Standing{ID: "p"}, 1, []Standing{follower}, false},
+		"asking nobody opens nothing":  {false, crashed, 0, nil, false},
+	} {
+		gate, want := Gate{Trusted: c.trusted}, Gate{Trusted: c.trusted}
+		if c.want {
+			want = Gate{Trusted: true, LeaseEnd: time.Minute + Lease}
+		}
+		if renewed := gate.Hear(time.Minute, c.self, c.asked, c.answers); renewed != c.want || gate != want {
+			t.Errorf("%s: renewed is %t, and the gate %+v", name, renewed, gate)
+		}
+	}
+}
+
+func TestNotice(t *testing.T) {
+	for name, c := range map[string]struct {
+		self       Standing
+		lone, want bool
+	}{
+		"a replica, once promoted":  {Standing{Follows: "p"}, false, true},
+		"a lone primary with slots": {Standing{HasSlots: true}, true, true},
+		"a lone, empty primary":     {Standing{}, true, false},
+		"a primary with replicas":   {Standing{HasSlots: true}, false, false},
+	} {
+		var gate Gate
+		gate.Notice(0, c.self, c.lone)
+		if got := gate.Writable(time.Second, Standing{HasSlots: true}, c.lone); got != c.want {
+			t.Errorf("%s: writable is %t", name, got)
+		}
+	}
+}
+
+func TestLateGrantNeitherExtendsNorShortensALease(t *testing.T) {
+	var gate Gate
+	gate.Grant(time.Minute)
+	gate.Grant(time.Second)
+	if gate.LeaseEnd != time.Minute+Lease {
+		t.Errorf("the lease ends at %s", gate.LeaseEnd)
+	}
+}
+
+func TestHeirIsTheFreshestThatIsAble(t *testing.T) {
+	at := func(offset int64) Copy { return Copy{History: "h", Offset: offset, Live: true} }
+	unable := []Standing{
+		{ID: "leaving", Follows: "p", Unwilling: true, Copy: at(9)},
+		{ID: "barred", Follows: "p", Barred: true, Copy: at(9)},
+		{ID: "stranger", Follows: "q", Copy: at(9)},
+		{ID: "restarted", Follows: "p", Copy: Copy{History: "h", Offset: 9}},
+	}
+	if heir := Heir(Standing{ID: "p"}, unable); heir != nil {
+		t.Errorf("picked %s", heir.ID)
+	}
+	able := []Standing{{ID: "a", Follows: "p", Copy: at(1)}, {ID: "b", Follows: "p", Copy: at(3)}, {ID: "c", Follows: "p", Copy: at(2)}}
+	if heir := Heir(Standing{ID: "p"}, append(unable, able...)); heir == nil || heir.ID != "b" {
+		t.Errorf("picked %+v, want b", heir)
+	}
+}
