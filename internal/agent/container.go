@@ -15,14 +15,14 @@ func Install(dir string) error {
 	if err != nil {
 		return err
 	}
-	source, err := os.Open(self) //nolint:gosec // It is this program.
+	source, err := os.Open(self)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = source.Close() }()
 	// Renaming lets an init container that runs again replace a binary that is still in use.
 	path := filepath.Join(dir, "drover-agent")
-	draft, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o755) //nolint:gosec // It must be executable.
+	draft, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o755)
 	if err != nil {
 		return err
 	}
@@ -38,7 +38,7 @@ func Install(dir string) error {
 func MemoryLimit() int64 {
 	const unlimited = 1 << 60 // cgroup v1 spells "none" as a number near 2^63.
 	for _, path := range []string{"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"} {
-		text, _ := os.ReadFile(path) //nolint:gosec // Fixed paths.
+		text, _ := os.ReadFile(path)
 		if limit, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil && limit < unlimited {
 			return limit
 		}
@@ -49,7 +49,7 @@ func MemoryLimit() int64 {
 // oomKills counts the processes that the kernel has killed in this container for lack of memory.
 func oomKills() int {
 	for _, path := range []string{"/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control"} {
-		text, _ := os.ReadFile(path) //nolint:gosec // Fixed paths.
+		text, _ := os.ReadFile(path)
 		for line := range strings.Lines(string(text)) {
 			if count, found := strings.CutPrefix(line, "oom_kill "); found {
 				kills, _ := strconv.Atoi(strings.TrimSpace(count))

@@ -22,7 +22,7 @@ const (
 type Program interface {
 	// Command prepares one start. It may block until the engine is allowed to start.
 	Command(ctx context.Context) (*exec.Cmd, error)
-	// Exited is called after each run. Clean means that the engine ended well.
+	// Exited is called after each Command, also when that did not start. Clean means that the engine ended well.
 	Exited(clean bool)
 	// Complaint picks the cause of an exit from the end of the engine's output.
 	Complaint(output string) string
@@ -77,6 +77,7 @@ func (p *Process) runOnce(ctx context.Context, program Program) (cause string) {
 	command.WaitDelay = 100 * time.Millisecond // A forked child may hold the output open.
 	killsBefore := oomKills()
 	if err := command.Start(); err != nil {
+		program.Exited(false)
 		return err.Error()
 	}
 	p.setRunning(command.Process)

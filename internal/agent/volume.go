@@ -32,7 +32,7 @@ func NoteOn[Content any](host Host, name string) Note[Content] {
 func (n Note[Content]) Read() (*Content, error) {
 	text, err := os.ReadFile(n.path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil //nolint:nilnil // An absent note is the normal state of a new volume.
+		return nil, nil
 	}
 	if err != nil {
 		return nil, err
@@ -81,7 +81,7 @@ func (n Note[Content]) write(content Content, durable bool) error {
 }
 
 func flush(path string) error {
-	file, err := os.Open(path) //nolint:gosec // The path is the agent's own.
+	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
@@ -115,6 +115,6 @@ func diskOf(path string) protocol.Disk {
 	if syscall.Statfs(path, &stat) != nil {
 		return protocol.Disk{}
 	}
-	//nolint:gosec,unconvert // No disk has 2^63 bytes, and Bsize differs between platforms.
+	//nolint:unconvert // The type of Bsize differs between platforms.
 	return protocol.Disk{Free: int64(stat.Bavail) * int64(stat.Bsize), Total: int64(stat.Blocks) * int64(stat.Bsize)}
 }

@@ -17,6 +17,9 @@ import (
 	"drover.dev/drover/internal/workload"
 )
 
+// errUnread marks a check that could not be made, which says nothing against the spec.
+var errUnread = errors.New("cannot read")
+
 // checkedSpec is a spec with the verdict of the checks that need no look at the cluster.
 type checkedSpec struct {
 	engine.Blueprint
@@ -60,6 +63,12 @@ func (p *pass) accept(ctx context.Context, found *objects) error {
 		p.spec, p.holds = accepted, append(p.holds, *lifecycle.Holdf(v1.ReasonConfiguring, "a change of the spec is waiting"))
 	default:
 		p.spec = offered
+	}
+
+	if p.spec != offered { // Its Secret may still be edited.
+		if err := p.loadPassword(ctx, p.spec.Auth()); err != nil && holdOf(err) != p.holds[len(p.holds)-1] {
+			p.holds = append(p.holds, holdOf(err))
+		}
 	}
 
 	p.desired = p.spec.Desired()
@@ -141,7 +150,7 @@ func (p *pass) judge(ctx context.Context, spec *checkedSpec, found *objects) err
 		err = spec.CheckRelease(p.record.Ran)
 	}
 	if err == nil && spec != p.specs.accepted {
-		if err = p.checkVolumes(ctx, spec, found); apierrors.ReasonForError(err) != "" {
+		if err = p.checkVolumes(ctx, spec, found); errors.Is(err, errUnread) {
 			return err
 		}
 	}
@@ -175,11 +184,11 @@ func (p *pass) checkVolumes(ctx context.Context, spec *checkedSpec, found *objec
 		var offer storagev1.StorageClass
 		if class != nil && *class != "" {
 			if err := p.live.Get(ctx, types.NamespacedName{Name: *class}, &offer); err != nil && !apierrors.IsNotFound(err) {
-				return err
+				return fmt.Errorf("%w StorageClass %s: %w", errUnread, *class, err)
 			}
 		}
 		if offer.AllowVolumeExpansion == nil || !*offer.AllowVolumeExpansion {
-			return fmt.Errorf("storage.size: the volume of %s cannot grow, since its StorageClass %s does not allow expansion", m.Name, offer.Name)
+			return fmt.Errorf("storage.size: the volume of %s cannot grow, since its StorageClass does not allow expansion", m.Name)
 		}
 	}
 	return nil

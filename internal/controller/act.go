@@ -22,8 +22,8 @@ import (
 )
 
 const (
-	// stepTimeout keeps a pass short. What takes longer is a job.
-	stepTimeout = 3500 * time.Millisecond
+	// stepTimeout keeps a pass short enough for the next to renew a lease in time. What takes longer is a job.
+	stepTimeout = 2500 * time.Millisecond
 	// quietTime is how long a step that is repeated makes no second Event.
 	quietTime = 20 * time.Second
 )

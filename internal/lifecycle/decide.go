@@ -40,9 +40,7 @@ func Decide(s *Snapshot, engine Engine) *Plan {
 	engine.Converge(plan)
 	p.reshape()
 	p.resizeVolumes()
-	if !releaseRose { // The spec must first be judged against what has really run.
-		p.rollOut()
-	}
+	p.rollOut(releaseRose)
 	p.leaveCordonedNodes()
 	p.explainSteps()
 

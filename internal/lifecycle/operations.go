@@ -139,49 +139,6 @@ func (p *planner) switchover(operation *Operation, move subjects) (reason, messa
 	return v1.ReasonRunning, wait
 }
 
-func (p *planner) beginReplace(operation *Operation) (subjects, error) {
-	m := p.Member(operation.Member)
-	if m == nil || operation.Confirm == "" || operation.Confirm != p.ReplaceToken(m) {
-		return nil, fmt.Errorf("confirm is not the replaceToken that status shows for %s now, so nothing was done", operation.Member)
-	}
-	if p.health.Members[m.Name].Leader && p.was.Group(m.Group).Members == 1 && p.ready(m) {
-		return nil, fmt.Errorf("%s serves the only copy of its data; add a member first", m.Name)
-	}
-	return subjects{m.Name: p.Volume(m)}, nil
-}
-
-func (p *planner) replaceMember(operation *Operation, volumes subjects) (reason, message string) {
-	m := p.Member(operation.Member)
-	if m == nil || p.Volume(m) != volumes[m.Name] {
-		if m == nil || p.ready(m) || p.health.Loss != nil {
-			return v1.ReasonSucceeded, "the old volume of " + operation.Member + " is gone"
-		}
-		return v1.ReasonRunning, "waiting for the new " + m.Name + ": " + p.members[m.Name].Message
-	}
-	p.Hold(v1.ReasonReplacing, "replacing %s, as Operation %s asks", m.Name, operation.Name)
-	// A member that works is given up only in the careful way. One that does not is given up on the person's word.
-	if health := p.health.Members[m.Name]; m.Agent != nil && health.Unready == nil && m.Staying() {
-		if wait := p.clearToDiscard(m); wait != "" {
-			return v1.ReasonRunning, wait
-		}
-	}
-	p.disturbed[m.Group] = true
-	p.Discard(m, m.Pod != nil && m.Pod.Node.Silent, "Operation "+operation.Name+" asks for it")
-	return v1.ReasonRunning, "discarding the volume of " + m.Name
-}
-
-func (p *planner) clearToDiscard(m *Member) (wait string) {
-	if p.health.Members[m.Name].Leader {
-		if verdict := p.handOver(m, keepsVolume); verdict.Never == "" {
-			return m.Name + " hands over first" + because(verdict.Wait)
-		}
-	}
-	if p.disturbed[m.Group] || !p.engine.Expendable(m) {
-		return "waiting until other members serve the data of " + m.Name
-	}
-	return p.engine.MayStop(m, nil).Wait
-}
-
 func (p *planner) beginAcceptLoss(operation *Operation) (subjects, error) {
 	switch loss := p.health.Loss; {
 	case loss == nil:

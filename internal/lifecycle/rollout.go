@@ -12,13 +12,19 @@ import (
 const patience = 30 * time.Second
 
 // rollOut replaces outdated pods. A new revision is tried on one pod; once that serves, groups roll side by side.
-func (p *planner) rollOut() {
-	var waiting []*Member
-	outdated := 0
-	for _, m := range p.Members {
-		if p.outdated(m) && !p.Leaving(m) {
-			outdated++
+func (p *planner) rollOut(releaseRose bool) {
+	outdated := len(slices.DeleteFunc(slices.Clone(p.Members), func(m *Member) bool { return !p.outdated(m) || p.Leaving(m) }))
+	progress := func(why string) {
+		if outdated > 0 {
+			p.Hold(v1.ReasonRollingOut, "%d of %d pods still have to restart%s", outdated, len(p.Members), because(why))
 		}
+	}
+	if releaseRose { // The spec must first be judged against what has really run.
+		progress("")
+		return
+	}
+	var waiting []*Member
+	for _, m := range p.Members {
 		if p.stuck(m) {
 			p.replace(m, "it serves nothing, and the spec has changed")
 		} else if p.outdated(m) && m.Staying() && !p.Leaving(m) && !m.Pod.Node.Silent {
@@ -26,12 +32,6 @@ func (p *planner) rollOut() {
 		}
 	}
 	p.moveIdleTemplates()
-	if outdated == 0 {
-		return
-	}
-	progress := func(why string) {
-		p.Hold(v1.ReasonRollingOut, "%d of %d pods still have to restart%s", outdated, len(p.Members), because(why))
-	}
 	if broken := p.firstBroken(); broken != nil {
 		progress("stopped at " + broken.Name)
 		return

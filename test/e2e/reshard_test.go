@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
@@ -68,7 +69,7 @@ func TestReshardAMillionKeys(t *testing.T) {
 	}
 }
 
-// writeSpecialKeys spreads expiring keys and streams over the slots, so that many of them move.
+// writeSpecialKeys spreads expiring keys and streams over the slots, so that many of them move, and loads a function.
 func writeSpecialKeys(t *testing.T, c *redistest.Cluster) (check func(*testing.T)) {
 	t.Helper()
 	const spacing = 256
@@ -84,6 +85,9 @@ func writeSpecialKeys(t *testing.T, c *redistest.Cluster) (check func(*testing.T
 	}
 	_, err := writes.Exec(ctx)
 	harness.Must(t, err)
+	harness.Must(t, c.Client(t).ForEachMaster(ctx, func(ctx context.Context, primary *redis.Client) error {
+		return primary.FunctionLoad(ctx, "#!lua name=kept\nredis.register_function('length', function(keys) return redis.call('XLEN', keys[1]) end)").Err()
+	}))
 
 	return func(t *testing.T) {
 		t.Helper()
@@ -100,6 +104,9 @@ func writeSpecialKeys(t *testing.T, c *redistest.Cluster) (check func(*testing.T
 			harness.Must(t, err)
 			expectEqual(t, "the length of "+stream, len(entries), 2)
 			expectEqual(t, "the end of "+stream, fmt.Sprint(entries[1].ID, " ", entries[1].Values["n"]), "2-1 second")
+			length, err := client.FCall(ctx, "length", []string{stream}).Int()
+			harness.Must(t, err)
+			expectEqual(t, "a function's answer about "+stream, length, 2)
 			pending, err := client.XPending(ctx, stream, "readers").Result()
 			harness.Must(t, err)
 			expectEqual(t, "the pending entries of "+stream, pending.Consumers["one"], 1)

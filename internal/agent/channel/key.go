@@ -45,7 +45,7 @@ func (k Key) tlsConfig() (*tls.Config, error) {
 		Certificates:           []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: private}},
 		ClientAuth:             tls.RequireAnyClientCert,
 		SessionTicketsDisabled: true,
-		InsecureSkipVerify:     true, //nolint:gosec // VerifyConnection pins the key instead.
+		InsecureSkipVerify:     true, // VerifyConnection pins the key instead.
 		VerifyConnection: func(state tls.ConnectionState) error {
 			if len(state.PeerCertificates) == 0 || !public.Equal(state.PeerCertificates[0].PublicKey) {
 				return errStranger

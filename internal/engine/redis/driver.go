@@ -49,6 +49,9 @@ func (ClusterDriver) Blueprint(cluster v1.Cluster, images engine.Images) (engine
 	if err != nil {
 		return nil, err
 	}
+	if needed := node.ReplicasNeeded(config); needed >= int64(spec.MembersPerShard) {
+		return nil, fmt.Errorf(`config: "min-replicas-to-write" of %d would refuse every write; it needs a membersPerShard of %d`, needed, needed+1)
+	}
 	return &blueprint{spec: spec, pod: pod, config: config}, nil
 }
 

@@ -46,6 +46,13 @@ func siteWith(password string) *engine.Site {
 	return &engine.Site{Owner: workload.Owner{Kind: "RedisCluster", Namespace: "shop", Name: "cache"}, Domain: "cluster.local", Password: password}
 }
 
+func TestMoreReplicasThanAShardHasCannotBeDemanded(t *testing.T) {
+	accepted(t, "Redis 7.2.11", `{"config": {"min-replicas-to-write": 1}}`)
+	if _, err := blueprintOf(t, "Redis 7.2.11", `{"config": {"min-replicas-to-write": 2}}`); err == nil || !strings.Contains(err.Error(), "membersPerShard of 3") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestOldestReleases(t *testing.T) {
 	for release, runs := range map[string]bool{"Redis 6.2.14": false, "Redis 7.0.0": true, "Valkey 7.0.15": false, "Valkey 7.2.5": true} {
 		if _, err := blueprintOf(t, release, `{}`); (err == nil) != runs {

@@ -15,7 +15,7 @@ import (
 	"drover.dev/drover/internal/engine/redis/node"
 )
 
-//nolint:gochecknoinits // The client logs every failed dial, and its callers report those themselves.
+// The client logs every failed dial, and its callers report those themselves.
 func init() { logging.Disable() }
 
 // Socket returns a client for the server on a Unix socket.

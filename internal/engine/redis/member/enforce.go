@@ -81,10 +81,18 @@ func (m *Member) setGate(ctx context.Context, run *run, tuned map[string]string,
 			wanted[name] = tuned[name]
 		}
 	}
+	if m.backstop.fired.Swap(false) {
+		unsure := maps.Clone(run.applied)
+		maps.DeleteFunc(unsure, func(name, _ string) bool { return closed[name] != "" })
+		m.update(func() { run.applied = unsure })
+	}
 	if err := m.set(ctx, run, wanted); err != nil {
 		return err
 	}
-	m.update(func() { run.writable = writable })
+	m.update(func() {
+		run.writable = writable
+		m.armBackstop()
+	})
 	return nil
 }
 

@@ -109,7 +109,8 @@ func (m *Member) succeed(ctx context.Context, from node.Succession) error {
 
 	waiting, cancel := context.WithTimeout(ctx, catchUpTimeout)
 	defer cancel()
-	if m.await(waiting, func(seen *node.Info) bool { return seen.LinkUp && seen.Offset == from.Offset }) != nil {
+	// The primary's pings raise the offset even while writes are paused.
+	if m.await(waiting, func(seen *node.Info) bool { return seen.LinkUp && seen.Offset >= from.Offset }) != nil {
 		return channel.NotDone("%s did not catch up within %s", m.host.Name, catchUpTimeout)
 	}
 	// TAKEOVER claims the slots that this replica believes its primary to have, and nobody checks the claim.

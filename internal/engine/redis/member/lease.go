@@ -3,6 +3,7 @@ package member
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -32,6 +33,9 @@ func (m *Member) keepLease(ctx context.Context) {
 		interval := pollInterval
 		if polls && len(replicas) > 0 {
 			answers := m.poll(ctx, node.Caller{ID: self.ID, Writable: writable}, replicas)
+			if len(answers) > 0 && len(answers) < len(replicas) && m.outvotable(ctx) {
+				answers = nil // These replicas may be cut off with it, while a silent one is being elected.
+			}
 			if !m.hear(run, at, len(replicas), answers) && !writable {
 				interval = eagerInterval
 				heir := node.Heir(self, answers)
@@ -50,7 +54,17 @@ func (m *Member) keepLease(ctx context.Context) {
 	}
 }
 
-// poll returns the standing of those replicas that answer.
+// outvotable asks the other shards' primaries whether they are there.
+func (m *Member) outvotable(ctx context.Context) bool {
+	m.mu.Lock()
+	others := slices.DeleteFunc(slices.Clone(m.view), func(entry node.Entry) bool { return entry.Myself || entry.Slots.Empty() })
+	m.mu.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, pollInterval)
+	defer cancel()
+	return node.Outvotable(len(others)+1, len(others)-len(m.poll(ctx, node.Caller{}, others)))
+}
+
+// poll returns the standing of those nodes that answer.
 func (m *Member) poll(ctx context.Context, caller node.Caller, replicas []node.Entry) []node.Standing {
 	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
@@ -80,6 +94,7 @@ func (m *Member) hear(run *run, at time.Duration, asked int, answers []node.Stan
 		return false
 	}
 	m.confirmedAt = at
+	m.armBackstop()
 	if !run.writable {
 		m.lookSoon()
 	}
@@ -107,6 +122,7 @@ func (m *Member) grant(ctx context.Context, token node.Token) error {
 	valid := run != nil && run.id == token.Run && run.closedAt <= token.Clock && token.Clock <= m.clock()
 	if valid {
 		run.gate.Grant(token.Clock)
+		m.armBackstop()
 	}
 	opens := valid && !run.writable
 	m.mu.Unlock()

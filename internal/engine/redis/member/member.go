@@ -35,6 +35,7 @@ type Member struct {
 	copyOn      agent.Note[node.Copy]
 	configured  chan struct{}
 	wake        chan struct{}
+	backstop    backstop
 
 	// acting is held by whoever changes the server or the settings. It is taken before mu.
 	acting    sync.Mutex
@@ -121,6 +122,7 @@ func (m *Member) Run(ctx context.Context) error {
 	work.Go(func() { m.host.Process.Keep(serving, m) })
 	work.Go(func() { m.watch(serving) })
 	work.Go(func() { m.keepLease(serving) })
+	work.Go(func() { m.keepBackstop(serving) })
 	<-ctx.Done()
 	m.leave(serving)
 	stop()

@@ -93,6 +93,7 @@ func (m *Member) Exited(clean bool) {
 	m.copy.Live = false
 	m.noteCopy(true)
 	m.run = nil
+	m.armBackstop()
 	if view, err := m.readView(); err == nil {
 		m.view = view
 	}
@@ -165,7 +166,7 @@ func (m *Member) serverCommand(ctx context.Context, fixed [][]string, config map
 		}
 		text.WriteByte('\n')
 	}
-	command := exec.CommandContext(ctx, m.binary, "-") //nolint:gosec // One of two fixed names.
+	command := exec.CommandContext(ctx, m.binary, "-")
 	command.Stdin = strings.NewReader(text.String())
 	return command
 }

@@ -1,6 +1,7 @@
 package member
 
 import (
+	"context"
 	"io"
 	"os"
 	"path/filepath"
@@ -9,7 +10,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/agent/channel"
@@ -198,5 +201,21 @@ func TestComplaint(t *testing.T) {
 		if got := new(Member).Complaint(output); got != want {
 			t.Errorf("%q gives %q, want %q", output, got, want)
 		}
+	}
+}
+
+func TestServerThatCannotStartDoesNotCountAsRunning(t *testing.T) {
+	m := memberWith(t, node.Settings{}, node.Copy{})
+	m.binary = "no-such-server"
+	ctx, cancel := context.WithCancel(t.Context())
+	var keeping sync.WaitGroup
+	keeping.Go(func() { m.host.Process.Keep(ctx, m) })
+	for m.host.Process.LastExit() == "" {
+		time.Sleep(time.Millisecond)
+	}
+	cancel()
+	keeping.Wait()
+	if m.run != nil {
+		t.Errorf("there is a run after: %s", m.host.Process.LastExit())
 	}
 }

@@ -144,6 +144,7 @@ func (m *Member) takeIn(run *run, at time.Duration) {
 	if info.Replica == (self.Follows != "") { // Else the role changed between the two readings.
 		run.gate.Notice(at, self, m.stored.Settings.Lone)
 	}
+	m.armBackstop()
 	if run.writable != run.gate.Writable(m.clock(), self, m.stored.Settings.Lone) || !run.upToDate && !info.Loading {
 		m.lookSoon()
 	}

@@ -46,6 +46,9 @@ func (g *Gate) Hear(at time.Duration, self Standing, asked int, answers []Standi
 	return true
 }
 
+// Outvotable reports whether the primaries that one cannot hear are enough to elect its successor.
+func Outvotable(primaries, unheard int) bool { return unheard > primaries/2 }
+
 // Grant opens the gate for one Lease from the given moment.
 func (g *Gate) Grant(at time.Duration) {
 	g.Trusted = true

@@ -33,6 +33,8 @@ type Info struct {
 	Offset    int64
 	// Links are a primary's replicas that have finished their sync.
 	Links []Link
+	// GoodReplicas is what the server holds against min-replicas-to-write, while that is set.
+	GoodReplicas int64
 }
 
 // Link is a primary's account of one replica.
@@ -46,6 +48,7 @@ type Link struct {
 // ParseInfo reads the replies to INFO and CLUSTER INFO, joined.
 func ParseInfo(text string) Info {
 	var info Info
+	var expiring int64
 	fields := make(map[string]string, 256)
 	for line := range strings.Lines(text) {
 		name, value, _ := strings.Cut(strings.TrimSpace(line), ":")
@@ -54,6 +57,7 @@ func ParseInfo(text string) Info {
 			info.Links = append(info.Links, Link{part(value, "ip"), number(part(value, "offset")), number(part(value, "lag"))})
 		case strings.HasPrefix(name, "db"):
 			info.Keys += number(part(value, "keys"))
+			expiring += number(part(value, "expires"))
 		default:
 			fields[name] = value
 		}
@@ -69,7 +73,8 @@ func ParseInfo(text string) Info {
 		number(fields["mem_total_replication_buffers"])-number(fields["mem_clients_normal"])-
 		number(fields["mem_cluster_links"])-number(fields["mem_aof_buffer"]))
 	info.MaxMemory = number(fields["maxmemory"])
-	info.Evicts = fields["maxmemory_policy"] != "noeviction"
+	policy := fields["maxmemory_policy"]
+	info.Evicts = strings.HasPrefix(policy, "allkeys-") || strings.HasPrefix(policy, "volatile-") && expiring > 0
 
 	info.AppendOnly = fields["aof_enabled"] == "1"
 	info.Rewriting = fields["aof_rewrite_in_progress"] == "1" || fields["aof_rewrite_scheduled"] == "1"
@@ -81,6 +86,7 @@ func ParseInfo(text string) Info {
 	info.LinkUp = fields["master_link_status"] == "up"
 	info.History = fields["master_replid"]
 	info.Offset = number(fields["master_repl_offset"])
+	info.GoodReplicas = number(fields["min_slaves_good_slaves"])
 	return info
 }
 
@@ -89,6 +95,14 @@ const StopsOnFailedSave = "drover_stops_on_failed_save"
 
 // MemoryFull reports whether the server refuses writes for lack of memory.
 func (i *Info) MemoryFull() bool { return !i.Evicts && i.MaxMemory > 0 && i.Memory >= i.MaxMemory }
+
+// ReplicasNeeded is how many replicas the user's config demands for a write.
+func ReplicasNeeded(config map[string]string) int64 {
+	if config["min-replicas-max-lag"] == "0" {
+		return 0
+	}
+	return number(config["min-replicas-to-write"])
+}
 
 // AtLeast reports whether the server has the given version or a later one.
 func (i *Info) AtLeast(major, minor int64) bool {

@@ -45,6 +45,8 @@ func TestInfoTellsWhenWritesAreRefused(t *testing.T) {
 		{"maxmemory_policy:noeviction maxmemory:100 used_memory:101 mem_not_counted_for_evict:20", false, false},
 		{"maxmemory_policy:noeviction maxmemory:0 used_memory:101", false, false},
 		{"maxmemory_policy:allkeys-lru maxmemory:100 used_memory:101 db0:keys=5,expires=0", false, false},
+		{"maxmemory_policy:volatile-lru maxmemory:100 used_memory:101 db0:keys=5,expires=1", false, false},
+		{"maxmemory_policy:volatile-lru maxmemory:100 used_memory:101 db0:keys=5,expires=0", false, true},
 	} {
 		if info := infoOf(c.fields); info.DiskError != c.disk || info.MemoryFull() != c.memory {
 			t.Errorf("%s: disk error %t, memory full %t", c.fields, info.DiskError, info.MemoryFull())

@@ -231,7 +231,7 @@ func (c *Cluster) assign(plan *lifecycle.Plan) (alone bool) {
 		} else if s.primary.self.Slots.Empty() && !c.knowsAll(s.primary) {
 			continue // It must know the highest epoch in order to pass it.
 		}
-		plan.Do(step.Assign{Peer: s.primary.peer(), Slots: s.Claim, Epoch: c.highestEpoch() + 1 + uint64(s.index), Primaries: primaries}) //nolint:gosec // An index is not negative.
+		plan.Do(step.Assign{Peer: s.primary.peer(), Slots: s.Claim, Epoch: c.highestEpoch() + 1 + uint64(s.index), Primaries: primaries})
 	}
 	return alone
 }

@@ -124,6 +124,9 @@ func (c *Cluster) shardOutage(s *shard, owners []*shard) *lifecycle.Hold {
 		return lifecycle.Holdf(v1.ReasonMemoryFull, "%s refuses writes, having used all of its %s; raise the memory limit or add shards",
 			primary.Name, lifecycle.Bytes(server.MaxMemory))
 	}
+	if needed, has := node.ReplicasNeeded(primary.seen.InForce), primary.seen.Server.GoodReplicas; has < needed {
+		return lifecycle.Holdf(v1.ReasonNotServing, "%s refuses writes: min-replicas-to-write is %d, and it has %d", primary.Name, needed, has)
+	}
 	// Each server says "ok" for a while after all have moved, although its redirects lead nowhere.
 	for _, other := range owners {
 		if other != s && other.primary.leads() && !primary.locates(other.primary) {

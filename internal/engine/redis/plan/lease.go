@@ -74,7 +74,7 @@ func (c *Cluster) mayBeVotedOut(s *shard) bool {
 			doubters++
 		}
 	}
-	return doubters > len(voters)/2
+	return node.Outvotable(len(voters), doubters)
 }
 
 // noteLaggards remembers which replicas miss writes, so that none of them is promoted while the primary may return.

@@ -27,7 +27,7 @@ func (c *Cluster) Progress() *v1.SlotMove {
 	if total == 0 {
 		return nil
 	}
-	return &v1.SlotMove{Moved: int32(max(total-c.misplaced(), 0)), Total: int32(total)} //nolint:gosec // At most 16384.
+	return &v1.SlotMove{Moved: int32(max(total-c.misplaced(), 0)), Total: int32(total)}
 }
 
 func (c *Cluster) surplus(s *shard) int {

@@ -29,6 +29,9 @@ func (t task) ended() bool {
 func (s *Server) MoveAtomically(ctx context.Context, set slots.Set, peer step.Peer) error {
 	starting, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
+	if err := s.shareFunctions(starting, peer); err != nil {
+		return err
+	}
 	target, err := Dial(starting, peer, s.options)
 	if err != nil {
 		return err

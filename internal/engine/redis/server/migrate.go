@@ -34,6 +34,9 @@ type key struct {
 
 // Migrate sends all keys of the slots to target. The slots must be open, so that no new keys appear.
 func (s *Server) Migrate(ctx context.Context, set slots.Set, target step.Peer) error {
+	if err := s.shareFunctions(ctx, target); err != nil {
+		return err
+	}
 	for {
 		keys, err := s.listKeys(ctx, set)
 		if err != nil || len(keys) == 0 {

@@ -29,7 +29,8 @@ type Server struct {
 	options Options
 	valkey  bool
 	// batchKeys adapts to how fast the servers migrate.
-	batchKeys int
+	batchKeys       int
+	functionsShared bool
 }
 
 // Dial connects to peer, and fails if another node answers at its IP.

@@ -1,0 +1,53 @@
+package member
+
+import (
+	"context"
+	"log/slog"
+	"sync/atomic"
+	"time"
+)
+
+// backstopDelay leaves the usual way of closing its turn, and ends well within node.LeaseOver.
+const backstopDelay = 200 * time.Millisecond
+
+// backstop closes the gate when a lease has ended and enforce is held up, as by a disk that hangs. It takes no lock.
+type backstop struct {
+	// due is on the agent's clock, and zero while the server needs no closing.
+	due atomic.Int64
+	// fired tells enforce that the server's settings are not what it last sent.
+	fired atomic.Bool
+}
+
+// armBackstop follows every change of the lease or the role. It needs mu.
+func (m *Member) armBackstop() {
+	var due time.Duration
+	if run := m.run; run != nil && run.writable && m.standing().Follows == "" && !m.stored.Settings.Lone {
+		due = run.gate.LeaseEnd + backstopDelay
+	}
+	m.backstop.due.Store(int64(due))
+}
+
+func (m *Member) keepBackstop(ctx context.Context) {
+	for ctx.Err() == nil {
+		rest := time.Second
+		switch due := time.Duration(m.backstop.due.Load()); {
+		case due == 0:
+		case due > m.clock():
+			rest = due - m.clock()
+		default:
+			closing, cancel := context.WithTimeout(ctx, answerTimeout)
+			err := m.server.ConfigSet(closing, "min-replicas-max-lag", closed["min-replicas-max-lag"]).Err()
+			if err == nil {
+				err = m.server.ConfigSet(closing, "min-replicas-to-write", closed["min-replicas-to-write"]).Err()
+			}
+			cancel()
+			m.backstop.fired.Store(true)
+			m.lookSoon()
+			slog.Warn("the lease has ended; closing the server", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(rest):
+		}
+	}
+}
