@@ -1,0 +1,88 @@
+// Package sim runs the real planner and steps against a modelled Kubernetes, under a virtual clock.
+// It knows no engine: each has a Model in a package of its own. See docs/simulation.md.
+package sim
+
+import (
+	"context"
+	"maps"
+
+	"drover.dev/drover/internal/lifecycle"
+)
+
+// Spec is what a person asks for, in terms that all engines share.
+type Spec struct {
+	Groups, Members int
+	// Image is empty for the stock image of Version.
+	Version, Image string
+	Config         map[string]string
+	VolumeSize     int64
+	Paused         bool
+}
+
+// Engine is what the frame needs to know in order to simulate one engine.
+type Engine struct {
+	New func(*World) Model
+	// Scripts draw their specs from these, simplest first. Versions rise.
+	Groups, Members []int
+	Versions        []string
+	Configs         []map[string]string
+	// Steps are the reasons of the engine's steps, and Events what its Model counts. A run must meet them all.
+	Steps, Events []string
+}
+
+// Model stands in for an engine's agents, servers and clients.
+type Model interface {
+	// Blueprint has the real driver check a spec.
+	Blueprint(spec Spec) (Blueprint, error)
+	// Read fills in the agents' reports, by way of World.Answering, and has the real engine read the snapshot.
+	Read(snapshot *lifecycle.Snapshot, spec Spec) (Reading, error)
+
+	// Start starts the pod's container on its volume.
+	Start(pod *Pod)
+	// Terminate is called on every tick after SIGTERM, until it reports that the container has ended.
+	Terminate(pod *Pod) (ended bool)
+	// Kill ends a running pod's process with no warning.
+	Kill(pod *Pod, blow Blow)
+	// Destroy erases a volume. If that is Drover's own doing, it must cost no data.
+	Destroy(volume *Volume, byDrover bool)
+	// Partitioned tells that the network has just been cut somewhere.
+	Partitioned()
+	// Ready is the readiness probe of a running pod.
+	Ready(pod *Pod) bool
+
+	// Tick lets one Tick pass, in which clients write. It reports broken invariants to World.Failf.
+	Tick()
+	// WhyUnavailable is the truth behind the condition Available: empty when it holds.
+	WhyUnavailable() string
+	// WhyUnready is the engine's part of the truth behind the condition Ready.
+	WhyUnready(spec Spec) string
+}
+
+// Blueprint is the part of engine.Blueprint that a pass needs.
+type Blueprint interface {
+	Desired() lifecycle.Desired
+	CheckRelease(ran lifecycle.Release) error
+}
+
+// Reading is one observation, and the means to act on it. Act calls World.Command before each command that it sends.
+type Reading interface {
+	lifecycle.Engine
+	Act(ctx context.Context, step lifecycle.Step) error
+}
+
+// Blow is how much dies at once.
+type Blow int
+
+// The blows, mildest first.
+const (
+	// ServerCrash leaves the agent, which starts the server again.
+	ServerCrash Blow = iota
+	ContainerKill
+	// PowerCut also loses what had not reached the disk.
+	PowerCut
+)
+
+func (s Spec) sameBesidesPause(other Spec) bool {
+	return s.Groups == other.Groups && s.Members == other.Members && s.Version == other.Version && s.Image == other.Image &&
+		s.VolumeSize == other.VolumeSize && maps.Equal(s.Config, other.Config)
+}

@@ -1,0 +1,71 @@
+package sim
+
+import (
+	"regexp"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	v1 "drover.dev/drover/api/v1"
+)
+
+var replaceAdvice = regexp.MustCompile(`ReplaceMember with member: (\S+) and confirm: (\w+)`)
+
+// Replace creates a ReplaceMember Operation with the token that status shows.
+func (w *World) Replace(member string) {
+	for _, m := range w.status.Members {
+		if m.Name == member {
+			w.Request(v1.OperationReplaceMember, member, m.ReplaceToken)
+		}
+	}
+}
+
+// followAdvice is a person who does what the condition Ready says, and nothing else.
+func (w *World) followAdvice() {
+	ready := meta.FindStatusCondition(w.status.Conditions, v1.Ready)
+	if ready == nil || ready.ObservedGeneration != w.generation {
+		return
+	}
+	spec, says := w.Spec(), func(words string) bool { return strings.Contains(ready.Message, words) }
+	remedy := func(name string) {
+		w.Tally["remedy "+name]++
+		w.Notef("event", "remedy: %s", name)
+	}
+	switch {
+	case ready.Reason == v1.ReasonSpecRefused:
+		remedy("restore version")
+		spec.Version = w.record.Ran.Version
+	case spec.Paused && says("paused"):
+		remedy("resume")
+		spec.Paused = false
+	case spec.Config != nil && (ready.Reason == v1.ReasonConfigRejected || says("memory limit")):
+		remedy("revert config")
+		spec.Config = nil
+	case spec.Image != "" && says("cannot pull image"):
+		remedy("revert image")
+		spec.Image = ""
+	case ready.Reason == v1.ReasonDataLost:
+		remedy("accept loss")
+		w.Request(v1.OperationAcceptDataLoss, "", w.status.DataLossToken)
+		return
+	case says("delete the Node") && w.Roll(2) == 0:
+		remedy("delete node")
+		w.deleteLostNodes()
+		return
+	default:
+		// A person confirms that a member is lost only when it is.
+		for _, advice := range replaceAdvice.FindAllStringSubmatch(ready.Message, -1) {
+			if member, token := advice[1], advice[2]; w.lostForGood(member) && !w.askedToReplace(member) {
+				remedy("replace member")
+				w.Request(v1.OperationReplaceMember, member, token)
+			}
+		}
+		return
+	}
+	w.Apply(spec)
+}
+
+func (w *World) lostForGood(member string) bool {
+	node, claim := w.NodeOf(member), w.claim(member)
+	return node != nil && node.doomed || claim != nil && claim.home != nil && claim.home.doomed
+}

@@ -1,0 +1,121 @@
+package redissim
+
+import (
+	"errors"
+	"time"
+
+	"drover.dev/drover/internal/engine/redis/node"
+)
+
+const leaveTimeout = 10 * time.Second
+
+// keepLease has a primary ask its replicas whether they still follow it.
+func (a *agent) keepLease() {
+	s := a.server
+	if s == nil || s.self.replica {
+		return
+	}
+	self, at := a.standing(), a.clock()
+	asked, answers := a.poll(s.open)
+	if asked == 0 {
+		return
+	}
+	if a.gate.Hear(at, self, asked, answers) {
+		a.confirmedAt = at
+		a.enforce()
+		return
+	}
+	heir := node.Heir(self, answers)
+	if !s.open && heir != nil && heir.Copy.Supersedes(self.Copy) && !self.Barred && at-a.yieldedAt >= electionRetry {
+		a.yieldedAt = at
+		if replica := s.peerAt(s.find(heir.ID).ip); replica != nil {
+			replica.canvass(true)
+		}
+	}
+}
+
+func (a *agent) poll(writable bool) (asked int, answers []node.Standing) {
+	t := a.disk.table
+	for _, p := range t.peers {
+		if p.follows != t.self.id {
+			continue
+		}
+		asked++
+		replica := a.model.dial(a.pod, p.ip)
+		if replica == nil {
+			continue
+		}
+		standing := replica.standing()
+		if writable && standing.Follows == t.self.id {
+			replica.heardAt = replica.clock()
+		}
+		if standing.ID == p.id {
+			answers = append(answers, standing)
+		}
+	}
+	return asked, answers
+}
+
+// handOver takes no time, which stands for the pause of writes.
+func (a *agent) handOver(heirID string) error {
+	s := a.server
+	if !a.ready() || s.self.replica || s.find(heirID) == nil {
+		return errors.New("this member is not a serving primary with that replica")
+	}
+	if len(s.migrating)+len(s.importing) > 0 {
+		return errors.New("slots are moving, and a replica would not know which")
+	}
+	heir := a.model.dial(a.pod, s.find(heirID).ip)
+	if heir == nil {
+		return errors.New("the replica does not answer")
+	}
+	if err := heir.succeed(s); err != nil {
+		return err
+	}
+	if !s.self.replica {
+		a.gate, a.closedAt = node.Gate{}, a.clock()+1
+		a.enforce()
+		return errors.New("it is not known whether the replica has taken over")
+	}
+	a.look()
+	return nil
+}
+
+func (a *agent) succeed(from *server) error {
+	if self := a.standing(); self.Unwilling || self.Barred {
+		return errors.New(a.pod.Name + " is leaving, or part of a failover")
+	}
+	s := a.server
+	if s.up() && s.linkUp() {
+		s.catchUp()
+	}
+	if !s.up() || !s.linkUp() || s.offset != from.offset {
+		return errors.New(a.pod.Name + " did not catch up")
+	}
+	primary := s.find(from.self.id)
+	if primary == nil || s.self.follows != primary.id || primary.failing() || primary.epoch != from.self.epoch || !primary.slots.Equal(from.self.slots) {
+		return errors.New(a.pod.Name + " does not yet see the cluster as its primary does")
+	}
+	a.look()
+	s.takeOver()
+	a.look()
+	return nil
+}
+
+// leave is one round of handing over after SIGTERM. It reports whether the server may stop.
+func (a *agent) leave() bool {
+	if !a.stopping {
+		a.stopping, a.leaveBy = true, a.world.Now()+leaveTimeout
+	}
+	a.look()
+	self := a.standing()
+	if !a.ready() || !self.HasSlots || a.world.Now() >= a.leaveBy {
+		return true
+	}
+	_, answers := a.poll(true)
+	heir := node.Heir(self, answers)
+	if heir != nil && a.handOver(heir.ID) == nil {
+		a.world.Tally["hand-over on SIGTERM"]++
+	}
+	return heir == nil
+}
