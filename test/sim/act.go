@@ -62,6 +62,15 @@ func (w *World) act(reading Reading, steps []lifecycle.Step) (progressed bool) {
 	return progressed
 }
 
+func (w *World) sentence(steps []lifecycle.Step) {
+	for _, claim := range w.claims {
+		claim.sentenced = slices.ContainsFunc(steps, func(step lifecycle.Step) bool {
+			deletion, deletes := step.(lifecycle.DeleteClaim)
+			return deletes && deletion.UID == claim.shown.UID
+		})
+	}
+}
+
 func (w *World) do(reading Reading, step lifecycle.Step) error {
 	switch step := step.(type) {
 	case lifecycle.Note:

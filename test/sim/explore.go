@@ -92,7 +92,9 @@ func spread(seed int) int { return seed << 10 }
 func runGuarded(engine *Engine, script Script, tally Tally, trace func(Line)) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+			if err = fmt.Errorf("panic: %v", cause); trace != nil {
+				trace(Line{Source: "panic", Text: string(debug.Stack())})
+			}
 		}
 	}()
 	return script.Run(engine, tally, trace)

@@ -40,7 +40,12 @@ type Volume struct {
 	home *Node
 	// givenUp means that a person chose to lose it, whatever it holds.
 	givenUp bool
+	// sentenced means that the pass under way has decided to delete it.
+	sentenced bool
 }
+
+// Condemned reports whether it is too late to keep the volume, should a fault now destroy the other copies.
+func (v *Volume) Condemned() bool { return v.sentenced || v.shown.Terminating }
 
 type statefulSet struct {
 	lifecycle.Group

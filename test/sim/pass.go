@@ -71,6 +71,8 @@ func (w *World) pass() (progressed bool) {
 	if plan == nil {
 		return false
 	}
+	w.sentence(plan.Steps)
+	defer w.sentence(nil)
 	o.tracker.Learn(snapshot, plan)
 	status := v1.ClusterStatus{Conditions: slices.Clone(w.status.Conditions)}
 	plan.Status(snapshot, w.generation, &status)

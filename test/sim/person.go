@@ -9,7 +9,10 @@ import (
 	v1 "drover.dev/drover/api/v1"
 )
 
-var replaceAdvice = regexp.MustCompile(`ReplaceMember with member: (\S+) and confirm: (\w+)`)
+var (
+	replaceAdvice   = regexp.MustCompile(`ReplaceMember with member: (\S+) and confirm: (\w+)`)
+	strayKeysAdvice = regexp.MustCompile(`not removed yet: (\S+) [^;]*; if they stay, discard them with ReplaceMember`)
+)
 
 // Replace creates a ReplaceMember Operation with the token that status shows.
 func (w *World) Replace(member string) {
@@ -48,9 +51,18 @@ func (w *World) followAdvice() {
 		remedy("accept loss")
 		w.Request(v1.OperationAcceptDataLoss, "", w.status.DataLossToken)
 		return
+	case says("add a member") && spec.Members == 1:
+		remedy("add member")
+		spec.Members++
 	case says("delete the Node") && w.Roll(2) == 0:
 		remedy("delete node")
 		w.deleteLostNodes()
+		return
+	case strayKeysAdvice.MatchString(ready.Message):
+		if member := strayKeysAdvice.FindStringSubmatch(ready.Message)[1]; !w.askedToReplace(member) {
+			remedy("discard stray data")
+			w.Replace(member)
+		}
 		return
 	default:
 		// A person confirms that a member is lost only when it is.

@@ -78,27 +78,32 @@ func (m *model) excuse(shard string) {
 func (m *model) excuseDisk(gone *disk) {
 	l, shard := &m.ledger, gone.volume.Group
 	m.excuse(shard)
-	copiesLeft := slices.ContainsFunc(m.disks, func(d *disk) bool { return d.volume.Group == shard && d.copy.History != "" })
+	left := slices.DeleteFunc(slices.Clone(m.disks), func(d *disk) bool {
+		return d.volume.Group != shard || d.volume.Condemned() || d.copy.History == ""
+	})
 	for key := range keyCount {
 		if l.home[key] != shard || gone.written[key] == 0 {
 			continue
 		}
-		if !copiesLeft && l.owed[key] != 0 && gone.table.leaderOf(gone.table.self).slots.Has(slotOf(key)) {
+		if m.bestCopy(key) == 0 && len(left) == 0 && l.owed[key] != 0 && gone.table.leaderOf(gone.table.self).slots.Has(slotOf(key)) {
 			l.destroyed[key], l.lastAccepted = true, m.world.LossAccepted()
 		}
-		l.owed[key] = min(l.owed[key], m.bestCopy(key, shard, false))
+		l.owed[key] = min(l.owed[key], newest(left, key))
 	}
 }
 
-// bestCopy is the newest version of a key in a shard, or in any if shard is empty.
-func (m *model) bestCopy(key int, shard string, inMemory bool) (best version) {
-	for _, d := range m.disks {
-		if shard == "" || d.volume.Group == shard {
-			best = max(best, d.written[key])
-		}
+func newest(disks []*disk, key int) (best version) {
+	for _, d := range disks {
+		best = max(best, d.written[key])
 	}
+	return best
+}
+
+// bestCopy is the newest version of a key on any disk or in any memory.
+func (m *model) bestCopy(key int) version {
+	best := newest(m.disks, key)
 	for _, a := range m.agents {
-		if inMemory && a.server != nil && !a.disk.destroyed {
+		if a.server != nil && !a.disk.destroyed {
 			best = max(best, a.server.data[key])
 		}
 	}
@@ -107,7 +112,7 @@ func (m *model) bestCopy(key int, shard string, inMemory bool) (best version) {
 
 func (m *model) checkCopies(culprit string) {
 	for key, owed := range m.ledger.owed {
-		if best := m.bestCopy(key, "", true); best < owed {
+		if best := m.bestCopy(key); best < owed {
 			m.world.Failf("last copy destroyed: %s left only version %d of key %d, and %d is owed", culprit, best, key, owed)
 		}
 	}
