@@ -64,6 +64,9 @@ func (c *Cluster) MayRetire(member *lifecycle.Member) lifecycle.Verdict {
 
 // MayStop says whether a member can restart now.
 func (c *Cluster) MayStop(member *lifecycle.Member, stopping []*lifecycle.Member) lifecycle.Verdict {
+	if c.snapshot.Retired(member) {
+		return lifecycle.Verdict{}
+	}
 	m := c.byName[member.Name]
 	s := m.shard
 	switch {
@@ -140,7 +143,7 @@ func (c *Cluster) HandOver(from *lifecycle.Member, fit func(*lifecycle.Member) b
 	}
 	verdict := wait("no replica of %s is ready and up to date", s.name)
 	for _, m := range s.members {
-		if m == primary || !fit(m.Member) {
+		if m == primary || !m.inSync() || !fit(m.Member) {
 			continue
 		}
 		old, next := &primary.seen.Server, &m.seen.Server
