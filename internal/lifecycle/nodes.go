@@ -29,6 +29,8 @@ func (p *planner) finishDiscard(m *Member) {
 	case p.engine.Expendable(m):
 		p.Discard(m, false, "its volume has been deleted")
 		p.disturbed[m.Group] = true
+	case p.was.Group(m.Group).Members == 1 && !p.Leaving(m):
+		p.Hold(v1.ReasonReplacing, "%s holds the only copy; add a member to keep the data, or delete the pod to lose it", m.Name)
 	case p.health.Members[m.Name].Leader:
 		p.handOver(m, keepsVolume)
 	}
