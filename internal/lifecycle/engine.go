@@ -61,4 +61,6 @@ type Loss struct {
 	Token string
 	// What says which data is gone.
 	What string
+	// Groups are those whose data it was.
+	Groups []string
 }

@@ -71,7 +71,9 @@ func (p *planner) shrink(group Group, wanted int) {
 }
 
 func (p *planner) clearRemains(m *Member) {
-	switch {
+	switch loss := p.health.Loss; {
+	case loss != nil && slices.Contains(loss.Groups, m.Group) && m.Claim != nil && m.Claim.Bound && !m.Claim.Terminating:
+		p.recall(m)
 	case m.Pod != nil || m.Claim == nil || m.Claim.Terminating:
 		p.Hold(v1.ReasonScaling, "removing %s", m.Name)
 	case m.Claim.Bound && !p.engine.Expendable(m):
@@ -80,6 +82,14 @@ func (p *planner) clearRemains(m *Member) {
 		p.Hold(v1.ReasonScaling, "removing %s", m.Name)
 		p.Discard(m, false, "the member has been removed")
 	}
+}
+
+// recall takes back a removed member, because its volume may hold the last copy.
+func (p *planner) recall(m *Member) {
+	group := p.next.Group(m.Group)
+	group.Members = max(group.Members, m.Ordinal+1)
+	p.next.SetGroup(group)
+	p.Do(Notef("RecallMember", "bringing back the removed %s, whose volume may hold the last copy", m.Name))
 }
 
 func because(why string) string {

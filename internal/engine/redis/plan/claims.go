@@ -119,7 +119,7 @@ func (c *Cluster) loss() *lifecycle.Loss {
 			ids = append(ids, s.members[0].id)
 		}
 	}
-	return &lifecycle.Loss{Token: lifecycle.Token(ids...), What: fmt.Sprintf("every copy of %s is gone", strings.Join(names, ", "))}
+	return &lifecycle.Loss{Token: lifecycle.Token(ids...), Groups: names, What: fmt.Sprintf("every copy of %s is gone", strings.Join(names, ", "))}
 }
 
 // rebuild starts lost shards empty, once that has been accepted.
