@@ -34,7 +34,9 @@ func (c *Cluster) accord(viewer, subject *member) accord {
 		return estranged
 	}
 	entry, truth := viewer.seen.Peers.Find(subject.id), &subject.self
-	if entry.Unlinked || !viewer.hears(entry) || entry.Follows != truth.Follows || entry.Hostname != truth.Hostname || entry.Port != truth.Port {
+	// Gossip does not spread a primary that is gone, so a newcomer may never learn that someone still follows it.
+	misplaced := entry.Follows != truth.Follows && (truth.Follows == "" || c.byID[truth.Follows] != nil)
+	if entry.Unlinked || !viewer.hears(entry) || misplaced || entry.Hostname != truth.Hostname || entry.Port != truth.Port {
 		return outdated
 	}
 	if truth.Follows == "" && !c.moving(subject.shard) && !truth.Slots.Empty() && (entry.Epoch != truth.Epoch || !entry.Slots.Equal(truth.Slots)) {
