@@ -1,6 +1,10 @@
 package lifecycle
 
-import v1 "drover.dev/drover/api/v1"
+import (
+	"slices"
+
+	v1 "drover.dev/drover/api/v1"
+)
 
 // clearDeadNodes frees members from nodes that a person has declared dead. A node that is merely silent is left alone.
 func (p *planner) clearDeadNodes() {
@@ -29,11 +33,18 @@ func (p *planner) finishDiscard(m *Member) {
 	case p.engine.Expendable(m):
 		p.Discard(m, false, "its volume has been deleted")
 		p.disturbed[m.Group] = true
-	case p.was.Group(m.Group).Members == 1 && !p.Leaving(m):
-		p.Hold(v1.ReasonReplacing, "%s holds the only copy; add a member to keep the data, or delete the pod to lose it", m.Name)
+	case p.irreplaceable(m):
+		p.Hold(v1.ReasonReplacing, "no member can take the place of %s; add a member to keep the data, or delete the pod to lose it", m.Name)
 	case p.health.Members[m.Name].Leader:
 		p.handOver(m, keepsVolume)
 	}
+}
+
+// irreplaceable reports whether m leads a group that is to stay, and the spec has no other member that could keep its data.
+func (p *planner) irreplaceable(m *Member) bool {
+	wanted := p.Desired.Group(m.Group).Members
+	return p.health.Members[m.Name].Leader && wanted > 0 && wanted <= p.was.Group(m.Group).Members &&
+		!slices.ContainsFunc(p.inGroup(m.Group), func(other *Member) bool { return other != m && !p.Leaving(other) && keepsVolume(other) })
 }
 
 func keepsVolume(m *Member) bool { return m.Claim == nil || !m.Claim.Terminating }

@@ -15,7 +15,7 @@ func (p *planner) beginReplace(operation *Operation) (subjects, error) {
 	if m == nil || operation.Confirm == "" || operation.Confirm != p.ReplaceToken(m) {
 		return nil, fmt.Errorf("confirm is not the replaceToken that status shows for %s now, so nothing was done", operation.Member)
 	}
-	if p.health.Members[m.Name].Leader && p.was.Group(m.Group).Members == 1 && p.ready(m) {
+	if p.health.Members[m.Name].Leader && p.was.Group(m.Group).Members == 1 && p.ready(m) && !p.engine.Expendable(m) {
 		return nil, fmt.Errorf("%s serves the only copy of its data; add a member first", m.Name)
 	}
 	return subjects{m.Name: p.Volume(m)}, nil
@@ -49,6 +49,9 @@ func (p *planner) replaceMember(operation *Operation, volumes subjects) (reason,
 }
 
 func (p *planner) clearToDiscard(m *Member) (wait string) {
+	if p.irreplaceable(m) && !p.engine.Expendable(m) {
+		p.Hold(v1.ReasonReplacing, "no member can take the place of %s; add a member, or delete the Operation", m.Name)
+	}
 	if p.health.Members[m.Name].Leader {
 		if verdict := p.handOver(m, keepsVolume); verdict.Never == "" {
 			return m.Name + " hands over first" + because(verdict.Wait)
