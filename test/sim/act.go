@@ -127,7 +127,7 @@ func (w *World) spring() {
 }
 
 func (w *World) jinx(when, reason string) {
-	if !w.options.Jinxed {
+	if !w.options.Jinxed || w.operator.downFor > 0 {
 		return
 	}
 	if point := "crash " + when + " " + reason; !w.jinxes[point] {

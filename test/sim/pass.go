@@ -83,6 +83,12 @@ func (w *World) pass() (progressed bool) {
 		o.passAt = w.now + idlePace
 	}
 	if progressed = !plan.Record.Equal(&w.record); progressed {
+		// A note's whole effect is in the record, so this is the moment before it.
+		for _, step := range plan.Steps {
+			if note, isNote := step.(lifecycle.Note); isNote {
+				w.jinx("before", note.Reason)
+			}
+		}
 		if w.interrupt() != nil {
 			return false
 		}

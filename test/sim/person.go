@@ -51,7 +51,7 @@ func (w *World) followAdvice() {
 		remedy("accept loss")
 		w.Request(v1.OperationAcceptDataLoss, "", w.status.DataLossToken)
 		return
-	case says("add a member") && spec.Members == 1:
+	case says("add a member"):
 		remedy("add member")
 		spec.Members++
 	case says("delete the Node") && w.Roll(2) == 0:

@@ -168,6 +168,7 @@ func (s *server) learnSlots(sender *peer, epoch uint64, claimed slots.Set) {
 		s.follow(above)
 	case leader == s.self && !lost.Empty():
 		s.deleteKeys(lost)
+		s.agent.model.excuseDeposed(s)
 	}
 }
 

@@ -71,7 +71,6 @@ func (s *server) canvass(forced bool) {
 		s.world.Tally["election"]++
 		s.self.epoch = s.currentEpoch
 		s.promote()
-		s.elected = true
 		s.broadcast()
 	}
 }
@@ -101,7 +100,7 @@ func (s *server) vote(candidate *server, claim *peer, forced bool) bool {
 func (s *server) promote() {
 	s.world.Notef("engine", "%s becomes primary with epoch %d", s.name(), s.self.epoch)
 	inherited := s.leaderOf(s.self).slots
-	s.self.replica, s.self.follows, s.elected = false, "", false
+	s.self.replica, s.self.follows = false, ""
 	s.give(inherited, s.self)
 	s.unlink()
 	s.formerHistory, s.formerEnd, s.history = s.history, s.offset, s.world.NewID("history-")

@@ -49,6 +49,8 @@ type ledger struct {
 	// troubled names the shards that a fault has hit, until all their members are in step again.
 	// What they acknowledge meanwhile is not owed.
 	troubled map[string]bool
+	// bereft names those of them that have also lost a disk.
+	bereft map[string]bool
 	// destroyed marks the keys of which a fault left no copy. They may not be served until a person has
 	// accepted another loss than lastAccepted.
 	destroyed    [keyCount]bool
@@ -78,6 +80,7 @@ func (m *model) excuse(shard string) {
 func (m *model) excuseDisk(gone *disk) {
 	l, shard := &m.ledger, gone.volume.Group
 	m.excuse(shard)
+	l.bereft[shard] = true
 	left := slices.DeleteFunc(slices.Clone(m.disks), func(d *disk) bool {
 		return d.volume.Group != shard || d.volume.Condemned() || d.copy.History == ""
 	})
@@ -89,6 +92,17 @@ func (m *model) excuseDisk(gone *disk) {
 			l.destroyed[key], l.lastAccepted = true, m.world.LossAccepted()
 		}
 		l.owed[key] = min(l.owed[key], newest(left, key))
+	}
+}
+
+// excuseDeposed allows for a primary that a fault has replaced, and that learns of a successor with other slots
+// than it had. It drops its keys instead of following, even if the successor's disk has been destroyed since.
+func (m *model) excuseDeposed(s *server) {
+	l, shard := &m.ledger, s.agent.pod.Group
+	for key := range keyCount {
+		if l.home[key] == shard && l.bereft[shard] {
+			l.owed[key] = min(l.owed[key], m.bestCopy(key))
+		}
 	}
 }
 

@@ -52,7 +52,7 @@ type model struct {
 }
 
 func newModel(world *sim.World) *model {
-	return &model{world: world, ledger: ledger{troubled: map[string]bool{}}}
+	return &model{world: world, ledger: ledger{troubled: map[string]bool{}, bereft: map[string]bool{}}}
 }
 
 func (m *model) Blueprint(spec sim.Spec) (sim.Blueprint, error) {
@@ -147,6 +147,18 @@ func (m *model) Ready(pod *sim.Pod) bool { return m.agentOf(pod).ready() }
 func (m *model) Tick() {
 	for _, a := range m.agents {
 		a.keepServer()
+	}
+	m.runServers()
+	for _, a := range m.agents {
+		a.look()
+		a.keepLease()
+	}
+	m.checkCopies("a server")
+	m.write()
+}
+
+func (m *model) runServers() {
+	for _, a := range m.agents {
 		if s := a.server; s.up() {
 			s.persist()
 			s.replicate()
@@ -154,12 +166,6 @@ func (m *model) Tick() {
 			s.standForElection()
 		}
 	}
-	for _, a := range m.agents {
-		a.look()
-		a.keepLease()
-	}
-	m.checkCopies("a server")
-	m.write()
 }
 
 func (m *model) remove(a *agent) {

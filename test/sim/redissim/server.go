@@ -47,7 +47,6 @@ type server struct {
 	// banned tells until when gossip may not bring back a node that was forgotten.
 	banned           map[string]time.Duration
 	electAt, retryAt time.Duration
-	elected          bool
 	replication
 }
 

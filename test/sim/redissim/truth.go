@@ -27,6 +27,7 @@ func (m *model) write() {
 	for _, s := range writers {
 		if shard := s.agent.pod.Group; m.ledger.troubled[shard] && m.inStep(s) && !m.world.Partitioned() {
 			delete(m.ledger.troubled, shard)
+			delete(m.ledger.bereft, shard)
 		}
 	}
 	if m.world.Roll(4) == 3 {
@@ -93,11 +94,12 @@ func (m *model) WhyUnavailable() string {
 }
 
 func (m *model) WhyUnready(spec sim.Spec) string {
-	for _, a := range m.agents {
+	members := slices.DeleteFunc(slices.Clone(m.agents), func(a *agent) bool { return a.pod.Abandoned })
+	for _, a := range members {
 		switch {
 		case !a.ready() || !a.runsWith(spec.Config):
 			return a.pod.Name + " does not serve with the spec's config"
-		case len(a.server.peers) != len(m.agents):
+		case len(a.server.peers) != len(members):
 			return fmt.Sprintf("%s knows %d nodes", a.pod.Name, len(a.server.peers))
 		case len(a.server.migrating)+len(a.server.importing) > 0:
 			return a.pod.Name + " has open slots"
