@@ -71,12 +71,15 @@ func (p *planner) shrink(group Group, wanted int) {
 }
 
 func (p *planner) clearRemains(m *Member) {
-	switch loss := p.health.Loss; {
-	case loss != nil && slices.Contains(loss.Groups, m.Group) && m.Claim != nil && m.Claim.Bound && !m.Claim.Terminating:
+	kept := m.Claim != nil && m.Claim.Bound && !m.Claim.Terminating && !p.engine.Expendable(m)
+	lost := p.health.Loss != nil && slices.Contains(p.health.Loss.Groups, m.Group)
+	switch {
+	// A group that is to grow again cannot wait for the volume to go: the new member may be what that waits for.
+	case kept && (lost || !p.Leaving(m) && p.was.Group(m.Group).Members > 0):
 		p.recall(m)
 	case m.Pod != nil || m.Claim == nil || m.Claim.Terminating:
 		p.Hold(v1.ReasonScaling, "removing %s", m.Name)
-	case m.Claim.Bound && !p.engine.Expendable(m):
+	case kept:
 		p.Hold(v1.ReasonScaling, "the volume of the removed %s is kept until other members serve its data", m.Name)
 	default:
 		p.Hold(v1.ReasonScaling, "removing %s", m.Name)

@@ -60,10 +60,17 @@ func (c *Cluster) settings(m *member) node.Settings {
 // lone is true for the only member of a shard, and stays so until a second one is there to renew its lease.
 func (c *Cluster) lone(m *member) bool {
 	s := m.shard
-	if m != s.primary || !s.Claim.Empty() || len(s.remains) > 0 || !m.seen.Trusted && !m.wasLone() {
+	if m != s.primary || !s.Claim.Empty() || c.hasRemains(s) || !m.seen.Trusted && !m.wasLone() {
 		return false
 	}
 	return len(s.members) == 1 || m.wasLone() && s.all(func(other *member) bool { return other == m || other.id == "" })
+}
+
+// hasRemains reports whether a removed member still runs, or could be brought back on its volume.
+func (c *Cluster) hasRemains(s *shard) bool {
+	return len(s.remains) > 0 || slices.ContainsFunc(c.snapshot.Members, func(m *lifecycle.Member) bool {
+		return m.Group == s.name && c.snapshot.Retired(m) && m.Claim != nil && !m.Claim.Terminating
+	})
 }
 
 func (m *member) wasLone() bool { return m.seen.Settings != nil && m.seen.Settings.Lone }
