@@ -96,6 +96,7 @@ func (a *agent) succeed(from *server) error {
 	if primary == nil || s.self.follows != primary.id || primary.failing() || primary.epoch != from.self.epoch || !primary.slots.Equal(from.self.slots) {
 		return errors.New(a.pod.Name + " does not yet see the cluster as its primary does")
 	}
+	a.gate.Grant(a.clock())
 	a.look()
 	s.takeOver()
 	a.look()

@@ -120,6 +120,15 @@ func (m *Member) succeed(ctx context.Context, from node.Succession) error {
 		primary.Epoch != from.Epoch || !primary.Slots.Equal(from.Slots) {
 		return channel.NotDone("%s does not yet see the cluster as its primary does", m.host.Name)
 	}
+	// The primary is paused, so this server can be open from the moment that it leads.
+	m.update(func() {
+		if m.run != nil {
+			m.run.gate.Grant(m.clock())
+		}
+	})
+	if err := m.enforce(waiting); err != nil {
+		return channel.NotDone("%w", err)
+	}
 	if err := m.server.Do(ctx, "CLUSTER", "FAILOVER", "TAKEOVER").Err(); err != nil {
 		return err
 	}

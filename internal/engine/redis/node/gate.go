@@ -22,8 +22,11 @@ type Gate struct {
 
 // Notice takes in the server's standing as it was at the given moment.
 func (g *Gate) Notice(at time.Duration, self Standing, lone bool) {
-	// A replica holds a running lease, so that a promotion needs no further step before writes go on.
-	if self.Follows != "" || lone && self.HasSlots {
+	// A replica gets no lease. The primaries that elect it may be cut off with it, and may themselves
+	// have been replaced, while its own primary goes on. So it starts closed, until it is confirmed.
+	if self.Follows != "" {
+		g.Trusted = true
+	} else if lone && self.HasSlots {
 		g.Grant(at)
 	}
 }
@@ -55,12 +58,9 @@ func (g *Gate) Grant(at time.Duration) {
 	g.LeaseEnd = max(g.LeaseEnd, at+Lease)
 }
 
-// Writable reports whether the server may take writes now.
+// Writable reports whether the server may take writes now, or could if it were promoted now.
 func (g *Gate) Writable(now time.Duration, self Standing, lone bool) bool {
-	if self.Follows != "" {
-		return true // The server itself sends writers to its primary.
-	}
-	return g.Trusted && !self.Barred && (lone || now < g.LeaseEnd)
+	return g.Trusted && !self.Barred && (lone && self.Follows == "" || now < g.LeaseEnd)
 }
 
 // Heir picks the freshest of the replicas that are willing and able to succeed primary, or nil.

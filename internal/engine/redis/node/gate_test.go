@@ -25,7 +25,7 @@ func TestWritable(t *testing.T) {
 		"at its end":           {leased, Lease, primary, false, false},
 		"alone, after its end": {leased, time.Hour, primary, true, true},
 		"barred":               {leased, 0, Standing{ID: "p", HasSlots: true, Barred: true}, true, false},
-		"a replica":            {Gate{}, 0, Standing{ID: "r", Follows: "p"}, false, true},
+		"a replica":            {Gate{}, 0, Standing{ID: "r", Follows: "p"}, false, false},
 	} {
 		if got := c.gate.Writable(c.now, c.self, c.lone); got != c.want {
 			t.Errorf("%s: writable is %t", name, got)
@@ -70,7 +70,7 @@ func TestNotice(t *testing.T) {
 		self       Standing
 		lone, want bool
 	}{
-		"a replica, once promoted":  {Standing{Follows: "p"}, false, true},
+		"a replica, once promoted":  {Standing{Follows: "p"}, false, false},
 		"a lone primary with slots": {Standing{HasSlots: true}, true, true},
 		"a lone, empty primary":     {Standing{}, true, false},
 		"a primary with replicas":   {Standing{HasSlots: true}, false, false},
