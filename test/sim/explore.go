@@ -21,7 +21,7 @@ import (
 const (
 	defaultSeeds = 2000
 	// failuresShown ends a run that fails widely.
-	failuresShown = 20
+	failuresShown = 10
 )
 
 type failedSeed struct {
