@@ -92,8 +92,10 @@ func (c *Cluster) attach(plan *lifecycle.Plan) {
 			continue
 		}
 		known := m.seen.Peers.Find(primary.id)
+		// A replica that learns its primary's new IP by gossip dials the old one. Its agent mends that only if the primary has slots.
+		astray := s.slots.Empty() && m.seen.Server.PrimaryIP != primary.Pod.IP
 		switch {
-		case m.self.Follows == primary.id || !m.self.Slots.Empty():
+		case m.self.Follows == primary.id && !astray || !m.self.Slots.Empty():
 		case m.self.Follows == "" && !m.blank():
 			if m.UnreadyFor > peerWait && c.Expendable(m.Member) {
 				plan.Discard(m.Member, false, "it holds stale keys, and cannot become a replica with them")
