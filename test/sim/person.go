@@ -2,6 +2,7 @@ package sim
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -67,7 +68,7 @@ func (w *World) followAdvice() {
 	default:
 		// A person confirms that a member is lost only when it is.
 		for _, advice := range replaceAdvice.FindAllStringSubmatch(ready.Message, -1) {
-			if member, token := advice[1], advice[2]; w.lostForGood(member) && !w.askedToReplace(member) {
+			if member, token := advice[1], advice[2]; w.lostForGood(member) && !w.confirmed(token) {
 				remedy("replace member")
 				w.Request(v1.OperationReplaceMember, member, token)
 			}
@@ -75,6 +76,10 @@ func (w *World) followAdvice() {
 		return
 	}
 	w.Apply(spec)
+}
+
+func (w *World) confirmed(token string) bool {
+	return slices.ContainsFunc(w.operations, func(o *operation) bool { return o.Confirm == token })
 }
 
 func (w *World) lostForGood(member string) bool {

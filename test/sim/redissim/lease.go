@@ -20,6 +20,9 @@ func (a *agent) keepLease() {
 	if asked == 0 {
 		return
 	}
+	if len(answers) > 0 && len(answers) < asked && a.outvotable() {
+		answers = nil
+	}
 	if a.gate.Hear(at, self, asked, answers) {
 		a.confirmedAt = at
 		a.enforce()
@@ -32,6 +35,20 @@ func (a *agent) keepLease() {
 			replica.canvass(true)
 		}
 	}
+}
+
+func (a *agent) outvotable() bool {
+	primaries, unheard := 1, 0
+	for _, p := range a.server.peers {
+		if p == a.server.self || p.slots.Empty() {
+			continue
+		}
+		primaries++
+		if other := a.model.dial(a.pod, p.ip); other == nil || other.standing().ID != p.id {
+			unheard++
+		}
+	}
+	return node.Outvotable(primaries, unheard)
 }
 
 func (a *agent) poll(writable bool) (asked int, answers []node.Standing) {
@@ -89,7 +106,7 @@ func (a *agent) succeed(from *server) error {
 	if s.up() && s.linkUp() {
 		s.catchUp()
 	}
-	if !s.up() || !s.linkUp() || s.offset != from.offset {
+	if !s.up() || !s.linkUp() || s.offset < from.offset {
 		return errors.New(a.pod.Name + " did not catch up")
 	}
 	primary := s.find(from.self.id)
