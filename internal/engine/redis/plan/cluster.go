@@ -155,7 +155,9 @@ func (c *Cluster) findPrimary(s *shard) {
 	// A recorded primary that is silent may have taken writes that no view knows of.
 	recorded := c.byID[s.Primary]
 	steppedDown := recorded != nil && recorded.seen != nil && (recorded.seen.Follows != "" || !recorded.seen.HasSlots)
-	if best.ID != "" && s.Claim.Empty() && (best.Epoch > s.Epoch || steppedDown || s.Primary == "" || s.Primary == unknownPrimary) {
+	// While slots are promised, views may still name the lost owner. Only a member's own word counts then.
+	credible := s.Claim.Empty() || c.byID[best.ID].leads()
+	if best.ID != "" && credible && (best.Epoch > s.Epoch || steppedDown || s.Primary == "" || s.Primary == unknownPrimary) {
 		s.lead(best.ID, best.Epoch)
 	}
 	s.primary = c.byID[s.Primary]
