@@ -242,6 +242,7 @@ func (c *Cluster) Converge(plan *lifecycle.Plan) {
 		c.attach(plan)
 		c.forget(plan)
 		c.reshard(plan)
+		c.reassert(plan)
 	}
 	c.configure(plan)
 	c.memory.saveTo(&plan.Record)

@@ -169,6 +169,32 @@ func (a Assign) Run(ctx context.Context, fleet Fleet) error {
 	})
 }
 
+// Outrank gives a primary the highest epoch, so that every member believes its claim.
+type Outrank struct {
+	Peer Peer
+	// Slots are what it owned when it was observed.
+	Slots slots.Set
+}
+
+// About describes the step.
+func (o Outrank) About() lifecycle.About {
+	return lifecycle.About{Reason: "RaiseEpoch", Message: "raising the epoch of " + o.Peer.Name + ", whose slots some ascribe to another", Member: o.Peer.Name}
+}
+
+// Run does the step.
+func (o Outrank) Run(ctx context.Context, fleet Fleet) error {
+	return with(ctx, fleet, o.Peer, func(server Server) error {
+		view, err := server.View(ctx)
+		if err != nil {
+			return err
+		}
+		if !view.Self().Slots.Equal(o.Slots) {
+			return errChanged
+		}
+		return server.BumpEpoch(ctx)
+	})
+}
+
 // Unmark clears markers that point at no move.
 type Unmark struct {
 	Peer  Peer
