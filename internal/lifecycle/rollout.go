@@ -135,6 +135,9 @@ func (p *planner) clearToStop(m *Member, stopping []*Member) (wait string) {
 			return m.Name + " hands over first" + because(verdict.Wait)
 		}
 	}
+	if !keepsVolume(m) && !p.engine.Expendable(m) {
+		return m.Name + " would lose its volume, which has been deleted"
+	}
 	if wait := p.engine.MayStop(m, stopping).Wait; wait != "" {
 		return m.Name + " waits: " + wait
 	}
