@@ -64,6 +64,8 @@ func (w *World) act(reading Reading, steps []lifecycle.Step) (progressed bool) {
 
 func (w *World) sentence(steps []lifecycle.Step) {
 	for _, claim := range w.claims {
+		pod := w.pod(claim.Name)
+		claim.heldByPod = claim.shown.Terminating && pod != nil && pod.running && w.model.Ready(pod) && !pod.Node.hidden
 		claim.sentenced = slices.ContainsFunc(steps, func(step lifecycle.Step) bool {
 			deletion, deletes := step.(lifecycle.DeleteClaim)
 			return deletes && deletion.UID == claim.shown.UID
@@ -78,6 +80,9 @@ func (w *World) do(reading Reading, step lifecycle.Step) error {
 		if pod := w.pod(step.Member); pod != nil && pod.shown.UID == step.UID {
 			if step.Force && pod.running && !w.askedToReplace(step.Member) {
 				w.Failf("forced deletion: %s still runs, and nobody asked to replace it", pod.Name)
+			}
+			if pod.Volume != nil && pod.Volume.heldByPod && !w.askedToReplace(step.Member) {
+				pod.Volume.givenUp = false
 			}
 			w.deletePod(pod, step.Force)
 		}

@@ -42,6 +42,8 @@ type Volume struct {
 	givenUp bool
 	// sentenced means that the pass under way has decided to delete it.
 	sentenced bool
+	// heldByPod means that the pass under way saw it deleted, and kept only by a pod that serves.
+	heldByPod bool
 }
 
 // Condemned reports whether it is too late to keep the volume, should a fault now destroy the other copies.

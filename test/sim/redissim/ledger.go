@@ -54,7 +54,7 @@ type ledger struct {
 	// destroyed marks the keys of which a fault left no copy. They may not be served until a person has
 	// accepted another loss than lastAccepted.
 	destroyed    [keyCount]bool
-	lastAccepted string
+	lastAccepted [keyCount]string
 }
 
 // excuse allows for a crash or a partition in a shard: it may fall back to what its replicas and its disks have now.
@@ -89,7 +89,7 @@ func (m *model) excuseDisk(gone *disk) {
 			continue
 		}
 		if m.bestCopy(key) == 0 && len(left) == 0 && l.owed[key] != 0 && gone.table.leaderOf(gone.table.self).slots.Has(slotOf(key)) {
-			l.destroyed[key], l.lastAccepted = true, m.world.LossAccepted()
+			l.destroyed[key], l.lastAccepted[key] = true, m.world.LossAccepted()
 		}
 		l.owed[key] = min(l.owed[key], newest(left, key))
 	}
@@ -148,7 +148,7 @@ func (m *model) acknowledge(key int, s *server) {
 	switch {
 	case held < l.owed[key]:
 		m.world.Failf("writes lost: %s serves version %d of key %d, and %d is owed", s.name(), held, key, l.owed[key])
-	case l.destroyed[key] && held == 0 && m.world.LossAccepted() == l.lastAccepted:
+	case l.destroyed[key] && held == 0 && m.world.LossAccepted() == l.lastAccepted[key]:
 		m.world.Failf("loss hidden: %s serves the slot of key %d empty, and nobody has accepted that", s.name(), key)
 	case held < l.acknowledged[key]:
 		m.world.Tally["writes lost in a fault"]++
