@@ -91,6 +91,9 @@ func Read(s *lifecycle.Snapshot, wish Wish, seen map[string]*Observed) (*Cluster
 	for _, shard := range c.shards {
 		maps.DeleteFunc(shard.Nodes, func(name string, _ identity) bool { return c.byName[name] == nil })
 		maps.DeleteFunc(shard.Behind, func(name string, _ int64) bool { return c.byName[name] == nil })
+		if !c.byID[shard.Deposed].silent() {
+			shard.Deposed = ""
+		}
 		c.findPrimary(shard)
 	}
 	c.health = c.assess()
@@ -243,6 +246,7 @@ func (c *Cluster) Converge(plan *lifecycle.Plan) {
 		c.forget(plan)
 		c.reshard(plan)
 		c.reassert(plan)
+		c.outbid(plan)
 	}
 	c.configure(plan)
 	c.memory.saveTo(&plan.Record)

@@ -41,6 +41,7 @@ func (c *Cluster) failOver(plan *lifecycle.Plan, s *shard) {
 		return
 	}
 	plan.Hold(v1.ReasonFailingOver, "promoting %s", heir.Name)
+	s.Deposed = s.Primary
 	s.lead(heir.id, c.highestEpoch())
 	s.primary = heir
 	if heir.self.Follows != "" {
@@ -127,6 +128,9 @@ func (c *Cluster) whyNotPromote(s *shard, heir *member) string {
 		if !m.seen.Settings.Bar.Equal(m.bar()) || m.seen.BarredFor < node.LeaseOver {
 			return "waiting for the old primary's lease to end"
 		}
+	}
+	if why := c.whyNotOverrule(s); why != "" {
+		return why
 	}
 	// Nobody checks a takeover's claim. One made from a stale view would win slots that have since moved, and erase their keys.
 	claim := heir.self

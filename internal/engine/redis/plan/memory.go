@@ -25,6 +25,8 @@ type shardMemory struct {
 	Epoch   uint64 `json:"epoch,omitempty"`
 	// Former is the primary before it.
 	Former string `json:"former,omitempty"`
+	// Deposed is the primary that the operator last replaced, until that one has been heard from.
+	Deposed string `json:"deposed,omitempty"`
 	// Fencing means that Primary is being replaced. Round counts the attempts.
 	Fencing bool `json:"fencing,omitempty"`
 	Round   int  `json:"round,omitempty"`
