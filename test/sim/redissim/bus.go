@@ -160,6 +160,9 @@ func (s *server) learnSlots(sender *peer, epoch uint64, claimed slots.Set) {
 	}
 	leader := s.leaderOf(s.self)
 	lost := leader.slots.Intersect(won)
+	if leader == s.self && !lost.Empty() {
+		s.agent.model.checkDeposition(s, sender.id, lost)
+	}
 	s.give(won, sender)
 	switch above := s.find(leader.follows); {
 	case !lost.Empty() && leader.slots.Empty() && lost.Len() == claimed.Len():

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/engine/redis/plan"
 	"drover.dev/drover/internal/engine/redis/slots"
 	"drover.dev/drover/test/sim"
@@ -66,9 +67,35 @@ func (m *model) checkWriters(writers []*server) {
 			if !overlap(a.self.slots, b.self.slots) {
 				continue
 			}
-			if both := a.self.slots.Intersect(b.self.slots).Minus(a.migrating.all()).Minus(b.migrating.all()); !both.Empty() {
+			if a.outvotes(b) || b.outvotes(a) {
+				m.world.Tally["two primaries, within the stated limit"]++
+			} else if both := a.self.slots.Intersect(b.self.slots).Minus(a.migrating.all()).Minus(b.migrating.all()); !both.Empty() {
 				m.world.Failf("two primaries: %s and %s both take writes for slots %s", a.name(), b.name(), both)
 			}
+		}
+	}
+}
+
+// outvotes is a stated limit. The servers stand by a failure for a while after the primary is back, and may still elect s.
+// A primary that had its lease renewed meanwhile, and is then cut off again, does not hear of that.
+func (s *server) outvotes(old *server) bool {
+	return s.relapsed && s.world.Now()-s.electedAt < node.Lease && !s.reaches(old)
+}
+
+// checkDeposition holds even in a troubled shard: a primary is not let take writes that an earlier election has doomed.
+func (m *model) checkDeposition(s *server, winnerID string, lost slots.Set) {
+	at := slices.IndexFunc(m.agents, func(a *agent) bool { return a.server != nil && a.server.self.id == winnerID })
+	if at < 0 || !slices.Contains(m.writers(), s) {
+		return
+	}
+	winner := m.agents[at].server
+	if winner.electedAt != 0 && m.world.Now()-winner.electedAt < node.Lease {
+		return
+	}
+	for key, held := range s.data {
+		if lost.Has(slotOf(key)) && winner.data[key] < held {
+			m.world.Failf("writes lost: %s takes writes, and is deposed by %s, which has version %d of key %d and not %d",
+				s.name(), winner.name(), winner.data[key], key, held)
 		}
 	}
 }
