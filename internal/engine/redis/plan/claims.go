@@ -70,7 +70,7 @@ func (c *Cluster) appoint(plan *lifecycle.Plan, s *shard) {
 	vacant := s.Primary == "" || s.primaryLost() && (!s.Claim.Empty() || c.orphans().Empty())
 	strayed := s.primary.up() && s.primary.self.Follows != "" && s.slots.Empty() && c.unserved().Empty()
 	outgrown := s.primary.blank() && c.snapshot.Leaving(s.primary.Member) && s.index < c.goal() && c.idle(s) && c.unserved().Empty()
-	if !vacant && !strayed && !outgrown || s.index >= c.goal() && s.Claim.Empty() {
+	if !vacant && !strayed && !outgrown || s.index >= c.goal() && s.Claim.Empty() && !c.moving(s) {
 		return
 	}
 	// Waiting a moment for all members lets primaries spread over the nodes.

@@ -18,7 +18,8 @@ func (c *Cluster) moving(s *shard) bool {
 
 // idle reports whether the shard has no part in any move, recorded or not.
 func (c *Cluster) idle(s *shard) bool {
-	return !c.moving(s) && s.all(func(m *member) bool { return !m.leads() || !m.self.Open() })
+	// A deposed primary keeps its markers, which mean nothing once it has no slots.
+	return !c.moving(s) && s.all(func(m *member) bool { return !m.leads() || !m.self.Open() || m != s.primary && m.self.Slots.Empty() })
 }
 
 // Progress tells how far a change in the number of shards has come. It is nil when there is none.

@@ -125,7 +125,11 @@ func (m *mover) nextWindow(ctx context.Context, begun slots.Set) (done bool, err
 	}
 	marked := slots.Keys(from.Migrating).Union(slots.Keys(to.Importing))
 	if late := m.Slots.Intersect(to.Slots).Intersect(from.Slots.Union(marked)); !late.Empty() {
-		return false, m.commit(ctx, late)
+		if err := m.commit(ctx, late); err != nil {
+			return false, err
+		}
+		// A source keeps its marker while it has keys in the slot, and a power cut can bring back keys that have moved.
+		return false, m.source.Mark(ctx, late, Stable, "")
 	}
 
 	left := m.Slots.Intersect(from.Slots)
