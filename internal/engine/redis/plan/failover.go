@@ -91,11 +91,14 @@ func (c *Cluster) mayInherit(m *member, primaryLost bool) bool {
 		return m.holdsCopy()
 	}
 	// The primary's volume may return with every write, so only a replica that kept up to the end may replace it.
-	if m.self.Follows != s.Primary || !m.seen.Copy.Live || m.behind() {
+	if m.self.Follows != s.Primary || !m.seen.Copy.Live {
 		return false
 	}
 	old := s.primary.seen
-	return old == nil || m.seen.Copy.Supersedes(old.Copy) || !old.Copy.FresherThan(m.seen.Copy)
+	if old != nil && s.primary.up() && m.seen.Copy.Supersedes(old.Copy) {
+		return true // It has returned with no more than the replica holds.
+	}
+	return !m.behind() && (old == nil || m.seen.Copy.Supersedes(old.Copy) || !old.Copy.FresherThan(m.seen.Copy))
 }
 
 // grace gives the servers time for their own failover, where they have a majority for one.

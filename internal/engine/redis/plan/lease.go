@@ -38,8 +38,9 @@ func (s *shard) hasSteadyReplica() bool {
 }
 
 // superseded reports whether a replica holds writes that the restarted primary may have lost.
+// A primary with no slots cannot be succeeded, so it is not held back.
 func (s *shard) superseded() bool {
-	return !s.primary.seen.Trusted && slices.ContainsFunc(s.members, func(m *member) bool {
+	return !s.primary.seen.Trusted && !s.slots.Empty() && slices.ContainsFunc(s.members, func(m *member) bool {
 		return m.seen != nil && m.seen.Follows == s.Primary && m.seen.Copy.Supersedes(s.primary.seen.Copy)
 	})
 }
