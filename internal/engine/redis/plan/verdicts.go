@@ -51,6 +51,8 @@ func (c *Cluster) MayRetire(member *lifecycle.Member) lifecycle.Verdict {
 		return wait("%s has no other primary that serves", s.name)
 	case m.up() && !(m.seen.Settings.Standby && m.seen.Applied):
 		return wait("it could still become primary")
+	case m.silent() && m.Pod != nil && m.Pod.Running:
+		return wait("it does not answer, and could still become primary")
 	}
 	if m.inSync() {
 		for _, other := range s.members {
