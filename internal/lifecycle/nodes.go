@@ -28,13 +28,16 @@ func (p *planner) clearDeadNodes() {
 
 // finishDiscard restarts a pod that is all that keeps its deleted claim alive, once its data can go.
 func (p *planner) finishDiscard(m *Member) {
+	if p.irreplaceable(m) && !p.engine.Expendable(m) {
+		p.Hold(v1.ReasonReplacing, "the volume of %s has been deleted, and no member can take its place; "+
+			"add a member to keep the data, or delete the pod to lose it", m.Name)
+		return
+	}
 	p.Hold(v1.ReasonReplacing, "the volume of %s has been deleted, and goes once other members serve its data", m.Name)
 	switch {
 	case p.engine.Expendable(m):
 		p.Discard(m, false, "its volume has been deleted")
 		p.disturbed[m.Group] = true
-	case p.irreplaceable(m):
-		p.Hold(v1.ReasonReplacing, "no member can take the place of %s; add a member to keep the data, or delete the pod to lose it", m.Name)
 	case p.health.Members[m.Name].Leader:
 		p.handOver(m, keepsVolume)
 	}

@@ -30,7 +30,11 @@ func (p *planner) replaceMember(operation *Operation, volumes subjects) (reason,
 		}
 		return v1.ReasonRunning, "waiting for the new " + m.Name + ": " + p.members[m.Name].Message
 	}
-	p.Hold(v1.ReasonReplacing, "replacing %s, as Operation %s asks", m.Name, operation.Name)
+	var remedy string
+	if p.irreplaceable(m) && !p.engine.Expendable(m) {
+		remedy = "no member can take its place; add a member, or delete the Operation"
+	}
+	p.Hold(v1.ReasonReplacing, "replacing %s, as Operation %s asks%s", m.Name, operation.Name, because(remedy))
 	switch silent := m.Pod != nil && m.Pod.Node.Silent; {
 	case m.Agent != nil && p.health.Members[m.Name].Unready == nil && m.Staying():
 		p.next.Operations[operation.UID] = subjects{m.Name: volumes[m.Name], seenWorking: "yes"}
@@ -49,9 +53,6 @@ func (p *planner) replaceMember(operation *Operation, volumes subjects) (reason,
 }
 
 func (p *planner) clearToDiscard(m *Member) (wait string) {
-	if p.irreplaceable(m) && !p.engine.Expendable(m) {
-		p.Hold(v1.ReasonReplacing, "no member can take the place of %s; add a member, or delete the Operation", m.Name)
-	}
 	if p.health.Members[m.Name].Leader {
 		if verdict := p.handOver(m, keepsVolume); verdict.Never == "" {
 			return m.Name + " hands over first" + because(verdict.Wait)
