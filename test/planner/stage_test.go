@@ -70,6 +70,8 @@ func (s *stage) command(verb string, arguments []string) error {
 		w.PowerOff(w.NodeOf(first), verb == "lose-node")
 	case "isolate":
 		w.Isolate(w.NodeOf(first))
+	case "hide":
+		w.Hide(w.NodeOf(first))
 	case "heal":
 		w.Heal()
 	case string(v1.OperationRestart), string(v1.OperationSwitchover):

@@ -47,9 +47,9 @@ type server struct {
 	// banned tells until when gossip may not bring back a node that was forgotten.
 	banned           map[string]time.Duration
 	electAt, retryAt time.Duration
-	// electedAt is when it won an election, and relapsed whether its primary had come back since being declared failed.
+	// electedAt is when it won an election, and early whether it had heard its primary within the node timeout before.
 	electedAt time.Duration
-	relapsed  bool
+	early     bool
 	replication
 }
 

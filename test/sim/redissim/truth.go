@@ -76,10 +76,10 @@ func (m *model) checkWriters(writers []*server) {
 	}
 }
 
-// outvotes is a stated limit. The servers stand by a failure for a while after the primary is back, and may still elect s.
-// A primary that had its lease renewed meanwhile, and is then cut off again, does not hear of that.
+// outvotes is a stated limit. When a partition comes in stages, the voters have suspected the primary since before
+// its last renewal, and so can elect s before that lease has ended.
 func (s *server) outvotes(old *server) bool {
-	return s.relapsed && s.world.Now()-s.electedAt < node.Lease && !s.reaches(old)
+	return s.early && s.world.Now()-s.electedAt < node.Lease && !s.reaches(old)
 }
 
 // checkDeposition holds even in a troubled shard: a primary is not let take writes that an earlier election has doomed.
