@@ -113,6 +113,7 @@ func (c contract) moveByStep() {
 }
 
 func (c contract) takeOver() {
+	c.soon("the replica has every write", func() bool { return c.info(c.c).Offset == c.info(c.a).Offset })
 	before, history := c.view(c.a).Self(), c.info(c.a).History
 	c.done(step.TakeOver{Peer: c.c, Follows: c.a.ID}.Run(c.ctx, c))
 	now := c.view(c.c).Self()
