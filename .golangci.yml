@@ -34,12 +34,13 @@ linters:
           files:
             - "**/internal/lifecycle/**"
             - "**/internal/workload/**"
-            - "**/internal/engine/redis/plan/**"
+            - "**/internal/engine/*/plan/**"
             - "**/internal/engine/redis/slots/**"
           deny:
             - {pkg: sigs.k8s.io/controller-runtime, desc: pure packages import no client}
             - {pkg: k8s.io/client-go, desc: pure packages import no client}
             - {pkg: github.com/redis/go-redis, desc: pure packages import no client}
+            - {pkg: github.com/go-zookeeper, desc: pure packages import no client}
             - {pkg: net/http, desc: pure packages import no client}
         agent:
           list-mode: lax

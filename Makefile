@@ -47,7 +47,7 @@ bench: dist ## Measure speed (RUN= and DROVER_KUBECONFIG= as for e2e)
 	hack/scenarios bench "$$DROVER_RUN" 2h
 
 sim: ## Run the long simulation
-	DROVER_SIM_SEEDS=100000 go test ./test/sim/... -timeout 2h
+	DROVER_SIM_SEEDS=100000 go test -v ./test/sim/... -timeout 2h
 
 lab-test: ## Check the lab itself
 	hack/with-lab test/lab/selftest

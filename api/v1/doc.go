@@ -17,6 +17,7 @@ var GroupVersion = schema.GroupVersion{Group: "drover.dev", Version: "v1"}
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
 		&RedisCluster{}, &RedisClusterList{},
+		&ZooKeeper{}, &ZooKeeperList{},
 		&Operation{}, &OperationList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)

@@ -20,6 +20,7 @@ const (
 // Reasons for trouble that may pass. They never set Stalled.
 const (
 	ReasonNotServing      = "NotServing"
+	ReasonNoQuorum        = "NoQuorum"
 	ReasonMemberNotReady  = "MemberNotReady"
 	ReasonUnschedulable   = "Unschedulable"
 	ReasonImagePullFailed = "ImagePullFailed"

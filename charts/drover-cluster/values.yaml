@@ -1,3 +1,4 @@
+# RedisCluster or ZooKeeper.
 kind: RedisCluster
 
 # The object's spec, passed on as it is. It needs at least a version:

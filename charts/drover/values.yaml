@@ -9,6 +9,7 @@ imagePullSecrets: []
 images:
   redis: docker.io/library/redis
   valkey: docker.io/valkey/valkey
+  zookeeper: docker.io/library/zookeeper
 
 clusterDomain: cluster.local
 logLevel: info

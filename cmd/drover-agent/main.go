@@ -13,11 +13,13 @@ import (
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/build"
 	redis "drover.dev/drover/internal/engine/redis/member"
+	zookeeper "drover.dev/drover/internal/engine/zookeeper/member"
 )
 
 var engines = map[string]func(agent.Host) (agent.Member, error){
 	"redis-cluster":  redis.Running("redis-server"),
 	"valkey-cluster": redis.Running("valkey-server"),
+	"zookeeper":      zookeeper.New,
 }
 
 func main() {

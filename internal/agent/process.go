@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -15,15 +16,28 @@ import (
 const (
 	firstRestartDelay = 100 * time.Millisecond
 	maxRestartDelay   = 10 * time.Second
-	outputKept        = 4 << 10
+	outputKept        = 16 << 10
 )
+
+// HungAfter is how long an engine may go without answering before it is killed: far longer than any one command takes.
+const HungAfter = 3 * time.Minute
+
+// ErrNotRunning is what a member says of an engine that has no process.
+var ErrNotRunning = errors.New("the server is not running")
+
+// Exit is how a run of the engine ended.
+type Exit struct {
+	// Clean means that it ended well, and GaveUp that it ended by itself with an error.
+	Clean, GaveUp bool
+	Cause         string
+}
 
 // Program is an engine's server, as a Process needs to know it.
 type Program interface {
 	// Command prepares one start. It may block until the engine is allowed to start.
 	Command(ctx context.Context) (*exec.Cmd, error)
-	// Exited is called after each Command, also when that did not start. Clean means that the engine ended well.
-	Exited(clean bool)
+	// Exited is called after each Command, also when that did not start.
+	Exited(exit Exit)
 	// Complaint picks the cause of an exit from the end of the engine's output.
 	Complaint(output string) string
 }
@@ -36,6 +50,8 @@ type Process struct {
 	mu       sync.Mutex
 	running  *os.Process
 	lastExit string
+	// restarting means that the present run is not to go on, and that its end is no failure.
+	restarting bool
 }
 
 // NewProcess returns a Process that runs nothing yet.
@@ -48,6 +64,9 @@ func (p *Process) Keep(ctx context.Context, program Program) {
 		cause := p.runOnce(ctx, program)
 		if ctx.Err() != nil {
 			return
+		}
+		if p.restartAsked() {
+			continue
 		}
 		slog.Error("the engine ended", "cause", cause)
 		p.mu.Lock()
@@ -66,6 +85,7 @@ func (p *Process) Keep(ctx context.Context, program Program) {
 }
 
 func (p *Process) runOnce(ctx context.Context, program Program) (cause string) {
+	p.setRestarting(false)
 	command, err := program.Command(ctx)
 	if err != nil {
 		return err.Error()
@@ -77,7 +97,7 @@ func (p *Process) runOnce(ctx context.Context, program Program) (cause string) {
 	command.WaitDelay = 100 * time.Millisecond // A forked child may hold the output open.
 	killsBefore := oomKills()
 	if err := command.Start(); err != nil {
-		program.Exited(false)
+		program.Exited(Exit{Cause: err.Error()})
 		return err.Error()
 	}
 	p.setRunning(command.Process)
@@ -87,15 +107,16 @@ func (p *Process) runOnce(ctx context.Context, program Program) (cause string) {
 	close(ended)
 	p.setRunning(nil)
 	reapGroup(command.Process.Pid)
-	program.Exited(command.ProcessState.Success())
 
+	state := command.ProcessState
+	exit := Exit{Clean: state.Success(), GaveUp: state.ExitCode() > 0 && !p.restartAsked(), Cause: state.String()}
 	if oomKills() > killsBefore {
-		return "killed for exceeding the memory limit (OOMKilled)"
+		exit.Cause = "killed for exceeding the memory limit (OOMKilled)"
+	} else if complaint := program.Complaint(string(output.text)); state.Exited() && complaint != "" {
+		exit.Cause = fmt.Sprintf("%s: %s", state, complaint)
 	}
-	if complaint := program.Complaint(string(output.text)); command.ProcessState.Exited() && complaint != "" {
-		return fmt.Sprintf("%s: %s", command.ProcessState, complaint)
-	}
-	return command.ProcessState.String()
+	program.Exited(exit)
+	return exit.Cause
 }
 
 // terminate asks more than once, since an engine may decline while it cannot save its data.
@@ -123,7 +144,27 @@ func reapGroup(leader int) {
 func (p *Process) setRunning(process *os.Process) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.running = process
+	if p.running = process; process != nil && p.restarting {
+		_ = process.Kill()
+	}
+}
+
+func (p *Process) setRestarting(restarting bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.restarting = restarting
+}
+
+func (p *Process) restartAsked() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.restarting
+}
+
+// Restart ends the run that Command has prepared last, and begins the next at once.
+func (p *Process) Restart() {
+	p.setRestarting(true)
+	p.Kill()
 }
 
 // Running reports whether the engine's process exists.

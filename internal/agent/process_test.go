@@ -34,7 +34,7 @@ func (s *scripted) Command(ctx context.Context) (*exec.Cmd, error) {
 	}
 }
 
-func (s *scripted) Exited(clean bool)            { s.exits <- clean }
+func (s *scripted) Exited(exit Exit)             { s.exits <- exit.Clean }
 func (*scripted) Complaint(output string) string { return strings.TrimSpace(output) }
 
 // keep starts script under a Process. Calling stop ends Keep and waits for it.

@@ -61,31 +61,7 @@ func (n Note[Content]) write(content Content, durable bool) error {
 	if err != nil {
 		return err
 	}
-	folder, draft := filepath.Dir(n.path), n.path+".new"
-	if err := os.MkdirAll(folder, 0o750); err != nil {
-		return err
-	}
-	if err := os.WriteFile(draft, text, 0o600); err != nil {
-		return err
-	}
-	if !durable {
-		return os.Rename(draft, n.path)
-	}
-	if err := flush(draft); err != nil {
-		return err
-	}
-	if err := os.Rename(draft, n.path); err != nil {
-		return err
-	}
-	return flush(folder)
-}
-
-func flush(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
+	return ReplaceFile(n.path, text, durable)
 }
 
 type owner struct {

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/engine"
 	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/workload"
@@ -53,7 +54,7 @@ func (p *pass) act(ctx context.Context, reading engine.Reading, steps []lifecycl
 		switch about := step.About(); {
 		case errs[i] != nil:
 			p.failures[about.Message] = errs[i].Error()
-			p.announce(ctx, corev1.EventTypeWarning, v1.ReasonStepFailed, about.Message+": "+rootCause(errs[i]).Error())
+			p.announce(ctx, corev1.EventTypeWarning, v1.ReasonStepFailed, about.Message+": "+channel.RootCause(errs[i]).Error())
 		case ran[i] && !about.Routine:
 			progressed = p.announce(ctx, corev1.EventTypeNormal, about.Reason, about.Message) || progressed
 		}

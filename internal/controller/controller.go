@@ -19,8 +19,8 @@ import (
 	"drover.dev/drover/internal/workload"
 )
 
-// +kubebuilder:rbac:groups=drover.dev,resources=redisclusters;operations,verbs=get;list;watch
-// +kubebuilder:rbac:groups=drover.dev,resources=redisclusters/status;operations/status,verbs=patch
+// +kubebuilder:rbac:groups=drover.dev,resources=redisclusters;zookeepers;operations,verbs=get;list;watch
+// +kubebuilder:rbac:groups=drover.dev,resources=redisclusters/status;zookeepers/status;operations/status,verbs=patch
 // +kubebuilder:rbac:groups=apps,resources=statefulsets,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=policy,resources=poddisruptionbudgets,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=services;secrets,verbs=get;list;watch;create;patch;delete

@@ -87,7 +87,7 @@ func (p *pass) askAgents(ctx context.Context, members []*lifecycle.Member) {
 			case errors.Is(err, context.DeadlineExceeded):
 				m.Silence = "timed out"
 			case err != nil:
-				m.Silence = rootCause(err).Error()
+				m.Silence = channel.RootCause(err).Error()
 			case report.Member != m.Name:
 				m.Silence = report.Member + " answers at its address"
 			default:
@@ -102,14 +102,6 @@ func (p *pass) askAgents(ctx context.Context, members []*lifecycle.Member) {
 			p.silent[m.Name] = true
 		}
 	}
-}
-
-// rootCause drops the addresses around an error, whose ports differ each time and would rewrite the status.
-func rootCause(err error) error {
-	for errors.Unwrap(err) != nil {
-		err = errors.Unwrap(err)
-	}
-	return err
 }
 
 // operationsOn lists the unfinished Operations on a cluster, oldest first.

@@ -32,6 +32,25 @@ func PodInputs(spec *v1.ClusterSpec, distribution string, images Images) lifecyc
 	return inputs
 }
 
+// RefuseOlder refuses a release from before the oldest series that Drover runs.
+func RefuseOlder(wanted, oldest lifecycle.Release) error {
+	if wanted.CompareSeries(oldest) < 0 {
+		return fmt.Errorf("version: Drover runs %s from %s on, not %s", wanted.Distribution, oldest.Version, wanted.Version)
+	}
+	return nil
+}
+
+// RefuseDowngrade refuses a release from an earlier series than one that has run.
+func RefuseDowngrade(wanted, ran lifecycle.Release) error {
+	if wanted.CompareSeries(ran) < 0 {
+		return fmt.Errorf("version: %s has run here, so a downgrade to %s is refused: older servers may not read its data", ran, wanted.Version)
+	}
+	return nil
+}
+
+// ErrOwned refuses a setting that Drover's guarantees rest on.
+var ErrOwned = errors.New("is owned by Drover and cannot be set")
+
 // Spelling is how an engine writes values.
 type Spelling struct{ True, False, Separator string }
 

@@ -61,7 +61,7 @@ func TestReplaceMemberDiscardsAnOnlyCopyOnlyIfItHadFailedAlready(t *testing.T) {
 			}
 			s.Record, leader.Agent = plan.Record, nil
 		}
-		leader.UnreadyFor = 2 * patience
+		leader.UnreadyFor = 2 * Patience
 		plan := Decide(s, engine)
 		if refused := plan.Outcomes[0].Reason == v1.ReasonRefused; refused != workedAtFirst || plan.Destructive() == workedAtFirst {
 			t.Errorf("worked at first: %t; outcome %v, steps %v", workedAtFirst, plan.Outcomes[0], plan.Steps)

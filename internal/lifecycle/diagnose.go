@@ -11,7 +11,7 @@ import (
 // diagnose settles once, for status and for every rule, which members are ready and why the others are not.
 func (p *planner) diagnose() {
 	p.members, p.Fragile = make(map[string]*Hold, len(p.Members)), map[string]bool{}
-	if loss := p.health.Loss; loss != nil && !p.Desired.Ephemeral && p.was.AcceptedLoss != loss.Token {
+	if loss := p.health.Loss; loss != nil && !p.Accepts(loss) {
 		p.Hold(v1.ReasonDataLost, "%s. Bring a volume back, or go on without that data by creating an Operation of type AcceptDataLoss with confirm: %s",
 			loss.What, loss.Token)
 	}

@@ -1,5 +1,7 @@
 package lifecycle
 
+import "fmt"
+
 // Engine is one engine's reading of one Snapshot. Decide calls its methods in the order below.
 type Engine interface {
 	// Health says how the cluster and each member is.
@@ -29,6 +31,9 @@ type Verdict struct {
 	Step Step
 }
 
+// Waitf returns a Verdict that says why not now.
+func Waitf(format string, args ...any) Verdict { return Verdict{Wait: fmt.Sprintf(format, args...)} }
+
 // Health is an engine's account of a cluster.
 type Health struct {
 	// Outage is why clients cannot read and write all the data. It is nil when they can.
@@ -47,6 +52,8 @@ type MemberHealth struct {
 	Release Release
 	// Leader means that stopping it interrupts clients.
 	Leader bool
+	// Sole means that no other member could take its place.
+	Sole bool
 	// Unready is why it does not do its job. It is nil when it does.
 	Unready *Hold
 	// Down means that the agent answers and says that the engine is not running.
@@ -63,4 +70,9 @@ type Loss struct {
 	What string
 	// Groups are those whose data it was.
 	Groups []string
+}
+
+// Accepts reports whether the cluster may go on without what is lost.
+func (s *Snapshot) Accepts(loss *Loss) bool {
+	return s.Desired.Ephemeral || s.Record.AcceptedLoss == loss.Token
 }

@@ -17,7 +17,7 @@ func (p *planner) clearDeadNodes() {
 		case m.Claim.Stranded && p.engine.Expendable(m):
 			p.Hold(v1.ReasonReplacing, "replacing %s, whose volume is on a node that is gone", m.Name)
 			p.Discard(m, false, "it is on a node that is gone, and other members serve its data")
-		case m.Claim.Stranded && m.UnreadyFor > patience:
+		case m.Claim.Stranded && m.UnreadyFor > Patience:
 			p.Hold(v1.ReasonVolumeStranded, "the volume of %s is on a node that is gone, and may hold the newest copy. Bring the node back, "+
 				"or create an Operation of type ReplaceMember with member: %s and confirm: %s", m.Name, m.Name, p.ReplaceToken(m))
 		case m.Claim.Terminating:

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -28,6 +29,21 @@ type Plan struct {
 
 // Step is one action. It is safe to repeat and to interrupt.
 type Step interface{ About() About }
+
+// EngineStep is a step that reaches members through a Fleet of the engine's own, real or modelled.
+type EngineStep[Fleet any] interface {
+	Step
+	Run(ctx context.Context, fleet Fleet) error
+}
+
+// RunStep runs one of an engine's own steps.
+func RunStep[Fleet any](ctx context.Context, step Step, fleet Fleet) error {
+	own, isOwn := step.(EngineStep[Fleet])
+	if !isOwn {
+		return fmt.Errorf("%T is not a step of this engine", step)
+	}
+	return own.Run(ctx, fleet)
+}
 
 // About describes a step.
 type About struct {
@@ -67,6 +83,11 @@ func (p *Plan) Hold(reason, format string, args ...any) {
 	}
 }
 
+// RejectConfig holds for a config that a server does not take.
+func (p *Plan) RejectConfig(complaint string) {
+	p.Hold(v1.ReasonConfigRejected, "the server rejects the config, and goes on with the last good one: %s", complaint)
+}
+
 // Destructive reports whether any step is.
 func (p *Plan) Destructive() bool {
 	return slices.ContainsFunc(p.Steps, func(step Step) bool { return step.About().Destructive })
@@ -90,7 +111,7 @@ func (h Hold) Urgency() Urgency {
 		v1.ReasonForeignData, v1.ReasonVolumeStranded, v1.ReasonDataLost, v1.ReasonRecordUnusable, v1.ReasonSlotsUnassigned:
 		return NeedsPerson
 	case v1.ReasonUnschedulable, v1.ReasonImagePullFailed, v1.ReasonMemberCrashing, v1.ReasonCannotStart, v1.ReasonNodeSilent,
-		v1.ReasonDiskFull, v1.ReasonMemoryFull, v1.ReasonDataWouldNotFit, v1.ReasonSecretMissing, v1.ReasonStepFailed, v1.ReasonPaused:
+		v1.ReasonNoQuorum, v1.ReasonDiskFull, v1.ReasonMemoryFull, v1.ReasonDataWouldNotFit, v1.ReasonSecretMissing, v1.ReasonStepFailed, v1.ReasonPaused:
 		return InTrouble
 	case v1.ReasonStarting, v1.ReasonMemberNotReady, v1.ReasonNotServing, v1.ReasonJoining:
 		return Waiting

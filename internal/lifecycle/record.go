@@ -86,6 +86,26 @@ func ParseRecord(text string) (Record, error) {
 	return record, nil
 }
 
+// Recall reads the engine's part of the record into memory, which stays as it is when there is none.
+func Recall[Memory any](record *Record, memory *Memory) error {
+	if record.Engine == nil {
+		return nil
+	}
+	if err := json.Unmarshal(record.Engine, memory); err != nil {
+		return fmt.Errorf("the record is damaged: %w", err)
+	}
+	return nil
+}
+
+// Remember replaces the engine's part of the record.
+func Remember[Memory any](record *Record, memory *Memory) {
+	text, err := json.Marshal(memory)
+	if err != nil {
+		panic(err) // Memory is plain data, which always encodes.
+	}
+	record.Engine = text
+}
+
 // Group returns the group of that name; one with no members if there is none.
 func (r *Record) Group(name string) Group {
 	for _, group := range r.Groups {

@@ -15,7 +15,7 @@ func (p *planner) beginReplace(operation *Operation) (subjects, error) {
 	if m == nil || operation.Confirm == "" || operation.Confirm != p.ReplaceToken(m) {
 		return nil, fmt.Errorf("confirm is not the replaceToken that status shows for %s now, so nothing was done", operation.Member)
 	}
-	if p.health.Members[m.Name].Leader && p.was.Group(m.Group).Members == 1 && p.ready(m) && !p.engine.Expendable(m) {
+	if p.health.Members[m.Name].Sole && p.ready(m) && !p.engine.Expendable(m) {
 		return nil, fmt.Errorf("%s serves the only copy of its data; add a member first", m.Name)
 	}
 	return subjects{m.Name: p.Volume(m)}, nil
@@ -42,7 +42,7 @@ func (p *planner) replaceMember(operation *Operation, volumes subjects) (reason,
 			return v1.ReasonRunning, wait
 		}
 	case p.engine.Expendable(m) || !keepsVolume(m):
-	case m.UnreadyFor <= patience && !silent:
+	case m.UnreadyFor <= Patience && !silent:
 		return v1.ReasonRunning, "waiting a moment for " + m.Name + " to return, since it may hold the only current copy"
 	case volumes[seenWorking] != "":
 		return v1.ReasonRefused, m.Name + " has failed since this Operation began, and may hold the only current copy; to discard it all the same, create a new Operation"

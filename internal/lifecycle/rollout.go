@@ -8,8 +8,8 @@ import (
 	v1 "drover.dev/drover/api/v1"
 )
 
-// patience is how long something that usually passes in seconds may last before it counts as stuck.
-const patience = 30 * time.Second
+// Patience is how long something that usually passes in seconds may last before it counts as stuck.
+const Patience = 30 * time.Second
 
 // rollOut replaces outdated pods. A new revision is tried on one pod; once that serves, groups roll side by side.
 func (p *planner) rollOut(releaseRose bool) {
@@ -76,7 +76,7 @@ func (p *planner) stuck(m *Member) bool {
 	}
 	idle := m.Agent == nil && !m.Pod.Running || p.health.Members[m.Name].Down
 	// A pod that is merely starting is left alone, unless its successor is known to do better.
-	return idle && (broken(p.members[m.Name]) || m.UnreadyFor > patience || p.proven(p.wantedRevision(m.Group)))
+	return idle && (broken(p.members[m.Name]) || m.UnreadyFor > Patience || p.proven(p.wantedRevision(m.Group)))
 }
 
 func broken(why *Hold) bool {
@@ -162,7 +162,7 @@ func (p *planner) moveIdleTemplates() {
 		}
 		members := p.inGroup(group.Name)
 		barren := func(m *Member) bool {
-			return m.Pod == nil && !p.Retired(m) && (m.Obstacle != nil || m.UnreadyFor > patience)
+			return m.Pod == nil && !p.Retired(m) && (m.Obstacle != nil || m.UnreadyFor > Patience)
 		}
 		settled := func(m *Member) bool { return m.Staying() && m.Pod.Revision == p.wantedRevision(group.Name) }
 		if slices.ContainsFunc(members, barren) || slices.ContainsFunc(members, settled) {

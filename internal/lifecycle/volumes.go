@@ -25,7 +25,7 @@ func (p *planner) resizeVolumes() {
 		claim, size := m.Claim, p.Desired.Group(m.Group).VolumeSize
 		switch {
 		case claim == nil || claim.Terminating || p.Retired(m):
-		case !claim.Bound && claim.Requested > size && m.UnreadyFor > patience:
+		case !claim.Bound && claim.Requested > size && m.UnreadyFor > Patience:
 			// Kubernetes lets nobody resize a claim that has no volume, and this one may never get one.
 			p.Discard(m, false, "it was never provisioned, and the spec now asks for less")
 		case claim.Bound && claim.Capacity < size:

@@ -75,7 +75,7 @@ func expectSetting(t *testing.T, c *redistest.Cluster, name, want string) {
 }
 
 // awaitClaims waits until the removed members' claims are gone, on which they could otherwise return.
-func awaitClaims(t *testing.T, c *redistest.Cluster, want int) {
+func awaitClaims(t *testing.T, c *harness.Cluster, want int) {
 	t.Helper()
 	harness.Await(t, "the claims of removed members to go", func() error {
 		if claims := c.Namespace.Claims(t); len(claims) != want {

@@ -23,7 +23,7 @@ func TestCoreForming(t *testing.T) {
 			c := redistest.Start(t, redistest.Spec{Shards: shards, Members: 2})
 			c.Settle(t)
 			expectBindingServes(t, c)
-			expectColumns(t, c, map[string]string{
+			expectColumns(t, c.Cluster, map[string]string{
 				"READY": "True", "AVAILABLE": "True", "SHARDS": fmt.Sprint(shards),
 				"MEMBERS": fmt.Sprint(2 * shards), "VERSION": redistest.Redis72.Version,
 			})
@@ -74,9 +74,9 @@ func expectClientServes(t *testing.T, options *redis.ClusterOptions) {
 	keys.Check(t, client)
 }
 
-func expectColumns(t *testing.T, c *redistest.Cluster, want map[string]string) {
+func expectColumns(t *testing.T, c *harness.Cluster, want map[string]string) {
 	t.Helper()
-	table := c.Namespace.Kubectl(t, "get", "drc", c.Name)
+	table := c.Namespace.Kubectl(t, "get", c.Kind.Plural, c.Name)
 	header, row, _ := strings.Cut(table, "\n")
 	for column, value := range want {
 		if at := strings.Index(header, column); at < 0 || !strings.HasPrefix(row[at:], value+" ") {

@@ -27,7 +27,7 @@ func TestCoreReshardUnderTinyLimits(t *testing.T) {
 	})
 	c.Step(t, "5 to 3", func(t *testing.T) {
 		c.Reshard(t, 3, nil)
-		awaitClaims(t, c, 6)
+		awaitClaims(t, c.Cluster, 6)
 	})
 	c.Step(t, "3 to 5 again", func(t *testing.T) {
 		expectForgotten(t, c.Reshard(t, 5, nil), removed...)
@@ -145,7 +145,7 @@ func TestScaleMembers(t *testing.T) {
 		expectEqual(t, "the primary", c.Primary(t, 0).Pod.Name, "db-shard-0-2")
 		c.Edit(t, "membersPerShard: 1")
 		c.Settle(t)
-		awaitClaims(t, c, 2)
+		awaitClaims(t, c.Cluster, 2)
 	})
 	c.Step(t, "1 to 2", func(t *testing.T) {
 		c.Edit(t, "membersPerShard: 2")

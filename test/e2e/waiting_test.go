@@ -3,8 +3,6 @@
 package e2e
 
 import (
-	"os"
-	"path/filepath"
 	"testing"
 
 	"drover.dev/drover/test/harness"
@@ -16,12 +14,6 @@ func TestCoreWaitingToolsReturnOnlyOnAMatch(t *testing.T) {
 	t.Parallel()
 	namespace := harness.NewNamespace(t)
 	c := redistest.Watched(t, namespace, "db")
-	helm := func(t *testing.T, verb string, spec redistest.Spec) {
-		t.Helper()
-		values := filepath.Join(t.TempDir(), "values.yaml")
-		harness.Must(t, os.WriteFile(values, []byte("{kind: RedisCluster, spec: {"+spec.Fields(t)+"}}"), 0o600))
-		harness.Helm(t, verb, c.Name, harness.Path("charts/drover-cluster"), "-n", namespace.Name, "-f", values, "--wait", "--timeout=2m")
-	}
 	kubectlWait := func(t *testing.T) {
 		t.Helper()
 		namespace.Kubectl(t, "wait", "--for=condition=Ready", "rediscluster/"+c.Name, "--timeout=2m")
@@ -33,12 +25,12 @@ func TestCoreWaitingToolsReturnOnlyOnAMatch(t *testing.T) {
 		}
 	}
 
-	helm(t, "install", redistest.Spec{Shards: 2, Members: 1})
+	c.HelmWait(t, "install", redistest.Spec{Shards: 2, Members: 1}.Fields(t))
 	expectMatch(t)
 	c.StartLedger(t)
 
 	c.Step(t, "helm upgrade", func(t *testing.T) {
-		helm(t, "upgrade", redistest.Spec{Shards: 2, Members: 2})
+		c.HelmWait(t, "upgrade", redistest.Spec{Shards: 2, Members: 2}.Fields(t))
 		expectMatch(t)
 	})
 	c.Step(t, "kubectl wait after a setting", func(t *testing.T) {

@@ -3,6 +3,8 @@ package harness
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -36,6 +38,14 @@ func (c *Cluster) Step(t *testing.T, name string, step func(t *testing.T)) {
 func (c *Cluster) Edit(t *testing.T, fields string) {
 	t.Helper()
 	Must(t, c.TryEdit(fields))
+}
+
+// HelmWait installs or upgrades the cluster chart with the spec's fields, and returns when Helm's wait does.
+func (c *Cluster) HelmWait(t *testing.T, verb, fields string) {
+	t.Helper()
+	values := filepath.Join(t.TempDir(), "values.yaml")
+	Must(t, os.WriteFile(values, fmt.Appendf(nil, "{kind: %s, spec: {%s}}", c.Kind.Name, fields), 0o600))
+	Helm(t, verb, c.Name, Path("charts/drover-cluster"), "-n", c.Namespace.Name, "-f", values, "--wait", "--timeout=2m")
 }
 
 // Status returns the status as it is now.

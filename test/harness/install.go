@@ -61,6 +61,7 @@ var chartValues = sync.OnceValues(func() ([]string, error) {
 	return []string{
 		"images.redis=lab.local/redis",
 		"images.valkey=lab.local/valkey",
+		"images.zookeeper=lab.local/zookeeper",
 		// The tag never changes, so only this restarts the operator after a rebuild.
 		fmt.Sprintf("podAnnotations.image-checksum=%x", sha256.Sum256(archive)),
 	}, nil

@@ -76,6 +76,20 @@ func awaitNodeBack(t *testing.T, name string) {
 	})
 }
 
+// BlockPorts drops the traffic between nodes from and to TCP ports, given as "1,2".
+func BlockPorts(t *testing.T, ports string) (restore func()) {
+	t.Helper()
+	NeedLab(t, "filters traffic on nodes")
+	nodes := Nodes(t)
+	filter := func(verb string) {
+		for _, node := range nodes {
+			lab(t, "node-exec", labNumber(node.Name), "iptables", "-w", verb, "FORWARD", "-p", "tcp", "-m", "multiport", "--ports", ports, "-j", "DROP")
+		}
+	}
+	filter("-I")
+	return undoLater(t, func() { filter("-D") })
+}
+
 // Cordon marks a node unschedulable.
 func Cordon(t *testing.T, node string) (uncordon func()) {
 	t.Helper()

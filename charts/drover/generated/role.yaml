@@ -83,6 +83,7 @@ rules:
   resources:
   - operations
   - redisclusters
+  - zookeepers
   verbs:
   - get
   - list
@@ -92,6 +93,7 @@ rules:
   resources:
   - operations/status
   - redisclusters/status
+  - zookeepers/status
   verbs:
   - patch
 - apiGroups:

@@ -77,6 +77,20 @@ func Call[Request, Reply any](ctx context.Context, c *Client, ip string, verb pr
 	return reply, json.Unmarshal(body, &reply)
 }
 
+// Tell sends a verb that has no reply.
+func Tell[Request any](ctx context.Context, c *Client, ip string, verb protocol.Verb[Request, protocol.Nothing], request Request) error {
+	_, err := Call(ctx, c, ip, verb, request)
+	return err
+}
+
+// RootCause drops the addresses around an error, whose ports differ each time and would rewrite the status.
+func RootCause(err error) error {
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return err
+}
+
 func (c *Client) post(ctx context.Context, ip, verb string, body []byte) ([]byte, error) {
 	address := url.URL{Scheme: "https", Host: net.JoinHostPort(ip, strconv.Itoa(c.port)), Path: pathOf(verb)}
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address.String(), bytes.NewReader(body))

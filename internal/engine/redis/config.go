@@ -46,7 +46,7 @@ func checkSetting(name, value string) error {
 	lower := strings.ToLower(name)
 	switch {
 	case slices.Contains(owned, lower) || slices.ContainsFunc(ownedPrefixes, func(prefix string) bool { return strings.HasPrefix(lower, prefix) }):
-		return errors.New("is owned by Drover and cannot be set")
+		return engine.ErrOwned
 	case !settingName.MatchString(name):
 		return errors.New("is not the name of a setting, which has only lower-case letters, digits, dots, hyphens and underscores")
 	case strings.HasPrefix(name, "min-slaves-"):

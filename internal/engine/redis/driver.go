@@ -42,8 +42,8 @@ func (ClusterDriver) New() v1.Cluster { return &v1.RedisCluster{} }
 func (ClusterDriver) Blueprint(cluster v1.Cluster, images engine.Images) (engine.Blueprint, error) {
 	spec := &cluster.(*v1.RedisCluster).Spec
 	pod := engine.PodInputs(&spec.ClusterSpec, string(spec.Distribution), images)
-	if least := oldest[spec.Distribution]; pod.Release.CompareSeries(least) < 0 {
-		return nil, fmt.Errorf("version: Drover runs %s from %s on, not %s", spec.Distribution, least.Version, spec.Version)
+	if err := engine.RefuseOlder(pod.Release, oldest[spec.Distribution]); err != nil {
+		return nil, err
 	}
 	config, err := spellConfig(spec.Config)
 	if err != nil {
@@ -76,14 +76,10 @@ func (b *blueprint) Storage(string) v1.Storage { return b.spec.Storage }
 
 func (b *blueprint) CheckRelease(ran lifecycle.Release) error {
 	wanted := b.pod.Release
-	switch {
-	case ran.Version == "":
-	case wanted.Distribution != ran.Distribution && ran.CompareSeries(fork) > 0:
+	if wanted.Distribution != ran.Distribution && ran.CompareSeries(fork) > 0 {
 		return fmt.Errorf("distribution: %s has run here, and %s cannot read its data; they share a format only up to %s", ran, wanted.Distribution, fork.Version)
-	case wanted.CompareSeries(ran) < 0:
-		return fmt.Errorf("version: %s has run here, so a downgrade to %s is refused: older servers may not read its data", ran, wanted.Version)
 	}
-	return nil
+	return engine.RefuseDowngrade(wanted, ran)
 }
 
 func (b *blueprint) Pod(inputs *lifecycle.PodInputs) workload.Engine {

@@ -3,7 +3,6 @@ package redis
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"strings"
 
 	v1 "drover.dev/drover/api/v1"
@@ -23,7 +22,6 @@ func (b *blueprint) Read(_ context.Context, site *engine.Site, snapshot *lifecyc
 	if site.Password != "" {
 		wish.PasswordHash = node.HashPassword(site.Password)
 	}
-	seen := make(map[string]*plan.Observed, len(snapshot.Members))
 	for _, m := range snapshot.Members {
 		if service := site.Services[m.Name]; service != nil && wish.Exposed && service.Spec.Type == b.spec.Expose.Type {
 			// The server announces the address as a host name, which an IPv6 address cannot be.
@@ -31,16 +29,8 @@ func (b *blueprint) Read(_ context.Context, site *engine.Site, snapshot *lifecyc
 				wish.Addresses[m.Name] = node.Announce{Host: host, Port: port}
 			}
 		}
-		if m.Agent == nil || m.Agent.Facts == nil {
-			continue
-		}
-		if observed, err := parse(m.Agent.Facts); err != nil {
-			m.Agent, m.Silence = nil, err.Error()
-		} else {
-			seen[m.Name] = observed
-		}
 	}
-	cluster, err := plan.Read(snapshot, wish, seen)
+	cluster, err := plan.Read(snapshot, wish, engine.FactsOf(snapshot, parse))
 	if err != nil {
 		return nil, err
 	}
@@ -59,15 +49,11 @@ func parse(facts json.RawMessage) (*plan.Observed, error) {
 
 type reading struct {
 	*plan.Cluster
-	fleet fleet
+	fleet step.Fleet
 }
 
 func (r reading) Act(ctx context.Context, action lifecycle.Step) error {
-	own, isOwn := action.(step.Step)
-	if !isOwn {
-		return fmt.Errorf("%T is not a step for Redis", action)
-	}
-	return own.Run(ctx, r.fleet)
+	return lifecycle.RunStep(ctx, action, r.fleet)
 }
 
 func (r reading) Status(cluster v1.Cluster) {
@@ -82,18 +68,15 @@ type fleet struct {
 }
 
 func (f fleet) Configure(ctx context.Context, peer step.Peer, settings node.Settings) error {
-	_, err := channel.Call(ctx, f.agents, peer.IP, node.Configure, settings)
-	return err
+	return channel.Tell(ctx, f.agents, peer.IP, node.Configure, settings)
 }
 
 func (f fleet) Grant(ctx context.Context, peer step.Peer, token node.Token) error {
-	_, err := channel.Call(ctx, f.agents, peer.IP, node.Grant, token)
-	return err
+	return channel.Tell(ctx, f.agents, peer.IP, node.Grant, token)
 }
 
 func (f fleet) HandOver(ctx context.Context, peer step.Peer, heirID string) error {
-	_, err := channel.Call(ctx, f.agents, peer.IP, node.HandOver, heirID)
-	return err
+	return channel.Tell(ctx, f.agents, peer.IP, node.HandOver, heirID)
 }
 
 func (f fleet) Server(ctx context.Context, peer step.Peer) (step.Server, error) {

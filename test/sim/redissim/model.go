@@ -88,7 +88,7 @@ type reading struct {
 }
 
 func (r reading) Act(ctx context.Context, action lifecycle.Step) error {
-	own, isOwn := action.(step.Step)
+	own, isOwn := action.(lifecycle.EngineStep[step.Fleet])
 	if !isOwn {
 		return fmt.Errorf("%T is not a step for Redis", action)
 	}

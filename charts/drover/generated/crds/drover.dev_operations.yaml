@@ -84,6 +84,7 @@ spec:
                     description: Kind of the cluster.
                     enum:
                     - RedisCluster
+                    - ZooKeeper
                     type: string
                   name:
                     description: Name of the cluster.

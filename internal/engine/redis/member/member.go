@@ -84,8 +84,6 @@ type run struct {
 	answeredAt time.Duration
 }
 
-var errNotRunning = errors.New("the server is not running")
-
 // Running returns the constructor of a Member whose server is the named program.
 func Running(binary string) func(agent.Host) (agent.Member, error) {
 	return func(host agent.Host) (agent.Member, error) {
@@ -149,7 +147,7 @@ func (m *Member) Ready() error {
 func (m *Member) ready() error {
 	switch run := m.run; {
 	case run == nil:
-		return errNotRunning
+		return agent.ErrNotRunning
 	case run.silence != nil:
 		return run.silence
 	case run.info.Loading:

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/engine/redis/node"
 )
 
@@ -84,10 +85,10 @@ func (m *Member) dropIdentityWithoutData() error {
 }
 
 // Exited notes how much of the server's memory has reached the disk.
-func (m *Member) Exited(clean bool) {
+func (m *Member) Exited(exit agent.Exit) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.copy.Live && clean && (m.run.info.AppendOnly || m.run.applied["save"] != "") {
+	if m.copy.Live && exit.Clean && (m.run.info.AppendOnly || m.run.applied["save"] != "") {
 		m.copy.Kept = node.KeptAll
 	}
 	m.copy.Live = false

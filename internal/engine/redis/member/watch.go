@@ -9,6 +9,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/engine/redis/dial"
 	"drover.dev/drover/internal/engine/redis/node"
 )
@@ -19,8 +20,6 @@ const (
 	// Both are shorter than the operator's own deadlines, so that it learns the cause of a silence.
 	answerTimeout       = time.Second
 	silentAnswerTimeout = 400 * time.Millisecond
-	// hungAfter is far longer than any one command that a healthy server runs.
-	hungAfter = 3 * time.Minute
 )
 
 // watch keeps what is known about the server fresh, and the server in line with it.
@@ -80,7 +79,7 @@ func (m *Member) look(ctx context.Context, withNodes bool) (sight, error) {
 	run, at := m.run, m.clock()
 	if run == nil {
 		m.mu.Unlock()
-		return sight{}, errNotRunning
+		return sight{}, agent.ErrNotRunning
 	}
 	timeout := answerTimeout
 	if run.silence != nil {
@@ -98,7 +97,7 @@ func (m *Member) look(ctx context.Context, withNodes bool) (sight, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.run != run {
-		return sight{}, errNotRunning
+		return sight{}, agent.ErrNotRunning
 	}
 	if at < run.lookedAt {
 		return seen, err
@@ -108,7 +107,7 @@ func (m *Member) look(ctx context.Context, withNodes bool) (sight, error) {
 		m.view = view
 	}
 	if err != nil {
-		if at-run.answeredAt > hungAfter {
+		if at-run.answeredAt > agent.HungAfter {
 			slog.Error("the server has hung; killing it")
 			m.host.Process.Kill()
 		}

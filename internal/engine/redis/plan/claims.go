@@ -125,7 +125,7 @@ func (c *Cluster) loss() *lifecycle.Loss {
 // rebuild starts lost shards empty, once that has been accepted.
 func (c *Cluster) rebuild(plan *lifecycle.Plan) {
 	loss := c.health.Loss
-	if loss == nil || !c.snapshot.Desired.Ephemeral && c.snapshot.Record.AcceptedLoss != loss.Token {
+	if loss == nil || !c.snapshot.Accepts(loss) {
 		return
 	}
 	lost := c.lostShards()

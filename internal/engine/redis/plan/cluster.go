@@ -227,7 +227,7 @@ func (c *Cluster) Sustain(plan *lifecycle.Plan) {
 		c.noteLaggards(s)
 		c.confirm(plan, s)
 	}
-	c.memory.saveTo(&plan.Record)
+	lifecycle.Remember(&plan.Record, c.memory)
 }
 
 // Converge plans repairs first, then changes of membership and slots.
@@ -250,7 +250,7 @@ func (c *Cluster) Converge(plan *lifecycle.Plan) {
 		c.outbid(plan)
 	}
 	c.configure(plan)
-	c.memory.saveTo(&plan.Record)
+	lifecycle.Remember(&plan.Record, c.memory)
 }
 
 // up reports whether the server answered, and has loaded its data.

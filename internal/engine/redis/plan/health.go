@@ -52,6 +52,7 @@ func (m *member) health() lifecycle.MemberHealth {
 	switch {
 	case m.leads() && m == m.shard.primary:
 		health.Role, health.Leader = RolePrimary, !m.self.Slots.Empty() || m.seen.Server.Keys > 0
+		health.Sole = health.Leader && len(m.shard.members) == 1
 	case m.up() && m.self.Follows != "":
 		health.Role = RoleReplica
 	}

@@ -1,9 +1,6 @@
 package plan
 
 import (
-	"encoding/json"
-	"fmt"
-
 	"drover.dev/drover/internal/engine/redis/slots"
 	"drover.dev/drover/internal/lifecycle"
 )
@@ -63,14 +60,8 @@ const unknownPrimary = "unknown"
 
 func recall(s *lifecycle.Snapshot) (*memory, error) {
 	m := &memory{Shards: map[string]*shardMemory{}}
-	if s.Record.Engine != nil {
-		if err := json.Unmarshal(s.Record.Engine, m); err != nil {
-			return nil, fmt.Errorf("the record is damaged: %w", err)
-		}
-		return m, nil
-	}
-	if !s.Record.Bootstrapped {
-		return m, nil
+	if s.Record.Engine != nil || !s.Record.Bootstrapped {
+		return m, lifecycle.Recall(&s.Record, m)
 	}
 	for _, member := range s.Members {
 		if m.Shards[member.Group] == nil {
@@ -79,14 +70,6 @@ func recall(s *lifecycle.Snapshot) (*memory, error) {
 		m.Shards[member.Group].Nodes[member.Name] = identity{Volume: s.Volume(member), Unknown: true}
 	}
 	return m, nil
-}
-
-func (m *memory) saveTo(record *lifecycle.Record) {
-	text, err := json.Marshal(m)
-	if err != nil {
-		panic(err) // Strings, numbers and slots always encode.
-	}
-	record.Engine = text
 }
 
 func (s *shardMemory) lead(id string, epoch uint64) {

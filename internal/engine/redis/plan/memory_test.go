@@ -26,7 +26,7 @@ func TestMemoryOfFormat1LosesNothing(t *testing.T) {
 	if err := json.Compact(&stored, record.Engine); err != nil {
 		t.Fatal(err)
 	}
-	if recalled.saveTo(&record); !bytes.Equal(record.Engine, stored.Bytes()) {
+	if lifecycle.Remember(&record, recalled); !bytes.Equal(record.Engine, stored.Bytes()) {
 		t.Errorf("stored  %s\nbecomes %s", stored.Bytes(), record.Engine)
 	}
 }

@@ -30,7 +30,7 @@ func (c *Cluster) configure(plan *lifecycle.Plan) {
 			plan.Do(step.Configure{Peer: m.peer(), Settings: wanted, What: what})
 			plan.Hold(v1.ReasonConfiguring, "giving members %s", what)
 		case m.seen.Rejected != "" && !c.awaitsNewVersion(m):
-			plan.Hold(v1.ReasonConfigRejected, "the server rejects the config, and goes on with the last good one: %s", m.seen.Rejected)
+			plan.RejectConfig(m.seen.Rejected)
 		case m.up() && !m.seen.Applied:
 			plan.Hold(v1.ReasonConfiguring, "%s is applying its settings", m.Name)
 		}

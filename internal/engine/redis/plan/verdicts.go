@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
 
 	"drover.dev/drover/internal/engine/redis/step"
@@ -11,9 +10,7 @@ import (
 // maxHandOverLag, in bytes, is what a replica can catch up on while writers are paused.
 const maxHandOverLag = 32 << 20
 
-func wait(format string, args ...any) lifecycle.Verdict {
-	return lifecycle.Verdict{Wait: fmt.Sprintf(format, args...)}
-}
+var wait = lifecycle.Waitf
 
 // drained reports whether a shard is known to hold nothing that clients could reach.
 func (c *Cluster) drained(s *shard) bool {
@@ -49,7 +46,7 @@ func (c *Cluster) MayRetire(member *lifecycle.Member) lifecycle.Verdict {
 		return lifecycle.Verdict{}
 	case !c.Expendable(member) || m == s.primary:
 		return wait("%s has no other primary that serves", s.name)
-	case m.up() && !(m.seen.Settings.Standby && m.seen.Applied):
+	case m.up() && (!m.seen.Settings.Standby || !m.seen.Applied):
 		return wait("it could still become primary")
 	case m.silent() && m.Pod != nil && m.Pod.Running:
 		return wait("it does not answer, and could still become primary")

@@ -22,7 +22,7 @@ const (
 type task struct{ id, state, cause string }
 
 func (t task) ended() bool {
-	return slices.Contains([]string{"success", "completed", "failed", "cancelled", "canceled"}, t.state) //nolint:misspell // Each server has its own spelling.
+	return slices.Contains([]string{"success", "completed", "failed", "cancelled", "canceled"}, t.state) // Each server has its own spelling.
 }
 
 // MoveAtomically has the servers move the slots, and returns when they have stopped.

@@ -7,14 +7,7 @@ import (
 
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/engine/redis/slots"
-	"drover.dev/drover/internal/lifecycle"
 )
-
-// Step is an action on a Redis cluster.
-type Step interface {
-	lifecycle.Step
-	Run(ctx context.Context, fleet Fleet) error
-}
 
 // Peer is a member as it was observed.
 type Peer struct{ Name, Shard, IP, ID string }

@@ -1,0 +1,10 @@
+apiVersion: drover.dev/v1
+kind: ZooKeeper
+metadata:
+  name: locks
+spec:
+  version: 3.8.0
+  members: 3
+  resources:
+    limits: {memory: 1Gi}
+  storage: {size: 8Gi}

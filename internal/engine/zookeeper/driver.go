@@ -1,0 +1,95 @@
+// Package zookeeper runs ZooKeeper ensembles.
+package zookeeper
+
+import (
+	"fmt"
+	"net"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/engine"
+	"drover.dev/drover/internal/engine/zookeeper/peer"
+	"drover.dev/drover/internal/engine/zookeeper/plan"
+	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/workload"
+)
+
+// imageUser is the uid in the stock image.
+const imageUser = 1000
+
+var (
+	clientPort = corev1.ContainerPort{Name: "client", ContainerPort: peer.Port}
+	oldest     = lifecycle.Release{Version: "3.8"}
+)
+
+// Driver runs the ZooKeeper kind.
+type Driver struct{}
+
+// Kind names the kind.
+func (Driver) Kind() string { return "ZooKeeper" }
+
+// New returns an empty ZooKeeper.
+func (Driver) New() v1.Cluster { return &v1.ZooKeeper{} }
+
+// Blueprint checks a spec.
+func (Driver) Blueprint(cluster v1.Cluster, images engine.Images) (engine.Blueprint, error) {
+	spec := &cluster.(*v1.ZooKeeper).Spec
+	pod := engine.PodInputs(&spec.ClusterSpec, plan.Distribution, images)
+	if err := engine.RefuseOlder(pod.Release, oldest); err != nil {
+		return nil, err
+	}
+	config, err := spellConfig(spec.Config)
+	if err != nil {
+		return nil, err
+	}
+	return &blueprint{spec: spec, pod: pod, config: config}, nil
+}
+
+type blueprint struct {
+	spec   *v1.ZooKeeperSpec
+	pod    lifecycle.PodInputs
+	config map[string]string
+}
+
+func (b *blueprint) pods() int { return int(b.spec.Members + b.spec.Observers) }
+
+func (b *blueprint) Desired() lifecycle.Desired {
+	return lifecycle.Desired{
+		Ephemeral: b.spec.Storage.Ephemeral,
+		Groups:    []lifecycle.DesiredGroup{{Name: plan.Group, Members: b.pods(), Pod: b.pod, VolumeSize: b.spec.Storage.Size.Value()}},
+	}
+}
+
+func (*blueprint) Auth() *v1.Auth              { return nil }
+func (b *blueprint) Storage(string) v1.Storage { return b.spec.Storage }
+
+func (b *blueprint) CheckRelease(ran lifecycle.Release) error {
+	return engine.RefuseDowngrade(b.pod.Release, ran)
+}
+
+func (*blueprint) Pod(*lifecycle.PodInputs) workload.Engine {
+	return workload.Engine{Name: "zookeeper", User: imageUser, Ports: []corev1.ContainerPort{
+		clientPort, {Name: "quorum", ContainerPort: peer.QuorumPort}, {Name: "election", ContainerPort: peer.ElectionPort},
+	}}
+}
+
+// Connections gives each member a Service of its own. A pod's name in DNS may lead to its old IP for
+// half a minute after a restart, which is longer than a roll takes and than most sessions last.
+func (b *blueprint) Connections(site *engine.Site, record *lifecycle.Record) ([]*corev1.Service, *corev1.Secret) {
+	services := []*corev1.Service{site.ClientService(clientPort, b.spec.Expose), site.MembersService(clientPort)}
+	host, port := site.Host(site.BaseName()), strconv.Itoa(peer.Port)
+	var servers []string
+	for ordinal := range max(record.Group(plan.Group).Members, b.pods()) {
+		member := lifecycle.MemberName(site.Name, plan.Group, ordinal)
+		services = append(services, site.MemberService(member, clientPort, nil))
+		if ordinal < b.pods() {
+			servers = append(servers, net.JoinHostPort(site.Host(member), port))
+		}
+	}
+	return services, site.Binding("zookeeper", map[string]string{
+		"host": host, "port": port, "uri": fmt.Sprintf("zookeeper://%s:%s", host, port), "connection-string": strings.Join(servers, ","),
+	})
+}

@@ -1,0 +1,124 @@
+package member
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+
+	"drover.dev/drover/internal/agent"
+	"drover.dev/drover/internal/engine/zookeeper/peer"
+)
+
+// The server keeps its membership beside zoo.cfg, in a file named for its version, and rewrites zoo.cfg to point there.
+const (
+	staticFile   = "zoo.cfg"
+	dynamicFiles = "zoo.cfg.dynamic."
+	proposedFile = dynamicFiles + "next"
+	pointerKey   = "dynamicConfigFile"
+)
+
+func (d *disk) confDir() string { return filepath.Join(d.root, "conf") }
+
+// committed returns no voters when the volume has no membership.
+func (d *disk) committed() (peer.Membership, error) {
+	static, err := readProperties(filepath.Join(d.confDir(), staticFile))
+	if err != nil || static[pointerKey] == "" {
+		return peer.Membership{}, err
+	}
+	name := filepath.Base(static[pointerKey])
+	entries, err := readProperties(filepath.Join(d.confDir(), name))
+	if err != nil || len(entries) == 0 {
+		return peer.Membership{}, err
+	}
+	entries["version"] = strings.TrimPrefix(name, dynamicFiles)
+	return parseMembership(entries), nil
+}
+
+func (d *disk) proposed() (peer.Membership, error) {
+	entries, err := readProperties(filepath.Join(d.confDir(), proposedFile))
+	return parseMembership(entries), err
+}
+
+func parseMembership(entries map[string]string) (membership peer.Membership) {
+	membership.Version, _ = strconv.ParseInt(entries["version"], 16, 64)
+	for name, value := range entries {
+		number, isServer := strings.CutPrefix(name, "server.")
+		id, err := strconv.Atoi(number)
+		if !isServer || err != nil {
+			continue
+		}
+		seat := peer.Voter
+		if addresses, _, _ := strings.Cut(value, ";"); strings.HasSuffix(addresses, ":"+string(peer.Observer)) {
+			seat = peer.Observer
+		}
+		membership = membership.With(peer.ID(id), seat)
+	}
+	return membership
+}
+
+func formatServer(id peer.ID, host string, seat peer.Seat) string {
+	return fmt.Sprintf("server.%d=%s:%d:%d:%s;0.0.0.0:%d", id, host, peer.QuorumPort, peer.ElectionPort, seat, peer.Port)
+}
+
+// writeConfig replaces the server's files, the pointer last. The server must not be running.
+func (d *disk) writeConfig(self peer.ID, settings map[string]string, membership peer.Membership, line func(peer.ID, peer.Seat) string) error {
+	var dynamic, static strings.Builder
+	for _, id := range slices.Concat(membership.Voters, membership.Observers) {
+		dynamic.WriteString(line(id, membership.SeatOf(id)) + "\n")
+	}
+	current := filepath.Join(d.confDir(), dynamicFiles+strconv.FormatInt(membership.Version, 16))
+	settings = maps.Clone(settings)
+	settings["dataDir"], settings[pointerKey] = d.root, current
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		static.WriteString(name + "=" + escape(settings[name]) + "\n")
+	}
+	for _, file := range [][2]string{
+		{filepath.Join(d.root, "myid"), self.String() + "\n"}, {current, dynamic.String()}, {filepath.Join(d.confDir(), staticFile), static.String()},
+	} {
+		if err := agent.EnsureFile(file[0], []byte(file[1])); err != nil {
+			return err
+		}
+	}
+	earlier, _ := filepath.Glob(filepath.Join(d.confDir(), dynamicFiles+"*"))
+	for _, path := range earlier {
+		if path != current && filepath.Base(path) != proposedFile {
+			_ = os.Remove(path) // Nothing reads it again.
+		}
+	}
+	return nil
+}
+
+// escape makes any text one value of a Java properties file.
+func escape(value string) string {
+	var escaped strings.Builder
+	for _, unit := range utf16.Encode([]rune(value)) {
+		if unit < ' ' || unit > '~' || unit == '\\' {
+			fmt.Fprintf(&escaped, `\u%04x`, unit)
+		} else {
+			escaped.WriteByte(byte(unit))
+		}
+	}
+	return escaped.String()
+}
+
+// readProperties reads the plain lines that the server writes. A file that does not exist has none.
+func readProperties(path string) (map[string]string, error) {
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	entries := map[string]string{}
+	for line := range strings.Lines(string(text)) {
+		if name, value, found := strings.Cut(strings.TrimSpace(line), "="); found {
+			entries[name] = value
+		}
+	}
+	return entries, err
+}

@@ -1,0 +1,42 @@
+package member
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/hex"
+	"encoding/pem"
+	"math/big"
+	"time"
+
+	"drover.dev/drover/internal/agent/channel"
+)
+
+// peerIdentity returns, as PEM, the key that all servers of the ensemble derive alike, and a certificate for it.
+// Each trusts only that key, or it would follow the leader of any ensemble that has inherited a peer's IP.
+// ZooKeeper's other means, a SASL login, shuts out a joiner whose ID is lower than a voter's.
+func peerIdentity(key channel.Key) (private, certificate string, err error) {
+	scalar, err := hex.DecodeString(key.Password("zookeeper-peers"))
+	if err != nil {
+		return "", "", err
+	}
+	signer, err := ecdsa.ParseRawPrivateKey(elliptic.P256(), scalar)
+	if err != nil {
+		return "", "", err
+	}
+	template := &x509.Certificate{
+		SerialNumber: big.NewInt(1), Subject: pkix.Name{CommonName: "peer"}, IsCA: true, BasicConstraintsValid: true,
+		NotBefore: time.Unix(0, 0), NotAfter: time.Date(9999, time.December, 31, 0, 0, 0, 0, time.UTC),
+	}
+	signed, err := x509.CreateCertificate(rand.Reader, template, template, signer.Public(), signer)
+	if err != nil {
+		return "", "", err
+	}
+	encoded, err := x509.MarshalPKCS8PrivateKey(signer)
+	encode := func(kind string, der []byte) string {
+		return string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}))
+	}
+	return encode("PRIVATE KEY", encoded), encode("CERTIFICATE", signed), err
+}

@@ -1,0 +1,120 @@
+package member
+
+import (
+	"crypto/sha1"
+	"encoding/base64"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"drover.dev/drover/internal/agent/channel"
+)
+
+const (
+	mebibyte = 1 << 20
+	// superUser may change the membership, while ACLs stay in force for everyone else.
+	superUser = "drover"
+)
+
+// launch is how the Java process is set up, beyond what is kept on the volume.
+type launch struct {
+	runDir      string
+	key         channel.Key
+	memoryLimit int64
+	// votesEmpty is true only for the founder of an empty ensemble. Any other empty server could elect a leader that lacks committed writes.
+	votesEmpty bool
+}
+
+// settings returns the user's config over Drover's defaults, and under what Drover owns.
+func (l launch) settings(user map[string]string) map[string]string {
+	const wordsSetting = "4lw.commands.whitelist"
+	settings := map[string]string{
+		"tickTime": "2000", "initLimit": "10", "syncLimit": "2",
+		"preAllocSize": "16384", "autopurge.snapRetainCount": "3", "autopurge.purgeInterval": "1",
+		"admin.enableServer": "false", wordsSetting: "ruok,stat,conf,isro",
+		// Behind a NodePort or a load balancer, many clients share one address.
+		"maxClientCnxns": "0",
+		// Closing a TLS connection to a peer that is cut off can block for minutes.
+		"leader.closeSocketAsync": "true", "learner.closeSocketAsync": "true",
+		// The server's own limits make it wait up to a minute for a peer that has long been back.
+		"cnxTimeout": "1000", "connectToLearnerMasterLimit": "1",
+		"fastleader.minNotificationInterval": "100", "fastleader.maxNotificationInterval": "400",
+	}
+	maps.Copy(settings, user)
+	digest := sha1.Sum([]byte(superUser + ":" + l.key.Password(superUser))) // The form that ZooKeeper takes.
+	maps.Copy(settings, map[string]string{
+		"reconfigEnabled": "true", "standaloneEnabled": "false", "quorumListenOnAllIPs": "true", "electionPortBindRetry": "0",
+		wordsSetting:    "srvr,mntr," + settings[wordsSetting], // The agent needs these two.
+		"db.autocreate": strconv.FormatBool(l.votesEmpty),
+		"DigestAuthenticationProvider.superDigest": superUser + ":" + base64.StdEncoding.EncodeToString(digest[:]),
+
+		"sslQuorum": "true", "ssl.quorum.hostnameVerification": "false", "ssl.quorum.clientHostnameVerification": "false",
+		"ssl.quorum.keyStore.location": filepath.Join(l.runDir, keyFile), "ssl.quorum.trustStore.location": filepath.Join(l.runDir, trustFile),
+	})
+	return settings
+}
+
+// The files in the pod's scratch space.
+const (
+	hostsFile    = "hosts"
+	keyFile      = "peer-key.pem"
+	trustFile    = "peer-trust.pem"
+	securityFile = "java.security"
+	loggingFile  = "logback.xml"
+)
+
+// chattyLogger would note each of the agent's looks.
+const chattyLogger = "org.apache.zookeeper.server.NIOServerCnxn"
+
+// logging replaces the image's file, which lies in the folder that ZOOCFGDIR no longer names.
+const logging = `<configuration>
+  <appender name="out" class="ch.qos.logback.core.ConsoleAppender">
+    <encoder><pattern>%d{ISO8601} %-5p [%t] %c{0}: %m%n</pattern></encoder>
+  </appender>
+  <logger name="` + chattyLogger + `" level="WARN"/>
+  <root level="INFO"><appender-ref ref="out"/></root>
+</configuration>
+`
+
+func (l launch) writeFiles() error {
+	private, certificate, err := peerIdentity(l.key)
+	if err != nil {
+		return err
+	}
+	for name, text := range map[string]string{
+		keyFile:      private + certificate,
+		trustFile:    certificate,
+		securityFile: "networkaddress.cache.ttl=0\nnetworkaddress.cache.negative.ttl=0\n",
+		loggingFile:  logging,
+	} {
+		err = errors.Join(err, os.WriteFile(filepath.Join(l.runDir, name), []byte(text), 0o600))
+	}
+	return err
+}
+
+// debianCodec is missing from the class path of Debian's build. Without it, the first TLS connection silently ends the election listener.
+const debianCodec = "/usr/share/java/netty-codec.jar"
+
+// environment steers zkServer.sh.
+func (l launch) environment(confDir string) []string {
+	in := func(name string) string { return filepath.Join(l.runDir, name) }
+	flags := []string{
+		"-XX:+ExitOnOutOfMemoryError", "-XX:-HeapDumpOnOutOfMemoryError", "-XX:-UsePerfData", "-Djava.io.tmpdir=" + l.runDir,
+		"-Djdk.net.hosts.file=" + in(hostsFile), "-Djava.security.properties=" + in(securityFile),
+		"-Dlogback.configurationFile=" + in(loggingFile), "-Dorg.slf4j.simpleLogger.log." + chattyLogger + "=warn",
+		os.Getenv("SERVER_JVMFLAGS"),
+	}
+	environment := []string{"ZOOCFGDIR=" + confDir, "ZOO_LOG_DIR=" + l.runDir, "JMXDISABLE=true", "SERVER_JVMFLAGS=" + strings.Join(flags, " ")}
+	if _, err := os.Stat(debianCodec); err == nil {
+		environment = append(environment, "CLASSPATH="+strings.TrimSuffix(debianCodec+":"+os.Getenv("CLASSPATH"), ":"))
+	}
+	if l.memoryLimit > 0 && os.Getenv("ZK_SERVER_HEAP") == "" {
+		// The rest is for Java's own needs, socket buffers and the agent.
+		heap := max((l.memoryLimit/mebibyte-128)*3/4, 24)
+		environment = append(environment, "ZK_SERVER_HEAP="+strconv.FormatInt(heap, 10))
+	}
+	return environment
+}

@@ -1,0 +1,156 @@
+// Package member is ZooKeeper's half of the agent.
+package member
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"drover.dev/drover/internal/agent"
+	"drover.dev/drover/internal/agent/channel"
+	"drover.dev/drover/internal/engine/zookeeper/peer"
+)
+
+// Member runs one server.
+type Member struct {
+	host agent.Host
+	id   peer.ID
+	// namePrefix is the pod's name less its ordinal.
+	namePrefix string
+	disk       disk
+	directory  *directory
+	storedOn   agent.Note[stored]
+
+	// mu guards what follows, and is never held while waiting for the server or a peer.
+	mu         sync.Mutex
+	stored     *stored
+	configured chan struct{}
+	trial      trial
+	run        *run
+}
+
+// stored is what the agent needs to start the server with no operator.
+type stored struct {
+	Settings peer.Settings `json:"settings"`
+	// Proven is the last config of the user's with which the server has served.
+	Proven map[string]string `json:"proven,omitempty"`
+	// Founding is acted on at every start until the server has led by it, since a crash can undo each part of it.
+	Founding peer.Founding `json:"founding,omitzero"`
+	Founded  bool          `json:"founded,omitempty"`
+}
+
+// run is what holds only for one start of the server. Member.mu guards it.
+type run struct {
+	config map[string]string
+	// founding is the epoch of the Founding that this start acts on, if any.
+	founding int64
+	served   bool
+
+	report     report
+	silence    error
+	lookedAt   time.Time
+	answeredAt time.Time
+}
+
+var errStarting = errors.New("the server is starting, or loading its data")
+
+// New returns the Member of host.
+func New(host agent.Host) (agent.Member, error) {
+	prefix := host.Name[:strings.LastIndexByte(host.Name, '-')+1]
+	ordinal, err := strconv.Atoi(host.Name[len(prefix):])
+	if err != nil {
+		return nil, fmt.Errorf("the pod's name has no ordinal: %w", err)
+	}
+	m := &Member{
+		host: host, id: peer.ID(ordinal + 1), namePrefix: prefix, disk: disk{root: host.DataDir},
+		storedOn: agent.NoteOn[stored](host, "settings"), configured: make(chan struct{}),
+	}
+	if m.stored, err = m.storedOn.Read(); err != nil {
+		return nil, err
+	}
+	if m.stored != nil {
+		close(m.configured)
+	}
+	m.directory, err = newDirectory(m)
+	return m, err
+}
+
+// HasData reports whether the volume holds a snapshot or a log.
+func (m *Member) HasData() bool { return m.disk.hasData() }
+
+// Run keeps the server running until ctx ends. There is no role to hand over.
+func (m *Member) Run(ctx context.Context) error {
+	var work sync.WaitGroup
+	work.Go(func() { m.host.Process.Keep(ctx, m) })
+	work.Go(func() { m.watch(ctx) })
+	work.Go(func() { m.directory.keep(ctx) })
+	work.Wait()
+	return nil
+}
+
+// Register adds the verbs of a ZooKeeper agent.
+func (m *Member) Register(server *channel.Server) {
+	channel.HandleAction(server, peer.Configure, m.configure)
+	channel.HandleAction(server, peer.Locate, m.directory.learn)
+	channel.Handle(server, peer.Greet, m.directory.answerGreeting)
+	channel.HandleAction(server, peer.Found, m.found)
+	channel.HandleAction(server, peer.Reconfigure, m.reconfigure)
+}
+
+// Ready returns why the server is not serving, or nil. A joiner is ready as soon as it has synced, since it then serves as well as any.
+func (m *Member) Ready() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	switch run := m.run; {
+	case run == nil:
+		return agent.ErrNotRunning
+	case run.silence != nil:
+		return run.silence
+	case run.report.mode == peer.NotServing:
+		return errors.New("not part of a quorum")
+	}
+	return nil
+}
+
+// Facts looks at the server now and reports all that is known.
+func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
+	m.directory.operatorCalled()
+	seen, silence := m.look(ctx)
+	facts, err := m.disk.facts(seen.mode == peer.NotServing)
+	if err != nil {
+		return nil, err
+	}
+	facts.Mode, facts.Version, facts.SyncedVoters, facts.Addresses = seen.mode, seen.version, seen.syncedVoters, m.directory.all()
+	if silence != nil {
+		facts.Silence = silence.Error()
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.stored != nil {
+		facts.Settings, facts.InForce, facts.Rejected = &m.stored.Settings, m.stored.Proven, m.trial.rejected()
+		facts.Founding, facts.Founded = m.stored.Founding.Epoch, m.stored.Founded
+		facts.Running = m.run != nil
+		facts.NeedsRestart = m.run != nil && !maps.Equal(m.run.config, m.configToStart())
+	}
+	return json.Marshal(facts)
+}
+
+// store replaces what is stored. It needs mu.
+func (m *Member) store(next stored) error {
+	if err := m.storedOn.Write(next); err != nil {
+		return err
+	}
+	if m.stored == nil {
+		close(m.configured)
+	}
+	m.stored = &next
+	return nil
+}
+
+func (m *Member) podName(id peer.ID) string { return m.namePrefix + strconv.Itoa(int(id)-1) }

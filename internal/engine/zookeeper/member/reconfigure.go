@@ -1,0 +1,52 @@
+package member
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"time"
+
+	"github.com/go-zookeeper/zk"
+
+	"drover.dev/drover/internal/agent/channel"
+	"drover.dev/drover/internal/engine/zookeeper/peer"
+)
+
+const (
+	sessionTimeout = 10 * time.Second
+	// commitWait is for a leader that removes itself, and so drops the connection before it can answer.
+	commitWait = time.Second
+)
+
+// reconfigure has the server commit one change. Closing the session is the one further write
+// after which a removed server is not needed any more.
+func (m *Member) reconfigure(ctx context.Context, change peer.Change) error {
+	if err := m.Ready(); err != nil {
+		return channel.NotDone("%w", err)
+	}
+	joining, leaving := []string(nil), []string{change.Server.String()}
+	if change.Seat != peer.NoSeat {
+		m.mu.Lock()
+		joining, leaving = []string{m.serverLine(change.Server, change.Seat)}, nil
+		m.mu.Unlock()
+	}
+	session, _, err := zk.Connect([]string{clientAddress}, sessionTimeout, zk.WithLogger(log.New(io.Discard, "", 0)))
+	if err != nil {
+		return channel.NotDone("%w", err)
+	}
+	defer func() { go session.Close() }() // It waits for a server that may be in an election by then.
+	defer context.AfterFunc(ctx, session.Close)()
+	if err = session.AddAuth("digest", []byte(superUser+":"+m.host.Key.Password(superUser))); err == nil {
+		_, err = session.IncrementalReconfig(joining, leaving, change.Version)
+	}
+	for waiting := time.Now(); ctx.Err() == nil && time.Since(waiting) < commitWait; time.Sleep(10 * time.Millisecond) {
+		if now, _ := m.disk.committed(); now.Version > change.Version && now.SeatOf(change.Server) == change.Seat {
+			return nil
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("the server refuses the change: %w", err)
+	}
+	return ctx.Err()
+}

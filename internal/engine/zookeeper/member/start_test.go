@@ -1,0 +1,110 @@
+package member
+
+import (
+	"os"
+	"path/filepath"
+	"reflect"
+	"testing"
+
+	"drover.dev/drover/internal/agent"
+	"drover.dev/drover/internal/agent/channel"
+	"drover.dev/drover/internal/engine/zookeeper/peer"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// memberOn returns server 2.
+func memberOn(t *testing.T, dataDir string) *Member {
+	t.Helper()
+	built, err := New(agent.Host{
+		Name: "locks-zk-1", IP: "127.0.0.1", DataDir: dataDir, RunDir: t.TempDir(), Key: channel.Key("key"), Process: agent.NewProcess(),
+	})
+	must(t, err)
+	return built.(*Member)
+}
+
+// start prepares a start, and returns the zoo.cfg and the membership that the server would find.
+func start(t *testing.T, m *Member) (map[string]string, peer.Membership) {
+	t.Helper()
+	_, err := m.Command(t.Context())
+	must(t, err)
+	settings, err := readProperties(filepath.Join(m.disk.confDir(), staticFile))
+	must(t, err)
+	membership, err := m.disk.committed()
+	must(t, err)
+	return settings, membership
+}
+
+var seed = peer.Membership{Version: 7 << 32, Voters: []peer.ID{1, 3}}
+
+func TestAJoinerNeverListsItselfAsAVoter(t *testing.T) {
+	m := memberOn(t, t.TempDir())
+	must(t, m.configure(t.Context(), peer.Settings{Seed: seed}))
+	for range 2 {
+		settings, membership := start(t, memberOn(t, m.host.DataDir))
+		want := peer.Membership{Version: seed.Version - 1, Voters: seed.Voters, Observers: []peer.ID{2}}
+		if !reflect.DeepEqual(membership, want) || settings["db.autocreate"] != "false" {
+			t.Errorf("it starts with %+v and db.autocreate=%s", membership, settings["db.autocreate"])
+		}
+	}
+}
+
+func TestAFounderVotesEmptyAfterACrashButNotAfterItHasLed(t *testing.T) {
+	m := memberOn(t, t.TempDir())
+	must(t, m.configure(t.Context(), peer.Settings{Seed: seed}))
+	if m.found(t.Context(), peer.Founding{Epoch: 9}) == nil {
+		t.Error("a founder that was chosen for its data goes on without it")
+	}
+	must(t, m.found(t.Context(), peer.Founding{Epoch: 9, Empty: true}))
+	for range 2 {
+		m = memberOn(t, m.host.DataDir)
+		settings, membership := start(t, m)
+		if !reflect.DeepEqual(membership, peer.Membership{Version: 9 << 32, Voters: []peer.ID{2}}) || settings["db.autocreate"] != "true" || m.disk.epoch("acceptedEpoch") != 9 {
+			t.Errorf("it starts with %+v and %v", membership, settings)
+		}
+	}
+	must(t, m.noteServing(m.run))
+	must(t, os.RemoveAll(m.disk.dataPath("")))
+	if settings, _ := start(t, memberOn(t, m.host.DataDir)); settings["db.autocreate"] != "false" {
+		t.Error("it would start empty a second time")
+	}
+}
+
+func TestAConfigIsBlamedOnlyIfTheServerStartsWithoutIt(t *testing.T) {
+	m := memberOn(t, t.TempDir())
+	must(t, m.configure(t.Context(), peer.Settings{Seed: seed, Config: map[string]string{"tickTime": "1"}, Fallback: map[string]string{"tickTime": "2"}}))
+	for i, c := range []struct {
+		want   string
+		gaveUp bool
+	}{{"1", false}, {"1", true}, {"2", true}, {"1", true}, {"2", false}} {
+		if settings, _ := start(t, m); settings["tickTime"] != c.want {
+			t.Errorf("start %d has tickTime=%s", i, settings["tickTime"])
+		}
+		if m.Exited(agent.Exit{GaveUp: c.gaveUp, Cause: "exit status 2"}); m.trial.rejected() != "" {
+			t.Errorf("start %d rejects the config", i)
+		}
+	}
+}
+
+func TestUsersTextStaysOneValue(t *testing.T) {
+	if got := escape("a\\\nskipACL=yes é😀"); got != `a\u005c\u000askipACL=yes \u00e9\ud83d\ude00` {
+		t.Error(got)
+	}
+}
+
+func TestComplaint(t *testing.T) {
+	for output, want := range map[string]string{
+		"java.io.IOException: outer\n\tat a.B.c(B.java:1)\nCaused by: java.lang.ClassNotFoundException: x.Y\n\t... 3 more\nExiting\n": "java.lang.ClassNotFoundException: x.Y",
+		"Error occurred during initialization of VM\nToo small maximum heap\n":                                                        "Error occurred during initialization of VM: Too small maximum heap",
+		"one\ntwo\n": "two", "": "",
+	} {
+		if got := new(Member).Complaint(output); got != want {
+			t.Errorf("%q gives %q", output, got)
+		}
+	}
+}

@@ -1,0 +1,77 @@
+package plan
+
+import (
+	"maps"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/engine/zookeeper/peer"
+	"drover.dev/drover/internal/engine/zookeeper/step"
+	"drover.dev/drover/internal/lifecycle"
+)
+
+// locate passes on the addresses at which agents have just answered.
+func (e *Ensemble) locate(plan *lifecycle.Plan) {
+	for _, m := range e.members {
+		if m.seen == nil || !m.Staying() {
+			continue
+		}
+		news := peer.Addresses{}
+		for _, other := range e.members {
+			if other != m && other.seen != nil && other.Staying() && m.seen.Addresses[other.id] != other.Pod.IP {
+				news[other.id] = other.Pod.IP
+			}
+		}
+		if len(news) > 0 {
+			plan.Do(step.Locate{Target: m.target(), Addresses: news})
+		}
+	}
+}
+
+// configure brings every agent's settings in line with the spec. No server can start before it knows a voter.
+func (e *Ensemble) configure(plan *lifecycle.Plan) {
+	if e.Voters() == 0 {
+		return
+	}
+	for _, m := range e.members {
+		if m.seen == nil {
+			continue
+		}
+		if what := e.difference(m); what != "" {
+			plan.Do(step.Configure{Target: m.target(), Settings: e.settings(), What: what})
+			plan.Hold(v1.ReasonConfiguring, "giving members %s", what)
+		} else if m.seen.Rejected != "" {
+			plan.RejectConfig(m.seen.Rejected)
+		}
+	}
+}
+
+func (e *Ensemble) settings() peer.Settings {
+	settings := peer.Settings{Config: e.wish.Config, Namespace: e.wish.Namespace, Subdomain: e.wish.Subdomain, Seed: e.memory.Committed}
+	if e.leader != nil {
+		settings.Fallback = e.leader.seen.InForce
+	}
+	return settings
+}
+
+// difference names what the member must be told, if anything.
+func (e *Ensemble) difference(m *member) string {
+	switch has := m.seen.Settings; {
+	case has == nil || has.Namespace != e.wish.Namespace || has.Subdomain != e.wish.Subdomain:
+		return "the first settings"
+	case !maps.Equal(has.Config, e.wish.Config):
+		return "the new config"
+	case m.mode() == peer.NotServing && has.Seed.Version < e.memory.Committed.Version && m.seen.Committed.Misleads(m.id, e.memory.Committed):
+		return "the present membership"
+	}
+	return ""
+}
+
+// configRejected reports whether a server has failed to start with the config that the spec has now.
+func (e *Ensemble) configRejected() bool {
+	for _, m := range e.members {
+		if m.seen != nil && m.seen.Rejected != "" && maps.Equal(m.seen.Settings.Config, e.wish.Config) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,42 @@
+//go:build bench
+
+package bench
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"drover.dev/drover/test/harness"
+	"drover.dev/drover/test/harness/zktest"
+)
+
+func TestZooKeeper(t *testing.T) {
+	const lone = `printf 'dataDir=/data\nclientPort=2181\nadmin.enableServer=false\n' >/conf/zoo.cfg && exec zkServer.sh start-foreground`
+	startBare := func(t *testing.T) time.Duration {
+		t.Helper()
+		// Java's start is most of the time, so these count only once their servers answer.
+		return startBarePods(t, 3, 1000, corev1.Container{Image: zktest.Image(t), Command: []string{"sh", "-c", lone}}, func(pod corev1.Pod) error {
+			if m := zktest.Ask(pod); m.Mode == "" {
+				return fmt.Errorf("%s does not serve", pod.Name)
+			}
+			return nil
+		})
+	}
+	bare := measureBaseline(t, "three bare pods", startBare)
+
+	e := zktest.Watched(t, harness.NewNamespace(t), "db")
+	bare.compare("ZooKeeper: apply to Ready, 3 members", "2× or less", timed(func() {
+		e.Create(t, "members: 3")
+		harness.AwaitClosely(t, "Ready", func() error { return e.Expect(harness.Ready, true) })
+	}))
+	e.StartLedger(t)
+	atRest := gapAtRest(t, e.Cluster, e.Ledger)
+	bare.compare("ZooKeeper: rolling restart, duration", "", timed(func() {
+		e.Operate(t, "restart", "type: Restart").AwaitEnd(t, harness.Ready)
+		e.AwaitReady(t)
+	}))
+	atRest.compare("ZooKeeper: rolling restart, longest write gap", "", e.Ledger.Check(t).LongestGap())
+}
