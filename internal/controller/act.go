@@ -75,6 +75,8 @@ func (p *pass) do(ctx context.Context, reading engine.Reading, step lifecycle.St
 		var options []client.DeleteOption
 		if step.Force {
 			options = append(options, client.GracePeriodSeconds(0))
+		} else if step.Hurry {
+			options = append(options, client.GracePeriodSeconds(2))
 		}
 		err = p.remove(ctx, &corev1.Pod{ObjectMeta: identify(step.Member, step.UID)}, options...)
 	case lifecycle.DeleteClaim:

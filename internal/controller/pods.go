@@ -19,8 +19,14 @@ import (
 const slowStart = 5 * time.Second
 
 func describePod(pod *corev1.Pod) *lifecycle.Pod {
+	var memoryLimit int64
+	for i := range pod.Spec.Containers {
+		if container := &pod.Spec.Containers[i]; container.Name == workload.EngineContainer {
+			memoryLimit = container.Resources.Limits.Memory().Value()
+		}
+	}
 	return &lifecycle.Pod{
-		UID: string(pod.UID), IP: pod.Status.PodIP, Revision: pod.Labels[v1.LabelRevision],
+		UID: string(pod.UID), IP: pod.Status.PodIP, Revision: pod.Labels[v1.LabelRevision], MemoryLimit: memoryLimit,
 		Terminating: pod.DeletionTimestamp != nil, Node: lifecycle.Node{Name: pod.Spec.NodeName},
 		Running: slices.ContainsFunc(pod.Status.ContainerStatuses, func(status corev1.ContainerStatus) bool {
 			return status.Name == workload.EngineContainer && status.State.Running != nil

@@ -3,7 +3,6 @@ package lifecycle
 import (
 	"cmp"
 	"fmt"
-	"math"
 
 	v1 "drover.dev/drover/api/v1"
 )
@@ -49,8 +48,8 @@ func (p *planner) whyUnready(m *Member) *Hold {
 		return Holdf(v1.ReasonStarting, "its pod does not exist yet")
 	case m.Agent == nil && !m.Pod.Running:
 		return Holdf(v1.ReasonStarting, "its pod is starting")
-	case m.Agent == nil && p.memoryLimit(m) < leastMemory:
-		return Holdf(v1.ReasonMemberCrashing, "its memory limit of %s is too small to start in, so it hangs or is OOMKilled", Bytes(p.memoryLimit(m)))
+	case p.starved(m):
+		return Holdf(v1.ReasonMemberCrashing, "its memory limit of %s is too small to start in, so it hangs or is OOMKilled", Bytes(m.Pod.MemoryLimit))
 	case m.Agent == nil:
 		return Holdf(v1.ReasonMemberNotReady, "its agent does not answer: %s", m.Silence)
 	case m.Agent.Foreign != "":
@@ -70,11 +69,8 @@ func (p *planner) whyUnready(m *Member) *Hold {
 // leastMemory is where the agent itself begins to thrash, and so cannot say what is wrong.
 const leastMemory = 16 << 20
 
-func (p *planner) memoryLimit(m *Member) int64 {
-	if limits := p.was.Pods[m.Pod.Revision].Resources.Limits; !limits.Memory().IsZero() {
-		return limits.Memory().Value()
-	}
-	return math.MaxInt64
+func (p *planner) starved(m *Member) bool {
+	return m.Agent == nil && m.Pod.MemoryLimit > 0 && m.Pod.MemoryLimit < leastMemory
 }
 
 // checkRelease catches an image that holds another engine than the spec names, which no rollout would mend.

@@ -12,7 +12,7 @@ func (p *planner) clearDeadNodes() {
 		switch {
 		case p.disturbed[m.Group]:
 		case m.Pod != nil && m.Pod.Node.Gone:
-			p.Do(DeletePod{m.Name, m.Pod.UID, true, "node " + m.Pod.Node.Name + " is gone"})
+			p.Do(DeletePod{Member: m.Name, UID: m.Pod.UID, Force: true, Why: "node " + m.Pod.Node.Name + " is gone"})
 		case m.Claim == nil || p.Retired(m):
 		case m.Claim.Stranded && p.engine.Expendable(m):
 			p.Hold(v1.ReasonReplacing, "replacing %s, whose volume is on a node that is gone", m.Name)

@@ -74,7 +74,7 @@ func (p *planner) stuck(m *Member) bool {
 	if !p.outdated(m) || !m.Staying() || m.Pod.Node.Silent {
 		return false
 	}
-	idle := m.Agent == nil && !m.Pod.Running || p.health.Members[m.Name].Down
+	idle := m.Agent == nil && !m.Pod.Running || p.starved(m) || p.health.Members[m.Name].Down
 	// A pod that is merely starting is left alone, unless its successor is known to do better.
 	return idle && (broken(p.members[m.Name]) || m.UnreadyFor > Patience || p.proven(p.wantedRevision(m.Group)))
 }
@@ -149,7 +149,7 @@ func (p *planner) replace(m *Member, why string) {
 	p.disturbed[m.Group] = true
 	p.moveTemplate(m.Group)
 	if revision := p.wantedRevision(m.Group); p.was.Group(m.Group).Revision == revision && p.SetRevisions[m.Group] == revision {
-		p.Do(DeletePod{Member: m.Name, UID: m.Pod.UID, Why: why})
+		p.Do(DeletePod{Member: m.Name, UID: m.Pod.UID, Hurry: p.starved(m), Why: why})
 	}
 }
 

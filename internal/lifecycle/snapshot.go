@@ -85,6 +85,8 @@ type Pod struct {
 	UID, IP, Revision string
 	// Running is true when the engine's container is.
 	Running, Ready, Terminating bool
+	// MemoryLimit is that of the engine's container in bytes, or 0.
+	MemoryLimit int64
 	// Node has no name until the pod is scheduled.
 	Node Node
 }

@@ -27,6 +27,8 @@ type DeletePod struct {
 	Member, UID string
 	// Force does not wait for the node to confirm that the pod has stopped.
 	Force bool
+	// Hurry cuts short the grace period of a pod that has nothing to save, and is too starved to stop.
+	Hurry bool
 	Why   string
 }
 
@@ -60,7 +62,7 @@ func (p *Plan) Discard(m *Member, force bool, why string) {
 		p.Do(DeleteClaim{m.Name, m.Claim.UID, why})
 	}
 	if m.Staying() || m.Pod != nil && force {
-		p.Do(DeletePod{m.Name, m.Pod.UID, force, why})
+		p.Do(DeletePod{Member: m.Name, UID: m.Pod.UID, Force: force, Why: why})
 	}
 }
 
