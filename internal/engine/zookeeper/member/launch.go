@@ -24,8 +24,7 @@ type launch struct {
 	runDir      string
 	key         channel.Key
 	memoryLimit int64
-	// votesEmpty is true only for the founder of an empty ensemble. Any other empty server could elect a leader that lacks committed writes.
-	votesEmpty bool
+	votesEmpty  bool
 }
 
 // settings returns the user's config over Drover's defaults, and under what Drover owns.

@@ -28,21 +28,16 @@ func (m *Member) Command(ctx context.Context) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	known = known.Newer(m.stored.Settings.Seed)
-	founds := m.stored.Founding.Epoch > 0 && !m.stored.Founded
-	if founding := m.stored.Founding; founds {
-		known, next.founding = known.Newer(founding.Membership(m.id)), founding.Epoch
-		if err := m.disk.prepareFounding(founding); err != nil {
+	start := peer.NextStart(m.id, known.Newer(m.stored.Settings.Seed), m.stored.Founding, m.stored.Founded)
+	if next.founding = start.Founding; start.Founding > 0 {
+		if err := m.disk.prepareFounding(m.stored.Founding); err != nil {
 			return nil, err
 		}
 	}
 
-	launch := launch{
-		runDir: m.host.RunDir, key: m.host.Key, memoryLimit: agent.MemoryLimit(),
-		votesEmpty: founds && m.stored.Founding.Empty,
-	}
+	launch := launch{runDir: m.host.RunDir, key: m.host.Key, memoryLimit: agent.MemoryLimit(), votesEmpty: start.VotesEmpty}
 	err = errors.Join(
-		m.disk.writeConfig(m.id, launch.settings(next.config), known.ToStart(m.id), m.serverLine),
+		m.disk.writeConfig(m.id, launch.settings(next.config), start.Membership, m.serverLine),
 		m.directory.publish(m.stored.Settings), launch.writeFiles(),
 	)
 	if err != nil {
