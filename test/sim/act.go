@@ -78,10 +78,10 @@ func (w *World) do(reading Reading, step lifecycle.Step) error {
 	case lifecycle.Note:
 	case lifecycle.DeletePod:
 		if pod := w.pod(step.Member); pod != nil && pod.shown.UID == step.UID {
-			if step.Force && pod.running && !w.askedToReplace(step.Member) {
+			if step.Force && pod.running && !w.AskedToReplace(step.Member) {
 				w.Failf("forced deletion: %s still runs, and nobody asked to replace it", pod.Name)
 			}
-			if pod.Volume != nil && pod.Volume.heldByPod && !w.askedToReplace(step.Member) {
+			if pod.Volume != nil && pod.Volume.heldByPod && !w.AskedToReplace(step.Member) {
 				pod.Volume.givenUp = false
 			}
 			w.deletePod(pod, step.Force)
@@ -90,7 +90,7 @@ func (w *World) do(reading Reading, step lifecycle.Step) error {
 		if claim := w.claim(step.Member); claim != nil && claim.shown.UID == step.UID {
 			// Only a member that does not work is given up on a person's word.
 			works := slices.ContainsFunc(w.status.Members, func(m v1.MemberStatus) bool { return m.Name == step.Member && m.Ready })
-			claim.shown.Terminating, claim.givenUp = true, claim.givenUp || w.askedToReplace(step.Member) && !works
+			claim.shown.Terminating, claim.givenUp = true, claim.givenUp || w.AskedToReplace(step.Member) && !works
 		}
 	case lifecycle.ResizeClaim:
 		if claim := w.claim(step.Member); claim != nil && claim.shown.UID == step.UID {

@@ -32,6 +32,9 @@ type Pod struct {
 	startAt  time.Duration
 }
 
+// Terminating reports whether the pod has been deleted.
+func (p *Pod) Terminating() bool { return p.shown.Terminating || p.Abandoned }
+
 // Volume is a claim, and the disk behind it.
 type Volume struct {
 	Place

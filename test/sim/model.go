@@ -5,12 +5,18 @@ package sim
 import (
 	"context"
 	"maps"
+	"strconv"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/lifecycle"
 )
 
 // Spec is what a person asks for, in terms that all engines share.
 type Spec struct {
+	// An engine with one group may use Groups for another size.
 	Groups, Members int
 	// Image is empty for the stock image of Version.
 	Version, Image string
@@ -28,6 +34,8 @@ type Engine struct {
 	Configs         []map[string]string
 	// Steps are the reasons of the engine's steps, and Events what its Model counts. A run must meet them all.
 	Steps, Events []string
+	// Lacks names what the frame expects of every run, and this engine cannot do.
+	Lacks []string
 }
 
 // Model stands in for an engine's agents, servers and clients.
@@ -58,6 +66,9 @@ type Model interface {
 	WhyUnready(spec Spec) string
 }
 
+// Auditor is a Model that holds each plan against the truth, at the moment of its observation.
+type Auditor interface{ Audit(plan *lifecycle.Plan) }
+
 // Blueprint is the part of engine.Blueprint that a pass needs.
 type Blueprint interface {
 	Desired() lifecycle.Desired
@@ -81,6 +92,18 @@ const (
 	// PowerCut also loses what had not reached the disk.
 	PowerCut
 )
+
+// ClusterSpec is the part of a cluster's spec that all kinds share.
+func (s Spec) ClusterSpec() v1.ClusterSpec {
+	config := v1.Config{}
+	for name, value := range s.Config {
+		config[name] = apiextensionsv1.JSON{Raw: []byte(strconv.Quote(value))}
+	}
+	return v1.ClusterSpec{
+		Version: s.Version, Image: s.Image, Config: config,
+		Storage: v1.Storage{Size: resource.NewQuantity(s.VolumeSize, resource.BinarySI)},
+	}
+}
 
 func (s Spec) sameBesidesPause(other Spec) bool {
 	return s.Groups == other.Groups && s.Members == other.Members && s.Version == other.Version && s.Image == other.Image &&

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"errors"
 	"slices"
 	"strconv"
 	"time"
@@ -10,6 +11,8 @@ import (
 
 // nodeGrace is far shorter than Kubernetes' own, so that short runs meet silent nodes too.
 const nodeGrace = 5 * time.Second
+
+var errTimeout = errors.New("timed out")
 
 // Node is a machine.
 type Node struct {
@@ -42,6 +45,25 @@ func (w *World) Partitioned() bool {
 // Ask returns the running pod that the operator finds at an address, or nil.
 func (w *World) Ask(ip string) *Pod {
 	if pod := w.podAt(ip); pod != nil && pod.Node.reachesAPI() && !pod.Node.hidden {
+		return pod
+	}
+	return nil
+}
+
+// Call is Command and then Ask. As in life, the call goes to whoever has the address.
+func (w *World) Call(ip string) (*Pod, error) {
+	if err := w.Command(); err != nil {
+		return nil, err
+	}
+	if pod := w.Ask(ip); pod != nil {
+		return pod, nil
+	}
+	return nil, errTimeout
+}
+
+// Dial returns the running pod that another finds at an address, or nil.
+func (w *World) Dial(from *Pod, ip string) *Pod {
+	if pod := w.podAt(ip); pod != nil && from.Node.Reaches(pod.Node) {
 		return pod
 	}
 	return nil

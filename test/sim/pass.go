@@ -77,6 +77,9 @@ func (w *World) pass() (progressed bool) {
 	status := v1.ClusterStatus{Conditions: slices.Clone(w.status.Conditions)}
 	plan.Status(snapshot, w.generation, &status)
 	w.judge(&status)
+	if auditor, audits := w.model.(Auditor); audits {
+		auditor.Audit(plan)
+	}
 
 	o.passAt = w.now + Tick + w.Jitter(2)
 	if len(plan.Holds)+len(plan.Steps)+len(plan.Outcomes) == 0 {

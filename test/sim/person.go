@@ -60,7 +60,7 @@ func (w *World) followAdvice() {
 		w.deleteLostNodes()
 		return
 	case strayKeysAdvice.MatchString(ready.Message):
-		if member := strayKeysAdvice.FindStringSubmatch(ready.Message)[1]; !w.askedToReplace(member) {
+		if member := strayKeysAdvice.FindStringSubmatch(ready.Message)[1]; !w.AskedToReplace(member) {
 			remedy("discard stray data")
 			w.Replace(member)
 		}

@@ -28,7 +28,8 @@ func (w *World) Request(kind v1.OperationType, member, confirm string) {
 	w.changed("Operation %s %s is created", kind, member)
 }
 
-func (w *World) askedToReplace(member string) bool {
+// AskedToReplace reports whether a ReplaceMember Operation names the member.
+func (w *World) AskedToReplace(member string) bool {
 	return slices.ContainsFunc(w.operations, func(o *operation) bool { return o.Type == v1.OperationReplaceMember && o.Member == member })
 }
 

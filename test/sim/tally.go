@@ -29,7 +29,7 @@ func (t Tally) missing(engine *Engine) []string {
 	for _, reason := range slices.Concat(sharedSteps, engine.Steps) {
 		wanted = append(wanted, "step "+reason, "crash before "+reason, "crash after "+reason)
 	}
-	return slices.DeleteFunc(wanted, func(name string) bool { return t[name] > 0 })
+	return slices.DeleteFunc(wanted, func(name string) bool { return t[name] > 0 || slices.Contains(engine.Lacks, name) })
 }
 
 func (t Tally) String() string {
