@@ -20,6 +20,8 @@ type founder struct {
 	peer.Founding
 	Server peer.ID `json:"server"`
 	Volume string  `json:"volume"`
+	// Primed means that its volume has been seen with settings. If they are gone later, so is all that it may have served.
+	Primed bool `json:"primed,omitempty"`
 }
 
 // checkFounder drops a founder that has led, or that never can.
@@ -30,8 +32,10 @@ func (e *Ensemble) checkFounder() {
 	}
 	m := e.member(f.Server)
 	if m == nil || e.snapshot.Volume(m.Member) != f.Volume || e.memory.Committed.Version > f.Membership(f.Server).Version ||
-		m.seen != nil && (m.seen.Founding == f.Epoch && m.seen.Founded || !m.seen.HasData && !f.Empty) {
+		m.seen != nil && (m.seen.Founding == f.Epoch && m.seen.Founded || !m.seen.HasData && !f.Empty || f.Primed && m.seen.Settings == nil) {
 		e.memory.Founder = nil
+	} else if m.seen != nil && m.seen.Settings != nil {
+		f.Primed = true
 	}
 }
 
@@ -57,7 +61,7 @@ func (e *Ensemble) bootstrap(plan *lifecycle.Plan) {
 
 func (e *Ensemble) appoint(m *member, epoch int64) {
 	founding := peer.Founding{Epoch: epoch, Empty: !m.seen.HasData}
-	e.memory = memory{founding.Membership(m.id), epoch, &founder{founding, m.id, e.snapshot.Volume(m.Member)}}
+	e.memory = memory{founding.Membership(m.id), epoch, &founder{founding, m.id, e.snapshot.Volume(m.Member), m.seen.Settings != nil}}
 }
 
 // found acts only on a choice that is in the record, which the plan is saved to before any step runs.
@@ -68,7 +72,7 @@ func (e *Ensemble) found(plan *lifecycle.Plan) {
 	}
 	m := e.member(f.Server)
 	plan.Hold(v1.ReasonForming, "%s starts as the first voter", m.Name)
-	if m.seen != nil && m.seen.Founding < f.Epoch {
+	if f.Primed && m.seen != nil && m.seen.Founding < f.Epoch {
 		plan.Do(step.Found{Target: m.target(), Founding: f.Founding})
 	}
 }
