@@ -69,14 +69,20 @@ func Read(s *lifecycle.Snapshot, wish Wish, seen map[string]*peer.Facts) (*Ensem
 	}
 	e.checkFounder()
 	for _, m := range e.members {
-		if m.mode() == peer.Leading && e.current(m) && m.seen.SyncedVoters >= e.memory.Committed.Quorum() &&
-			(e.leader == nil || m.seen.Position.Epoch > e.leader.seen.Position.Epoch) {
+		if m.mode() == peer.Leading && e.current(m) && e.backed(m) && (e.leader == nil || m.seen.Position.Epoch > e.leader.seen.Position.Epoch) {
 			e.leader = m
 		}
 	}
 	e.change = e.nextChange()
 	e.health = e.assess()
 	return e, nil
+}
+
+// backed reports whether a leader has its quorum. While a change is proposed, it commits nothing without one of the new membership too.
+func (e *Ensemble) backed(leader *member) bool {
+	committed, proposed := e.memory.Committed, leader.seen.Proposed
+	return leader.seen.SyncedVoters >= committed.Quorum() &&
+		(proposed.Version <= committed.Version || e.count(proposed.Voters, (*member).acknowledges) >= proposed.Quorum())
 }
 
 // Sustain keeps members in touch as their IPs change.
@@ -147,7 +153,9 @@ func (m *member) mode() peer.Mode {
 // steady reports whether the server has synced with a leader and is not about to stop.
 func (m *member) steady() bool { return m.mode() != peer.NotServing && m.Staying() }
 
-// canVote reports whether a steady server acknowledges proposals, which an observer does not.
-func (m *member) canVote() bool { return m.steady() && m.mode() != peer.Observing }
+// acknowledges reports whether the server answers proposals, which an observer does not.
+func (m *member) acknowledges() bool { return m.mode() == peer.Leading || m.mode() == peer.Following }
+
+func (m *member) canVote() bool { return m.acknowledges() && m.Staying() }
 
 func (m *member) target() step.Target { return step.Target{Name: m.Name, IP: m.Pod.IP} }
