@@ -54,6 +54,8 @@ type MemberHealth struct {
 	Leader bool
 	// Sole means that no other member could take its place.
 	Sole bool
+	// Auxiliary means that the spec gives it a role in which it never takes a leader's place.
+	Auxiliary bool
 	// Unready is why it does not do its job. It is nil when it does.
 	Unready *Hold
 	// Down means that the agent answers and says that the engine is not running.

@@ -47,7 +47,9 @@ func (p *planner) finishDiscard(m *Member) {
 func (p *planner) irreplaceable(m *Member) bool {
 	wanted := p.Desired.Group(m.Group).Members
 	return p.health.Members[m.Name].Leader && wanted > 0 && wanted <= p.was.Group(m.Group).Members &&
-		!slices.ContainsFunc(p.inGroup(m.Group), func(other *Member) bool { return other != m && !p.Leaving(other) && keepsVolume(other) })
+		!slices.ContainsFunc(p.inGroup(m.Group), func(other *Member) bool {
+			return other != m && !p.Leaving(other) && keepsVolume(other) && !p.health.Members[other.Name].Auxiliary
+		})
 }
 
 func keepsVolume(m *Member) bool { return m.Claim == nil || !m.Claim.Terminating }

@@ -22,7 +22,7 @@ func (e *Ensemble) assess() *lifecycle.Health {
 	rejected := e.configRejected()
 	for _, m := range e.members {
 		member := lifecycle.MemberHealth{Role: string(m.mode()), Leader: m == e.leader, Unready: e.whyUnready(m)}
-		member.Sole = m == e.leader && e.Voters() == 1
+		member.Sole, member.Auxiliary = m == e.leader && e.Voters() == 1, e.wanted(m.id) == peer.Observer
 		if m.seen != nil {
 			member.Down = !m.seen.Running
 			member.NeedsRestart = m.seen.NeedsRestart && !rejected && maps.Equal(m.seen.Settings.Config, e.wish.Config)
