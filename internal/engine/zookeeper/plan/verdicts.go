@@ -38,6 +38,8 @@ func (e *Ensemble) MayRetire(from *lifecycle.Member) lifecycle.Verdict {
 func (e *Ensemble) MayStop(from *lifecycle.Member, _ []*lifecycle.Member) lifecycle.Verdict {
 	m := e.member(idOf(from))
 	switch {
+	case m == nil:
+		return lifecycle.Verdict{} // It has been retired.
 	case e.changing():
 		return lifecycle.Waitf("the membership changes first")
 	case m.seen != nil && m.mode() == peer.NotServing && m.UnreadyFor > lifecycle.Patience:
