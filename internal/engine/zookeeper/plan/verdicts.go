@@ -46,6 +46,8 @@ func (e *Ensemble) MayStop(from *lifecycle.Member, _ []*lifecycle.Member) lifecy
 		return lifecycle.Verdict{} // It adds nothing to a quorum, and the new spec may be the cure.
 	case e.leader == nil:
 		return lifecycle.Waitf("there is no quorum")
+	case !e.settled():
+		return lifecycle.Waitf("a quorum must first confirm the last change of membership")
 	}
 	if e.seat(m.id) == peer.Voter && !m.canVote() {
 		return e.spareVote(m)
