@@ -48,6 +48,8 @@ type member struct {
 	id peer.ID
 	// seen is nil when the agent gave no answer.
 	seen *peer.Facts
+	// astray means that it serves in another epoch than the leader, as it may for some seconds after an election.
+	astray bool
 }
 
 // Read works out who votes and who leads.
@@ -60,7 +62,7 @@ func Read(s *lifecycle.Snapshot, wish Wish, seen map[string]*peer.Facts) (*Ensem
 		if s.Retired(from) {
 			continue
 		}
-		m := &member{from, idOf(from), seen[from.Name]}
+		m := &member{Member: from, id: idOf(from), seen: seen[from.Name]}
 		e.members = append(e.members, m)
 		if m.seen != nil {
 			e.memory.Committed = e.memory.Committed.Newer(m.seen.Committed)
@@ -73,6 +75,9 @@ func Read(s *lifecycle.Snapshot, wish Wish, seen map[string]*peer.Facts) (*Ensem
 			e.leader = m
 		}
 	}
+	for _, m := range e.members {
+		m.astray = e.leader != nil && m.mode() != peer.NotServing && !m.servesWith(e.leader)
+	}
 	e.change = e.nextChange()
 	e.health = e.assess()
 	return e, nil
@@ -81,8 +86,9 @@ func Read(s *lifecycle.Snapshot, wish Wish, seen map[string]*peer.Facts) (*Ensem
 // backed reports whether a leader has its quorum. While a change is proposed, it commits nothing without one of the new membership too.
 func (e *Ensemble) backed(leader *member) bool {
 	committed, proposed := e.memory.Committed, leader.seen.Proposed
+	backs := func(m *member) bool { return m.servesWith(leader) && m.mode() != peer.Observing }
 	return leader.seen.SyncedVoters >= committed.Quorum() &&
-		(proposed.Version <= committed.Version || e.count(proposed.Voters, (*member).acknowledges) >= proposed.Quorum())
+		(proposed.Version <= committed.Version || e.count(proposed.Voters, backs) >= proposed.Quorum())
 }
 
 // Sustain keeps members in touch as their IPs change.
@@ -150,12 +156,14 @@ func (m *member) mode() peer.Mode {
 	return m.seen.Mode
 }
 
-// steady reports whether the server has synced with a leader and is not about to stop.
-func (m *member) steady() bool { return m.mode() != peer.NotServing && m.Staying() }
+func (m *member) servesWith(leader *member) bool {
+	return m.mode() != peer.NotServing && m.seen.Position.Epoch == leader.seen.Position.Epoch
+}
 
-// acknowledges reports whether the server answers proposals, which an observer does not.
-func (m *member) acknowledges() bool { return m.mode() == peer.Leading || m.mode() == peer.Following }
+// steady reports whether the server has synced with the leader and is not about to stop.
+func (m *member) steady() bool { return m.mode() != peer.NotServing && !m.astray && m.Staying() }
 
-func (m *member) canVote() bool { return m.acknowledges() && m.Staying() }
+// canVote reports whether a steady server acknowledges proposals, which an observer does not.
+func (m *member) canVote() bool { return m.steady() && m.mode() != peer.Observing }
 
 func (m *member) target() step.Target { return step.Target{Name: m.Name, IP: m.Pod.IP} }

@@ -42,7 +42,7 @@ func (e *Ensemble) MayStop(from *lifecycle.Member, _ []*lifecycle.Member) lifecy
 		return lifecycle.Verdict{} // It has been retired.
 	case e.changing():
 		return lifecycle.Waitf("the membership changes first")
-	case m.seen != nil && m.mode() == peer.NotServing && m.UnreadyFor > lifecycle.Patience:
+	case m.seen != nil && m.mode() == peer.NotServing && m.UnreadyFor > lifecycle.Patience && (e.leader == nil || e.seat(m.id) != peer.Voter):
 		return lifecycle.Verdict{} // It adds nothing to a quorum, and the new spec may be the cure.
 	case e.leader == nil:
 		return lifecycle.Waitf("there is no quorum")
