@@ -130,13 +130,20 @@ func (e *Ensemble) loss() *lifecycle.Loss {
 	if !slices.ContainsFunc(e.members, func(m *member) bool { return !wiped(m) }) {
 		what = "every copy of the data is gone"
 	}
-	return &lifecycle.Loss{Token: lifecycle.Token(incident...), What: what}
+	return &lifecycle.Loss{Token: lifecycle.Token(incident...), What: what, Groups: []string{Group}}
 }
 
 // rebuild founds a deadlocked ensemble anew on its freshest survivor.
 func (e *Ensemble) rebuild(plan *lifecycle.Plan) {
 	if !e.deadlocked() || e.health.Loss != nil && !e.snapshot.Accepts(e.health.Loss) {
 		return
+	}
+	for _, m := range e.snapshot.Members {
+		// The shared planner recalls it.
+		if e.health.Loss != nil && e.snapshot.Retired(m) && m.Claim != nil && m.Claim.Bound && !m.Claim.Terminating {
+			plan.Hold(v1.ReasonReplacing, "the ensemble is rebuilt once the removed %s is back, since it may hold the freshest data", m.Name)
+			return
+		}
 	}
 	var freshest *member
 	for _, m := range e.members {
