@@ -56,6 +56,10 @@ func (a *agent) keepServer() {
 
 func (a *agent) startServer() {
 	d := a.disk
+	if d.stored.settings.Overrules(d.proposed) {
+		a.world.Tally["abandoned proposal dropped"]++
+		d.proposed = peer.Membership{}
+	}
 	start := peer.NextStart(a.id, d.committed.Newer(d.stored.settings.Seed), d.stored.founding, d.stored.founded)
 	if start.Founding > 0 {
 		d.acceptedEpoch, d.proposed = max(d.acceptedEpoch, start.Founding), peer.Membership{}

@@ -29,7 +29,7 @@ func (f fleet) Configure(_ context.Context, target step.Target, settings peer.Se
 			a.trial = trial{}
 		}
 		a.disk.stored.settings, a.restartAt = settings, 0
-		if !a.ready() && a.disk.committed.Misleads(a.id, settings.Seed) {
+		if !a.ready() && (a.disk.committed.Misleads(a.id, settings.Seed) || settings.Overrules(a.disk.proposed)) {
 			a.restartServer()
 		}
 		return nil

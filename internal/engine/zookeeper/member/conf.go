@@ -46,6 +46,8 @@ func (d *disk) proposed() (peer.Membership, error) {
 	return parseMembership(entries), err
 }
 
+func (d *disk) dropProposal() error { return os.RemoveAll(filepath.Join(d.confDir(), proposedFile)) }
+
 func parseMembership(entries map[string]string) (membership peer.Membership) {
 	membership.Version, _ = strconv.ParseInt(entries["version"], 16, 64)
 	for name, value := range entries {

@@ -89,7 +89,7 @@ func (d *disk) prepareFounding(founding peer.Founding) error {
 		}
 	}
 	accepted := strconv.FormatInt(max(d.epoch("acceptedEpoch"), founding.Epoch), 10)
-	return errors.Join(os.RemoveAll(filepath.Join(d.confDir(), proposedFile)), agent.EnsureFile(d.dataPath("acceptedEpoch"), []byte(accepted)))
+	return errors.Join(d.dropProposal(), agent.EnsureFile(d.dataPath("acceptedEpoch"), []byte(accepted)))
 }
 
 func (d *disk) lastZxid() (last int64, err error) {

@@ -46,7 +46,7 @@ func (m *Member) Exited(exit agent.Exit) {
 }
 
 func (m *Member) configure(_ context.Context, settings peer.Settings) error {
-	committed, err := m.disk.committed()
+	onDisk, err := m.disk.facts(false)
 	if err != nil {
 		return err
 	}
@@ -63,7 +63,7 @@ func (m *Member) configure(_ context.Context, settings peer.Settings) error {
 	if err := m.store(next); err != nil {
 		return err
 	}
-	if m.run != nil && m.run.report.mode == peer.NotServing && committed.Misleads(m.id, settings.Seed) {
+	if m.run != nil && m.run.report.mode == peer.NotServing && (onDisk.Committed.Misleads(m.id, settings.Seed) || settings.Overrules(onDisk.Proposed)) {
 		m.host.Process.Restart()
 	}
 	m.host.Process.RetryNow()

@@ -24,11 +24,14 @@ func (m *Member) Command(ctx context.Context) (*exec.Cmd, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	next := &run{config: m.configToStart(), silence: errStarting}
-	known, err := m.disk.committed()
+	onDisk, err := m.disk.facts(false)
+	if err == nil && m.stored.Settings.Overrules(onDisk.Proposed) {
+		err = m.disk.dropProposal()
+	}
 	if err != nil {
 		return nil, err
 	}
-	start := peer.NextStart(m.id, known.Newer(m.stored.Settings.Seed), m.stored.Founding, m.stored.Founded)
+	start := peer.NextStart(m.id, onDisk.Committed.Newer(m.stored.Settings.Seed), m.stored.Founding, m.stored.Founded)
 	if next.founding = start.Founding; start.Founding > 0 {
 		if err := m.disk.prepareFounding(m.stored.Founding); err != nil {
 			return nil, err

@@ -41,6 +41,14 @@ type Settings struct {
 	Subdomain string `json:"subdomain"`
 	// Seed is a committed membership, for a server that has none on its disk or an older one.
 	Seed Membership `json:"seed"`
+	// Epoch, unless 0, is that of a leader which served with Seed.
+	Epoch int64 `json:"epoch,omitempty"`
+}
+
+// Overrules reports whether a proposed membership can never commit, since a later leader has gone on without it.
+// A server that holds on to one waits for a quorum of it, which may never come.
+func (s Settings) Overrules(proposed Membership) bool {
+	return proposed.Version > s.Seed.Version && proposed.Version>>32 < s.Epoch
 }
 
 // Addresses holds pod IPs.

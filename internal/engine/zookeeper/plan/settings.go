@@ -48,7 +48,7 @@ func (e *Ensemble) configure(plan *lifecycle.Plan) {
 func (e *Ensemble) settings() peer.Settings {
 	settings := peer.Settings{Config: e.wish.Config, Namespace: e.wish.Namespace, Subdomain: e.wish.Subdomain, Seed: e.memory.Committed}
 	if e.leader != nil {
-		settings.Fallback = e.leader.seen.InForce
+		settings.Fallback, settings.Epoch = e.leader.seen.InForce, e.leader.seen.Position.Epoch
 	}
 	return settings
 }
@@ -62,6 +62,8 @@ func (e *Ensemble) difference(m *member) string {
 		return "the new config"
 	case m.mode() == peer.NotServing && has.Seed.Version < e.memory.Committed.Version && m.seen.Committed.Misleads(m.id, e.memory.Committed):
 		return "the present membership"
+	case m.mode() == peer.NotServing && e.settings().Overrules(m.seen.Proposed) && !has.Overrules(m.seen.Proposed):
+		return "word that a change of membership was abandoned"
 	}
 	return ""
 }
