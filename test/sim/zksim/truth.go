@@ -71,7 +71,7 @@ func (m *model) Audit(decided *lifecycle.Plan) {
 	kept := decided.Record.Group(plan.Group).Members
 	before := leader.backers(func(pod *sim.Pod) bool { return !pod.Terminating() && pod.Ordinal < kept })
 	after := leader.backers(func(pod *sim.Pod) bool { return !pod.Terminating() && pod.Ordinal < kept && !stopped[pod.Name] })
-	if len(was.Voters) >= 3 && len(next.Voters) >= 3 && leader.disk.quorate(before) && !(after.carries(was) && after.carries(next)) {
+	if len(was.Voters) >= 3 && len(next.Voters) >= 3 && leader.disk.quorate(before) && (!after.carries(was) || !after.carries(next)) {
 		m.world.Failf("quorum given up: the plan leaves %d of the voters %v, with %v", after.votersOf(next), next.Voters, decided.Steps)
 	}
 	for _, id := range was.Voters {
