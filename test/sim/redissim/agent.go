@@ -23,6 +23,7 @@ type agent struct {
 	born  time.Duration
 
 	copy                                      node.Copy
+	pledge                                    node.Pledge
 	rejected, lastExit                        string
 	stopping                                  bool
 	barredAt, heardAt, confirmedAt, yieldedAt time.Duration
@@ -42,10 +43,12 @@ type stored struct {
 }
 
 func newAgent(m *model, pod *sim.Pod, d *disk) *agent {
-	return &agent{
+	a := &agent{
 		model: m, world: m.world, pod: pod, ip: pod.IP, disk: d, born: m.world.Now(), copy: d.copy,
 		heardAt: -lately, confirmedAt: -lately, yieldedAt: -electionRetry,
 	}
+	a.pledge = node.PledgeTo(a.standing().Follows, 0)
+	return a
 }
 
 func (a *agent) clock() time.Duration { return a.world.Now() - a.born }
@@ -92,7 +95,7 @@ func (a *agent) grant(token node.Token) error {
 }
 
 func (a *agent) standing() node.Standing {
-	standing := node.Standing{Copy: a.copy, Unwilling: a.stopping}
+	standing := node.Standing{Copy: a.copy, Backs: a.pledge.Backs(a.clock()), Unwilling: a.stopping}
 	if t := a.disk.table; t != nil {
 		standing.ID, standing.Follows, standing.HasSlots, standing.Epoch = t.self.id, t.self.follows, !t.self.slots.Empty(), t.leaderOf(t.self).epoch
 	}

@@ -70,7 +70,7 @@ func (s *server) canvass(forced bool) {
 	if votes >= s.quorum() {
 		s.world.Tally["election"]++
 		s.self.epoch = s.currentEpoch
-		s.electedAt, s.early = s.world.Now(), s.world.Now()-primary.heardAt < nodeTimeout
+		s.electedAt = s.world.Now()
 		s.promote()
 		s.broadcast()
 	}

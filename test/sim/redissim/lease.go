@@ -15,7 +15,7 @@ func (a *agent) keepLease() {
 	if s == nil || s.self.replica {
 		return
 	}
-	self, at := a.standing(), a.clock()
+	self, at, trusted := a.standing(), a.clock(), a.gate.Trusted
 	asked, answers := a.poll(s.open)
 	if asked == 0 {
 		return
@@ -23,9 +23,14 @@ func (a *agent) keepLease() {
 	if len(answers) > 0 && len(answers) < asked && a.outvotable() {
 		answers = nil
 	}
+	a.pledge.Hear(answers)
 	if a.gate.Hear(at, self, asked, answers) {
 		a.confirmedAt = at
 		a.enforce()
+		return
+	}
+	if a.gate.Trusted != trusted {
+		a.keepLease() // A closed primary polls several times in a tick.
 		return
 	}
 	heir := node.Heir(self, answers)
@@ -53,6 +58,7 @@ func (a *agent) outvotable() bool {
 
 func (a *agent) poll(writable bool) (asked int, answers []node.Standing) {
 	t := a.disk.table
+	caller := node.Caller{ID: t.self.id, Writable: writable, Untrusted: !a.gate.Trusted}
 	for _, p := range t.peers {
 		if p.follows != t.self.id {
 			continue
@@ -62,7 +68,7 @@ func (a *agent) poll(writable bool) (asked int, answers []node.Standing) {
 		if replica == nil {
 			continue
 		}
-		standing := replica.standing()
+		standing := replica.pledge.Answer(replica.clock(), caller, replica.standing())
 		if writable && standing.Follows == t.self.id {
 			replica.heardAt = replica.clock()
 		}
@@ -113,6 +119,7 @@ func (a *agent) succeed(from *server) error {
 	if primary == nil || s.self.follows != primary.id || primary.failing() || primary.epoch != from.self.epoch || !primary.slots.Equal(from.self.slots) {
 		return errors.New(a.pod.Name + " does not yet see the cluster as its primary does")
 	}
+	a.pledge = node.Pledge{}
 	a.gate.Grant(a.clock())
 	a.look()
 	s.takeOver()

@@ -47,9 +47,8 @@ type server struct {
 	// banned tells until when gossip may not bring back a node that was forgotten.
 	banned           map[string]time.Duration
 	electAt, retryAt time.Duration
-	// electedAt is when it won an election, and early whether it had heard its primary within the node timeout before.
+	// electedAt is when it won an election.
 	electedAt time.Duration
-	early     bool
 	replication
 }
 

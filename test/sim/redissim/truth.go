@@ -67,19 +67,11 @@ func (m *model) checkWriters(writers []*server) {
 			if !overlap(a.self.slots, b.self.slots) {
 				continue
 			}
-			if a.outvotes(b) || b.outvotes(a) {
-				m.world.Tally["two primaries, within the stated limit"]++
-			} else if both := a.self.slots.Intersect(b.self.slots).Minus(a.migrating.all()).Minus(b.migrating.all()); !both.Empty() {
+			if both := a.self.slots.Intersect(b.self.slots).Minus(a.migrating.all()).Minus(b.migrating.all()); !both.Empty() {
 				m.world.Failf("two primaries: %s and %s both take writes for slots %s", a.name(), b.name(), both)
 			}
 		}
 	}
-}
-
-// outvotes is a stated limit. When a partition comes in stages, the voters have suspected the primary since before
-// its last renewal, and so can elect s before that lease has ended.
-func (s *server) outvotes(old *server) bool {
-	return s.early && s.world.Now()-s.electedAt < node.Lease && !s.reaches(old)
 }
 
 // checkDeposition holds even in a troubled shard: a primary is not let take writes that an earlier election has doomed.

@@ -122,6 +122,7 @@ func (m *Member) succeed(ctx context.Context, from node.Succession) error {
 	}
 	// The primary is paused, so this server can be open from the moment that it leads.
 	m.update(func() {
+		m.pledge = node.Pledge{}
 		if m.run != nil {
 			m.run.gate.Grant(m.clock())
 		}

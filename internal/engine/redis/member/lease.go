@@ -28,15 +28,16 @@ func (m *Member) keepLease(ctx context.Context) {
 		// A server that does not answer gets no lease, so that its replicas notice and can be promoted.
 		polls := run != nil && run.silence == nil && self.ID != "" && self.Follows == ""
 		replicas, writable := m.view.Followers(self.ID), polls && run.writable
+		caller := node.Caller{ID: self.ID, Writable: writable, Untrusted: polls && !run.gate.Trusted}
 		m.mu.Unlock()
 
 		interval := pollInterval
 		if polls && len(replicas) > 0 {
-			answers := m.poll(ctx, node.Caller{ID: self.ID, Writable: writable}, replicas)
+			answers := m.poll(ctx, caller, replicas)
 			if len(answers) > 0 && len(answers) < len(replicas) && m.outvotable(ctx) {
 				answers = nil // These replicas may be cut off with it, while a silent one is being elected.
 			}
-			if !m.hear(run, at, len(replicas), answers) && !writable {
+			if !m.hear(run, at, caller, len(replicas), answers) && !writable {
 				interval = eagerInterval
 				heir := node.Heir(self, answers)
 				if heir != nil && heir.Copy.Supersedes(self.Copy) && !self.Barred && at-yieldedAt >= yieldInterval {
@@ -86,11 +87,16 @@ func (m *Member) poll(ctx context.Context, caller node.Caller, replicas []node.E
 	return answers
 }
 
-func (m *Member) hear(run *run, at time.Duration, asked int, answers []node.Standing) bool {
+func (m *Member) hear(run *run, at time.Duration, caller node.Caller, asked int, answers []node.Standing) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	// Answers from before a hand-over that went wrong must not open the gate again.
-	if m.run != run || at < run.closedAt || !run.gate.Hear(at, m.standing(), asked, answers) {
+	// Nor may those that came with no pledge extend what the operator has granted meanwhile.
+	if m.run != run || at < run.closedAt || caller.Untrusted && run.gate.Trusted {
+		return false
+	}
+	m.pledge.Hear(answers)
+	if !run.gate.Hear(at, m.standing(), asked, answers) {
 		return false
 	}
 	m.confirmedAt = at
@@ -112,7 +118,7 @@ func (m *Member) answerPoll(_ context.Context, caller node.Caller) (node.Standin
 	if caller.Writable && caller.ID == standing.Follows {
 		m.heardAt = m.clock()
 	}
-	return standing, nil
+	return m.pledge.Answer(m.clock(), caller, standing), nil
 }
 
 // grant opens the gate on the operator's word.

@@ -49,6 +49,7 @@ type Member struct {
 	barredAt    time.Duration
 	copy        node.Copy
 	view        node.View
+	pledge      node.Pledge
 	run         *run
 	stopping    bool
 	succeeding  bool
@@ -109,6 +110,7 @@ func Running(binary string) func(agent.Host) (agent.Member, error) {
 			m.copy = *noted
 		}
 		m.view, _ = m.readView()
+		m.pledge = node.PledgeTo(m.view.Self().Follows, 0) // The agent before this one may just have renewed a lease.
 		return m, nil
 	}
 }
@@ -192,6 +194,7 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 func (m *Member) standing() node.Standing {
 	self := m.view.Self()
 	standing := node.Standing{ID: self.ID, Follows: self.Follows, HasSlots: !self.Slots.Empty(), Epoch: self.Epoch, Copy: m.copy, Unwilling: m.stopping}
+	standing.Backs = m.pledge.Backs(m.clock())
 	if m.stored != nil {
 		standing.Barred = m.stored.Settings.Bar.Covers(self)
 		standing.Unwilling = m.stopping || m.stored.Settings.Standby

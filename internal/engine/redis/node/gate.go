@@ -36,6 +36,9 @@ func (g *Gate) Notice(at time.Duration, self Standing, lone bool) {
 func (g *Gate) Hear(at time.Duration, self Standing, asked int, answers []Standing) bool {
 	confirmed := 0
 	for _, peer := range answers {
+		if peer.BacksRivalOf(self.ID) && !steppedDown(peer.Backs, answers) {
+			return false
+		}
 		if peer.Follows == self.ID && !peer.Barred && !peer.Copy.Supersedes(self.Copy) {
 			confirmed++
 		}
@@ -43,6 +46,11 @@ func (g *Gate) Hear(at time.Duration, self Standing, asked int, answers []Standi
 	// After a restart one voice is too few: a silent replica may have been promoted, or be ahead.
 	// An empty member is never trusted on its peers' word, since it may only have inherited an IP.
 	if confirmed == 0 || !g.Trusted && (confirmed < asked || !self.HasSlots) {
+		return false
+	}
+	// Replicas pledge nothing to an untrusted caller, so the lease comes with the next poll.
+	if !g.Trusted {
+		g.Trusted = true
 		return false
 	}
 	g.Grant(at)
@@ -60,7 +68,7 @@ func (g *Gate) Grant(at time.Duration) {
 
 // Writable reports whether the server may take writes now, or could if it were promoted now.
 func (g *Gate) Writable(now time.Duration, self Standing, lone bool) bool {
-	return g.Trusted && !self.Barred && (lone && self.Follows == "" || now < g.LeaseEnd)
+	return g.Trusted && !self.Barred && self.Backs == "" && (lone && self.Follows == "" || now < g.LeaseEnd)
 }
 
 // Heir picks the freshest of the replicas that are willing and able to succeed primary, or nil.

@@ -25,6 +25,7 @@ func TestWritable(t *testing.T) {
 		"at its end":           {leased, Lease, primary, false, false},
 		"alone, after its end": {leased, time.Hour, primary, true, true},
 		"barred":               {leased, 0, Standing{ID: "p", HasSlots: true, Barred: true}, true, false},
+		"backing another":      {leased, 0, Standing{ID: "p", HasSlots: true, Backs: "q"}, true, false},
 		"a replica":            {Gate{}, 0, Standing{ID: "r", Follows: "p"}, false, false},
 	} {
 		if got := c.gate.Writable(c.now, c.self, c.lone); got != c.want {
@@ -36,6 +37,7 @@ func TestWritable(t *testing.T) {
 func TestHear(t *testing.T) {
 	crashed := Standing{ID: "p", HasSlots: true, Copy: Copy{History: "h", Offset: 100, Kept: KeptRecent}}
 	follower := Standing{ID: "r", Follows: "p"}
+	backer := Standing{ID: "s", Follows: "p", Backs: "q"}
 	ahead := Standing{ID: "s", Follows: "p", Copy: Copy{History: "h", Offset: 101, Live: true}}
 	for name, c := range map[string]struct {
 		trusted bool
@@ -49,7 +51,8 @@ func TestHear(t *testing.T) {
 		"a promoted replica does not":  {true, crashed, 1, []Standing{{ID: "r"}}, false},
 		"another's replica does not":   {true, crashed, 1, []Standing{{ID: "r", Follows: "q"}}, false},
 		"a barred replica does not":    {true, crashed, 1, []Standing{{ID: "r", Follows: "p", Barred: true}}, false},
-		"all open a restarted one":     {false, crashed, 1, []Standing{follower}, true},
+		"a rival's backer forbids it":  {true, crashed, 2, []Standing{follower, backer}, false},
+		"unless the rival has yielded": {true, crashed, 2, []Standing{backer, {ID: "q", Follows: "p"}}, true},
 		"one of two does not open":     {false, crashed, 2, []Standing{follower}, false},
 		"one that is ahead keeps shut": {false, crashed, 2, []Standing{follower, ahead}, false},
 		"nobody opens an empty one":    {false, Standing{ID: "p"}, 1, []Standing{follower}, false},
@@ -62,6 +65,17 @@ func TestHear(t *testing.T) {
 		if renewed := gate.Hear(time.Minute, c.self, c.asked, c.answers); renewed != c.want || gate != want {
 			t.Errorf("%s: renewed is %t, and the gate %+v", name, renewed, gate)
 		}
+	}
+}
+
+func TestRestartedPrimaryIsTrustedFirstAndLeasedNext(t *testing.T) {
+	var gate Gate
+	self, answers := Standing{ID: "p", HasSlots: true}, []Standing{{ID: "r", Follows: "p"}}
+	if gate.Hear(0, self, 1, answers) || gate != (Gate{Trusted: true}) {
+		t.Errorf("the first poll leaves %+v", gate)
+	}
+	if !gate.Hear(0, self, 1, answers) || gate.LeaseEnd != Lease {
+		t.Errorf("the second poll leaves %+v", gate)
 	}
 }
 

@@ -105,6 +105,8 @@ type Caller struct {
 	ID string `json:"id"`
 	// Writable is true while it takes writes.
 	Writable bool `json:"writable,omitempty"`
+	// Untrusted is true when it holds no lease, and will take none from the answers.
+	Untrusted bool `json:"untrusted,omitempty"`
 }
 
 // Succession is the state in which a paused primary leaves its role.
@@ -125,6 +127,8 @@ type Standing struct {
 	Epoch    uint64 `json:"epoch,omitempty"`
 	// Barred is true when this member is a barred primary, or follows one.
 	Barred bool `json:"barred,omitempty"`
+	// Backs is the node ID of the primary that its Pledge is to, while that lasts.
+	Backs string `json:"backs,omitempty"`
 	// Unwilling is true when it would refuse to become primary.
 	Unwilling bool `json:"unwilling,omitempty"`
 	Copy      Copy `json:"copy,omitzero"`

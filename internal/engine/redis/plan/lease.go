@@ -23,6 +23,9 @@ func (c *Cluster) confirm(plan *lifecycle.Plan, s *shard) {
 		return
 	}
 	seen := primary.seen
+	if !seen.Writable && s.backsRival() {
+		return
+	}
 	if !seen.Trusted {
 		if s.superseded() || !s.heardEnough() {
 			return
@@ -31,6 +34,11 @@ func (c *Cluster) confirm(plan *lifecycle.Plan, s *shard) {
 		return
 	}
 	plan.Do(step.Grant{Peer: primary.peer(), Token: seen.Token, Opens: !seen.Trusted})
+}
+
+// backsRival reports whether a member has lately renewed the lease of an earlier primary.
+func (s *shard) backsRival() bool {
+	return slices.ContainsFunc(s.members, func(m *member) bool { return m.seen != nil && m.seen.BacksRivalOf(s.Primary) })
 }
 
 func (s *shard) hasSteadyReplica() bool {
