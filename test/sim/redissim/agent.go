@@ -27,7 +27,7 @@ type agent struct {
 	rejected, lastExit                        string
 	stopping                                  bool
 	barredAt, heardAt, confirmedAt, yieldedAt time.Duration
-	leaveBy, restartAt                        time.Duration
+	succeededAt, leaveBy, restartAt           time.Duration
 
 	// server is nil while none runs. What follows holds for its present run.
 	server   *server
@@ -45,7 +45,7 @@ type stored struct {
 func newAgent(m *model, pod *sim.Pod, d *disk) *agent {
 	a := &agent{
 		model: m, world: m.world, pod: pod, ip: pod.IP, disk: d, born: m.world.Now(), copy: d.copy,
-		heardAt: -lately, confirmedAt: -lately, yieldedAt: -electionRetry,
+		heardAt: -lately, confirmedAt: -lately, yieldedAt: -electionRetry, succeededAt: -node.Regroup,
 	}
 	a.pledge = node.PledgeTo(a.standing().Follows, 0)
 	return a

@@ -119,7 +119,7 @@ func (a *agent) succeed(from *server) error {
 	if primary == nil || s.self.follows != primary.id || primary.failing() || primary.epoch != from.self.epoch || !primary.slots.Equal(from.self.slots) {
 		return errors.New(a.pod.Name + " does not yet see the cluster as its primary does")
 	}
-	a.pledge = node.Pledge{}
+	a.pledge, a.succeededAt = node.Pledge{}, a.clock()
 	a.gate.Grant(a.clock())
 	a.look()
 	s.takeOver()
@@ -142,5 +142,5 @@ func (a *agent) leave() bool {
 	if heir != nil && a.handOver(heir.ID) == nil {
 		a.world.Tally["hand-over on SIGTERM"]++
 	}
-	return heir == nil
+	return heir == nil && a.clock()-a.succeededAt >= node.Regroup
 }

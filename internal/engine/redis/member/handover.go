@@ -122,7 +122,7 @@ func (m *Member) succeed(ctx context.Context, from node.Succession) error {
 	}
 	// The primary is paused, so this server can be open from the moment that it leads.
 	m.update(func() {
-		m.pledge = node.Pledge{}
+		m.pledge, m.succeededAt = node.Pledge{}, m.clock()
 		if m.run != nil {
 			m.run.gate.Grant(m.clock())
 		}
@@ -161,18 +161,18 @@ func (m *Member) leave(ctx context.Context) {
 		m.acting.Unlock()
 		m.mu.Lock()
 		self, serving := m.standing(), m.ready() == nil
-		replicas := m.view.Followers(self.ID)
+		replicas, regrouping := m.view.Followers(self.ID), m.clock()-m.succeededAt < node.Regroup
 		m.mu.Unlock()
 		if !serving || !self.HasSlots {
 			return
 		}
 		heir := node.Heir(self, m.poll(ctx, node.Caller{ID: self.ID, Writable: true}, replicas))
-		if heir == nil {
+		if heir != nil {
+			if err := m.handOver(ctx, heir.ID); err != nil {
+				slog.Warn("cannot hand over yet", "error", err)
+			}
+		} else if !regrouping { // A replica that has yet to attach would miss the last writes, and could be elected.
 			return
-		}
-		err := m.handOver(ctx, heir.ID)
-		if err != nil {
-			slog.Warn("cannot hand over yet", "error", err)
 		}
 		select {
 		case <-ctx.Done():

@@ -55,6 +55,7 @@ type Member struct {
 	succeeding  bool
 	heardAt     time.Duration
 	confirmedAt time.Duration
+	succeededAt time.Duration
 }
 
 // stored is what the agent needs to start the server with no operator.
@@ -96,7 +97,7 @@ func Running(binary string) func(agent.Host) (agent.Member, error) {
 			host: host, binary: binary, memoryLimit: agent.MemoryLimit(), born: time.Now(), peers: peers,
 			settingsOn: agent.NoteOn[stored](host, "settings"), copyOn: agent.NoteOn[node.Copy](host, "copy"),
 			configured: make(chan struct{}), wake: make(chan struct{}, 1),
-			heardAt: -lately, confirmedAt: -lately,
+			heardAt: -lately, confirmedAt: -lately, succeededAt: -node.Regroup,
 		}
 		m.server = dial.Socket(m.socket(), node.AdminUser, host.Key.Password(node.AdminUser))
 		if m.stored, err = m.settingsOn.Read(); err != nil {

@@ -10,6 +10,8 @@ const (
 	LeaseOver = Lease + 750*time.Millisecond
 	// NodeTimeout is the least that cluster-node-timeout may be.
 	NodeTimeout = 5 * time.Second
+	// Regroup is how long after a hand-over the other replicas may need to attach to the new primary, and to tell it so.
+	Regroup = 3 * time.Second
 )
 
 // Gate decides whether a server may act as a primary. Its zero value is closed, which is how
