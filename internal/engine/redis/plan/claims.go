@@ -214,10 +214,6 @@ func (c *Cluster) heritage(s *shard) (heritage slots.Set) {
 // assign gives primaries the slots that the record promises them. It reports whether one is still alone,
 // and so can take its epoch by command rather than by collision.
 func (c *Cluster) assign(plan *lifecycle.Plan) (alone bool) {
-	var primaries []string
-	for _, s := range c.shards {
-		primaries = append(primaries, s.Primary)
-	}
 	for _, s := range c.shards {
 		if s.Claim.Empty() {
 			continue
@@ -231,9 +227,20 @@ func (c *Cluster) assign(plan *lifecycle.Plan) (alone bool) {
 		} else if s.primary.self.Slots.Empty() && !c.knowsAll(s.primary) {
 			continue // It must know the highest epoch in order to pass it.
 		}
-		plan.Do(step.Assign{Peer: s.primary.peer(), Slots: s.Claim, Epoch: c.highestEpoch() + 1 + uint64(s.index), Primaries: primaries})
+		plan.Do(step.Assign{Peer: s.primary.peer(), Slots: s.Claim, Epoch: c.highestEpoch() + 1 + uint64(s.index), Primaries: c.mayOwn(s.Claim)})
 	}
 	return alone
+}
+
+// mayOwn lists the primaries that own some of the slots, or cannot say. A view may still ascribe them to one
+// that gave them to a node that is gone, and before Redis 7.2 gossip never mends that.
+func (c *Cluster) mayOwn(set slots.Set) (ids []string) {
+	for _, s := range c.shards {
+		if !s.primary.leads() || !s.slots.Intersect(set).Empty() {
+			ids = append(ids, s.Primary)
+		}
+	}
+	return ids
 }
 
 // finishClaim drops what the primary has got, and what turns out to be another's.
