@@ -119,7 +119,10 @@ func (a *agent) succeed(from *server) error {
 	if primary == nil || s.self.follows != primary.id || primary.failing() || primary.epoch != from.self.epoch || !primary.slots.Equal(from.self.slots) {
 		return errors.New(a.pod.Name + " does not yet see the cluster as its primary does")
 	}
-	a.pledge, a.succeededAt = node.Pledge{}, a.clock()
+	a.pledge = node.Pledge{}
+	if len(s.view().Followers(primary.id)) > 1 {
+		a.succeededAt = a.clock()
+	}
 	a.gate.Grant(a.clock())
 	a.look()
 	s.takeOver()

@@ -122,7 +122,10 @@ func (m *Member) succeed(ctx context.Context, from node.Succession) error {
 	}
 	// The primary is paused, so this server can be open from the moment that it leads.
 	m.update(func() {
-		m.pledge, m.succeededAt = node.Pledge{}, m.clock()
+		m.pledge = node.Pledge{}
+		if len(view.Followers(from.From)) > 1 {
+			m.succeededAt = m.clock()
+		}
 		if m.run != nil {
 			m.run.gate.Grant(m.clock())
 		}

@@ -55,6 +55,7 @@ type Member struct {
 	succeeding  bool
 	heardAt     time.Duration
 	confirmedAt time.Duration
+	// succeededAt is when it was last handed a shard that has other replicas.
 	succeededAt time.Duration
 }
 
