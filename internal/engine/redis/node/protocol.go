@@ -60,7 +60,7 @@ type Settings struct {
 	Announce     Announce `json:"announce,omitzero"`
 	// Lone means that nobody could succeed this member, so it needs no lease.
 	Lone bool `json:"lone,omitempty"`
-	// Standby means that this member is about to be removed and must not become primary.
+	// Standby means that this member is about to be removed, or to lose its volume, and must not become primary.
 	Standby bool `json:"standby,omitempty"`
 	Bar     Bar  `json:"bar,omitzero"`
 }

@@ -45,7 +45,7 @@ func (c *Cluster) awaitsNewVersion(m *member) bool {
 func (c *Cluster) settings(m *member) node.Settings {
 	settings := node.Settings{
 		Config: c.wish.Config, PasswordHash: c.wish.PasswordHash, Announce: c.announce(m),
-		Lone: c.lone(m), Standby: c.snapshot.Leaving(m.Member) && m.shard.index < c.goal(), Bar: m.bar(),
+		Lone: c.lone(m), Standby: c.snapshot.Leaving(m.Member) && m.shard.index < c.goal() || m.losesVolume(), Bar: m.bar(),
 	}
 	if m.seen.Settings == nil {
 		for _, other := range c.members {
@@ -72,6 +72,8 @@ func (c *Cluster) hasRemains(s *shard) bool {
 		return m.Group == s.name && c.snapshot.Retired(m) && m.Claim != nil && !m.Claim.Terminating
 	})
 }
+
+func (m *member) losesVolume() bool { return m.Claim != nil && m.Claim.Terminating }
 
 func (m *member) wasLone() bool { return m.seen.Settings != nil && m.seen.Settings.Lone }
 
@@ -112,6 +114,8 @@ func difference(has, wanted *node.Settings) string {
 		return "the new password"
 	case has.Announce != wanted.Announce:
 		return "the addresses for clients"
+	case has.Standby != wanted.Standby:
+		return "word of whether it may become primary"
 	}
 	return "word of a change in the shard's size"
 }

@@ -27,8 +27,12 @@ func (c *Cluster) Expendable(member *lifecycle.Member) bool {
 	if s == nil {
 		return c.unserved().Empty()
 	}
+	// Until it stands by, a primary that stops could hand it the only copy of new writes.
+	if m := c.byName[member.Name]; m.up() && m.losesVolume() && m.Staying() && !m.seen.Unwilling {
+		return false
+	}
 	return c.drained(s) || s.primary.serves() && !s.slots.Empty() && s.primary.Name != member.Name && s.primary.Staying() && !s.Fencing &&
-		(s.primary.Claim == nil || !s.primary.Claim.Terminating)
+		!s.primary.losesVolume()
 }
 
 // MayRetire says whether a member can be removed with its volume.
