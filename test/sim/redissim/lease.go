@@ -7,12 +7,16 @@ import (
 	"drover.dev/drover/internal/engine/redis/node"
 )
 
-const leaveTimeout = 10 * time.Second
+const (
+	leaveTimeout = 10 * time.Second
+	// handOverTimeout is how long a primary stays paused while it waits to hear that it has been succeeded.
+	handOverTimeout = 3 * time.Second
+)
 
 // keepLease has a primary ask its replicas whether they still follow it.
 func (a *agent) keepLease() {
 	s := a.server
-	if s == nil || s.self.replica {
+	if s == nil || s.self.replica || a.clock() < a.closedAt {
 		return
 	}
 	self, at, trusted := a.standing(), a.clock(), a.gate.Trusted
@@ -96,7 +100,7 @@ func (a *agent) handOver(heirID string) error {
 		return err
 	}
 	if !s.self.replica {
-		a.gate, a.closedAt = node.Gate{}, a.clock()+1
+		a.gate, a.closedAt = node.Gate{}, a.clock()+handOverTimeout
 		a.enforce()
 		return errors.New("it is not known whether the replica has taken over")
 	}
@@ -126,6 +130,9 @@ func (a *agent) succeed(from *server) error {
 	a.gate.Grant(a.clock())
 	a.look()
 	s.takeOver()
+	if s.self.epoch <= primary.epoch {
+		a.gate.LeaseEnd = 0
+	}
 	a.look()
 	return nil
 }

@@ -136,7 +136,18 @@ func (m *Member) succeed(ctx context.Context, from node.Succession) error {
 	if err := m.server.Do(ctx, "CLUSTER", "FAILOVER", "TAKEOVER").Err(); err != nil {
 		return err
 	}
-	_, _ = m.look(ctx, false) // Only to answer the next poll with the new role.
+	_, _ = m.look(ctx, false) // To answer the next poll with the new role.
+	m.mu.Lock()
+	// TAKEOVER keeps an epoch that is already the highest. Either side may win such a tie, so this one waits to be confirmed.
+	now := m.standing()
+	tied := m.run != nil && now.Follows == "" && now.Epoch <= from.Epoch
+	if tied {
+		m.run.gate.LeaseEnd = 0
+	}
+	m.mu.Unlock()
+	if tied {
+		return m.enforce(ctx)
+	}
 	return nil
 }
 
