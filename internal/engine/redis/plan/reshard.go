@@ -75,19 +75,24 @@ func (c *Cluster) finished(m move) bool {
 	case !to.primary.leads():
 		return false
 	case m.Goal != c.goal() && from.primary.leads() && state.Done && state.Message == c.moveStep(m).About().Message:
-		return m.Slots.Minus(from.slots).Minus(to.slots).Empty()
+		return c.stillConcerns(m).Minus(from.slots).Minus(to.slots).Empty()
 	}
 	unfinished := slots.Keys(to.primary.self.Importing).Union(slots.All().Minus(to.slots))
 	if from.primary.leads() {
 		unfinished = unfinished.Union(from.slots).Union(slots.Keys(from.primary.self.Migrating))
 	}
-	// Slots that a third shard has come to own, as after a loss, are no longer this move's business.
+	return c.stillConcerns(m).Intersect(unfinished).Empty()
+}
+
+// stillConcerns leaves out of a move the slots that a third shard has come to own, as after a loss.
+func (c *Cluster) stillConcerns(m move) slots.Set {
+	left := m.Slots
 	for _, other := range c.shards {
-		if other != from && other != to && other.primary.leads() {
-			unfinished = unfinished.Minus(other.slots)
+		if other.name != m.From && other.name != m.To && other.primary.leads() {
+			left = left.Minus(other.slots)
 		}
 	}
-	return m.Slots.Intersect(unfinished).Empty()
+	return left
 }
 
 func (c *Cluster) moveStep(m move) step.Move {
