@@ -135,7 +135,7 @@ func terminate(process *os.Process, ended <-chan struct{}) {
 func reapGroup(leader int) {
 	_ = syscall.Kill(-leader, syscall.SIGKILL)
 	for {
-		if _, err := syscall.Wait4(-leader, nil, 0, nil); err != nil && err != syscall.EINTR { //nolint:errorlint // A bare errno.
+		if _, err := syscall.Wait4(-leader, nil, 0, nil); err != nil && err != syscall.EINTR {
 			return
 		}
 	}
