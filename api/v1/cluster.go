@@ -80,13 +80,11 @@ const (
 type Resources struct {
 	// Requests are what the scheduler reserves.
 	// +kubebuilder:validation:MaxProperties=8
-	// +kubebuilder:validation:XValidation:rule="self.all(name, type(self[name]) == int || isQuantity(self[name]))",message="must hold quantities such as 500m or 1Gi"
 	// +optional
 	Requests corev1.ResourceList `json:"requests,omitempty"`
 
 	// Limits are what the container may use at most.
 	// +kubebuilder:validation:MaxProperties=8
-	// +kubebuilder:validation:XValidation:rule="self.all(name, type(self[name]) == int || isQuantity(self[name]))",message="must hold quantities such as 500m or 1Gi"
 	// +optional
 	Limits corev1.ResourceList `json:"limits,omitempty"`
 }

@@ -18,6 +18,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
 		&RedisCluster{}, &RedisClusterList{},
 		&ZooKeeper{}, &ZooKeeperList{},
+		&SearchCluster{}, &SearchClusterList{},
 		&Operation{}, &OperationList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)

@@ -14,6 +14,7 @@ const (
 	ReasonFailingOver = "FailingOver"
 	ReasonReplacing   = "Replacing"
 	ReasonGrowing     = "GrowingVolumes"
+	ReasonRecovering  = "Recovering"
 	ReasonPaused      = "Paused"
 )
 
@@ -32,6 +33,7 @@ const (
 	ReasonDataWouldNotFit = "DataWouldNotFit"
 	ReasonSecretMissing   = "SecretMissing"
 	ReasonAwaitingAddress = "AwaitingAddress"
+	ReasonDrainBlocked    = "DrainBlocked"
 	ReasonStepFailed      = "StepFailed"
 )
 
@@ -45,6 +47,7 @@ const (
 	ReasonVolumeStranded  = "VolumeStranded"
 	ReasonDataLost        = "DataLost"
 	ReasonSlotsUnassigned = "SlotsUnassigned"
+	ReasonSecurityMissing = "SecurityMissing"
 	ReasonRecordUnusable  = "RecordUnusable"
 )
 

@@ -1,4 +1,4 @@
-# RedisCluster or ZooKeeper.
+# RedisCluster, ZooKeeper or SearchCluster.
 kind: RedisCluster
 
 # The object's spec, passed on as it is. It needs at least a version:

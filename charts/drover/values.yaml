@@ -10,6 +10,8 @@ images:
   redis: docker.io/library/redis
   valkey: docker.io/valkey/valkey
   zookeeper: docker.io/library/zookeeper
+  elasticsearch: docker.elastic.co/elasticsearch/elasticsearch
+  opensearch: docker.io/opensearchproject/opensearch
 
 clusterDomain: cluster.local
 logLevel: info

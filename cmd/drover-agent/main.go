@@ -13,13 +13,17 @@ import (
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/build"
 	redis "drover.dev/drover/internal/engine/redis/member"
+	search "drover.dev/drover/internal/engine/search/member"
+	"drover.dev/drover/internal/engine/search/node"
 	zookeeper "drover.dev/drover/internal/engine/zookeeper/member"
 )
 
 var engines = map[string]func(agent.Host) (agent.Member, error){
-	"redis-cluster":  redis.Running("redis-server"),
-	"valkey-cluster": redis.Running("valkey-server"),
-	"zookeeper":      zookeeper.New,
+	"redis-cluster":            redis.Running("redis-server"),
+	"valkey-cluster":           redis.Running("valkey-server"),
+	"zookeeper":                zookeeper.New,
+	node.Elasticsearch.Program: search.Running(node.Elasticsearch),
+	node.OpenSearch.Program:    search.Running(node.OpenSearch),
 }
 
 func main() {

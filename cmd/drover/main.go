@@ -25,6 +25,7 @@ import (
 	"drover.dev/drover/internal/controller"
 	"drover.dev/drover/internal/engine"
 	"drover.dev/drover/internal/engine/redis"
+	"drover.dev/drover/internal/engine/search"
 	"drover.dev/drover/internal/engine/zookeeper"
 )
 
@@ -50,6 +51,7 @@ func main() {
 func parseFlags() *settings {
 	s := &settings{Options: controller.Options{Images: engine.Images{
 		"redis": "docker.io/library/redis", "valkey": "docker.io/valkey/valkey", "zookeeper": "docker.io/library/zookeeper",
+		"elasticsearch": "docker.elastic.co/elasticsearch/elasticsearch", "opensearch": "docker.io/opensearchproject/opensearch",
 	}}}
 	flag.StringVar(&s.Agent.Image, "agent-image", "", "the image that members copy the agent from: this program's own")
 	flag.StringVar((*string)(&s.Agent.PullPolicy), "agent-pull-policy", string(corev1.PullIfNotPresent), "the pull policy for that image")
@@ -100,7 +102,7 @@ func run(s *settings) error {
 	}
 	err = errors.Join(
 		mgr.AddHealthzCheck("alive", healthz.Ping), mgr.AddReadyzCheck("cache", synced),
-		controller.Setup(ctx, mgr, s.Options, redis.ClusterDriver{}, zookeeper.Driver{}),
+		controller.Setup(ctx, mgr, s.Options, redis.ClusterDriver{}, zookeeper.Driver{}, search.Driver{}),
 	)
 	if err != nil {
 		return err

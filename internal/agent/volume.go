@@ -47,6 +47,15 @@ func (n Note[Content]) Read() (*Content, error) {
 	return &stored.Content, nil
 }
 
+// ReadInto leaves content as it is when there is no note.
+func (n Note[Content]) ReadInto(content *Content) error {
+	found, err := n.Read()
+	if found != nil {
+		*content = *found
+	}
+	return err
+}
+
 // Write replaces the note whole, and returns once that would survive a power cut.
 func (n Note[Content]) Write(content Content) error { return n.write(content, true) }
 

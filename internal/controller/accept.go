@@ -140,7 +140,9 @@ func (p *pass) check(text json.RawMessage) *checkedSpec {
 }
 
 func groupOf(spec engine.Blueprint, group lifecycle.Group, inputs lifecycle.PodInputs) *workload.Group {
-	return &workload.Group{Group: group, Inputs: inputs, Engine: spec.Pod(&inputs), Storage: spec.Storage(group.Name)}
+	storage := spec.Storage(group.Name)
+	storage.Ephemeral = storage.Ephemeral || group.Ephemeral
+	return &workload.Group{Group: group, Inputs: inputs, Engine: spec.Pod(&inputs), Storage: storage}
 }
 
 // judge holds a spec against what really ran and exists, never against the previous spec, so that a typo can be taken back.
@@ -148,6 +150,9 @@ func (p *pass) judge(ctx context.Context, spec *checkedSpec, found *objects) err
 	err := spec.refusal
 	if err == nil {
 		err = spec.CheckRelease(p.record.Ran)
+	}
+	if err == nil && spec != p.specs.accepted {
+		err = spec.CheckRecord(&p.record.Record)
 	}
 	if err == nil && spec != p.specs.accepted {
 		if err = p.checkVolumes(ctx, spec, found); errors.Is(err, errUnread) {

@@ -16,11 +16,12 @@ import (
 	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/engine"
 	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/pki"
 	"drover.dev/drover/internal/workload"
 )
 
-// +kubebuilder:rbac:groups=drover.dev,resources=redisclusters;zookeepers;operations,verbs=get;list;watch
-// +kubebuilder:rbac:groups=drover.dev,resources=redisclusters/status;zookeepers/status;operations/status,verbs=patch
+// +kubebuilder:rbac:groups=drover.dev,resources=redisclusters;zookeepers;searchclusters;operations,verbs=get;list;watch
+// +kubebuilder:rbac:groups=drover.dev,resources=redisclusters/status;zookeepers/status;searchclusters/status;operations/status,verbs=patch
 // +kubebuilder:rbac:groups=apps,resources=statefulsets,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=policy,resources=poddisruptionbudgets,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=services;secrets,verbs=get;list;watch;create;patch;delete
@@ -67,6 +68,7 @@ type state struct {
 	keysVersion string
 	key         channel.Key
 	agents      *channel.Client
+	authority   *pki.Authority
 	silent      map[string]bool
 	warnings    map[types.UID]warning
 	tracker     lifecycle.Tracker
@@ -99,7 +101,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 }
 
 func (r *reconciler) ownerOf(name types.NamespacedName) workload.Owner {
-	return workload.Owner{Kind: r.driver.Kind(), Namespace: name.Namespace, Name: name.Name}
+	return workload.Owner{Kind: r.driver.Kind(), Suffix: r.driver.Suffix(), Namespace: name.Namespace, Name: name.Name}
 }
 
 func (r *reconciler) stateOf(name types.NamespacedName, uid types.UID) *state {

@@ -15,10 +15,13 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/agent/protocol"
+	"drover.dev/drover/internal/pki"
 )
 
 const (
-	passwordKey = "password"
+	passwordKey          = "password"
+	authorityCertificate = "ca.crt"
+	authorityKey         = "ca.key"
 	// passwordAge is how soon an edit of the user's Secret is noticed. Watching it would mean caching every Secret.
 	passwordAge = 5 * time.Second
 )
@@ -68,6 +71,13 @@ func (p *pass) loadKeys(ctx context.Context) error {
 	if needsPassword && len(wanted[passwordKey]) == 0 {
 		wanted[passwordKey] = p.knownOrNewPassword(ctx)
 	}
+	if p.spec.UsesTLS() && (len(wanted[authorityKey]) == 0 || len(wanted[authorityCertificate]) == 0) {
+		pair, err := pki.NewAuthority(p.site.Namespace+"."+p.site.BaseName(), time.Now())
+		if err != nil {
+			return err
+		}
+		wanted[authorityCertificate], wanted[authorityKey] = []byte(pair.Certificate), []byte(pair.Key)
+	}
 	if err := p.writeKeys(ctx, keys, wanted); err != nil {
 		return fmt.Errorf("write Secret %s: %w", p.site.KeysName(), err)
 	}
@@ -83,6 +93,19 @@ func (p *pass) loadKeys(ctx context.Context) error {
 	if needsPassword {
 		p.site.Password = string(wanted[passwordKey])
 	}
+	return p.openAuthority(pki.Pair{Certificate: string(wanted[authorityCertificate]), Key: string(wanted[authorityKey])})
+}
+
+func (p *pass) openAuthority(pair pki.Pair) (err error) {
+	if !p.spec.UsesTLS() {
+		return nil
+	}
+	if p.authority == nil || p.authority.Pair != pair {
+		if p.authority, err = pki.Open(pair); err != nil {
+			return fmt.Errorf("the certificate authority in Secret %s is damaged: %w", p.site.KeysName(), err)
+		}
+	}
+	p.site.Authority = p.authority
 	return nil
 }
 

@@ -50,7 +50,7 @@ func (p *pass) applySet(ctx context.Context, group lifecycle.Group, found *objec
 	}
 	existing, had := found.sets[set.Name], 0
 	if existing != nil {
-		if oversized(existing, set) {
+		if p.desired.Group(group.Name).Members > 0 && oversized(existing, set) {
 			return p.prune(ctx, existing, client.PropagationPolicy(metav1.DeletePropagationOrphan))
 		}
 		// Claim templates cannot change. Claims are resized one by one instead.
@@ -79,7 +79,7 @@ func (p *pass) applyBudgets(ctx context.Context, found *objects, plan *lifecycle
 	work := batch{}
 	for _, group := range p.record.Groups {
 		if group.Members > 0 {
-			budget := p.site.Budget(group.Name, plan.Fragile[group.Name], p.desired.Ephemeral)
+			budget := p.site.Budget(group.Name, plan.Fragile[group.Name], p.desired.Ephemeral || group.Ephemeral)
 			work.add(func() error { return apply(ctx, p, budget, found.budgets[budget.Name]) })
 		}
 	}

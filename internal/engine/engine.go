@@ -10,12 +10,15 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/pki"
 	"drover.dev/drover/internal/workload"
 )
 
 // Driver runs one kind of cluster.
 type Driver interface {
 	Kind() string
+	// Suffix follows the cluster's name in that of its client Service.
+	Suffix() string
 	New() v1.Cluster
 	// Blueprint checks all of a spec that can be checked without looking at the cluster.
 	Blueprint(cluster v1.Cluster, images Images) (Blueprint, error)
@@ -29,9 +32,13 @@ type Blueprint interface {
 	Desired() lifecycle.Desired
 	// Auth is nil for an engine that has no password.
 	Auth() *v1.Auth
+	// UsesTLS asks for a certificate authority.
+	UsesTLS() bool
 	Storage(group string) v1.Storage
 	// CheckRelease refuses a release that cannot read what the highest one that ran has written.
 	CheckRelease(ran lifecycle.Release) error
+	// CheckRecord refuses a spec that does not fit what else the cluster has been.
+	CheckRecord(record *lifecycle.Record) error
 	// Pod describes the engine's container for the given inputs, which may be those of an earlier spec.
 	Pod(inputs *lifecycle.PodInputs) workload.Engine
 	// Connections returns the Services and the binding Secret.
@@ -47,7 +54,9 @@ type Site struct {
 	Key    channel.Key
 	// Password is empty when clients need none.
 	Password string
-	Agents   *channel.Client
+	// Authority is nil unless the blueprint uses TLS.
+	Authority *pki.Authority
+	Agents    *channel.Client
 	// Services are the cluster's own, by name.
 	Services map[string]*corev1.Service
 }

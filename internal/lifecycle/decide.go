@@ -91,10 +91,27 @@ func (p *planner) pause(record Record, steps int) {
 
 func (p *planner) wantedRevision(group string) string {
 	if _, known := p.revisions[group]; !known {
-		inputs := p.Desired.Group(group).Pod
+		inputs := p.wantedPod(group)
 		p.revisions[group] = inputs.Revision()
 	}
 	return p.revisions[group]
+}
+
+// wantedPod is what the group's pods should be made from now.
+func (p *planner) wantedPod(group string) PodInputs {
+	wanted := p.Desired.Group(group)
+	switch present, exists := p.was.Pods[p.was.Group(group).Revision]; {
+	case exists && p.Desired.Distinct && wanted.Members == 0:
+		// It must run in order to be drained, and the spec has no other place to mend its image.
+		unpulled := func(m *Member) bool { return m.Obstacle != nil && m.Obstacle.Reason == v1.ReasonImagePullFailed }
+		if slices.ContainsFunc(p.inGroup(group), unpulled) && (!p.health.KeepsRelease[group] || present.Release == wanted.Pod.Release) {
+			present.Release, present.Image = wanted.Pod.Release, wanted.Pod.Image
+		}
+		return present
+	case exists && p.health.KeepsRelease[group] && present.Release != wanted.Pod.Release:
+		wanted.Pod.Release, wanted.Pod.Image = present.Release, present.Image
+	}
+	return wanted.Pod
 }
 
 func (p *planner) ready(m *Member) bool { return p.members[m.Name] == nil }

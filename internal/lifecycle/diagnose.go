@@ -75,7 +75,7 @@ func (p *planner) starved(m *Member) bool {
 
 // checkRelease catches an image that holds another engine than the spec names, which no rollout would mend.
 func (p *planner) checkRelease(m *Member) {
-	runs, wanted := p.health.Members[m.Name].Release, p.Desired.Group(m.Group).Pod
+	runs, wanted := p.health.Members[m.Name].Release, p.wantedPod(m.Group)
 	if runs.Version == "" || m.Pod == nil || m.Pod.Revision != p.wantedRevision(m.Group) {
 		return
 	}

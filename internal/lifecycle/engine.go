@@ -27,6 +27,8 @@ type Verdict struct {
 	Wait string
 	// Never is why the engine cannot do it at all.
 	Never string
+	// Cost is what clients will notice of a stop that cannot be made safe.
+	Cost string
 	// Step does it, for HandOver.
 	Step Step
 }
@@ -44,6 +46,8 @@ type Health struct {
 	Loss *Loss
 	// Delicate names the groups that should not be disturbed although all their members are ready.
 	Delicate map[string]bool
+	// KeepsRelease names the groups whose turn for a new release has not come. Even a pod that fails returns on the old one.
+	KeepsRelease map[string]bool
 }
 
 // MemberHealth is an engine's account of one member.
@@ -52,6 +56,8 @@ type MemberHealth struct {
 	Release Release
 	// Leader means that stopping it interrupts clients.
 	Leader bool
+	// Tier orders restarts: lower ones go first.
+	Tier int
 	// Sole means that no other member could take its place.
 	Sole bool
 	// Auxiliary means that the spec gives it a role in which it never takes a leader's place.
@@ -70,11 +76,13 @@ type Loss struct {
 	Token string
 	// What says which data is gone.
 	What string
+	// Consented means that all who held it were ephemeral.
+	Consented bool
 	// Groups are those whose data it was.
 	Groups []string
 }
 
 // Accepts reports whether the cluster may go on without what is lost.
 func (s *Snapshot) Accepts(loss *Loss) bool {
-	return s.Desired.Ephemeral || s.Record.AcceptedLoss == loss.Token
+	return s.Desired.Ephemeral || loss.Consented || s.Record.AcceptedLoss == loss.Token
 }

@@ -37,9 +37,19 @@ func (p *planner) finishDiscard(m *Member) {
 	switch {
 	case p.engine.Expendable(m):
 		p.Discard(m, false, "its volume has been deleted")
-		p.disturbed[m.Group] = true
+		p.disturbByDiscard(m)
 	case p.health.Members[m.Name].Leader:
 		p.handOver(m, keepsVolume)
+	}
+}
+
+// disturbByDiscard keeps the rest of the plan from counting on m. Distinct groups hold copies and votes for one another.
+func (p *planner) disturbByDiscard(m *Member) {
+	p.disturbed[m.Group] = true
+	if p.Desired.Distinct && m.Staying() {
+		for _, group := range p.was.Groups {
+			p.disturbed[group.Name] = true
+		}
 	}
 }
 

@@ -48,6 +48,8 @@ type Group struct {
 	Name     string `json:"name"`
 	Members  int    `json:"members"`
 	Revision string `json:"revision"`
+	// Ephemeral is kept for a group that differs from the rest, since the spec no longer tells once it is being removed.
+	Ephemeral bool `json:"ephemeral,omitempty"`
 }
 
 // PodInputs are all that a user says about a pod. Only a change to them makes a pod outdated,
@@ -57,6 +59,10 @@ type PodInputs struct {
 	Image     string          `json:"image"`
 	Resources v1.Resources    `json:"resources,omitzero"`
 	Template  json.RawMessage `json:"template,omitempty"`
+	// GroupTemplate is merged after Template.
+	GroupTemplate json.RawMessage `json:"groupTemplate,omitempty"`
+	// Secrets are mounted for the engine.
+	Secrets []string `json:"secrets,omitempty"`
 }
 
 // Revision identifies the inputs. A new field must leave it unchanged while that field is unset.

@@ -47,7 +47,7 @@ func (p *planner) replaceMember(operation *Operation, volumes subjects) (reason,
 	case volumes[seenWorking] != "":
 		return v1.ReasonRefused, m.Name + " has failed since this Operation began, and may hold the only current copy; to discard it all the same, create a new Operation"
 	}
-	p.disturbed[m.Group] = true
+	p.disturbByDiscard(m)
 	p.Discard(m, m.Pod != nil && m.Pod.Node.Silent, "Operation "+operation.Name+" asks for it")
 	return v1.ReasonRunning, "discarding the volume of " + m.Name
 }

@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	v1 "drover.dev/drover/api/v1"
@@ -47,19 +48,21 @@ func (p *planner) rollOut(releaseRose bool) {
 		}
 		return 0
 	}
-	slices.SortStableFunc(waiting, func(a, b *Member) int { return cmp.Compare(rank(a), rank(b)) })
+	slices.SortStableFunc(waiting, func(a, b *Member) int {
+		return cmp.Or(cmp.Compare(p.tier(a), p.tier(b)), cmp.Compare(rank(a), rank(b)))
+	})
 	var stopping []*Member
 	var firstWait string
 	for _, m := range waiting {
-		wait := p.awaitTrial(m, stopping)
-		if wait == "" {
-			wait = p.clearToStop(m, stopping)
+		verdict := Verdict{Wait: cmp.Or(p.awaitTier(m), p.awaitTrial(m, stopping))}
+		if verdict.Wait == "" {
+			verdict = p.clearToStop(m, stopping)
 		}
-		if wait == "" {
+		if verdict.Wait == "" {
 			stopping = append(stopping, m)
-			p.replace(m, "it is outdated")
+			p.replace(m, strings.TrimSuffix("it is outdated; "+verdict.Cost, "; "))
 		}
-		firstWait = cmp.Or(firstWait, wait)
+		firstWait = cmp.Or(firstWait, verdict.Wait, verdict.Cost)
 	}
 	progress(firstWait)
 }
@@ -99,11 +102,25 @@ func (p *planner) revisionOf(m *Member) string {
 
 func (p *planner) firstBroken() *Member {
 	for _, m := range p.Members {
-		if !p.Leaving(m) && !p.outdated(m) && p.revisionOf(m) == p.wantedRevision(m.Group) && broken(p.members[m.Name]) {
+		// One that waits for its turn says nothing about the new release, and may need it.
+		if !p.Leaving(m) && !p.outdated(m) && p.revisionOf(m) == p.wantedRevision(m.Group) && broken(p.members[m.Name]) &&
+			p.wantedPod(m.Group).Release == p.Desired.Group(m.Group).Pod.Release {
 			return m
 		}
 	}
 	return nil
+}
+
+func (p *planner) tier(m *Member) int { return p.health.Members[m.Name].Tier }
+
+// awaitTier holds back a member that works until all of the earlier tiers have restarted and are back.
+func (p *planner) awaitTier(m *Member) (wait string) {
+	for _, other := range p.Members {
+		if p.tier(other) < p.tier(m) && p.ready(m) && !p.Leaving(other) && (p.outdated(other) || !p.ready(other) && other.UnreadyFor < 10*Patience) {
+			return other.Group + " restarts before " + m.Group
+		}
+	}
+	return ""
 }
 
 // awaitTrial holds m back while another pod is the first to try the revision that m is to get.
@@ -124,24 +141,25 @@ func (p *planner) awaitTrial(m *Member, stopping []*Member) (wait string) {
 	return ""
 }
 
-// clearToStop returns why m cannot stop yet. For a leader it plans the hand-over that comes first.
-func (p *planner) clearToStop(m *Member, stopping []*Member) (wait string) {
+// clearToStop says whether m can stop now. For a leader it plans the hand-over that comes first.
+func (p *planner) clearToStop(m *Member, stopping []*Member) Verdict {
 	if p.disturbed[m.Group] {
-		return m.Group + " restarts one member at a time"
+		return Waitf("%s restarts one member at a time", m.Group)
 	}
 	if p.health.Members[m.Name].Leader && p.Desired.Group(m.Group).Members > 1 {
 		verdict := p.handOver(m, func(to *Member) bool { return !p.outdated(to) })
 		if verdict.Never == "" {
-			return m.Name + " hands over first" + because(verdict.Wait)
+			return Waitf("%s hands over first%s", m.Name, because(verdict.Wait))
 		}
 	}
 	if !keepsVolume(m) && !p.engine.Expendable(m) {
-		return m.Name + " would lose its volume, which has been deleted"
+		return Waitf("%s would lose its volume, which has been deleted", m.Name)
 	}
-	if wait := p.engine.MayStop(m, stopping).Wait; wait != "" {
-		return m.Name + " waits: " + wait
+	verdict := p.engine.MayStop(m, stopping)
+	if verdict.Wait != "" {
+		verdict.Wait = m.Name + " waits: " + verdict.Wait
 	}
-	return ""
+	return verdict
 }
 
 // replace moves the group's template to the spec, and deletes the pod once its successor would be made from that.
@@ -174,7 +192,7 @@ func (p *planner) moveIdleTemplates() {
 func (p *planner) moveTemplate(name string) {
 	group := p.next.Group(name)
 	if group.Revision != p.wantedRevision(name) {
-		group.Revision = p.next.UsePod(p.Desired.Group(name).Pod)
+		group.Revision = p.next.UsePod(p.wantedPod(name))
 		p.next.SetGroup(group)
 		p.Do(Notef("UpdateTemplate", "new pods of %s now follow the spec", name))
 	}

@@ -36,11 +36,22 @@ func (p *planner) grow(wanted DesiredGroup) {
 	}
 	group := p.next.Group(wanted.Name)
 	if group.Members == 0 {
-		group.Revision = p.next.UsePod(wanted.Pod)
+		group.Revision, group.Ephemeral = p.next.UsePod(p.firstPod(wanted)), wanted.Ephemeral
 	}
 	p.Do(Notef("AddMembers", "growing %s from %d to %d members", group.Name, group.Members, wanted.Members))
 	group.Members = wanted.Members
 	p.next.SetGroup(group)
+}
+
+// firstPod starts a new group on the oldest release in use, if its turn for the spec's has not come.
+func (p *planner) firstPod(wanted DesiredGroup) PodInputs {
+	pod := wanted.Pod
+	for _, group := range p.was.Groups {
+		if other := p.was.Pods[group.Revision]; p.health.KeepsRelease[wanted.Name] && other.Release.Compare(pod.Release) < 0 {
+			pod.Release, pod.Image = other.Release, other.Image
+		}
+	}
+	return pod
 }
 
 // shrink retires members from the highest ordinal down, since that is how a StatefulSet shrinks.

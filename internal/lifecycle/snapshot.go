@@ -4,6 +4,7 @@ package lifecycle
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	v1 "drover.dev/drover/api/v1"
@@ -32,7 +33,10 @@ type Snapshot struct {
 
 // Desired is the accepted spec, in terms that all engines share.
 type Desired struct {
-	Groups    []DesiredGroup
+	Groups []DesiredGroup
+	// Distinct means that groups differ in more than their names, so none can stand in for one that is being removed.
+	Distinct bool
+	// Ephemeral holds for all groups.
 	Ephemeral bool
 	Paused    bool
 }
@@ -43,6 +47,7 @@ type DesiredGroup struct {
 	Members    int
 	Pod        PodInputs
 	VolumeSize int64
+	Ephemeral  bool
 }
 
 // Group returns what the spec wants of a group. One that it does not name has no members,
@@ -55,6 +60,9 @@ func (d *Desired) Group(name string) DesiredGroup {
 	}
 	leaving := d.Groups[0]
 	leaving.Name, leaving.Members = name, 0
+	if d.Distinct {
+		leaving.VolumeSize, leaving.Ephemeral = 0, false
+	}
 	return leaving
 }
 
@@ -147,12 +155,25 @@ func (s *Snapshot) Retired(m *Member) bool { return m.Ordinal >= s.Record.Group(
 // Leaving reports whether the spec has no place for the member.
 func (s *Snapshot) Leaving(m *Member) bool { return m.Ordinal >= s.Desired.Group(m.Group).Members }
 
+// Ephemeral reports whether a group keeps its data only as long as its pods.
+func (s *Snapshot) Ephemeral(group string) bool {
+	return s.Desired.Ephemeral || s.Record.Group(group).Ephemeral
+}
+
+// BeingReplaced reports whether an Operation has begun to replace the member's present volume.
+func (s *Snapshot) BeingReplaced(m *Member) bool {
+	return slices.ContainsFunc(s.Operations, func(operation Operation) bool {
+		volume := s.Record.Operations[operation.UID][m.Name]
+		return operation.Type == v1.OperationReplaceMember && volume != "" && volume == s.Volume(m)
+	})
+}
+
 // Volume identifies where the member keeps its data. It is empty when there is no such place.
 func (s *Snapshot) Volume(m *Member) string {
 	switch {
-	case s.Desired.Ephemeral && m.Pod != nil:
+	case s.Ephemeral(m.Group) && m.Pod != nil:
 		return m.Pod.UID
-	case !s.Desired.Ephemeral && m.Claim != nil:
+	case !s.Ephemeral(m.Group) && m.Claim != nil:
 		return m.Claim.UID
 	}
 	return ""

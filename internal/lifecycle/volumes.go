@@ -24,7 +24,7 @@ func (p *planner) resizeVolumes() {
 	for _, m := range p.Members {
 		claim, size := m.Claim, p.Desired.Group(m.Group).VolumeSize
 		switch {
-		case claim == nil || claim.Terminating || p.Retired(m):
+		case claim == nil || claim.Terminating || p.Retired(m) || size == 0:
 		case !claim.Bound && claim.Requested > size && m.UnreadyFor > Patience:
 			// Kubernetes lets nobody resize a claim that has no volume, and this one may never get one.
 			p.Discard(m, false, "it was never provisioned, and the spec now asks for less")

@@ -18,17 +18,19 @@ import (
 // MaxTemplateBytes bounds podTemplate, of which the record keeps a few copies.
 const MaxTemplateBytes = 128 << 10
 
-// mergeTemplate lays the user's template over ours, and refuses one that would break the member.
-func mergeTemplate(ours *corev1.PodTemplateSpec, template json.RawMessage) (*corev1.PodTemplateSpec, error) {
-	if len(template) == 0 {
-		return ours, nil
-	}
-	merged, err := merge(ours, template)
-	if err == nil {
-		err = checkMerged(ours, merged)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("podTemplate: %w", err)
+// mergeTemplates lays the user's templates over ours, in order, and refuses one that would break the member.
+func mergeTemplates(ours *corev1.PodTemplateSpec, templates ...json.RawMessage) (merged *corev1.PodTemplateSpec, err error) {
+	merged = ours
+	for _, template := range templates {
+		if len(template) == 0 {
+			continue
+		}
+		if merged, err = merge(merged, template); err == nil {
+			err = checkMerged(ours, merged)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("podTemplate: %w", err)
+		}
 	}
 	return merged, nil
 }

@@ -2,6 +2,7 @@
 package workload
 
 import (
+	"cmp"
 	"maps"
 	"strings"
 
@@ -14,12 +15,14 @@ import (
 // Owner is the cluster that objects are made for.
 type Owner struct {
 	Kind, Namespace, Name string
-	UID                   types.UID
-	ClusterID             string
+	// Suffix follows Name in the names of objects. It is the kind in lower case when empty.
+	Suffix    string
+	UID       types.UID
+	ClusterID string
 }
 
 // BaseName names the client Service and the binding Secret, and starts the names of the cluster's other single objects.
-func (o Owner) BaseName() string { return o.Name + "-" + strings.ToLower(o.Kind) }
+func (o Owner) BaseName() string { return o.Name + "-" + cmp.Or(o.Suffix, strings.ToLower(o.Kind)) }
 
 // RecordName names the ConfigMap with the record.
 func (o Owner) RecordName() string { return o.BaseName() + "-record" }

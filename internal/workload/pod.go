@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"path"
 
 	corev1 "k8s.io/api/core/v1"
@@ -19,6 +20,7 @@ const (
 	installContainer = "drover-agent"
 	dataVolume       = "data"
 	runVolume        = "drover"
+	secretsVolume    = "drover-secrets"
 	keyVolume        = "drover-key"
 	// gracePeriod, in seconds, covers a hand-over and the saving of a large dataset. A pod that needs less takes less.
 	gracePeriod = 120
@@ -34,9 +36,12 @@ type Agent struct {
 type Engine struct {
 	// Name tells the agent which engine to run.
 	Name string
-	// User is the uid of the stock image.
+	// User is the uid of the stock image, and Group its gid if that differs.
 	User  int64
-	Ports []corev1.ContainerPort
+	Group *int64
+	// WritesToImage is for an engine that keeps logs or plugins where it is installed.
+	WritesToImage bool
+	Ports         []corev1.ContainerPort
 }
 
 // Group is all that a StatefulSet is made from.
@@ -58,7 +63,7 @@ func (o Owner) PodTemplate(group *Group, agent Agent) (*corev1.PodTemplateSpec, 
 			EnableServiceLinks:            new(false),
 			TerminationGracePeriodSeconds: new(int64(gracePeriod)),
 			SecurityContext: &corev1.PodSecurityContext{
-				RunAsNonRoot: new(true), RunAsUser: &group.Engine.User, RunAsGroup: &group.Engine.User,
+				RunAsNonRoot: new(true), RunAsUser: &group.Engine.User, RunAsGroup: cmp.Or(group.Engine.Group, &group.Engine.User),
 				FSGroup: &group.Engine.User, FSGroupChangePolicy: new(corev1.FSGroupChangeOnRootMismatch),
 				SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 			},
@@ -68,7 +73,7 @@ func (o Owner) PodTemplate(group *Group, agent Agent) (*corev1.PodTemplateSpec, 
 			Volumes:        o.volumes(group),
 		},
 	}
-	return mergeTemplate(pod, group.Inputs.Template)
+	return mergeTemplates(pod, group.Inputs.Template, group.Inputs.GroupTemplate)
 }
 
 // spread is a preference, so that a cluster still runs on one node.
@@ -115,6 +120,10 @@ func (o Owner) engine(group *Group) corev1.Container {
 		{Name: runVolume, MountPath: protocol.RunDir},
 		{Name: keyVolume, MountPath: protocol.KeyDir, ReadOnly: true},
 	}
+	if len(group.Inputs.Secrets) > 0 {
+		container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: secretsVolume, MountPath: protocol.SecretsDir, ReadOnly: true})
+	}
+	container.SecurityContext.ReadOnlyRootFilesystem = new(!group.Engine.WritesToImage)
 	container.ReadinessProbe = probe(protocol.ReadyPath, 1, 2)
 	container.LivenessProbe = probe(protocol.AlivePath, 10, 12)
 	return container
@@ -138,6 +147,13 @@ func (o Owner) volumes(group *Group) []corev1.Volume {
 		{Name: keyVolume, VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{
 			SecretName: o.KeysName(), Items: []corev1.KeyToPath{{Key: protocol.KeyFile, Path: protocol.KeyFile}},
 		}}},
+	}
+	if len(group.Inputs.Secrets) > 0 {
+		secrets := &corev1.ProjectedVolumeSource{}
+		for _, name := range group.Inputs.Secrets {
+			secrets.Sources = append(secrets.Sources, corev1.VolumeProjection{Secret: &corev1.SecretProjection{LocalObjectReference: corev1.LocalObjectReference{Name: name}}})
+		}
+		volumes = append(volumes, corev1.Volume{Name: secretsVolume, VolumeSource: corev1.VolumeSource{Projected: secrets}})
 	}
 	if group.Storage.Ephemeral {
 		// It has no size limit: the kubelet would enforce one by evicting every copy at the same time.

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"strings"
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -106,7 +105,7 @@ func ExpectInvalid(t *testing.T, err error, cause string) {
 
 // Binding returns the entries of the binding Secret.
 func (c *Cluster) Binding() (map[string]string, error) {
-	name := c.Name + "-" + strings.ToLower(c.Kind.Name)
+	name := c.Name + "-" + c.Kind.Suffix
 	secret, err := Kube.CoreV1().Secrets(c.Namespace.Name).Get(context.Background(), name, metav1.GetOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("reading the binding: %w", err)

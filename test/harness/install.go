@@ -62,6 +62,7 @@ var chartValues = sync.OnceValues(func() ([]string, error) {
 		"images.redis=lab.local/redis",
 		"images.valkey=lab.local/valkey",
 		"images.zookeeper=lab.local/zookeeper",
+		"images.opensearch=lab.local/opensearch",
 		// The tag never changes, so only this restarts the operator after a rebuild.
 		fmt.Sprintf("podAnnotations.image-checksum=%x", sha256.Sum256(archive)),
 	}, nil

@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// Kind names one of Drover's kinds.
-type Kind struct{ Name, Plural string }
+// Kind names one of Drover's kinds. Suffix ends the name of its binding.
+type Kind struct{ Name, Plural, Suffix string }
 
 func (k Kind) resource() schema.GroupVersionResource {
 	return schema.GroupVersionResource{Group: "drover.dev", Version: "v1", Resource: k.Plural}

@@ -37,7 +37,7 @@ func Explore(t *testing.T, engine *Engine) {
 	}
 	// Runs make much garbage and keep none.
 	defer debug.SetGCPercent(debug.SetGCPercent(800))
-	seeds, began := numberFrom(t, "DROVER_SIM_SEEDS", defaultSeeds), time.Now()
+	seeds, began := numberFrom(t, "DROVER_SIM_SEEDS", cmp.Or(engine.Seeds, defaultSeeds)), time.Now()
 	tally, failures := runSeeds(engine, seeds)
 	for _, failure := range failures {
 		t.Errorf("seed %d: %v", failure.seed, failure.err)

@@ -36,6 +36,10 @@ type Engine struct {
 	Steps, Events []string
 	// Lacks names what the frame expects of every run, and this engine cannot do.
 	Lacks []string
+	// Zones is the most that the nodes are spread over. With 0 they have none.
+	Zones int
+	// Seeds, unless 0, is the length of a default run.
+	Seeds int
 }
 
 // Model stands in for an engine's agents, servers and clients.
@@ -68,6 +72,12 @@ type Model interface {
 
 // Auditor is a Model that holds each plan against the truth, at the moment of its observation.
 type Auditor interface{ Audit(plan *lifecycle.Plan) }
+
+// Adviser is a Model whose status can ask a person for what only its engine knows of.
+type Adviser interface {
+	// Follow does what the condition Ready says, to the servers or to spec. It names the remedy, or leaves the advice to the frame.
+	Follow(reason, message string, spec *Spec) (remedy string)
+}
 
 // Blueprint is the part of engine.Blueprint that a pass needs.
 type Blueprint interface {

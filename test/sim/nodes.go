@@ -90,7 +90,11 @@ func (w *World) freeIP(not string) string {
 }
 
 func (w *World) addNode() {
-	w.nodes = append(w.nodes, &Node{shown: lifecycle.Node{Name: "node-" + strconv.Itoa(len(w.nodes))}, reportedAt: w.now})
+	shown := lifecycle.Node{Name: "node-" + strconv.Itoa(len(w.nodes))}
+	if w.zones > 0 {
+		shown.Zone = "zone-" + strconv.Itoa(len(w.nodes)%w.zones)
+	}
+	w.nodes = append(w.nodes, &Node{shown: shown, reportedAt: w.now})
 }
 
 func (w *World) watchNodes() {

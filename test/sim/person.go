@@ -35,6 +35,14 @@ func (w *World) followAdvice() {
 		w.Tally["remedy "+name]++
 		w.Notef("event", "remedy: %s", name)
 	}
+	if adviser, advises := w.model.(Adviser); advises {
+		if name := adviser.Follow(ready.Reason, ready.Message, &spec); name != "" {
+			if remedy(name); !spec.sameBesidesPause(w.Spec()) {
+				w.Apply(spec)
+			}
+			return
+		}
+	}
 	switch {
 	case ready.Reason == v1.ReasonSpecRefused:
 		remedy("restore version")

@@ -53,6 +53,7 @@ type World struct {
 	serial  int
 	failure error
 
+	zones int
 	nodes []*Node
 	sets  []statefulSet
 	// pods and claims are the objects in the API. A pod that was deleted by force may still be among the running.
@@ -79,6 +80,9 @@ func NewWorld(engine *Engine, options Options) *World {
 	w := &World{
 		Tally: Tally{}, options: options, engine: engine, now: Tick, noise: rand.New(rand.NewPCG(options.Noise, 0)),
 		record: lifecycle.Record{Format: lifecycle.RecordFormat, ClusterID: "simulated"}, jinxes: map[string]bool{},
+	}
+	if engine.Zones > 0 {
+		w.zones = 1 + w.Roll(engine.Zones)
 	}
 	for range nodeCount {
 		w.addNode()

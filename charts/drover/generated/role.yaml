@@ -83,6 +83,7 @@ rules:
   resources:
   - operations
   - redisclusters
+  - searchclusters
   - zookeepers
   verbs:
   - get
@@ -93,6 +94,7 @@ rules:
   resources:
   - operations/status
   - redisclusters/status
+  - searchclusters/status
   - zookeepers/status
   verbs:
   - patch

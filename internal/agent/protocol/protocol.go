@@ -25,6 +25,8 @@ const (
 	// RunDir is scratch space that lives as long as the pod. It holds the agent's binary.
 	RunDir = "/drover-run"
 	KeyDir = "/drover-key"
+	// SecretsDir has the keys of the Secrets that the spec names for the engine.
+	SecretsDir = "/drover-secrets"
 	// KeyFile, in KeyDir, holds the cluster's key.
 	KeyFile = "cluster-key"
 )

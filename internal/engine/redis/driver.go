@@ -35,6 +35,9 @@ type ClusterDriver struct{}
 // Kind names the kind.
 func (ClusterDriver) Kind() string { return "RedisCluster" }
 
+// Suffix ends the name of the client Service.
+func (ClusterDriver) Suffix() string { return "rediscluster" }
+
 // New returns an empty RedisCluster.
 func (ClusterDriver) New() v1.Cluster { return &v1.RedisCluster{} }
 
@@ -71,8 +74,10 @@ func (b *blueprint) Desired() lifecycle.Desired {
 	return desired
 }
 
-func (b *blueprint) Auth() *v1.Auth            { return &b.spec.Auth }
-func (b *blueprint) Storage(string) v1.Storage { return b.spec.Storage }
+func (b *blueprint) Auth() *v1.Auth                    { return &b.spec.Auth }
+func (*blueprint) UsesTLS() bool                       { return false }
+func (*blueprint) CheckRecord(*lifecycle.Record) error { return nil }
+func (b *blueprint) Storage(string) v1.Storage         { return b.spec.Storage }
 
 func (b *blueprint) CheckRelease(ran lifecycle.Release) error {
 	wanted := b.pod.Release

@@ -3,16 +3,14 @@ package zookeeper
 import (
 	"errors"
 	"regexp"
-	"slices"
 	"strconv"
-	"strings"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/engine"
 )
 
-// owned lists the settings that Drover's guarantees rest on. One that ends in a dot stands for all that start with it.
-var owned = strings.Fields(`
+// owned lists the settings that Drover's guarantees rest on.
+var owned = engine.Names(`
 	dataDir dataLogDir dynamicConfigFile db.autocreate datadir.autocreate snapshot.trust.empty forceSync
 	clientPort clientPortAddress secureClientPort secureClientPortAddress observerMasterPort leaderServes
 	server. group. weight. peerType electionAlg oraclePath standaloneEnabled reconfigEnabled quorumListenOnAllIPs
@@ -22,7 +20,7 @@ var owned = strings.Fields(`
 // ZooKeeper ignores a setting that it does not know and, for most, a value that it cannot read.
 // So these lists are the only check: the settings of its Administrator's Guide, by the kind of their value.
 var (
-	numbers = strings.Fields(`
+	numbers = engine.Names(`
 		tickTime initLimit syncLimit connectToLearnerMasterLimit minSessionTimeout maxSessionTimeout maxClientCnxns maxCnxns
 		clientPortListenBacklog globalOutstandingLimit preAllocSize snapCount commitLogCount snapSizeLimitInKb txnLogSizeLimitInKb
 		autopurge.snapRetainCount fsync.warningthresholdms maxResponseCacheSize maxGetChildrenResponseCacheSize
@@ -38,14 +36,14 @@ var (
 		bitHashCacheSize watcherCleanThreadsNum watcherCleanThreshold watcherCleanIntervalInSeconds maxInProcessingDeadWatchers
 		messageTracker.BufferSize jvm.pause.info-threshold.ms jvm.pause.warn-threshold.ms jvm.pause.sleep.time.ms
 		admin.serverPort admin.idleTimeout`)
-	switches = strings.Fields(`
+	switches = engine.Names(`
 		localSessionsEnabled localSessionsUpgradingEnabled syncEnabled observer.syncEnabled extendedTypesEnabled emulate353TTLNodes
 		tcpKeepAlive clientTcpKeepAlive digest.enabled audit.enable enforceQuota enableEagerACLCheck closeSessionTxn.enabled
 		forceSnapshotSync serializeLastProcessedZxid.enabled learner.asyncSending learner.closeSocketAsync leader.closeSocketAsync
 		request_throttle_drop_stale request_stale_latency_check request_stale_connection_check connection_throttle_weight_enabled
 		forward_learner_requests_to_commit_processor_disabled follower.skipLearnerRequestToNextProcessor messageTracker.Enabled
 		netty.advancedFlowControl.enabled jvm.pause.monitor allowSaslFailedClients admin.enableServer`)
-	texts = strings.Fields(`
+	texts = engine.Names(`
 		autopurge.purgeInterval snapshotSizeFactor snapshot.compression.method watchManagerName serverCnxnFactory audit.impl.class
 		connection_throttle_drop_increase connection_throttle_drop_decrease connection_throttle_decrease_ratio ensembleAuthName
 		4lw.commands.whitelist authProvider. metricsProvider. pathStats. admin.`)
@@ -58,23 +56,18 @@ func spellConfig(config v1.Config) (map[string]string, error) {
 }
 
 func checkSetting(name, value string) error {
-	in := func(names []string) bool {
-		return slices.ContainsFunc(names, func(known string) bool {
-			return known == name || strings.HasSuffix(known, ".") && strings.HasPrefix(name, known)
-		})
-	}
 	switch {
-	case in(owned):
+	case owned.Has(name):
 		return engine.ErrOwned
-	case in(numbers):
+	case numbers.Has(name):
 		if _, err := strconv.ParseInt(value, 10, 64); err != nil {
 			return errors.New("must be a whole number")
 		}
-	case in(switches):
+	case switches.Has(name):
 		if value != "true" && value != "false" {
 			return errors.New("must be true or false")
 		}
-	case !in(texts) || !settingName.MatchString(name):
+	case !texts.Has(name) || !settingName.MatchString(name):
 		return errors.New("is not a setting that Drover knows ZooKeeper to read; a Java system property goes in the variable JVMFLAGS, by podTemplate")
 	}
 	return nil

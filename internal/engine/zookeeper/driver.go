@@ -31,6 +31,9 @@ type Driver struct{}
 // Kind names the kind.
 func (Driver) Kind() string { return "ZooKeeper" }
 
+// Suffix ends the name of the client Service.
+func (Driver) Suffix() string { return "zookeeper" }
+
 // New returns an empty ZooKeeper.
 func (Driver) New() v1.Cluster { return &v1.ZooKeeper{} }
 
@@ -63,8 +66,10 @@ func (b *blueprint) Desired() lifecycle.Desired {
 	}
 }
 
-func (*blueprint) Auth() *v1.Auth              { return nil }
-func (b *blueprint) Storage(string) v1.Storage { return b.spec.Storage }
+func (*blueprint) Auth() *v1.Auth                      { return nil }
+func (*blueprint) UsesTLS() bool                       { return false }
+func (*blueprint) CheckRecord(*lifecycle.Record) error { return nil }
+func (b *blueprint) Storage(string) v1.Storage         { return b.spec.Storage }
 
 func (b *blueprint) CheckRelease(ran lifecycle.Release) error {
 	return engine.RefuseDowngrade(b.pod.Release, ran)

@@ -12,7 +12,7 @@ import (
 )
 
 // Kind is RedisCluster.
-var Kind = harness.Kind{Name: "RedisCluster", Plural: "redisclusters"}
+var Kind = harness.Kind{Name: "RedisCluster", Plural: "redisclusters", Suffix: "rediscluster"}
 
 // Cluster is a RedisCluster with its judges.
 type Cluster struct {

@@ -16,7 +16,7 @@ import (
 const Version = "3.8.0"
 
 // Kind is ZooKeeper.
-var Kind = harness.Kind{Name: "ZooKeeper", Plural: "zookeepers"}
+var Kind = harness.Kind{Name: "ZooKeeper", Plural: "zookeepers", Suffix: "zookeeper"}
 
 // Image makes the server's image available to the nodes and returns its reference.
 func Image(t *testing.T) string {

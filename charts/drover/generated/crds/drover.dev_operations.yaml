@@ -85,6 +85,7 @@ spec:
                     enum:
                     - RedisCluster
                     - ZooKeeper
+                    - SearchCluster
                     type: string
                   name:
                     description: Name of the cluster.

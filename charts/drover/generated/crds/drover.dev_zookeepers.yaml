@@ -148,27 +148,21 @@ spec:
                       anyOf:
                       - type: integer
                       - type: string
-                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      pattern: ^([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                       x-kubernetes-int-or-string: true
                     description: Limits are what the container may use at most.
                     maxProperties: 8
                     type: object
-                    x-kubernetes-validations:
-                    - message: must hold quantities such as 500m or 1Gi
-                      rule: self.all(name, type(self[name]) == int || isQuantity(self[name]))
                   requests:
                     additionalProperties:
                       anyOf:
                       - type: integer
                       - type: string
-                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      pattern: ^([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                       x-kubernetes-int-or-string: true
                     description: Requests are what the scheduler reserves.
                     maxProperties: 8
                     type: object
-                    x-kubernetes-validations:
-                    - message: must hold quantities such as 500m or 1Gi
-                      rule: self.all(name, type(self[name]) == int || isQuantity(self[name]))
                 type: object
               storage:
                 default: {}
@@ -192,7 +186,7 @@ spec:
                     default: 1Gi
                     description: Size of each volume. It can grow where the storage
                       class allows, and never shrinks.
-                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    pattern: ^([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a positive quantity such as 10Gi

@@ -7,24 +7,24 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/hex"
-	"encoding/pem"
 	"math/big"
 	"time"
 
 	"drover.dev/drover/internal/agent/channel"
+	"drover.dev/drover/internal/pki"
 )
 
-// peerIdentity returns, as PEM, the key that all servers of the ensemble derive alike, and a certificate for it.
+// peerIdentity returns the key that all servers of the ensemble derive alike, and a certificate for it.
 // Each trusts only that key, or it would follow the leader of any ensemble that has inherited a peer's IP.
 // ZooKeeper's other means, a SASL login, shuts out a joiner whose ID is lower than a voter's.
-func peerIdentity(key channel.Key) (private, certificate string, err error) {
+func peerIdentity(key channel.Key) (pki.Pair, error) {
 	scalar, err := hex.DecodeString(key.Password("zookeeper-peers"))
 	if err != nil {
-		return "", "", err
+		return pki.Pair{}, err
 	}
 	signer, err := ecdsa.ParseRawPrivateKey(elliptic.P256(), scalar)
 	if err != nil {
-		return "", "", err
+		return pki.Pair{}, err
 	}
 	template := &x509.Certificate{
 		SerialNumber: big.NewInt(1), Subject: pkix.Name{CommonName: "peer"}, IsCA: true, BasicConstraintsValid: true,
@@ -32,11 +32,7 @@ func peerIdentity(key channel.Key) (private, certificate string, err error) {
 	}
 	signed, err := x509.CreateCertificate(rand.Reader, template, template, signer.Public(), signer)
 	if err != nil {
-		return "", "", err
+		return pki.Pair{}, err
 	}
-	encoded, err := x509.MarshalPKCS8PrivateKey(signer)
-	encode := func(kind string, der []byte) string {
-		return string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}))
-	}
-	return encode("PRIVATE KEY", encoded), encode("CERTIFICATE", signed), err
+	return pki.Encode(signed, signer)
 }

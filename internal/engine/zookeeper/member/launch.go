@@ -79,13 +79,13 @@ const logging = `<configuration>
 `
 
 func (l launch) writeFiles() error {
-	private, certificate, err := peerIdentity(l.key)
+	identity, err := peerIdentity(l.key)
 	if err != nil {
 		return err
 	}
 	for name, text := range map[string]string{
-		keyFile:      private + certificate,
-		trustFile:    certificate,
+		keyFile:      identity.Key + identity.Certificate,
+		trustFile:    identity.Certificate,
 		securityFile: "networkaddress.cache.ttl=0\nnetworkaddress.cache.negative.ttl=0\n",
 		loggingFile:  logging,
 	} {

@@ -31,7 +31,7 @@ type Member struct {
 	mu         sync.Mutex
 	stored     *stored
 	configured chan struct{}
-	trial      trial
+	trial      agent.Trial
 	run        *run
 }
 
@@ -133,7 +133,7 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.stored != nil {
-		facts.Settings, facts.InForce, facts.Rejected = &m.stored.Settings, m.stored.Proven, m.trial.rejected()
+		facts.Settings, facts.InForce, facts.Rejected = &m.stored.Settings, m.stored.Proven, m.trial.Rejected()
 		facts.Founding, facts.Founded = m.stored.Founding.Epoch, m.stored.Founded
 		facts.Running = m.run != nil
 		facts.NeedsRestart = m.run != nil && !maps.Equal(m.run.config, m.configToStart())

@@ -9,38 +9,17 @@ import (
 	"drover.dev/drover/internal/engine/zookeeper/peer"
 )
 
-// trial is what is known against the config in the settings. Only a start can test a config, and a start can
-// fail for other causes, so the config is blamed only once the server has come up without it.
-type trial struct {
-	complaint string
-	confirmed bool
-}
-
-func (t trial) rejected() string {
-	if t.confirmed {
-		return t.complaint
-	}
-	return ""
-}
-
 // configToStart needs mu.
 func (m *Member) configToStart() map[string]string {
-	if m.trial.complaint != "" {
-		return m.stored.Proven
-	}
-	return m.stored.Settings.Config
+	return m.trial.Pick(m.stored.Settings.Config, m.stored.Proven)
 }
 
 // Exited draws from the end of a run what it says about the config.
 func (m *Member) Exited(exit agent.Exit) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	switch run := m.run; {
-	case run.served || m.trial.confirmed || !exit.GaveUp:
-	case m.trial.complaint != "":
-		m.trial = trial{}
-	case maps.Equal(run.config, m.stored.Settings.Config) && !maps.Equal(run.config, m.stored.Proven):
-		m.trial.complaint = exit.Cause
+	if !m.run.served {
+		m.trial.Failed(exit, m.run.config, m.stored.Settings.Config, m.stored.Proven)
 	}
 	m.run = nil
 }
@@ -57,7 +36,7 @@ func (m *Member) configure(_ context.Context, settings peer.Settings) error {
 		next = *m.stored
 	}
 	if !maps.Equal(next.Settings.Config, settings.Config) {
-		m.trial = trial{}
+		m.trial = agent.Trial{}
 	}
 	next.Settings = settings
 	if err := m.store(next); err != nil {

@@ -5,9 +5,6 @@ import (
 	"errors"
 	"os"
 	"os/exec"
-	"regexp"
-	"slices"
-	"strings"
 	"time"
 
 	"drover.dev/drover/internal/agent"
@@ -57,21 +54,5 @@ func (m *Member) serverLine(id peer.ID, seat peer.Seat) string {
 	return formatServer(id, hostName(m.podName(id), m.stored.Settings), seat)
 }
 
-var (
-	javaCause = regexp.MustCompile(`(?m)^(?:Caused by: |Exception in thread "[^"]*" )?(?:[a-z][\w]*\.)+[\w$]*(?:Exception|Error)\b.*$`)
-	jvmCause  = regexp.MustCompile(`(?m)^(?:Error occurred during initialization of VM\n|Unrecognized |Invalid |Terminating due to ).*$`)
-)
-
-// Complaint returns the innermost cause of the last exception, or what kept Java itself from starting.
-func (*Member) Complaint(output string) string {
-	for _, pattern := range []*regexp.Regexp{jvmCause, javaCause} {
-		if causes := pattern.FindAllString(output, -1); len(causes) > 0 {
-			return strings.ReplaceAll(strings.TrimPrefix(causes[len(causes)-1], "Caused by: "), "\n", ": ")
-		}
-	}
-	lines := slices.Collect(strings.Lines(strings.TrimSpace(output)))
-	if len(lines) == 0 {
-		return ""
-	}
-	return lines[len(lines)-1]
-}
+// Complaint picks the cause of an exit from the server's output.
+func (*Member) Complaint(output string) string { return agent.JavaComplaint(output) }

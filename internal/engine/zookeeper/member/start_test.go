@@ -97,7 +97,7 @@ func TestAConfigIsBlamedOnlyIfTheServerStartsWithoutIt(t *testing.T) {
 		if settings, _ := start(t, m); settings["tickTime"] != c.want {
 			t.Errorf("start %d has tickTime=%s", i, settings["tickTime"])
 		}
-		if m.Exited(agent.Exit{GaveUp: c.gaveUp, Cause: "exit status 2"}); m.trial.rejected() != "" {
+		if m.Exited(agent.Exit{GaveUp: c.gaveUp, Cause: "exit status 2"}); m.trial.Rejected() != "" {
 			t.Errorf("start %d rejects the config", i)
 		}
 	}
@@ -106,17 +106,5 @@ func TestAConfigIsBlamedOnlyIfTheServerStartsWithoutIt(t *testing.T) {
 func TestUsersTextStaysOneValue(t *testing.T) {
 	if got := escape("a\\\nskipACL=yes é😀"); got != `a\u005c\u000askipACL=yes \u00e9\ud83d\ude00` {
 		t.Error(got)
-	}
-}
-
-func TestComplaint(t *testing.T) {
-	for output, want := range map[string]string{
-		"java.io.IOException: outer\n\tat a.B.c(B.java:1)\nCaused by: java.lang.ClassNotFoundException: x.Y\n\t... 3 more\nExiting\n": "java.lang.ClassNotFoundException: x.Y",
-		"Error occurred during initialization of VM\nToo small maximum heap\n":                                                        "Error occurred during initialization of VM: Too small maximum heap",
-		"one\ntwo\n": "two", "": "",
-	} {
-		if got := new(Member).Complaint(output); got != want {
-			t.Errorf("%q gives %q", output, got)
-		}
 	}
 }

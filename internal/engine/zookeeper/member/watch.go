@@ -71,7 +71,8 @@ func (m *Member) look(ctx context.Context) (report, error) {
 	case m.run != run:
 		return report{}, agent.ErrNotRunning
 	case err == nil:
-		run.answeredAt, m.trial.confirmed = at, m.trial.complaint != ""
+		run.answeredAt = at
+		m.trial.Answered()
 		if seen.mode != peer.NotServing {
 			err = m.noteServing(run)
 		}

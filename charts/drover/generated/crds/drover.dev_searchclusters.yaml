@@ -1,0 +1,509 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: searchclusters.drover.dev
+spec:
+  group: drover.dev
+  names:
+    categories:
+    - drover
+    kind: SearchCluster
+    listKind: SearchClusterList
+    plural: searchclusters
+    shortNames:
+    - dsearch
+    singular: searchcluster
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Available")].status
+      name: Available
+      type: string
+    - jsonPath: .status.health
+      name: Health
+      type: string
+    - description: Members that are ready
+      jsonPath: .status.readyMembers
+      name: Members
+      type: integer
+    - jsonPath: .status.version
+      name: Version
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.master
+      name: Master
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: SearchCluster is an Elasticsearch or OpenSearch cluster.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec is the cluster that you want.
+            properties:
+              auth:
+                description: Auth says how clients log in. Disabled also turns off
+                  TLS, and cannot change once the cluster has formed.
+                properties:
+                  disabled:
+                    description: Disabled lets clients in without a password.
+                    type: boolean
+                  secretName:
+                    description: SecretName is a Secret in this namespace with the
+                      key "password". One is generated when absent.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: give secretName or disabled, not both
+                  rule: '!(has(self.secretName) && has(self.disabled) && self.disabled)'
+              config:
+                additionalProperties:
+                  x-kubernetes-preserve-unknown-fields: true
+                description: |-
+                  Config holds engine settings: strings, numbers, booleans or lists of them.
+                  Settings that Drover owns are refused by name.
+                maxProperties: 256
+                type: object
+              deletionPolicy:
+                default: Retain
+                description: |-
+                  DeletionPolicy says what happens to volumes and passwords when the cluster is deleted.
+                  After Retain, applying the manifest again revives the cluster with its data.
+                enum:
+                - Retain
+                - Delete
+                type: string
+              distribution:
+                description: |-
+                  Distribution picks the server: Elasticsearch from 7.17, or OpenSearch from 2.0.
+                  It cannot change once a node has run.
+                enum:
+                - Elasticsearch
+                - OpenSearch
+                type: string
+              expose:
+                description: Expose gives the client Service an outside address.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: Annotations go on every exposed Service.
+                    maxProperties: 64
+                    type: object
+                  type:
+                    description: Type of the Services.
+                    enum:
+                    - NodePort
+                    - LoadBalancer
+                    type: string
+                required:
+                - type
+                type: object
+              image:
+                description: Image is a whole image reference, used in place of the
+                  chart's repository and version.
+                maxLength: 512
+                pattern: ^\S*$
+                type: string
+              keystore:
+                description: Keystore names Secrets whose keys become the secure settings
+                  of those names.
+                items:
+                  description: KeystoreSource is a Secret with secure settings.
+                  properties:
+                    secretName:
+                      description: SecretName is a Secret in this namespace.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                      type: string
+                  required:
+                  - secretName
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - secretName
+                x-kubernetes-list-type: map
+              nodeSets:
+                description: NodeSets are groups of like nodes. A set that is removed
+                  or renamed is drained first.
+                items:
+                  description: NodeSet is a group of like nodes.
+                  properties:
+                    config:
+                      additionalProperties:
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: Config overrides the cluster's, setting by setting.
+                      maxProperties: 256
+                      type: object
+                    members:
+                      description: Members is the number of pods.
+                      format: int32
+                      maximum: 256
+                      minimum: 0
+                      type: integer
+                    name:
+                      description: Name of the set. Together with the cluster's it
+                        may have 44 characters.
+                      maxLength: 43
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    podTemplate:
+                      description: PodTemplate is merged after the cluster's.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    resources:
+                      description: Resources replace the cluster's.
+                      properties:
+                        limits:
+                          additionalProperties:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            pattern: ^([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                            x-kubernetes-int-or-string: true
+                          description: Limits are what the container may use at most.
+                          maxProperties: 8
+                          type: object
+                        requests:
+                          additionalProperties:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            pattern: ^([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                            x-kubernetes-int-or-string: true
+                          description: Requests are what the scheduler reserves.
+                          maxProperties: 8
+                          type: object
+                      type: object
+                    roles:
+                      description: |-
+                        Roles of the nodes: all when absent, and none but coordinating when empty. Write master for both distributions.
+                        A set cannot gain or lose the master role, or its last data role; rename it instead.
+                      items:
+                        maxLength: 32
+                        type: string
+                      maxItems: 16
+                      type: array
+                      x-kubernetes-list-type: set
+                    storage:
+                      description: Storage overrides the cluster's, field by field.
+                      properties:
+                        className:
+                          description: ClassName is the StorageClass. It cannot change.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        ephemeral:
+                          description: Ephemeral keeps data only as long as the pod.
+                            Masters refuse it, and it cannot change.
+                          type: boolean
+                        size:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          description: Size of each volume. It can grow where the
+                            storage class allows, and never shrinks.
+                          pattern: ^([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                          x-kubernetes-int-or-string: true
+                      type: object
+                  required:
+                  - members
+                  - name
+                  type: object
+                maxItems: 16
+                minItems: 1
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              paused:
+                description: Paused makes Drover observe and report, but change nothing.
+                type: boolean
+              plugins:
+                description: 'Plugins are installed in every pod as it starts: names,
+                  Maven coordinates or URLs.'
+                items:
+                  maxLength: 1024
+                  pattern: ^[A-Za-z0-9][!-~]*$
+                  type: string
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: set
+              podTemplate:
+                description: |-
+                  PodTemplate is merged over Drover's own. The engine's container is named "engine".
+                  Unknown fields, and changes to Drover's labels, command and mounts, are refused.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              resources:
+                description: Resources of the engine's container. Memory settings
+                  follow its memory limit.
+                properties:
+                  limits:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: ^([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                      x-kubernetes-int-or-string: true
+                    description: Limits are what the container may use at most.
+                    maxProperties: 8
+                    type: object
+                  requests:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: ^([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                      x-kubernetes-int-or-string: true
+                    description: Requests are what the scheduler reserves.
+                    maxProperties: 8
+                    type: object
+                type: object
+              storage:
+                default: {}
+                description: Storage describes each member's volume.
+                properties:
+                  className:
+                    description: ClassName is the StorageClass; the default class
+                      when absent. It cannot change.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  ephemeral:
+                    description: |-
+                      Ephemeral keeps data only as long as the pod, and is standing consent to start empty
+                      when no copy survives. It cannot change.
+                    type: boolean
+                  size:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    default: 1Gi
+                    description: Size of each volume. It can grow where the storage
+                      class allows, and never shrinks.
+                    pattern: ^([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a positive quantity such as 10Gi
+                      rule: 'type(self) == int ? self > 0 : isQuantity(self) && quantity(self).isGreaterThan(quantity(''0''))'
+                type: object
+                x-kubernetes-validations:
+                - message: className cannot change
+                  rule: has(self.className) == has(oldSelf.className) && (!has(self.className)
+                    || self.className == oldSelf.className)
+                - message: ephemeral cannot change
+                  rule: (has(self.ephemeral) && self.ephemeral) == (has(oldSelf.ephemeral)
+                    && oldSelf.ephemeral)
+              version:
+                description: Version of the engine, as x.y.z. It picks the image tag
+                  and the upgrade rules.
+                maxLength: 16
+                type: string
+                x-kubernetes-validations:
+                - message: must be a version number such as 7.2.11
+                  rule: self.matches('^[0-9]{1,4}([.][0-9]{1,4}){1,2}$')
+            required:
+            - distribution
+            - nodeSets
+            - version
+            type: object
+            x-kubernetes-validations:
+            - message: version must have three parts, such as 2.19.1
+              rule: self.version.matches('^[0-9]+[.][0-9]+[.][0-9]+$')
+          status:
+            default: {}
+            description: Status is what Drover last saw.
+            properties:
+              binding:
+                description: Binding names the Secret that tells clients how to connect.
+                properties:
+                  name:
+                    description: Name of the Secret.
+                    type: string
+                required:
+                - name
+                type: object
+              conditions:
+                description: Conditions are Available, Ready, Reconciling and Stalled.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              dataLossToken:
+                description: DataLossToken is set while data is lost. It is the confirm
+                  value for AcceptDataLoss.
+                type: string
+              health:
+                default: unknown
+                description: Health is green, yellow or red as the elected master
+                  says, and unknown when none answers.
+                type: string
+              master:
+                description: Master is the pod of the elected master.
+                type: string
+              members:
+                description: Members lists every pod of the cluster.
+                items:
+                  description: MemberStatus describes one pod.
+                  properties:
+                    group:
+                      description: Group is the member's shard or node set.
+                      type: string
+                    message:
+                      description: Message says why the member is not ready, or what
+                        else is worth knowing.
+                      type: string
+                    name:
+                      description: Name of the pod.
+                      type: string
+                    node:
+                      description: Node that the pod is on.
+                      type: string
+                    ready:
+                      description: Ready is true when the member does its job.
+                      type: boolean
+                    replaceToken:
+                      description: ReplaceToken is the confirm value for ReplaceMember.
+                        It is tied to the member's present volume.
+                      type: string
+                    role:
+                      description: Role as the engine reports it, such as primary
+                        or replica. Absent when unknown.
+                      type: string
+                  required:
+                  - group
+                  - name
+                  - ready
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              observedGeneration:
+                default: -1
+                description: ObservedGeneration is the generation of the spec that
+                  this status describes.
+                format: int64
+                type: integer
+              readyMembers:
+                description: ReadyMembers counts the entries of members that are ready.
+                format: int32
+                type: integer
+              replicas:
+                description: Replicas is the present value of the field that kubectl
+                  scale sets.
+                format: int32
+                type: integer
+              selector:
+                description: Selector matches the cluster's pods.
+                type: string
+              version:
+                description: Version is the lowest version that a running member reports.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: the name may have at most 40 characters
+          rule: size(self.metadata.name) <= 40
+        - message: the name must start with a letter and hold only lower-case letters,
+            digits and hyphens
+          rule: self.metadata.name.matches('^[a-z][-a-z0-9]*$')
+        - message: the names of the cluster and of a node set may have at most 44
+            characters together
+          rule: self.spec.nodeSets.all(set, size(set.name) + size(self.metadata.name)
+            <= 44)
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,130 @@
+// Package search runs Elasticsearch and OpenSearch.
+package search
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/engine"
+	"drover.dev/drover/internal/engine/search/node"
+	"drover.dev/drover/internal/engine/search/plan"
+	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/workload"
+)
+
+// imageUser is the uid in the stock images of both distributions.
+const imageUser = 1000
+
+var clientPort = corev1.ContainerPort{Name: "http", ContainerPort: node.Port}
+
+func dialectOf(distribution string) *node.Dialect {
+	if distribution == node.Elasticsearch.Name {
+		return node.Elasticsearch
+	}
+	return node.OpenSearch
+}
+
+// Driver runs the SearchCluster kind.
+type Driver struct{}
+
+// Kind names the kind.
+func (Driver) Kind() string { return "SearchCluster" }
+
+// Suffix ends the name of the client Service.
+func (Driver) Suffix() string { return "search" }
+
+// New returns an empty SearchCluster.
+func (Driver) New() v1.Cluster { return &v1.SearchCluster{} }
+
+// Blueprint checks a spec.
+func (Driver) Blueprint(cluster v1.Cluster, images engine.Images) (engine.Blueprint, error) {
+	spec := &cluster.(*v1.SearchCluster).Spec
+	b := &blueprint{spec: spec, dialect: dialectOf(string(spec.Distribution))}
+	if err := engine.RefuseOlder(lifecycle.Release{Distribution: b.dialect.Name, Version: spec.Version}, series(oldest[b.dialect])); err != nil {
+		return nil, err
+	}
+	for i := range spec.NodeSets {
+		set, err := b.resolve(&spec.NodeSets[i], images)
+		if err != nil {
+			return nil, fmt.Errorf("node set %s: %w", spec.NodeSets[i].Name, err)
+		}
+		b.sets = append(b.sets, set)
+	}
+	if err := b.checkRolesCovered(); err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+type blueprint struct {
+	spec    *v1.SearchClusterSpec
+	dialect *node.Dialect
+	sets    []nodeSet
+}
+
+func (b *blueprint) Desired() lifecycle.Desired {
+	desired := lifecycle.Desired{Distinct: true}
+	for _, set := range b.sets {
+		desired.Groups = append(desired.Groups, set.DesiredGroup)
+	}
+	return desired
+}
+
+func (b *blueprint) Auth() *v1.Auth { return &b.spec.Auth }
+func (b *blueprint) UsesTLS() bool  { return !b.spec.Auth.Disabled }
+
+func (b *blueprint) Storage(group string) v1.Storage {
+	for _, set := range b.sets {
+		if set.Name == group {
+			return set.storage
+		}
+	}
+	return v1.Storage{Size: b.spec.Storage.Size} // A set that is being removed has its claims already.
+}
+
+func (b *blueprint) CheckRecord(record *lifecycle.Record) error {
+	history, err := plan.HistoryOf(record)
+	if err != nil {
+		return err
+	}
+	if history.Secure != nil && *history.Secure != b.UsesTLS() {
+		return errors.New("auth.disabled: it cannot change once the cluster has formed, since nodes with and without TLS cannot talk")
+	}
+	for _, set := range b.sets {
+		name, now := strings.TrimPrefix(set.Name, groupPrefix), set.launch.Roles
+		if had, known := history.Roles[set.Name]; known && record.Bootstrapped && (had.Master() != now.Master() || had.Data() != now.Data()) {
+			return fmt.Errorf("node set %s: roles: it cannot gain or lose the master role or its last data role; give it a new name, and its shards and votes move", name)
+		}
+		if group := record.Group(set.Name); group.Members > 0 && group.Ephemeral != set.Ephemeral {
+			return fmt.Errorf("node set %s: storage.ephemeral cannot change; give the set a new name", name)
+		}
+	}
+	return b.checkPassage(history.Oldest)
+}
+
+func (*blueprint) Pod(inputs *lifecycle.PodInputs) workload.Engine {
+	dialect := dialectOf(inputs.Release.Distribution)
+	return workload.Engine{
+		Name: dialect.Program, User: imageUser, Group: &dialect.Group, WritesToImage: true,
+		Ports: []corev1.ContainerPort{clientPort, {Name: "transport", ContainerPort: node.TransportPort}},
+	}
+}
+
+func (b *blueprint) Connections(site *engine.Site, _ *lifecycle.Record) ([]*corev1.Service, *corev1.Secret) {
+	host, port := site.Host(site.BaseName()), strconv.Itoa(node.Port)
+	uri := url.URL{Scheme: "http", Host: net.JoinHostPort(host, port)}
+	entries := map[string]string{"host": host, "port": port}
+	if b.UsesTLS() {
+		uri.Scheme, uri.User = "https", url.UserPassword(node.AdminUser, site.Password)
+		entries["username"], entries["password"], entries["ca.crt"] = node.AdminUser, site.Password, site.Authority.Certificate
+	}
+	entries["uri"] = uri.String()
+	return []*corev1.Service{site.ClientService(clientPort, b.spec.Expose), site.MembersService(clientPort)}, site.Binding(b.dialect.Program, entries)
+}

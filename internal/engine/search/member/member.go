@@ -1,0 +1,253 @@
+// Package member is the Elasticsearch and OpenSearch half of the agent.
+package member
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"drover.dev/drover/internal/agent"
+	"drover.dev/drover/internal/agent/channel"
+	"drover.dev/drover/internal/agent/protocol"
+	"drover.dev/drover/internal/engine/search/node"
+)
+
+// Member runs one server.
+type Member struct {
+	host    agent.Host
+	dialect *node.Dialect
+	// home is where the image has the server, and secretsDir where the pod has the entries of the keystore.
+	home, secretsDir string
+	storedOn         agent.Note[stored]
+	identityOn       agent.Note[node.Identity]
+	seedsOn          agent.Note[[]string]
+	// versionOn changes too often to be written durably with the rest of the identity.
+	versionOn agent.Note[int64]
+
+	// mu guards what follows, and is never held while waiting for the server or one of its tools.
+	mu            sync.Mutex
+	stored        stored
+	changed       chan struct{}
+	identity      node.Identity
+	seeds         []string
+	trial         agent.Trial
+	lacksSecurity bool
+	run           *run
+}
+
+// stored is what the agent needs to start the server with no operator.
+type stored struct {
+	Settings     *node.Settings    `json:"settings,omitempty"`
+	Certificates node.Certificates `json:"certificates,omitzero"`
+	// Proven is the last config of the user's with which the server has served.
+	Proven map[string]string `json:"proven,omitempty"`
+	// PasswordID is that of the last password given to the server, so that a node that missed a change does not undo it.
+	PasswordID string `json:"passwordID,omitempty"`
+}
+
+// run is what holds only for one start of the server. Member.mu guards all but api and views.
+type run struct {
+	launch node.Launch
+	era    int
+	// inputs stands for the certificates and secure settings that the server started with.
+	inputs string
+	api    *api
+	views  viewer
+
+	version    string
+	served     bool
+	unready    error
+	answeredAt time.Time
+}
+
+var errStarting = errors.New("the server is starting")
+
+// Running returns the constructor of a Member whose server speaks dialect.
+func Running(dialect *node.Dialect) func(agent.Host) (agent.Member, error) {
+	return func(host agent.Host) (agent.Member, error) {
+		m := &Member{
+			host: host, dialect: dialect, home: filepath.Join("/usr/share", dialect.Program), secretsDir: protocol.SecretsDir, changed: make(chan struct{}, 1),
+			storedOn: agent.NoteOn[stored](host, "settings"), identityOn: agent.NoteOn[node.Identity](host, "identity"),
+			seedsOn: agent.NoteOn[[]string](host, "addresses"), versionOn: agent.NoteOn[int64](host, "version"),
+		}
+		if err := errors.Join(m.storedOn.ReadInto(&m.stored), m.identityOn.ReadInto(&m.identity)); err != nil {
+			return nil, err
+		}
+		// A power cut may have torn these two, and the server can do without them.
+		_, _ = m.seedsOn.ReadInto(&m.seeds), m.versionOn.ReadInto(&m.identity.Version)
+		if !m.HasData() {
+			m.identity = node.Identity{}
+		}
+		return m, nil
+	}
+}
+
+func (m *Member) dataDir() string { return filepath.Join(m.host.DataDir, "data") }
+
+// HasData reports whether a server has run on the volume.
+func (m *Member) HasData() bool {
+	return slices.ContainsFunc([]string{m.dataDir(), m.host.DataDir}, func(dir string) bool {
+		return exists(filepath.Join(dir, "nodes")) || exists(filepath.Join(dir, "_state"))
+	})
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return !os.IsNotExist(err)
+}
+
+// Run keeps the server running until ctx ends. The cluster itself promotes replicas and elects a master.
+func (m *Member) Run(ctx context.Context) error {
+	var work sync.WaitGroup
+	work.Go(func() { m.host.Process.Keep(ctx, m) })
+	work.Go(func() { m.watch(ctx) })
+	work.Wait()
+	return nil
+}
+
+// Register adds the verbs of a search agent.
+func (m *Member) Register(server *channel.Server) {
+	channel.HandleAction(server, node.Configure, m.configure)
+	channel.HandleAction(server, node.Certify, m.certify)
+	channel.HandleAction(server, node.Locate, m.locate)
+	channel.HandleAction(server, node.Allocate, onServer(m, (*api).allocate))
+	channel.HandleAction(server, node.ExcludeVoters, onServer(m, (*api).excludeVoters))
+	channel.HandleAction(server, node.ReadmitVoters, onServer(m, (*api).readmitVoters))
+	channel.HandleAction(server, node.Abandon, onServer(m, (*api).abandon))
+}
+
+func onServer[Request any](m *Member, act func(*api, context.Context, Request) error) func(context.Context, Request) error {
+	return func(ctx context.Context, request Request) error {
+		run := m.currentRun()
+		if run == nil {
+			return channel.NotDone("%w", agent.ErrNotRunning)
+		}
+		return act(run.api, ctx, request)
+	}
+}
+
+func (m *Member) currentRun() *run {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.run
+}
+
+// Ready returns why the server is not serving, or nil.
+func (m *Member) Ready() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.run == nil {
+		return agent.ErrNotRunning
+	}
+	return m.run.unready
+}
+
+// Facts looks at the server now and reports all that is known.
+func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	var facts node.Facts
+	run := m.currentRun()
+	if state, err := m.look(ctx, run); err != nil {
+		facts.Silence = err.Error()
+	} else if facts.MasterID = state.master(); state.leads {
+		facts.View = run.views.at(ctx, run.api, state.Version)
+	}
+	secrets := m.secretsDigest()
+
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	facts.Identity, facts.Seeds, facts.Rejected, facts.LacksSecurity = m.identity, m.seeds, m.trial.Rejected(), m.lacksSecurity
+	facts.InForce, facts.PasswordID, facts.Certificate = m.stored.Proven, m.stored.PasswordID, m.stored.Certificates.Issued
+	if m.stored.Settings != nil {
+		facts.Settings = new(*m.stored.Settings)
+		facts.Settings.Password.Hash = ""
+	}
+	if run := m.run; run != nil {
+		facts.Running, facts.Version = true, run.version
+		facts.NeedsRestart = !run.launch.Equal(m.launch()) || run.inputs != m.stored.inputs(secrets)
+	}
+	return json.Marshal(facts)
+}
+
+// launch is what the next start would have. It needs mu, and settings.
+func (m *Member) launch() node.Launch {
+	launch := m.stored.Settings.Launch
+	launch.Config = m.trial.Pick(launch.Config, m.stored.Proven)
+	return launch
+}
+
+func (s *stored) inputs(secretsDigest string) string {
+	return s.Certificates.Issued.At.String() + secretsDigest
+}
+
+// store changes what is stored. It needs mu.
+func (m *Member) store(change func(*stored)) error {
+	next := m.stored
+	change(&next)
+	if err := m.storedOn.Write(next); err != nil {
+		return err
+	}
+	m.stored = next
+	select {
+	case m.changed <- struct{}{}:
+	default:
+	}
+	return nil
+}
+
+func (m *Member) configure(_ context.Context, settings node.Settings) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	before := m.stored.Settings
+	err := m.store(func(next *stored) {
+		if next.Settings = &settings; before == nil {
+			next.Proven = settings.Fallback
+		}
+	})
+	if err != nil {
+		return err
+	}
+	if before == nil || !maps.Equal(before.Config, settings.Config) {
+		m.trial = agent.Trial{}
+	}
+	// A node that has no cluster yet loses nothing by starting again.
+	if m.run != nil && (m.run.era != settings.Era || m.identity.ClusterUUID == "" && m.run.launch.Secure != settings.Secure) {
+		m.host.Process.Restart()
+	}
+	m.host.Process.RetryNow()
+	return nil
+}
+
+func (m *Member) certify(_ context.Context, certificates node.Certificates) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.store(func(next *stored) { next.Certificates = certificates })
+}
+
+func (m *Member) locate(_ context.Context, seeds []string) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.seeds = seeds
+	_ = m.seedsOn.Jot(seeds) // A full disk must not keep nodes apart.
+	return m.writeSeeds()
+}
+
+// writeSeeds needs mu. The server reads the file anew each time that it looks for a master.
+func (m *Member) writeSeeds() error {
+	var lines strings.Builder
+	for _, ip := range m.seeds {
+		if strings.Contains(ip, ":") {
+			ip = "[" + ip + "]"
+		}
+		lines.WriteString(ip + "\n")
+	}
+	return agent.ReplaceFile(filepath.Join(m.configDir(), "unicast_hosts.txt"), []byte(lines.String()), false)
+}

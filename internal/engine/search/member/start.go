@@ -1,0 +1,175 @@
+package member
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"drover.dev/drover/internal/agent"
+	"drover.dev/drover/internal/engine/search/node"
+)
+
+func (m *Member) configDir() string { return filepath.Join(m.host.RunDir, "config") }
+
+func (m *Member) imageConfigDir() string { return filepath.Join(m.home, "config") }
+
+// Command prepares a start of the server from what is on the volume.
+func (m *Member) Command(ctx context.Context) (*exec.Cmd, error) {
+	for {
+		setup, ready := m.nextSetup()
+		if ready {
+			if err := m.prepare(ctx, setup); !errors.Is(err, errLacksSecurity) {
+				return m.begin(ctx, setup, err)
+			}
+		}
+		select {
+		case <-m.changed:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// nextSetup reports false while the operator has not sent all that a start needs.
+func (m *Member) nextSetup() (*setup, bool) {
+	secrets := m.secretsDigest()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.stored.Settings == nil || m.stored.Settings.Secure && m.stored.Certificates.Authority == "" {
+		return nil, false
+	}
+	if !m.HasData() {
+		m.identity = node.Identity{}
+	}
+	next := &setup{
+		Settings: *m.stored.Settings, dialect: m.dialect, host: m.host, certificates: m.stored.Certificates, identity: m.identity,
+		dataDir: m.dataDir(), memoryLimit: agent.MemoryLimit(), mayMap: mayMapManyFiles(), inputs: m.stored.inputs(secrets),
+	}
+	next.Launch = m.launch()
+	return next, true
+}
+
+var errLacksSecurity = errors.New("the image lacks the security plugin")
+
+func (m *Member) prepare(ctx context.Context, s *setup) error {
+	if err := m.installPlugins(ctx, s.Plugins); err != nil {
+		return err
+	}
+	// The image's folder is copied, since the server and its tools write there, and the user may have mounted files into it.
+	m.mu.Lock()
+	err := os.RemoveAll(m.configDir())
+	if err == nil {
+		err = errors.Join(os.CopyFS(m.configDir(), os.DirFS(m.imageConfigDir())), m.writeSeeds())
+	}
+	m.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	s.hasSecurity = m.dialect.SecurityPlugin == "" || exists(filepath.Join(m.home, "plugins", m.dialect.SecurityPlugin))
+	m.mu.Lock()
+	m.lacksSecurity = s.Secure && !s.hasSecurity
+	m.mu.Unlock()
+	if s.Secure && !s.hasSecurity {
+		return errLacksSecurity
+	}
+	files, err := s.files()
+	for name, text := range files {
+		err = errors.Join(err, agent.ReplaceFile(filepath.Join(m.configDir(), name), text, false))
+	}
+	if err == nil {
+		err = m.fillKeystore(ctx)
+	}
+	if err == nil {
+		err = m.enterEra(ctx, s)
+	}
+	return err
+}
+
+// enterEra cuts a node loose from a cluster that has been given up, or makes it the only master of what it knows of that one.
+func (m *Member) enterEra(ctx context.Context, s *setup) error {
+	if s.identity.Era >= s.Era {
+		return nil
+	}
+	if s.identity.ClusterUUID != "" {
+		action := "detach-cluster"
+		if s.Founder {
+			action = "unsafe-bootstrap"
+		}
+		if err := m.runTool(ctx, m.configDir(), "node", action); err != nil {
+			return err
+		}
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	_ = m.versionOn.Remove()
+	return m.noteIdentity(node.Identity{NodeID: s.identity.NodeID, Era: s.Era})
+}
+
+// noteIdentity needs mu.
+func (m *Member) noteIdentity(identity node.Identity) error {
+	if err := m.identityOn.Write(identity); err != nil {
+		return err
+	}
+	m.identity = identity
+	return nil
+}
+
+func (m *Member) begin(ctx context.Context, s *setup, failure error) (*exec.Cmd, error) {
+	if failure != nil {
+		return nil, failure
+	}
+	api, err := s.api()
+	if err != nil {
+		return nil, err
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.run = &run{launch: s.Launch, era: s.Era, inputs: s.inputs, api: api, unready: errStarting}
+	if m.stored.Settings.Era != s.Era {
+		m.host.Process.Restart()
+	}
+	return m.program(context.WithoutCancel(ctx), m.configDir(), m.dialect.Program), nil
+}
+
+func (m *Member) program(ctx context.Context, configDir, name string, args ...string) *exec.Cmd {
+	command := exec.CommandContext(ctx, filepath.Join(m.home, "bin", name), args...)
+	command.Env = append(os.Environ(), m.dialect.EnvPrefix+"_PATH_CONF="+configDir)
+	return command
+}
+
+// runTool confirms whatever the tool asks.
+func (m *Member) runTool(ctx context.Context, configDir, tool string, args ...string) error {
+	command := m.program(ctx, configDir, m.dialect.Program+"-"+tool, args...)
+	command.Stdin = strings.NewReader("y\n")
+	if output, err := command.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s-%s %s: %w: %s", m.dialect.Program, tool, args[0], err, agent.JavaComplaint(string(output)))
+	}
+	return nil
+}
+
+// Exited draws from the end of a run what it says about the config.
+func (m *Member) Exited(exit agent.Exit) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !m.run.served {
+		m.trial.Failed(exit, m.run.launch.Config, m.stored.Settings.Config, m.stored.Proven)
+	}
+	m.run.api.client.CloseIdleConnections()
+	m.run = nil
+}
+
+// Complaint picks the cause of an exit from the server's output.
+func (*Member) Complaint(output string) string { return agent.JavaComplaint(output) }
+
+// mayMapManyFiles reports whether the kernel allows what the server demands for mmap. Raising that would take a privileged container.
+func mayMapManyFiles() bool {
+	const demanded = 262144
+	text, _ := os.ReadFile("/proc/sys/vm/max_map_count")
+	allowed, _ := strconv.Atoi(strings.TrimSpace(string(text)))
+	return allowed >= demanded
+}

@@ -1,0 +1,17 @@
+cluster.initial_cluster_manager_nodes: ["m-0"]
+cluster.name: "shop.logs"
+cluster.routing.allocation.awareness.attributes: "zone"
+discovery.initial_state_timeout: "0s"
+discovery.seed_hosts: "logs-search-members"
+discovery.seed_providers: "file"
+http.port: "9200"
+network.host: "0"
+network.publish_host: "192.0.2.1"
+node.attr.rack: "r1"
+node.attr.zone: "east"
+node.name: "m-0"
+node.roles: ["data","cluster_manager"]
+node.store.allow_mmap: "false"
+path.data: "/data/data"
+path.logs: "/drover-run/logs"
+transport.port: "9300"

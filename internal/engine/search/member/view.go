@@ -1,0 +1,242 @@
+package member
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"drover.dev/drover/internal/engine/search/node"
+)
+
+const (
+	viewTimeout = time.Minute
+	// staleViewAge is how long a view is shown after the state has moved on, while the next one is being read.
+	staleViewAge = 5 * time.Second
+)
+
+// viewer reads the cluster's state once for each of its versions, which in a large cluster may outlast a report.
+type viewer struct {
+	mu      sync.Mutex
+	view    *node.View
+	version int64
+	// currentAt is when view was last known to be current, and steadySince when its nodes last changed.
+	currentAt, steadySince time.Time
+	reading                chan struct{}
+}
+
+// at returns the view of that version of the state or a later one, a recent one that is marked as stale, or nil.
+func (v *viewer) at(ctx context.Context, server *api, version int64) *node.View {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.version < version {
+		if v.reading == nil {
+			v.reading = make(chan struct{})
+			go v.read(context.WithoutCancel(ctx), server)
+		}
+		reading := v.reading
+		v.mu.Unlock()
+		select {
+		case <-reading:
+		case <-ctx.Done():
+		}
+		v.mu.Lock()
+	}
+	if v.version >= version {
+		v.currentAt = time.Now()
+	}
+	if v.view == nil || time.Since(v.currentAt) > staleViewAge {
+		return nil
+	}
+	view := *v.view
+	view.Stale, view.SteadyFor = v.version < version, time.Since(v.steadySince)
+	return &view
+}
+
+func (v *viewer) read(ctx context.Context, server *api) {
+	ctx, cancel := context.WithTimeout(ctx, viewTimeout)
+	defer cancel()
+	view, version, err := server.view(ctx)
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	close(v.reading)
+	if v.reading = nil; err != nil {
+		slog.Warn("cannot read the cluster's state", "error", err)
+		return
+	}
+	if v.view == nil || !maps.Equal(v.view.Nodes, view.Nodes) || time.Since(v.currentAt) > staleViewAge {
+		v.steadySince = time.Now()
+	}
+	v.view, v.version, v.currentAt = view, version, time.Now()
+}
+
+type clusterState struct {
+	Version  int64
+	Nodes    map[string]struct{ Name string }
+	Metadata struct {
+		Coordination struct {
+			Voters   []string `json:"last_committed_config"`
+			Excluded []struct {
+				ID string `json:"node_id"`
+			} `json:"voting_config_exclusions"`
+		} `json:"cluster_coordination"`
+	}
+	RoutingTable struct {
+		Indices map[string]struct{ Shards map[int][]shardCopy }
+	} `json:"routing_table"`
+}
+
+type shardCopy struct {
+	State, Node    string
+	Primary        bool
+	RelocatingNode string                `json:"relocating_node"`
+	RecoverySource struct{ Type string } `json:"recovery_source"`
+	Unassigned     struct {
+		At     string
+		Status string `json:"allocation_status"`
+	} `json:"unassigned_info"`
+}
+
+// view reads the state first, so that all else is at least as new as the version that it returns.
+func (a *api) view(ctx context.Context) (*node.View, int64, error) {
+	state, err := get[clusterState](ctx, a,
+		"/_cluster/state/version,nodes,metadata,routing_table?local=true&filter_path=version,nodes.*.name,metadata.cluster_coordination,routing_table")
+	if err != nil {
+		return nil, 0, err
+	}
+	view := state.summary()
+	health, err := get[struct{ Status string }](ctx, a, "/_cluster/health?local=true&filter_path=status&expand_wildcards=all")
+	if view.Health = health.Status; err == nil {
+		view.Allocation, err = a.allocation(ctx)
+	}
+	if err == nil {
+		view.Blocked = a.blocked(ctx, &state, view)
+	}
+	return view, state.Version, err
+}
+
+func (s *clusterState) summary() *node.View {
+	view := &node.View{Nodes: map[string]string{}, Voters: s.Metadata.Coordination.Voters}
+	for id, member := range s.Nodes {
+		view.Nodes[id] = member.Name
+	}
+	for _, excluded := range s.Metadata.Coordination.Excluded {
+		view.ExcludedVoters = append(view.ExcludedVoters, excluded.ID)
+	}
+	kinds := map[string]int{}
+	for _, index := range slices.Sorted(maps.Keys(s.RoutingTable.Indices)) {
+		shards := s.RoutingTable.Indices[index].Shards
+		for _, number := range slices.Sorted(maps.Keys(shards)) {
+			placement := place(view, node.Shard{Index: index, Number: number}, shards[number])
+			kind := fmt.Sprint(placement.Copies, placement.Started, placement.Arriving, placement.New)
+			if _, known := kinds[kind]; !known {
+				kinds[kind], view.Shards = len(view.Shards), append(view.Shards, placement)
+			}
+			view.Shards[kinds[kind]].Alike++
+		}
+	}
+	return view
+}
+
+// maxLost bounds a report. Those beyond it make the next incident.
+const maxLost = 2000
+
+func place(view *node.View, shard node.Shard, copies []shardCopy) node.Placement {
+	placement := node.Placement{Shard: shard, Copies: len(copies)}
+	for _, one := range copies {
+		switch one.State {
+		case "STARTED":
+			placement.Started = append(placement.Started, view.Nodes[one.Node])
+		case "RELOCATING":
+			placement.Started, placement.Arriving = append(placement.Started, view.Nodes[one.Node]), append(placement.Arriving, view.Nodes[one.RelocatingNode])
+		case "INITIALIZING":
+			placement.Arriving = append(placement.Arriving, view.Nodes[one.Node])
+		}
+		placement.New = placement.New || one.Primary && one.RecoverySource.Type == "EMPTY_STORE"
+		if one.Primary && one.State == "UNASSIGNED" && one.Unassigned.Status == "no_valid_shard_copy" && len(view.Lost) < maxLost {
+			view.Lost = append(view.Lost, node.LostShard{Shard: shard, Since: one.Unassigned.At})
+		}
+	}
+	slices.Sort(placement.Started)
+	slices.Sort(placement.Arriving)
+	return placement
+}
+
+func (a *api) allocation(ctx context.Context) (allocation node.Allocation, err error) {
+	settings, err := get[struct{ Persistent, Transient map[string]json.RawMessage }](ctx, a, "/_cluster/settings?flat_settings=true&"+a.masterTimeout())
+	excluded := settings.Transient[node.ExcludeSetting]
+	if allocation.Transient = excluded != nil; !allocation.Transient {
+		excluded = settings.Persistent[node.ExcludeSetting]
+	}
+	allocation.Excluded = entriesOf(excluded)
+	if awareness := settings.Persistent[node.AwarenessSetting]; awareness != nil {
+		allocation.Awareness = new(strings.Join(entriesOf(awareness), ","))
+	}
+	return allocation, err
+}
+
+// entriesOf reads a setting that may have been given as a list, or as text with commas.
+func entriesOf(value json.RawMessage) (entries []string) {
+	var text string
+	if json.Unmarshal(value, &text) != nil {
+		_ = json.Unmarshal(value, &entries) // What is neither has no entries.
+		return entries
+	}
+	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' })
+}
+
+// blocked asks why a shard stays on an excluded node, once nothing else moves. Without an answer, status only says less.
+func (a *api) blocked(ctx context.Context, state *clusterState, view *node.View) *node.Blocked {
+	if slices.ContainsFunc(view.Shards, func(shard node.Placement) bool { return len(shard.Arriving) > 0 }) {
+		return nil
+	}
+	latest, stuck, primary := -1, node.Blocked{}, false
+	for _, shard := range view.Shards {
+		for _, one := range state.RoutingTable.Indices[shard.Index].Shards[shard.Number] {
+			// Drover's entries come after the user's, whose nodes it does not wait for.
+			if at := slices.Index(view.Allocation.Excluded, view.Nodes[one.Node]); one.State == "STARTED" && at > latest {
+				latest, stuck, primary = at, node.Blocked{Shard: shard.Shard, Node: view.Nodes[one.Node]}, one.Primary
+			}
+		}
+	}
+	if latest < 0 {
+		return nil
+	}
+	return a.explain(ctx, stuck, primary, view.Allocation.Excluded)
+}
+
+func (a *api) explain(ctx context.Context, stuck node.Blocked, primary bool, excluded []string) *node.Blocked {
+	question := struct {
+		Index   string `json:"index"`
+		Shard   int    `json:"shard"`
+		Primary bool   `json:"primary"`
+		Node    string `json:"current_node"`
+	}{stuck.Index, stuck.Number, primary, stuck.Node}
+	answer, err := call[struct {
+		CanMove   string `json:"can_move_to_other_node"`
+		Why       string `json:"move_explanation"`
+		Decisions []struct {
+			Node     string `json:"node_name"`
+			Deciders []struct{ Explanation string }
+		} `json:"node_allocation_decisions"`
+	}](ctx, a, http.MethodPost, "/_cluster/allocation/explain", &question)
+	if err != nil || answer.CanMove != "no" {
+		return nil
+	}
+	for _, decision := range answer.Decisions {
+		if stuck.Why == "" && len(decision.Deciders) > 0 && !slices.Contains(excluded, decision.Node) {
+			// What follows " [[" is a dump of the shard's routing.
+			why, _, _ := strings.Cut(decision.Deciders[0].Explanation, " [[")
+			stuck.Why = "on " + decision.Node + ", " + why
+		}
+	}
+	stuck.Why = cmp.Or(stuck.Why, answer.Why)
+	return &stuck
+}

@@ -1,0 +1,125 @@
+package member
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"time"
+
+	"drover.dev/drover/internal/agent"
+	"drover.dev/drover/internal/agent/channel"
+)
+
+const (
+	steadyInterval = time.Second
+	eagerInterval  = 250 * time.Millisecond
+	// answerTimeout is shorter than the operator's own deadline, so that it learns the cause of a silence.
+	answerTimeout = time.Second
+	// probeTimeout is longer, so that a pause to collect garbage does not take a node out of the Service.
+	probeTimeout = 10 * time.Second
+)
+
+// watch keeps the answer to the readiness probe fresh.
+func (m *Member) watch(ctx context.Context) {
+	for ctx.Err() == nil {
+		interval := eagerInterval
+		if run := m.currentRun(); run != nil && m.probe(ctx, run) == nil {
+			interval = steadyInterval
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(interval):
+		}
+	}
+}
+
+func (m *Member) probe(ctx context.Context, run *run) error {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	state, err := m.look(ctx, run)
+	if err == nil && state.master() == "" {
+		err = errors.New("it has no master")
+	}
+	if err == nil {
+		if err := m.applyPassword(ctx, run); err != nil {
+			slog.Warn("cannot apply the password yet", "error", err)
+		}
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if run.unready = err; m.run == run && !run.answeredAt.IsZero() && time.Since(run.answeredAt) > agent.HungAfter {
+		slog.Error("the server has hung; killing it")
+		m.host.Process.Kill()
+	}
+	return err
+}
+
+// sight is one look at the server.
+type sight struct {
+	localState
+	leads bool
+}
+
+// look asks the server how it is, and takes in the answer.
+func (m *Member) look(ctx context.Context, run *run) (sight, error) {
+	if run == nil {
+		return sight{}, agent.ErrNotRunning
+	}
+	m.mu.Lock()
+	self := localNode{m.identity.NodeID, run.version}
+	m.mu.Unlock()
+	var err error
+	if self.version == "" {
+		self, err = run.api.localNode(ctx)
+	}
+	var state localState
+	if err == nil {
+		state, err = run.api.localState(ctx)
+	}
+
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	var refusal *statusError
+	switch {
+	case m.run != run:
+		return sight{}, agent.ErrNotRunning
+	case errors.As(err, &refusal):
+		run.answeredAt = time.Now()
+		return sight{}, fmt.Errorf("the server answers %w", err)
+	case err != nil && run.answeredAt.IsZero():
+		return sight{}, errStarting
+	case err != nil:
+		return sight{}, fmt.Errorf("the server does not answer: %w", channel.RootCause(err))
+	}
+	run.version, run.answeredAt = self.version, time.Now()
+	m.trial.Answered()
+	return sight{state, state.master() == self.id}, m.takeIn(run, self.id, state)
+}
+
+// takeIn notes who the node is, and what a node that has joined has proven. It needs mu.
+func (m *Member) takeIn(run *run, id string, state localState) error {
+	next, joined := m.identity, state.master() != "" && state.ClusterUUID != unknownUUID
+	if next.NodeID = id; joined {
+		next.ClusterUUID = state.ClusterUUID
+	}
+	if next != m.identity {
+		if err := m.noteIdentity(next); err != nil {
+			return err
+		}
+	}
+	if !joined {
+		return nil
+	}
+	if state.Version > m.identity.Version {
+		m.identity.Version = state.Version
+		_ = m.versionOn.Jot(state.Version) // It only breaks a tie after a disaster.
+	}
+	run.served = true
+	m.host.Process.Recovered()
+	if maps.Equal(m.stored.Proven, run.launch.Config) {
+		return nil
+	}
+	return m.store(func(next *stored) { next.Proven = run.launch.Config })
+}

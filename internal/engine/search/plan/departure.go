@@ -1,0 +1,229 @@
+package plan
+
+import (
+	"slices"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/engine/search/node"
+	"drover.dev/drover/internal/engine/search/step"
+	"drover.dev/drover/internal/lifecycle"
+)
+
+// maxExcludedVoters is the server's own limit.
+const maxExcludedVoters = 10
+
+// losingVolume reports whether the member's volume is to go: with the member, or from under it.
+func (c *Cluster) losingVolume(m *member) bool {
+	return c.leaving(m) || m.Claim != nil && m.Claim.Terminating || c.snapshot.BeingReplaced(m.Member)
+}
+
+// lingers reports whether a removed member's pod may still be part of the cluster.
+func (c *Cluster) lingers(name string) bool {
+	m := c.snapshot.Member(name)
+	return m != nil && c.snapshot.Retired(m) && m.Pod != nil
+}
+
+// drain works the exclusions out afresh, and leaves alone those that a person has made.
+func (c *Cluster) drain(plan *lifecycle.Plan) {
+	has := c.view.Allocation
+	var draining []string
+	for _, m := range c.where(func(m *member) bool { return m.roles.Data() && c.losingVolume(m) }) {
+		draining = append(draining, m.Name)
+	}
+	wanted, ours := has, []string(nil)
+	wanted.Excluded = nil
+	for _, name := range has.Excluded {
+		isOurs := slices.Contains(c.memory.Draining, name)
+		if isOurs {
+			ours = append(ours, name)
+		}
+		if !isOurs || slices.Contains(draining, name) || c.lingers(name) {
+			wanted.Excluded = append(wanted.Excluded, name)
+		}
+	}
+	for _, name := range draining {
+		if !slices.Contains(has.Excluded, name) {
+			wanted.Excluded, ours = append(wanted.Excluded, name), append(ours, name)
+		}
+	}
+	c.memory.Draining = ours
+
+	switch emptiesZone := c.emptiesZone(draining); {
+	case emptiesZone && has.Awareness == nil:
+		wanted.Awareness, c.memory.Unaware = new(""), true
+	case has.Awareness == nil || *has.Awareness != "":
+		c.memory.Unaware = false
+	case !emptiesZone && c.memory.Unaware && !slices.ContainsFunc(ours, c.lingers):
+		wanted.Awareness = nil
+	}
+	if wanted.Equal(has) {
+		c.explainDrain(plan, draining)
+	} else {
+		plan.Do(step.Allocate(c.master.target(), wanted, draining))
+	}
+}
+
+// emptiesZone reports whether a zone loses its last data node. Awareness counts that zone until the node
+// has gone, and would not let a shard leave it for a zone that has a copy already.
+func (c *Cluster) emptiesZone(draining []string) bool {
+	zoneOf := func(m *member) string {
+		if m.seen == nil || m.seen.Settings == nil {
+			return ""
+		}
+		return m.seen.Settings.Zone
+	}
+	return slices.ContainsFunc(draining, func(name string) bool {
+		m := c.byName[name]
+		if m.seen != nil && m.seen.InForce[node.AwarenessSetting] != "" {
+			return false // The rule is the user's own.
+		}
+		return len(c.where(func(other *member) bool {
+			return other.roles.Data() && !slices.Contains(draining, other.Name) && zoneOf(other) == zoneOf(m)
+		})) == 0
+	})
+}
+
+func (c *Cluster) explainDrain(plan *lifecycle.Plan, draining []string) {
+	// While nodes are still to come, the shard may only be waiting for them.
+	complete := len(c.where(func(m *member) bool { return m.roles.Data() && m.joined && !c.leaving(m) })) == c.wanted(node.Roles.Data)
+	b := c.view.Blocked
+	if b == nil || !complete || !slices.Contains(draining, b.Node) {
+		return
+	}
+	switch m := c.byName[b.Node]; {
+	case !c.leaving(m) && c.Expendable(m.Member): // It is refilled from the copies that others have.
+	case !slices.ContainsFunc(c.members, func(other *member) bool { return other.roles.Data() && !c.losingVolume(other) }):
+		plan.Hold(v1.ReasonDrainBlocked, "%s cannot leave %s, since no data node keeps its volume; add a member with a data role", b.Shard, b.Node)
+	case c.leaving(m) || slices.ContainsFunc(c.view.Shards, func(shard node.Placement) bool { return shard.Shard == b.Shard && len(shard.Started) == 1 }):
+		plan.Hold(v1.ReasonDrainBlocked, "%s cannot leave %s: %s. Lower the index's replicas, change its allocation rules, or keep the node", b.Shard, b.Node, b.Why)
+	}
+}
+
+// moveVotes takes the vote from masters that are leaving, one at a time, once those that stay are all there.
+func (c *Cluster) moveVotes(plan *lifecycle.Plan) {
+	excluded := c.view.ExcludedVoters
+	c.memory.ExcludedVoters = slices.DeleteFunc(c.memory.ExcludedVoters, func(id string) bool { return !slices.Contains(excluded, id) })
+	heir := slices.ContainsFunc(c.members, func(m *member) bool { return m.roles.Master() && m.steady() && !c.losingVolume(m) })
+	// A master that stays, but loses its volume, must pass its vote on only if that is the only one.
+	leaving := c.where(func(m *member) bool {
+		passesOn := heir && c.losingVolume(m) && (slices.Contains(excluded, m.id) || slices.Equal(c.view.Voters, []string{m.id}))
+		return m.roles.Master() && m.id != "" && (c.leaving(m) || passesOn)
+	})
+	lingering := slices.ContainsFunc(c.snapshot.Members, func(m *lifecycle.Member) bool { return c.memory.Roles[m.Group].Master() && c.lingers(m.Name) })
+	needless := func(id string) bool {
+		return !slices.ContainsFunc(leaving, func(m *member) bool { return m.id == id }) && !c.ghost(id)
+	}
+	returned := func(id string) bool {
+		return needless(id) && slices.ContainsFunc(c.members, func(m *member) bool { return m.id == id })
+	}
+	ours := c.memory.ExcludedVoters
+	// They can be cleared only all at once, which would give the vote back to a pod that is about to stop.
+	if !lingering && slices.ContainsFunc(ours, needless) && (len(leaving) == 0 || slices.ContainsFunc(ours, returned) || len(excluded) >= maxExcludedVoters) {
+		plan.Do(step.ReadmitVoters(c.master.target()))
+		return
+	}
+	if !heir || !c.mastersComplete() || len(excluded) >= maxExcludedVoters {
+		return
+	}
+	// The elected master goes last, so that there is one election.
+	slices.SortStableFunc(leaving, func(a, b *member) int { return boolOrder(a == c.master) - boolOrder(b == c.master) })
+	for _, m := range leaving {
+		if !slices.Contains(excluded, m.id) && m.id != unknownID {
+			c.memory.ExcludedVoters = append(c.memory.ExcludedVoters, m.id)
+			plan.Do(step.ExcludeVoter(c.master.target(), m.Name, m.id))
+			return
+		}
+	}
+	for _, id := range c.view.Voters {
+		if c.ghost(id) && !slices.Contains(excluded, id) {
+			c.memory.ExcludedVoters = append(c.memory.ExcludedVoters, id)
+			plan.Do(step.ExcludeVoter(c.master.target(), "a node that is gone", id))
+			return
+		}
+	}
+}
+
+// ghost reports whether a voter is no member, and has no successor. The server never goes below three voters by itself.
+func (c *Cluster) ghost(id string) bool {
+	return c.wanted(node.Roles.Master) < 3 && slices.Contains(c.view.Voters, id) && c.view.Nodes[id] == "" &&
+		!slices.ContainsFunc(c.members, func(m *member) bool { return m.id == id })
+}
+
+func (c *Cluster) mastersComplete() bool {
+	return len(c.where(func(m *member) bool { return m.roles.Master() && m.steady() && !c.leaving(m) })) == c.wanted(node.Roles.Master)
+}
+
+func boolOrder(late bool) int {
+	if late {
+		return 1
+	}
+	return 0
+}
+
+// MayRetire says whether a member can be removed with its volume.
+func (c *Cluster) MayRetire(from *lifecycle.Member) lifecycle.Verdict {
+	m := c.byName[from.Name]
+	switch {
+	case c.unformed(), !m.roles.Master() && !m.roles.Data(), c.neverRan(m):
+		return lifecycle.Verdict{}
+	case !c.informed():
+		return lifecycle.Waitf("no master can say what it holds")
+	case m.roles.Master() && !c.mastersComplete():
+		return lifecycle.Waitf("the masters that stay must all be there first")
+	case m.roles.Master() && (slices.Contains(c.view.Voters, m.id) || !slices.Contains(c.view.ExcludedVoters, m.id) || m == c.master):
+		return lifecycle.Waitf("it must first lose its vote")
+	case m.roles.Master() && slices.ContainsFunc(c.members, func(other *member) bool { return !c.leaving(other) && slices.Contains(c.view.ExcludedVoters, other.id) }):
+		return lifecycle.Waitf("a master that stays must first get its vote back")
+	case m.roles.Data():
+		return c.drained(m)
+	}
+	return lifecycle.Verdict{}
+}
+
+// neverRan reports whether the member's volume has never been part of a cluster, and cannot become so before it goes.
+func (c *Cluster) neverRan(m *member) bool {
+	if m.id != "" || m.listed {
+		return false
+	}
+	if m.seen != nil {
+		return m.seen.Settings == nil
+	}
+	return (m.Pod == nil || !m.Pod.Running) && (m.Claim == nil || !m.Claim.Bound || c.informed() && c.view.Health == "green")
+}
+
+// drained takes no absent node for empty, unless every copy of every shard has started elsewhere.
+func (c *Cluster) drained(m *member) lifecycle.Verdict {
+	if !slices.Contains(c.view.Allocation.Excluded, m.Name) {
+		return lifecycle.Waitf("its drain has not begun")
+	}
+	var first *node.Placement
+	held := 0
+	for i, shard := range c.view.Shards {
+		switch {
+		case shard.On(m.Name):
+			if held += shard.Alike; first == nil {
+				first = &c.view.Shards[i]
+			}
+		case len(shard.Started) == 0 && !shard.New:
+			return lifecycle.Waitf("%s has not started, and may be on its disk", shard.Shard)
+		case !m.joined && !shard.New && c.count(shard.Started, (*member).steady) < c.room(shard):
+			return lifecycle.Waitf("it is not in the cluster, and a copy of %s may be on its disk", shard.Shard)
+		case c.count(shard.Started, (*member).steady) == 0 && !shard.New:
+			return lifecycle.Waitf("no node with a copy of %s answers", shard.Shard)
+		}
+	}
+	if held > 0 {
+		return lifecycle.Waitf("it still holds %d shards, such as %s", held, first.Shard)
+	}
+	return lifecycle.Verdict{}
+}
+
+// room is how many copies of a shard the spec has nodes for.
+func (c *Cluster) room(shard node.Placement) int {
+	// Nodes of another tier than the one that holds it are no room.
+	var holder node.Roles
+	if len(shard.Started) > 0 && c.byName[shard.Started[0]] != nil {
+		holder = c.byName[shard.Started[0]].roles
+	}
+	return min(shard.Copies, max(c.wanted(holder.SharesTier), 1))
+}

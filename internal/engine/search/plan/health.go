@@ -1,0 +1,129 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/engine/search/node"
+	"drover.dev/drover/internal/lifecycle"
+)
+
+// The roles in status.
+const (
+	RoleMaster       = "master"
+	RoleEligible     = "master-eligible"
+	RoleData         = "data"
+	RoleCoordinating = "coordinating"
+)
+
+// Health says how the cluster and each member is.
+func (c *Cluster) Health() *lifecycle.Health { return c.health }
+
+func (c *Cluster) assess() *lifecycle.Health {
+	health := &lifecycle.Health{
+		Members: make(map[string]lifecycle.MemberHealth, len(c.members)), Outage: c.outage(), Loss: cmp.Or(c.quorumLoss(), c.shardLoss()),
+		Delicate: map[string]bool{}, KeepsRelease: map[string]bool{},
+	}
+	// Budgets are by node set, but shards and votes cross them.
+	thin := c.master != nil && c.firstThin() != nil
+	masterAway := len(c.where(func(m *member) bool { return m.roles.Master() && !m.steady() })) > 0
+	for group, roles := range c.memory.Roles {
+		health.Delicate[group] = c.master != nil && (roles.Data() && thin || roles.Master() && masterAway)
+		health.KeepsRelease[group] = c.upgradesFirst(group) != nil
+	}
+	for group := range c.wish.Launches { // One that is new has no members yet.
+		health.KeepsRelease[group] = c.upgradesFirst(group) != nil
+	}
+	for _, m := range c.members {
+		member := lifecycle.MemberHealth{Role: c.roleOf(m), Leader: m == c.master, Tier: m.roles.Tier(), Unready: c.whyUnready(m)}
+		member.Sole = m.roles.Master() && c.wanted(node.Roles.Master) < 3 || m.roles.Data() && c.wanted(node.Roles.Data) == 1
+		if m.seen != nil {
+			member.Down = !m.seen.Running
+			member.NeedsRestart = m.seen.NeedsRestart && !c.leaving(m) && !c.configRejected(m.Group) && m.seen.Settings.Equal(c.settings(m).Launch)
+		}
+		if m.seen != nil && m.seen.Version != "" {
+			member.Release = lifecycle.Release{Distribution: c.wish.Distribution, Version: m.seen.Version}
+		}
+		health.Members[m.Name] = member
+	}
+	return health
+}
+
+func (c *Cluster) roleOf(m *member) string {
+	switch {
+	case !m.joined:
+		return ""
+	case m == c.master:
+		return RoleMaster
+	case m.roles.Master():
+		return RoleEligible
+	case m.roles.Data():
+		return RoleData
+	}
+	return RoleCoordinating
+}
+
+func (c *Cluster) whyUnready(m *member) *lifecycle.Hold {
+	switch {
+	case m.seen == nil:
+		return lifecycle.Holdf(v1.ReasonMemberNotReady, "its state is unknown")
+	case m.seen.Settings == nil:
+		return lifecycle.Holdf(v1.ReasonStarting, "waiting for its settings")
+	case m.seen.LacksSecurity && c.wish.Secure:
+		return lifecycle.Holdf(v1.ReasonSecurityMissing, "its image lacks the security plugin, so it is not started. "+
+			"Use an image that has it, or set auth.disabled to run with no password and no TLS")
+	case m.seen.Silence != "":
+		return lifecycle.Holdf(v1.ReasonMemberNotReady, "%s", m.seen.Silence)
+	case m.holdsState() && m.seen.Identity.Era == c.memory.Era && m.seen.Identity.ClusterUUID != c.memory.ClusterUUID:
+		return lifecycle.Holdf(v1.ReasonForeignData, "its volume is of the cluster with UUID %s; discard it with an Operation of type ReplaceMember", m.seen.Identity.ClusterUUID)
+	case !m.joined:
+		return lifecycle.Holdf(v1.ReasonJoining, "it has not joined a master")
+	}
+	return nil
+}
+
+func (c *Cluster) outage() *lifecycle.Hold {
+	switch {
+	case c.memory.ClusterUUID == "" && (!c.snapshot.Record.Bootstrapped || c.memory.Founder != nil):
+		return lifecycle.Holdf(v1.ReasonForming, "the cluster has not formed yet")
+	case c.master == nil:
+		masters := c.where(func(m *member) bool { return m.roles.Master() })
+		running := c.where(func(m *member) bool { return m.roles.Master() && m.seen != nil && m.seen.Silence == "" })
+		return lifecycle.Holdf(v1.ReasonNoQuorum, "no master is elected; %d of the %d master-eligible nodes answer", len(running), len(masters))
+	case !c.keepsQuorum(c.master, (*member).present) && len(c.view.Voters) > 0:
+		return lifecycle.Holdf(v1.ReasonNoQuorum, "%s is master, but no majority of the voters is seen to follow it", c.master.Name)
+	case len(c.where(func(m *member) bool { return m.roles.Data() && m.joined })) == 0:
+		return lifecycle.Holdf(v1.ReasonNotServing, "no data node has joined")
+	}
+	for _, shard := range c.view.Shards {
+		if c.count(shard.Started, (*member).present) == 0 && (!shard.New || c.view.Health == "red" && len(shard.Arriving) == 0) {
+			return lifecycle.Holdf(v1.ReasonNotServing, "the cluster is red: %s has no copy that serves", shard.Shard)
+		}
+	}
+	if c.view.Health == "red" {
+		return lifecycle.Holdf(v1.ReasonNotServing, "the cluster is red")
+	}
+	return nil
+}
+
+// firstThin returns a shard that has fewer copies than the spec has room for. One that is just being created does not count.
+func (c *Cluster) firstThin() *node.Placement {
+	at := slices.IndexFunc(c.view.Shards, func(shard node.Placement) bool {
+		return !shard.New && c.count(shard.Started, (*member).present) < c.room(shard)
+	})
+	if at < 0 {
+		return nil
+	}
+	return &c.view.Shards[at]
+}
+
+func (c *Cluster) explainShards(plan *lifecycle.Plan) {
+	if thin := c.firstThin(); thin != nil {
+		plan.Hold(v1.ReasonRecovering, "%s has %d of its %d copies", thin.Shard, c.count(thin.Started, (*member).present), thin.Copies)
+	}
+	voting := c.where(func(m *member) bool { return m.joined && slices.Contains(c.view.Voters, m.id) })
+	if masters := c.wanted(node.Roles.Master); len(voting) < masters-1+masters%2 && c.mastersComplete() {
+		plan.Hold(v1.ReasonJoining, "only %d of the %d masters vote", len(voting), masters)
+	}
+}

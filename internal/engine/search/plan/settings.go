@@ -1,0 +1,95 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/engine/search/node"
+	"drover.dev/drover/internal/engine/search/step"
+	"drover.dev/drover/internal/lifecycle"
+)
+
+// locate passes on the addresses of the masters, which DNS would be slow to.
+func (c *Cluster) locate(plan *lifecycle.Plan) {
+	var seeds []string
+	for _, m := range c.members {
+		if m.roles.Master() && m.Staying() && m.Pod.IP != "" {
+			seeds = append(seeds, m.Pod.IP)
+		}
+	}
+	for _, m := range c.members {
+		if m.seen != nil && m.Staying() && slices.ContainsFunc(seeds, func(ip string) bool { return !slices.Contains(m.seen.Seeds, ip) }) {
+			plan.Do(step.Locate(m.target(), seeds))
+		}
+	}
+}
+
+// configure brings every agent's settings in line with the spec.
+func (c *Cluster) configure(plan *lifecycle.Plan) {
+	for _, m := range c.members {
+		// A member that is leaving before it has started is best never started.
+		if m.seen == nil || m.seen.Settings == nil && (c.leaving(m) || c.memory.Era == 0) {
+			continue
+		}
+		if c.wish.Secure {
+			if wanted := c.wish.Certificate(m.Name); m.seen.Certificate.Outdated(wanted) {
+				plan.Do(step.Certify(m.target(), wanted))
+			}
+		}
+		wanted := c.settings(m)
+		switch what := difference(m.seen.Settings, &wanted); {
+		case what != "":
+			plan.Do(step.Configure(m.target(), wanted, what))
+			plan.Hold(v1.ReasonConfiguring, "giving members %s", what)
+		case m.seen.Rejected != "" && !c.leaving(m) && !c.awaitsNewVersion(m):
+			plan.RejectConfig(m.seen.Rejected)
+		case m.joined && c.wish.Secure && m.seen.PasswordID != c.wish.PasswordID:
+			plan.Hold(v1.ReasonConfiguring, "%s is applying the password", m.Name)
+		}
+	}
+}
+
+func (c *Cluster) awaitsNewVersion(m *member) bool {
+	runs := c.health.Members[m.Name].Release
+	return runs.Version != "" && runs.CompareSeries(c.snapshot.Desired.Group(m.Group).Pod.Release) != 0
+}
+
+func (c *Cluster) settings(m *member) node.Settings {
+	settings := node.Settings{
+		Launch: c.wish.Launches[m.Group], ClusterName: c.wish.ClusterName, SeedHost: c.wish.SeedHost, Password: node.Password{ID: c.wish.PasswordID},
+		Era: c.memory.Era, Founder: c.memory.Founder != nil && c.memory.Founder.Member == m.Name && !c.founderGone(),
+	}
+	if _, inSpec := c.wish.Launches[m.Group]; !inSpec {
+		settings.Launch = m.seen.Settings.Launch
+	}
+	settings.Secure, settings.Zone = c.wish.Secure, cmp.Or(m.Pod.Node.Zone, "none")
+	for _, other := range c.members {
+		if other.Group == m.Group && other.joined {
+			settings.Fallback = other.seen.InForce
+		}
+	}
+	return settings
+}
+
+func difference(has, wanted *node.Settings) string {
+	switch {
+	case has == nil || has.ClusterName != wanted.ClusterName || has.SeedHost != wanted.SeedHost:
+		return "the first settings"
+	case has.Era != wanted.Era || has.Founder != wanted.Founder:
+		return "word of the cluster's founding"
+	case !has.Equal(wanted.Launch):
+		return "the new config"
+	case has.Password.ID != wanted.Password.ID:
+		return "the new password"
+	}
+	return ""
+}
+
+// configRejected reports whether a server has failed to start with the config that the spec has for the group now.
+func (c *Cluster) configRejected(group string) bool {
+	return slices.ContainsFunc(c.members, func(m *member) bool {
+		return m.seen != nil && m.seen.Rejected != "" && maps.Equal(m.seen.Settings.Config, c.wish.Launches[group].Config)
+	})
+}

@@ -1,0 +1,115 @@
+package search
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"golang.org/x/crypto/bcrypt"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/agent/channel"
+	"drover.dev/drover/internal/agent/protocol"
+	"drover.dev/drover/internal/engine"
+	"drover.dev/drover/internal/engine/search/node"
+	"drover.dev/drover/internal/engine/search/plan"
+	"drover.dev/drover/internal/engine/search/step"
+	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/pki"
+)
+
+// Read needs no calls of its own, since the elected master's agent reports on the whole cluster.
+func (b *blueprint) Read(_ context.Context, site *engine.Site, snapshot *lifecycle.Snapshot) (engine.Reading, error) {
+	wish := plan.Wish{
+		Distribution: b.dialect.Name, Launches: map[string]node.Launch{}, Secure: b.UsesTLS(),
+		ClusterName: site.Namespace + "." + site.Name, SeedHost: site.MembersName(),
+	}
+	for _, set := range b.sets {
+		wish.Launches[set.Name] = set.launch
+	}
+	if wish.Secure {
+		wish.PasswordID = site.Key.Password("search/" + site.Password)[:16]
+		wish.Certificate = func(member string) pki.Issued {
+			service := site.BaseName() + "." + site.Namespace
+			return pki.Issued{Authority: site.Authority.Fingerprint(), At: snapshot.Now, Hosts: []string{
+				site.Host(site.BaseName()), service + ".svc", service, site.BaseName(), site.Host(member + "." + site.MembersName()), "localhost", "127.0.0.1",
+			}}
+		}
+	}
+	seen := engine.FactsOf(snapshot, func(text json.RawMessage) (*node.Facts, error) {
+		facts := &node.Facts{}
+		return facts, json.Unmarshal(text, facts)
+	})
+	cluster, err := plan.Read(snapshot, wish, seen)
+	if err != nil {
+		return nil, err
+	}
+	return reading{cluster, fleet{site.Agents, site.Authority, site.Password}}, nil
+}
+
+type reading struct {
+	*plan.Cluster
+	fleet step.Fleet
+}
+
+func (r reading) Act(ctx context.Context, action lifecycle.Step) error {
+	return lifecycle.RunStep(ctx, action, r.fleet)
+}
+
+func (r reading) Status(cluster v1.Cluster) {
+	status := &cluster.(*v1.SearchCluster).Status
+	status.Replicas, status.Health, status.Master = int32(len(status.Members)), r.Colour(), r.Master()
+	for i := range status.Members {
+		status.Members[i].Group = strings.TrimPrefix(status.Members[i].Group, groupPrefix)
+	}
+}
+
+// fleet implements step.Fleet for real members.
+type fleet struct {
+	agents    *channel.Client
+	authority *pki.Authority
+	password  string
+}
+
+func (f fleet) Configure(ctx context.Context, target step.Target, settings node.Settings) error {
+	if settings.Secure {
+		hash, err := bcrypt.GenerateFromPassword([]byte(f.password), bcrypt.DefaultCost)
+		if err != nil {
+			return fmt.Errorf("the password cannot be used: %w", err)
+		}
+		settings.Password.Hash = string(hash)
+	}
+	return channel.Tell(ctx, f.agents, target.IP, node.Configure, settings)
+}
+
+func (f fleet) Certify(ctx context.Context, target step.Target, wanted pki.Issued) (err error) {
+	certificates := node.Certificates{Issued: wanted, Authority: f.authority.Certificate}
+	if certificates.Node, err = f.authority.Issue(target.Name, node.NodeUnit, wanted.Hosts, wanted.At); err != nil {
+		return err
+	}
+	if certificates.Agent, err = f.authority.Issue(node.AgentName, node.AgentUnit, nil, wanted.At); err != nil {
+		return err
+	}
+	return channel.Tell(ctx, f.agents, target.IP, node.Certify, certificates)
+}
+
+func (f fleet) Locate(ctx context.Context, target step.Target, seeds []string) error {
+	return channel.Tell(ctx, f.agents, target.IP, node.Locate, seeds)
+}
+
+func (f fleet) Allocate(ctx context.Context, master step.Target, allocation node.Allocation) error {
+	return channel.Tell(ctx, f.agents, master.IP, node.Allocate, allocation)
+}
+
+func (f fleet) ExcludeVoters(ctx context.Context, master step.Target, ids []string) error {
+	return channel.Tell(ctx, f.agents, master.IP, node.ExcludeVoters, ids)
+}
+
+func (f fleet) ReadmitVoters(ctx context.Context, master step.Target) error {
+	return channel.Tell(ctx, f.agents, master.IP, node.ReadmitVoters, protocol.Nothing{})
+}
+
+func (f fleet) Abandon(ctx context.Context, master step.Target, shard node.Abandonment) error {
+	return channel.Tell(ctx, f.agents, master.IP, node.Abandon, shard)
+}
