@@ -29,6 +29,8 @@ type Status struct {
 	DataLossToken      string             `json:"dataLossToken"`
 	Leader             string             `json:"leader"`
 	Quorum             bool               `json:"quorum"`
+	Health             string             `json:"health"`
+	Master             string             `json:"master"`
 	Binding            struct {
 		Name string `json:"name"`
 	} `json:"binding"`
@@ -104,6 +106,7 @@ func (s Status) contradictions() []string {
 	note(s.Is(Ready) && s.Is(Stalled), "both Ready and Stalled")
 	note(s.Is(Ready) && s.Is(Reconciling), "both Ready and Reconciling")
 	note(s.Quorum != (s.Leader != ""), "quorum is %t, though the leader is %q", s.Quorum, s.Leader)
+	note(s.Master == "" && s.Health != "" && s.Health != "unknown", "health is %s, though no master answers", s.Health)
 	note(s.SlotMove.Moved > s.SlotMove.Total, "%d of %d slots have moved", s.SlotMove.Moved, s.SlotMove.Total)
 	for _, c := range s.Conditions {
 		note(c.ObservedGeneration != s.ObservedGeneration, "%s and status are of different generations", c.Type)
