@@ -46,7 +46,7 @@ func TestSearchFaults(t *testing.T) {
 		harness.Await(t, "the API to answer 503", func() error {
 			_, err := c.Client(t).Do(t.Context(), 5*time.Second, masters[0].Status.PodIP, "GET /_cluster/health?master_timeout=1s", "")
 			if refusal, _ := errors.AsType[searchtest.StatusError](err); refusal.Status != http.StatusServiceUnavailable {
-				return fmt.Errorf("it answers %v", err) //nolint:errorlint // It may be nil.
+				return errors.Join(errors.New("it does not"), err)
 			}
 			return c.Expect(harness.Available, false, "no master")
 		})

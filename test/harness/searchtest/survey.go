@@ -97,7 +97,7 @@ func (s Survey) truth(c Client, want shape) harness.Truth {
 	for _, shard := range shards {
 		holder, _, _ := strings.Cut(shard.Node, " ")
 		if cause := truth.NotServing[holder]; shard.Prirep == "p" && (shard.State == "UNASSIGNED" || cause != nil) {
-			truth.Unavailable = fmt.Errorf("shard %s of %s is %s on %q: %v", shard.Shard, shard.Index, shard.State, holder, cause) //nolint:errorlint // It may be nil.
+			truth.Unavailable = errors.Join(fmt.Errorf("shard %s of %s is %s on %q", shard.Shard, shard.Index, shard.State, holder), cause)
 		}
 	}
 	truth.Unready = cmp.Or(truth.Unavailable, s.differsFrom(c, s[at], want, truth.NotServing))

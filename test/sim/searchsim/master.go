@@ -21,7 +21,7 @@ func (s *server) publish(next *state) {
 		}
 	}
 	if s.latest == nil || next.era >= s.latest.era {
-		s.model.latest = next
+		s.latest = next
 	}
 }
 

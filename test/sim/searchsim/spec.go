@@ -48,10 +48,10 @@ func nodeSets(spec sim.Spec) []v1.NodeSet {
 
 func rolesOf(group string) node.Roles {
 	name := strings.TrimPrefix(group, groupPrefix)
-	switch l := layouts[slices.IndexFunc(layouts, func(l layout) bool { return l.data == name || l.masters == name || l.spare })]; {
-	case l.masters == "":
+	switch l := layouts[slices.IndexFunc(layouts, func(l layout) bool { return l.data == name || l.masters == name || l.spare })]; l.masters {
+	case "":
 		return nil
-	case l.masters == name:
+	case name:
 		return node.Roles{node.Master}
 	}
 	return node.Roles{"data"}

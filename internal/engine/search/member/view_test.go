@@ -1,6 +1,7 @@
 package member
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -57,7 +58,7 @@ func TestViewSaysWhyADrainIsBlocked(t *testing.T) {
 func TestThereIsNoViewUnlessEveryPartWasRead(t *testing.T) {
 	whole := []exchange{{askState, 200, fixture(t, "state-still")}, {askHealth, 200, `{"status": "green"}`}, {askSettings, 200, draining}}
 	for i, failing := range whole {
-		script := append(whole[:i:i], exchange{failing.request, 503, noMaster})
+		script := slices.Concat(whole[:i], []exchange{{failing.request, 503, noMaster}})
 		expect(t, failing.request, new(viewer).at(t.Context(), scripted(t, node.Elasticsearch, script...), 42), nil)
 	}
 }
