@@ -19,6 +19,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&RedisCluster{}, &RedisClusterList{},
 		&ZooKeeper{}, &ZooKeeperList{},
 		&SearchCluster{}, &SearchClusterList{},
+		&GlusterPool{}, &GlusterPoolList{},
 		&Operation{}, &OperationList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)

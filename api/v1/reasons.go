@@ -15,6 +15,8 @@ const (
 	ReasonReplacing   = "Replacing"
 	ReasonGrowing     = "GrowingVolumes"
 	ReasonRecovering  = "Recovering"
+	ReasonHealing     = "Healing"
+	ReasonRebalancing = "Rebalancing"
 	ReasonPaused      = "Paused"
 )
 
@@ -48,6 +50,8 @@ const (
 	ReasonDataLost        = "DataLost"
 	ReasonSlotsUnassigned = "SlotsUnassigned"
 	ReasonSecurityMissing = "SecurityMissing"
+	ReasonSplitBrain      = "SplitBrain"
+	ReasonVolumesRemain   = "VolumesRemain"
 	ReasonRecordUnusable  = "RecordUnusable"
 )
 

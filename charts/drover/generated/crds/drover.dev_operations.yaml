@@ -86,6 +86,7 @@ spec:
                     - RedisCluster
                     - ZooKeeper
                     - SearchCluster
+                    - GlusterPool
                     type: string
                   name:
                     description: Name of the cluster.
