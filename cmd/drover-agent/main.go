@@ -12,6 +12,8 @@ import (
 
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/build"
+	gluster "drover.dev/drover/internal/engine/gluster/member"
+	"drover.dev/drover/internal/engine/gluster/mounter"
 	redis "drover.dev/drover/internal/engine/redis/member"
 	search "drover.dev/drover/internal/engine/search/member"
 	"drover.dev/drover/internal/engine/search/node"
@@ -21,6 +23,8 @@ import (
 var engines = map[string]func(agent.Host) (agent.Member, error){
 	"redis-cluster":            redis.Running("redis-server"),
 	"valkey-cluster":           redis.Running("valkey-server"),
+	"gluster":                  gluster.New,
+	"gluster-mounter":          mounter.New,
 	"zookeeper":                zookeeper.New,
 	node.Elasticsearch.Program: search.Running(node.Elasticsearch),
 	node.OpenSearch.Program:    search.Running(node.OpenSearch),

@@ -24,6 +24,7 @@ import (
 	"drover.dev/drover/internal/build"
 	"drover.dev/drover/internal/controller"
 	"drover.dev/drover/internal/engine"
+	"drover.dev/drover/internal/engine/gluster"
 	"drover.dev/drover/internal/engine/redis"
 	"drover.dev/drover/internal/engine/search"
 	"drover.dev/drover/internal/engine/zookeeper"
@@ -31,6 +32,7 @@ import (
 
 type settings struct {
 	controller.Options
+	gluster                       gluster.Driver
 	leaderElect                   bool
 	healthAddress, metricsAddress string
 	logLevel                      slog.Level
@@ -52,6 +54,7 @@ func parseFlags() *settings {
 	s := &settings{Options: controller.Options{Images: engine.Images{
 		"redis": "docker.io/library/redis", "valkey": "docker.io/valkey/valkey", "zookeeper": "docker.io/library/zookeeper",
 		"elasticsearch": "docker.elastic.co/elasticsearch/elasticsearch", "opensearch": "docker.io/opensearchproject/opensearch",
+		"gluster": "drover.dev/gluster",
 	}}}
 	flag.StringVar(&s.Agent.Image, "agent-image", "", "the image that members copy the agent from: this program's own")
 	flag.StringVar((*string)(&s.Agent.PullPolicy), "agent-pull-policy", string(corev1.PullIfNotPresent), "the pull policy for that image")
@@ -63,6 +66,13 @@ func parseFlags() *settings {
 		s.Images[name] = repository
 		return nil
 	})
+	flag.Func("gluster-namespace", "a namespace in which GlusterPools are allowed; may be repeated", func(namespace string) error {
+		s.gluster.Namespaces = append(s.gluster.Namespaces, namespace)
+		return nil
+	})
+	flag.StringVar(&s.gluster.ClientImage, "gluster-client-image", "drover.dev/gluster:10.3", "the image that mounts pools on the nodes")
+	flag.StringVar(&s.gluster.KubeletDir, "kubelet-dir", "/var/lib/kubelet", "the kubelet's folder on the nodes")
+	flag.StringVar(&s.gluster.OperatorNamespace, "namespace", "drover-system", "the operator's own namespace, which NetworkPolicies let in")
 	flag.StringVar(&s.Domain, "cluster-domain", "cluster.local", "the DNS domain of Services")
 	flag.BoolVar(&s.leaderElect, "leader-elect", true, "act only while holding the lease")
 	flag.StringVar(&s.healthAddress, "health-address", ":8081", "where to answer /healthz and /readyz")
@@ -102,7 +112,7 @@ func run(s *settings) error {
 	}
 	err = errors.Join(
 		mgr.AddHealthzCheck("alive", healthz.Ping), mgr.AddReadyzCheck("cache", synced),
-		controller.Setup(ctx, mgr, s.Options, redis.ClusterDriver{}, zookeeper.Driver{}, search.Driver{}),
+		controller.Setup(ctx, mgr, s.Options, redis.ClusterDriver{}, zookeeper.Driver{}, search.Driver{}, s.gluster),
 	)
 	if err != nil {
 		return err

@@ -36,10 +36,10 @@ type Member interface {
 
 // Host is what the agent offers to a Member.
 type Host struct {
-	ClusterID, Group, Name, IP string
-	DataDir, RunDir            string
-	Key                        channel.Key
-	Process                    *Process
+	ClusterID, Namespace, Group, Name, IP string
+	DataDir, RunDir                       string
+	Key                                   channel.Key
+	Process                               *Process
 }
 
 var keyPath = filepath.Join(protocol.KeyDir, protocol.KeyFile)
@@ -52,7 +52,7 @@ func HostFromPod() (Host, error) {
 	}
 	host := Host{
 		ClusterID: os.Getenv(protocol.EnvClusterID), Group: os.Getenv(protocol.EnvGroup),
-		Name: os.Getenv(protocol.EnvMember), IP: os.Getenv(protocol.EnvPodIP),
+		Namespace: os.Getenv(protocol.EnvNamespace), Name: os.Getenv(protocol.EnvMember), IP: os.Getenv(protocol.EnvPodIP),
 		DataDir: protocol.DataDir, RunDir: protocol.RunDir, Key: key, Process: NewProcess(),
 	}
 	if host.ClusterID == "" || host.Name == "" || host.IP == "" {

@@ -126,6 +126,7 @@ func (p *pass) check(text json.RawMessage) *checkedSpec {
 	if spec.refusal = errors.Join(err, json.Unmarshal(whole, cluster)); spec.refusal != nil {
 		return spec
 	}
+	cluster.SetNamespace(p.site.Namespace)
 	if spec.Blueprint, spec.refusal = p.driver.Blueprint(cluster, p.Images); spec.refusal != nil {
 		return spec
 	}

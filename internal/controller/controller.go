@@ -20,8 +20,8 @@ import (
 	"drover.dev/drover/internal/workload"
 )
 
-// +kubebuilder:rbac:groups=drover.dev,resources=redisclusters;zookeepers;searchclusters;operations,verbs=get;list;watch
-// +kubebuilder:rbac:groups=drover.dev,resources=redisclusters/status;zookeepers/status;searchclusters/status;operations/status,verbs=patch
+// +kubebuilder:rbac:groups=drover.dev,resources=redisclusters;zookeepers;searchclusters;glusterpools;operations,verbs=get;list;watch
+// +kubebuilder:rbac:groups=drover.dev,resources=redisclusters/status;zookeepers/status;searchclusters/status;glusterpools/status;operations/status,verbs=patch
 // +kubebuilder:rbac:groups=apps,resources=statefulsets,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=policy,resources=poddisruptionbudgets,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=services;secrets,verbs=get;list;watch;create;patch;delete
@@ -87,12 +87,17 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err != nil && !apierrors.IsNotFound(err) {
 		return reconcile.Result{}, err
 	}
-	if err != nil || cluster.GetDeletionTimestamp() != nil {
+	if err != nil {
 		r.forget(request.NamespacedName)
-		if err == nil {
+		return r.afterDeletion(ctx, request.NamespacedName)
+	}
+	if cluster.GetDeletionTimestamp() != nil {
+		if held, err := r.release(ctx, cluster); err != nil {
+			return reconcile.Result{}, err
+		} else if !held {
+			r.forget(request.NamespacedName)
 			return reconcile.Result{}, nil
 		}
-		return r.afterDeletion(ctx, request.NamespacedName)
 	}
 	p := &pass{reconciler: r, state: r.stateOf(request.NamespacedName, cluster.GetUID()), cluster: cluster}
 	p.site = engine.Site{Owner: r.ownerOf(request.NamespacedName), Domain: r.Domain}

@@ -99,6 +99,9 @@ func (p *pass) advance(ctx context.Context) (next time.Duration, err error) {
 	if !p.desired.Paused {
 		p.applyObjects(ctx, found)
 	}
+	if err := p.serveVolumes(ctx, found); err != nil {
+		return 0, err
+	}
 
 	snapshot, reading, plan, err := p.decide(ctx, found)
 	if err == nil && plan.Destructive() {

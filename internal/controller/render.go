@@ -26,7 +26,9 @@ func (p *pass) applyObjects(ctx context.Context, found *objects) {
 	for _, service := range services {
 		work.add(func() error { return apply(ctx, p, service, found.services[service.Name]) })
 	}
-	work.add(func() error { return apply(ctx, p, binding, found.secrets[binding.Name]) })
+	if binding != nil {
+		work.add(func() error { return apply(ctx, p, binding, found.secrets[binding.Name]) })
+	}
 
 	for name, service := range found.services {
 		if !slices.ContainsFunc(services, func(wanted *corev1.Service) bool { return wanted.Name == name }) {

@@ -3,9 +3,11 @@ package controller
 import (
 	"context"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -49,7 +51,8 @@ func ownKinds() []client.Object {
 // Scheme holds the kinds that the operator uses.
 func Scheme() (*runtime.Scheme, error) {
 	scheme := runtime.NewScheme()
-	kinds := runtime.NewSchemeBuilder(v1.AddToScheme, corev1.AddToScheme, appsv1.AddToScheme, policyv1.AddToScheme, storagev1.AddToScheme)
+	kinds := runtime.NewSchemeBuilder(v1.AddToScheme, corev1.AddToScheme, appsv1.AddToScheme, policyv1.AddToScheme, storagev1.AddToScheme,
+		networkingv1.AddToScheme)
 	return scheme, kinds.AddToScheme(scheme)
 }
 
@@ -58,9 +61,10 @@ func CacheOptions() (cache.Options, error) {
 	ours, err := labels.Parse(v1.LabelClusterID)
 	options := cache.Options{
 		DefaultTransform: cache.TransformStripManagedFields(),
-		ByObject:         map[client.Object]cache.ByObject{&corev1.Node{}: {Transform: trimNode}},
+		ByObject:         map[client.Object]cache.ByObject{&corev1.Node{}: {Transform: trimNode}, &corev1.PersistentVolume{}: {Transform: trimVolume}},
 	}
-	for _, kind := range ownKinds() {
+	// The last two, like PersistentVolumes and StorageClasses, are watched only once a cluster serves volumes.
+	for _, kind := range append(ownKinds(), &appsv1.DaemonSet{}, &networkingv1.NetworkPolicy{}) {
 		options.ByObject[kind] = cache.ByObject{Label: ours}
 	}
 	return options, err
@@ -79,6 +83,19 @@ func trimNode(object any) (any, error) {
 			Conditions: slices.DeleteFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type != corev1.NodeReady }),
 		},
 	}, nil
+}
+
+// trimVolume keeps little of a volume that no driver of Drover's serves.
+func trimVolume(object any) (any, error) {
+	volume, isVolume := object.(*corev1.PersistentVolume)
+	switch {
+	case !isVolume:
+		return object, nil
+	case volume.Spec.CSI != nil && strings.HasSuffix(volume.Spec.CSI.Driver, "."+v1.GroupVersion.Group):
+		volume.ManagedFields = nil
+		return volume, nil
+	}
+	return &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: volume.Name, UID: volume.UID, ResourceVersion: volume.ResourceVersion}}, nil
 }
 
 // Setup adds a controller for each driver to the manager.

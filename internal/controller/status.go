@@ -35,7 +35,9 @@ func (p *pass) report(ctx context.Context, snapshot *lifecycle.Snapshot, reading
 	next := p.blankStatus()
 	status := next.CommonStatus()
 	plan.Status(snapshot, p.cluster.GetGeneration(), status)
-	status.Binding = &v1.Binding{Name: p.site.BaseName()}
+	if _, servesVolumes := p.driver.(engine.VolumeDriver); !servesVolumes {
+		status.Binding = &v1.Binding{Name: p.site.BaseName()}
+	}
 	reading.Status(next)
 	return p.writeStatus(ctx, next)
 }

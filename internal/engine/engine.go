@@ -41,7 +41,7 @@ type Blueprint interface {
 	CheckRecord(record *lifecycle.Record) error
 	// Pod describes the engine's container for the given inputs, which may be those of an earlier spec.
 	Pod(inputs *lifecycle.PodInputs) workload.Engine
-	// Connections returns the Services and the binding Secret.
+	// Connections returns the Services and the binding Secret, which is nil for an engine that has none.
 	Connections(site *Site, record *lifecycle.Record) ([]*corev1.Service, *corev1.Secret)
 	// Read completes the observation with what only the engine can tell.
 	Read(ctx context.Context, site *Site, snapshot *lifecycle.Snapshot) (Reading, error)
@@ -59,6 +59,8 @@ type Site struct {
 	Agents    *channel.Client
 	// Services are the cluster's own, by name.
 	Services map[string]*corev1.Service
+	// Serving is filled for a VolumeServer.
+	Serving Serving
 }
 
 // Host is the fully qualified name of one of the cluster's Services.

@@ -39,6 +39,8 @@ type Engine struct {
 	// User is the uid of the stock image, and Group its gid if that differs.
 	User  int64
 	Group *int64
+	// RootWith, in place of a user, runs the engine as root with only these capabilities.
+	RootWith []corev1.Capability
 	// WritesToImage is for an engine that keeps logs or plugins where it is installed.
 	WritesToImage bool
 	Ports         []corev1.ContainerPort
@@ -62,18 +64,26 @@ func (o Owner) PodTemplate(group *Group, agent Agent) (*corev1.PodTemplateSpec, 
 			AutomountServiceAccountToken:  new(false),
 			EnableServiceLinks:            new(false),
 			TerminationGracePeriodSeconds: new(int64(gracePeriod)),
-			SecurityContext: &corev1.PodSecurityContext{
-				RunAsNonRoot: new(true), RunAsUser: &group.Engine.User, RunAsGroup: cmp.Or(group.Engine.Group, &group.Engine.User),
-				FSGroup: &group.Engine.User, FSGroupChangePolicy: new(corev1.FSGroupChangeOnRootMismatch),
-				SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
-			},
-			Affinity:       o.spread(group.Name),
-			InitContainers: []corev1.Container{installer(group, agent)},
-			Containers:     []corev1.Container{o.engine(group)},
-			Volumes:        o.volumes(group),
+			SecurityContext:               identity(&group.Engine),
+			Affinity:                      o.spread(group.Name),
+			InitContainers:                []corev1.Container{installer(group, agent)},
+			Containers:                    []corev1.Container{o.engine(group)},
+			Volumes:                       o.volumes(group),
 		},
 	}
 	return mergeTemplates(pod, group.Inputs.Template, group.Inputs.GroupTemplate)
+}
+
+// identity gives root no fsGroup, which would change the group of other users' files.
+func identity(engine *Engine) *corev1.PodSecurityContext {
+	context := &corev1.PodSecurityContext{
+		RunAsUser: &engine.User, RunAsGroup: cmp.Or(engine.Group, &engine.User),
+		SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+	}
+	if engine.RootWith == nil {
+		context.RunAsNonRoot, context.FSGroup, context.FSGroupChangePolicy = new(true), &engine.User, new(corev1.FSGroupChangeOnRootMismatch)
+	}
+	return context
 }
 
 // spread is a preference, so that a cluster still runs on one node.
@@ -113,6 +123,7 @@ func (o Owner) engine(group *Group) corev1.Container {
 		{Name: protocol.EnvClusterID, Value: o.ClusterID},
 		{Name: protocol.EnvGroup, Value: group.Name},
 		{Name: protocol.EnvMember, ValueFrom: field("metadata.name")},
+		{Name: protocol.EnvNamespace, Value: o.Namespace},
 		{Name: protocol.EnvPodIP, ValueFrom: field("status.podIP")},
 	}
 	container.VolumeMounts = []corev1.VolumeMount{
@@ -124,6 +135,7 @@ func (o Owner) engine(group *Group) corev1.Container {
 		container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: secretsVolume, MountPath: protocol.SecretsDir, ReadOnly: true})
 	}
 	container.SecurityContext.ReadOnlyRootFilesystem = new(!group.Engine.WritesToImage)
+	container.SecurityContext.Capabilities.Add = group.Engine.RootWith
 	container.ReadinessProbe = probe(protocol.ReadyPath, 1, 2)
 	container.LivenessProbe = probe(protocol.AlivePath, 10, 12)
 	return container

@@ -36,6 +36,7 @@ const (
 	EnvClusterID = "DROVER_CLUSTER_ID"
 	EnvGroup     = "DROVER_GROUP"
 	EnvMember    = "DROVER_MEMBER"
+	EnvNamespace = "DROVER_NAMESPACE"
 	EnvPodIP     = "DROVER_POD_IP"
 )
 

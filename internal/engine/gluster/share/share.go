@@ -21,6 +21,10 @@ const (
 	// MounterLabel is on a pool's mounter pods, and holds the pool's name.
 	MounterLabel = "drover.dev/mounter-of"
 
+	// EnvPool tells a mounter its pool's name.
+	EnvPool = "DROVER_POOL"
+	// MounterDir is the pool's NodeDir as a mounter sees it.
+	MounterDir = "/drover-node"
 	// MountPoint is where the volume is mounted, inside a pool's NodeDir.
 	MountPoint = "mount"
 	// ClaimsDir holds the claims' directories, inside the volume.

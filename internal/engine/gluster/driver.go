@@ -1,0 +1,116 @@
+// Package gluster runs pools of GlusterFS servers.
+package gluster
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/agent/protocol"
+	"drover.dev/drover/internal/engine"
+	"drover.dev/drover/internal/engine/gluster/brick"
+	"drover.dev/drover/internal/engine/gluster/plan"
+	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/workload"
+)
+
+var (
+	managementPort = corev1.ContainerPort{Name: "glusterd", ContainerPort: brick.ManagementPort}
+	oldest         = lifecycle.Release{Version: "10.0"}
+	optionName     = regexp.MustCompile(`^[a-z][-a-z0-9]*(\.[a-z0-9][-a-z0-9_]*)+$`)
+)
+
+// Driver runs the GlusterPool kind. Its fields come from the chart, never from a pool's spec.
+type Driver struct {
+	// Namespaces are where pools are allowed.
+	Namespaces []string
+	// ClientImage runs privileged on every node.
+	ClientImage, KubeletDir string
+	// OperatorNamespace is let through each pool's NetworkPolicy.
+	OperatorNamespace string
+}
+
+// Kind names the kind.
+func (Driver) Kind() string { return "GlusterPool" }
+
+// Suffix follows the pool's name in those of its objects.
+func (Driver) Suffix() string { return "gluster" }
+
+// New returns an empty GlusterPool.
+func (Driver) New() v1.Cluster { return &v1.GlusterPool{} }
+
+// Blueprint checks a spec.
+func (d Driver) Blueprint(cluster v1.Cluster, images engine.Images) (engine.Blueprint, error) {
+	if !slices.Contains(d.Namespaces, cluster.GetNamespace()) {
+		return nil, fmt.Errorf("a pool runs privileged pods, and the namespace %s is not among the gluster.namespaces of Drover's chart", cluster.GetNamespace())
+	}
+	spec := &cluster.(*v1.GlusterPool).Spec
+	pod := engine.PodInputs(&spec.ClusterSpec, plan.Distribution, images)
+	if err := engine.RefuseOlder(pod.Release, oldest); err != nil {
+		return nil, err
+	}
+	config, err := engine.Spell(spec.Config, engine.Spelling{True: "on", False: "off", Separator: ","}, checkOption)
+	if err != nil {
+		return nil, err
+	}
+	return &blueprint{driver: d, spec: spec, pod: pod, config: config}, nil
+}
+
+func checkOption(name, value string) error {
+	switch {
+	case !optionName.MatchString(name):
+		return errors.New("is not the full name of a volume option, such as performance.cache-size")
+	case plan.Owned(name):
+		return engine.ErrOwned
+	// Gluster's command line has no way to quote, and its store keeps neither of these as given.
+	case value == "" || strings.HasPrefix(value, "--") || strings.ContainsAny(value, "= "):
+		return errors.New(`needs a value that has no space and no "=", and does not start with "--"`)
+	}
+	return nil
+}
+
+type blueprint struct {
+	driver Driver
+	spec   *v1.GlusterPoolSpec
+	pod    lifecycle.PodInputs
+	config map[string]string
+}
+
+func (b *blueprint) Desired() lifecycle.Desired {
+	return lifecycle.Desired{Groups: []lifecycle.DesiredGroup{{Name: plan.Group, Members: int(b.spec.Members), Pod: b.pod, VolumeSize: b.spec.Storage.Size.Value()}}}
+}
+
+func (*blueprint) Auth() *v1.Auth              { return nil }
+func (*blueprint) UsesTLS() bool               { return false }
+func (b *blueprint) Storage(string) v1.Storage { return b.spec.Storage }
+
+func (b *blueprint) CheckRecord(record *lifecycle.Record) error {
+	return plan.CheckSize(record, int(b.spec.Members))
+}
+
+func (b *blueprint) CheckRelease(ran lifecycle.Release) error {
+	return engine.RefuseDowngrade(b.pod.Release, ran)
+}
+
+// Pod needs SYS_ADMIN for trusted extended attributes, and the rest to keep the owners and modes of other users' files.
+func (*blueprint) Pod(*lifecycle.PodInputs) workload.Engine {
+	return workload.Engine{
+		Name: "gluster", WritesToImage: true, Ports: []corev1.ContainerPort{managementPort},
+		RootWith: []corev1.Capability{"SYS_ADMIN", "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID"},
+	}
+}
+
+// Connections gives each agent a Service, at which peers and mounters ask for its pod's IP. A pool has no binding.
+func (*blueprint) Connections(site *engine.Site, record *lifecycle.Record) ([]*corev1.Service, *corev1.Secret) {
+	services := []*corev1.Service{site.MembersService(managementPort)}
+	for ordinal := range record.Group(plan.Group).Members {
+		member := lifecycle.MemberName(site.Name, plan.Group, ordinal)
+		services = append(services, site.MemberService(member, corev1.ContainerPort{Name: "agent", ContainerPort: protocol.Port}, nil))
+	}
+	return services, nil
+}

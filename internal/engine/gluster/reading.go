@@ -1,0 +1,96 @@
+package gluster
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/agent/channel"
+	"drover.dev/drover/internal/engine"
+	"drover.dev/drover/internal/engine/gluster/brick"
+	"drover.dev/drover/internal/engine/gluster/plan"
+	"drover.dev/drover/internal/engine/gluster/step"
+	"drover.dev/drover/internal/lifecycle"
+)
+
+const (
+	markTimeout = 20 * time.Second
+	// Sizes in status are rounded to these, so that other users of a shared disk cause few API writes.
+	mebibyte, gibibyte = 1 << 20, 1 << 30
+)
+
+// Read needs no calls of its own, since the agents' reports hold the servers' words.
+func (b *blueprint) Read(_ context.Context, site *engine.Site, snapshot *lifecycle.Snapshot) (engine.Reading, error) {
+	seen := engine.FactsOf(snapshot, func(text json.RawMessage) (*brick.Facts, error) {
+		facts := &brick.Facts{}
+		return facts, json.Unmarshal(text, facts)
+	})
+	pool, err := plan.Read(snapshot, plan.Wish{Config: b.config, Volume: brick.VolumeName(site.ClusterID)}, seen)
+	if err != nil {
+		return nil, err
+	}
+	return reading{pool, fleet{site.Agents, site.Serving.Mounters}, site.Serving}, nil
+}
+
+type reading struct {
+	*plan.Pool
+	fleet   step.Fleet
+	serving engine.Serving
+}
+
+func (r reading) Act(ctx context.Context, action lifecycle.Step) error {
+	return lifecycle.RunStep(ctx, action, r.fleet)
+}
+
+func (r reading) Status(cluster v1.Cluster) {
+	status, figures := &cluster.(*v1.GlusterPool).Status, r.Figures()
+	status.Replicas, status.StorageClass, status.Claims = int32(figures.Bricks), r.serving.Class, int32(r.serving.Volumes)
+	if figures.PendingHeals != nil {
+		status.PendingHeals, status.SplitBrain = new(int32(*figures.PendingHeals)), new(int32(*figures.SplitBrain))
+	}
+	if figures.Capacity != nil {
+		size := func(bytes int64) *resource.Quantity { return resource.NewQuantity(max(bytes, 0), resource.BinarySI) }
+		room := *figures.Room / mebibyte * mebibyte
+		if room > 10*gibibyte {
+			room = room / gibibyte * gibibyte
+		}
+		status.Capacity, status.Used = size(*figures.Capacity), size((*figures.Used+mebibyte-1)/mebibyte*mebibyte)
+		status.Free = size(min(room, *figures.Capacity-r.serving.Promised))
+	}
+}
+
+// fleet implements step.Fleet for real members.
+type fleet struct {
+	agents   *channel.Client
+	mounters []string
+}
+
+func (f fleet) Configure(ctx context.Context, target step.Target, settings brick.Settings) error {
+	return channel.Tell(ctx, f.agents, target.IP, brick.Configure, settings)
+}
+
+func (f fleet) Administer(ctx context.Context, target step.Target, order brick.Order) error {
+	return channel.Tell(ctx, f.agents, target.IP, brick.Administer, order)
+}
+
+func (f fleet) Resync(ctx context.Context, target step.Target, newest brick.Stamp) error {
+	return channel.Tell(ctx, f.agents, target.IP, brick.Resync, newest)
+}
+
+// Mark tries a few mounters, since the node of one may be cut off.
+func (f fleet) Mark(ctx context.Context, marking brick.Marking) error {
+	err := errors.New("no mounter pod is running")
+	for _, ip := range f.mounters[:min(len(f.mounters), brick.Copies)] {
+		attempt, cancel := context.WithTimeout(ctx, markTimeout)
+		err = channel.Tell(attempt, f.agents, ip, brick.Mark, marking)
+		cancel()
+		if err == nil {
+			break
+		}
+	}
+	return channel.RootCause(err)
+}

@@ -1,0 +1,35 @@
+package engine
+
+import (
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	storagev1 "k8s.io/api/storage/v1"
+
+	"drover.dev/drover/internal/workload"
+)
+
+// VolumeDriver is a Driver whose clusters serve PersistentVolumes to other pods. Its Blueprints are VolumeServers.
+// Such a cluster is not deleted while it serves any.
+type VolumeDriver interface {
+	Serves(owner workload.Owner, volume *corev1.PersistentVolume) bool
+}
+
+// VolumeServer renders what it takes to serve volumes.
+type VolumeServer interface {
+	Class(site *Site) *storagev1.StorageClass
+	// Mounters keep the cluster mounted on every node.
+	Mounters(site *Site, agent workload.Agent) (*appsv1.DaemonSet, error)
+	Policy(site *Site) *networkingv1.NetworkPolicy
+}
+
+// Serving is what Kubernetes says of a cluster that serves volumes.
+type Serving struct {
+	// Class names its StorageClass, once that exists.
+	Class string
+	// Volumes counts its PersistentVolumes, and Promised is the sum of their sizes in bytes.
+	Volumes  int
+	Promised int64
+	// Mounters are the IPs of those that run, the ready ones first.
+	Mounters []string
+}
