@@ -27,6 +27,7 @@ rules:
   - ""
   resources:
   - nodes
+  - persistentvolumes
   verbs:
   - get
   - list
@@ -41,12 +42,6 @@ rules:
   - list
   - patch
   - watch
-- apiGroups:
-  - ""
-  resources:
-  - persistentvolumes
-  verbs:
-  - get
 - apiGroups:
   - ""
   resources:
@@ -70,6 +65,16 @@ rules:
 - apiGroups:
   - apps
   resources:
+  - daemonsets
+  verbs:
+  - create
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - apps
+  resources:
   - statefulsets
   verbs:
   - create
@@ -78,6 +83,25 @@ rules:
   - list
   - patch
   - watch
+- apiGroups:
+  - drover.dev
+  resources:
+  - glusterpools
+  verbs:
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - drover.dev
+  resources:
+  - glusterpools/status
+  - operations/status
+  - redisclusters/status
+  - searchclusters/status
+  - zookeepers/status
+  verbs:
+  - patch
 - apiGroups:
   - drover.dev
   resources:
@@ -90,14 +114,15 @@ rules:
   - list
   - watch
 - apiGroups:
-  - drover.dev
+  - networking.k8s.io
   resources:
-  - operations/status
-  - redisclusters/status
-  - searchclusters/status
-  - zookeepers/status
+  - networkpolicies
   verbs:
+  - create
+  - get
+  - list
   - patch
+  - watch
 - apiGroups:
   - policy
   resources:
@@ -114,4 +139,9 @@ rules:
   resources:
   - storageclasses
   verbs:
+  - create
+  - delete
   - get
+  - list
+  - patch
+  - watch

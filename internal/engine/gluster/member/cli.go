@@ -1,0 +1,131 @@
+package member
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"os/exec"
+	"strconv"
+	"strings"
+	"time"
+
+	"drover.dev/drover/internal/agent"
+)
+
+// answer is the part of the command line's XML that is read.
+type answer struct {
+	// Return is the outcome. The exit code is 0 for most failures.
+	Return *int   `xml:"opRet"`
+	Error  string `xml:"opErrstr"`
+	Peers  []struct {
+		Host      string `xml:"hostname"`
+		Connected bool   `xml:"connected"`
+		State     string `xml:"stateStr"`
+	} `xml:"peerStatus>peer"`
+	Heals []struct {
+		Brick string `xml:"name"`
+		// SplitBrain is "-" for a brick that is down.
+		SplitBrain string `xml:"numberOfEntriesInSplitBrain"`
+	} `xml:"healInfo>bricks>brick"`
+}
+
+func gluster(ctx context.Context, timeout time.Duration, args ...string) (answer, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	command := exec.CommandContext(ctx, "gluster", append([]string{"--mode=script", "--xml", "--log-level=NONE"}, args...)...)
+	command.WaitDelay = time.Second
+	output, err := command.CombinedOutput()
+	if ctx.Err() != nil {
+		return answer{}, errors.New("glusterd gave no answer in time")
+	}
+	return parseAnswer(output, err)
+}
+
+func parseAnswer(output []byte, exit error) (a answer, err error) {
+	switch start := bytes.Index(output, []byte("<cliOutput>")); {
+	case start < 0 || xml.Unmarshal(output[start:], &a) != nil || a.Return == nil:
+		return a, errors.New(cmp.Or(strings.Join(strings.Fields(string(output)), " "), fmt.Sprint("the command line said nothing: ", exit)))
+	case *a.Return != 0:
+		return a, errors.New(cmp.Or(strings.Join(strings.Fields(a.Error), " "), "glusterd gave no reason"))
+	}
+	return a, nil
+}
+
+// peerStatus is glusterd's own account.
+type peerStatus struct {
+	connected, rejected []string
+	silence             error
+}
+
+// watchPeers asks often while peers are missing, and seldom after that, since each question starts a process.
+func (m *Member) watchPeers(ctx context.Context) {
+	const eagerly, steadily, timeout = 400 * time.Millisecond, 3 * time.Second, 10 * time.Second
+	var answeredAt time.Time
+	for waited, interval := time.Duration(0), eagerly; agent.Pause(ctx, eagerly); waited += eagerly {
+		m.mu.Lock()
+		settings, before := m.settings, m.peers
+		m.mu.Unlock()
+		if !m.host.Process.Running() {
+			answeredAt = time.Now()
+			continue
+		}
+		if waited < interval && before.silence == nil && len(before.connected) == len(m.hosts.Found()) {
+			continue
+		}
+		status := askPeers(ctx, timeout)
+		if waited, interval = 0, steadily; status.silence == nil {
+			answeredAt = time.Now()
+			m.host.Process.Recovered()
+		} else if time.Since(answeredAt) > agent.HungAfter {
+			m.host.Process.Kill()
+		}
+		m.mu.Lock()
+		if m.settings == settings {
+			m.peers = status
+		}
+		m.mu.Unlock()
+	}
+}
+
+func askPeers(ctx context.Context, timeout time.Duration) (status peerStatus) {
+	listed, err := gluster(ctx, timeout, "peer", "status")
+	if err != nil {
+		return peerStatus{silence: fmt.Errorf("glusterd does not answer: %w", err)}
+	}
+	for _, peer := range listed.Peers {
+		switch {
+		case !peer.Connected:
+		case peer.State == "Peer in Cluster":
+			status.connected = append(status.connected, peer.Host)
+		case peer.State == "Peer Rejected":
+			status.rejected = append(status.rejected, peer.Host)
+		}
+	}
+	return status
+}
+
+// watchSplitBrain asks only while heals are pending, since the question opens and locks each of those files.
+func (m *Member) watchSplitBrain(ctx context.Context) {
+	for agent.Pause(ctx, 10*time.Second) {
+		split := 0
+		if volume, _ := m.store.readVolume(); m.Ready() == nil && volume != nil {
+			if heals, _ := readHeals(m.disk.path(), m.store.volume, volume.IndexOf(m.host.Name)); heals.Pending > 0 {
+				summary, err := gluster(ctx, time.Minute, "volume", "heal", m.store.volume, "info", "summary")
+				if err != nil {
+					continue
+				}
+				for _, heal := range summary.Heals {
+					if strings.HasPrefix(heal.Brick, m.host.Name+":") {
+						split, _ = strconv.Atoi(heal.SplitBrain)
+					}
+				}
+			}
+		}
+		m.mu.Lock()
+		m.splitBrain = split
+		m.mu.Unlock()
+	}
+}

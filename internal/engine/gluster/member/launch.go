@@ -1,0 +1,113 @@
+package member
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"drover.dev/drover/internal/agent"
+	"drover.dev/drover/internal/engine/gluster/brick"
+)
+
+// With no tcp-user-timeout, a peer that has moved to another IP stays Connected for minutes, and every command hangs.
+const managementConfig = `volume management
+    type mgmt/glusterd
+    option working-directory %s
+    option transport-type socket
+    option transport.socket.listen-port %d
+    option transport.socket.keepalive-time 4
+    option transport.socket.keepalive-interval 2
+    option transport.socket.read-fail-log off
+    option transport.tcp-user-timeout 10
+    option ping-timeout 0
+    option event-threads 1
+    option lock-timer 60
+    option base-port %d
+    option max-port %d
+end-volume
+`
+
+const (
+	// peerWait spares a starting glusterd the three seconds until it dials its peers again.
+	peerWait = 2 * time.Second
+	// resyncAfter is far longer than a command takes to reach all peers.
+	resyncAfter = 10 * time.Second
+)
+
+var errStarting = errors.New("glusterd is starting")
+
+// Command waits for the settings, and prepares glusterd's store.
+func (m *Member) Command(ctx context.Context) (*exec.Cmd, error) {
+	select {
+	case <-m.configured:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	m.mu.Lock()
+	settings, forget := *m.settings, m.resync.forget
+	m.resync = resync{}
+	m.mu.Unlock()
+
+	var peers []string
+	for ordinal := range settings.Members {
+		if name := m.hosts.Name(ordinal); name != m.host.Name {
+			peers = append(peers, name)
+		}
+	}
+	m.hosts.Follow(ctx, settings.Members)
+	for start := time.Now(); len(m.hosts.Found()) < len(peers) && time.Since(start) < peerWait && agent.Pause(ctx, peerWait/40); {
+	}
+	config := filepath.Join(m.host.RunDir, "glusterd.vol")
+	err := errors.Join(
+		m.store.enrol(m.host.ClusterID, m.host.Name, peers, settings.OpVersion),
+		os.WriteFile(config, fmt.Appendf(nil, managementConfig, m.store.root, brick.ManagementPort, brick.FirstBrickPort, brick.LastBrickPort), 0o600),
+	)
+	if forget {
+		err = errors.Join(err, m.store.forgetVolume())
+	}
+	return exec.Command("glusterd", "--no-daemon", "--volfile", config, "--log-level", "WARNING"), err
+}
+
+// Exited forgets what glusterd said of its peers.
+func (m *Member) Exited(agent.Exit) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.peers = peerStatus{silence: agent.ErrNotRunning}
+}
+
+// Complaint picks glusterd's last error.
+func (*Member) Complaint(output string) string { return brick.LastError(output) }
+
+// resync is what the agent has heard of being out of step.
+type resync struct {
+	newest      brick.Stamp
+	since, last time.Time
+	// forget makes the next start drop the volume's definition.
+	forget bool
+}
+
+// hearResync restarts glusterd, since peers compare their definitions only as they connect.
+// Of two with the same version neither gives way, so the one that the operator did not choose is dropped.
+func (m *Member) hearResync(_ context.Context, newest brick.Stamp) error {
+	volume, err := m.store.readVolume()
+	if err != nil {
+		return err
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	now := time.Now()
+	if m.resync.newest != newest || now.Sub(m.resync.last) > resyncAfter/2 || m.orders.busy {
+		m.resync.newest, m.resync.since = newest, now
+	}
+	if m.resync.last = now; now.Sub(m.resync.since) >= resyncAfter {
+		slog.Warn("glusterd is out of step with its peers; restarting it", "rejected", m.peers.rejected)
+		m.resync = resync{forget: volume != nil && volume.Version == newest.Version && volume.Checksum != newest.Checksum}
+		m.host.Process.Restart()
+	}
+	return nil
+}
