@@ -12,6 +12,15 @@ images:
   zookeeper: docker.io/library/zookeeper
   elasticsearch: docker.elastic.co/elasticsearch/elasticsearch
   opensearch: docker.io/opensearchproject/opensearch
+  gluster: drover.dev/gluster
+
+gluster:
+  # Namespaces that may hold GlusterPools. Each pool runs a privileged pod on every node, so list only those you trust.
+  # While this is empty, the CSI driver is not installed.
+  namespaces: []
+  # The tag of images.gluster that mounts the pools on the nodes.
+  clientVersion: "10.3"
+  kubeletDir: /var/lib/kubelet
 
 clusterDomain: cluster.local
 logLevel: info

@@ -29,6 +29,12 @@ spec:
             {{- range $engine, $repository := .Values.images }}
             - "--image={{ $engine }}={{ $repository }}"
             {{- end }}
+            {{- range .Values.gluster.namespaces }}
+            - "--gluster-namespace={{ . }}"
+            {{- end }}
+            - "--gluster-client-image={{ required "images.gluster is required" .Values.images.gluster }}:{{ .Values.gluster.clientVersion }}"
+            - "--kubelet-dir={{ .Values.gluster.kubeletDir }}"
+            - "--namespace={{ .Release.Namespace }}"
             - "--cluster-domain={{ .Values.clusterDomain }}"
             - "--leader-elect"
             - "--health-address=:8081"
