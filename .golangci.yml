@@ -48,6 +48,7 @@ linters:
             - "**/cmd/drover-agent/**"
             - "**/internal/agent/**"
             - "**/internal/engine/*/member/**"
+            - "**/internal/engine/gluster/{brick,hosts,mounter,share}/**"
           deny:
             - {pkg: k8s.io, desc: the agent knows nothing of Kubernetes}
             - {pkg: sigs.k8s.io, desc: the agent knows nothing of Kubernetes}

@@ -23,6 +23,7 @@ import (
 
 	"drover.dev/drover/internal/build"
 	"drover.dev/drover/internal/controller"
+	"drover.dev/drover/internal/csi/provisioner"
 	"drover.dev/drover/internal/engine"
 	"drover.dev/drover/internal/engine/gluster"
 	"drover.dev/drover/internal/engine/redis"
@@ -114,6 +115,9 @@ func run(s *settings) error {
 		mgr.AddHealthzCheck("alive", healthz.Ping), mgr.AddReadyzCheck("cache", synced),
 		controller.Setup(ctx, mgr, s.Options, redis.ClusterDriver{}, zookeeper.Driver{}, search.Driver{}, s.gluster),
 	)
+	if err == nil && len(s.gluster.Namespaces) > 0 {
+		err = provisioner.Setup(ctx, mgr, s.gluster.Namespaces)
+	}
 	if err != nil {
 		return err
 	}

@@ -121,8 +121,8 @@ func (p *pass) applyClass(ctx context.Context, wanted *storagev1.StorageClass) e
 	}
 	var existing *storagev1.StorageClass
 	if at := slices.IndexFunc(own, func(class *storagev1.StorageClass) bool { return class.Name == wanted.Name }); at >= 0 {
-		existing, own = own[at], slices.Delete(own, at, at+1)
-		p.site.Serving.Class = wanted.Name
+		existing, p.site.Serving.Class = own[at], wanted.Name
+		own = slices.Delete(own, at, at+1)
 	}
 	switch {
 	case p.desired.Paused:
@@ -143,7 +143,7 @@ func (p *pass) applyClass(ctx context.Context, wanted *storagev1.StorageClass) e
 func (p *pass) createClass(ctx context.Context, wanted *storagev1.StorageClass) error {
 	var other storagev1.StorageClass
 	switch err := p.cache.Get(ctx, client.ObjectKeyFromObject(wanted), &other); {
-	case err == nil:
+	case err == nil && other.Labels[v1.LabelClusterID] != p.site.ClusterID:
 		return blocked(v1.ReasonNameTaken, "StorageClass %s exists, and Drover did not make it for this pool; choose another in storageClass.name", wanted.Name)
 	case client.IgnoreNotFound(err) != nil:
 		return err

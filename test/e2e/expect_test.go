@@ -9,12 +9,16 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"drover.dev/drover/test/harness"
 	"drover.dev/drover/test/harness/redistest"
 )
 
 // quietPeriod is how long a test watches for something that must not happen: several passes of the operator.
 const quietPeriod = 5 * time.Second
+
+var dryRun = metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}
 
 func expectEqual[T comparable](t *testing.T, what string, got, want T) {
 	t.Helper()

@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"drover.dev/drover/test/harness"
 	"drover.dev/drover/test/harness/redistest"
@@ -131,7 +130,7 @@ func awaitEviction(t *testing.T, allowed bool, pods ...corev1.Pod) {
 	}
 	for _, pod := range pods {
 		harness.Await(t, fmt.Sprintf("eviction of %s to be allowed=%t", pod.Name, allowed), func() error {
-			err := harness.Evict(pod, metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}})
+			err := harness.Evict(pod, dryRun)
 			switch {
 			case allowed:
 				return err

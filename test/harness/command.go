@@ -39,6 +39,9 @@ func Kubectl(t *testing.T, args ...string) string {
 	return mustRun(t, "kubectl", args...)
 }
 
+// TryKubectl is Kubectl for a command that may fail.
+func TryKubectl(args ...string) (string, error) { return run("kubectl", args...) }
+
 // Helm runs helm and returns its output.
 func Helm(t *testing.T, args ...string) string {
 	t.Helper()

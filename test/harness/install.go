@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -20,6 +21,12 @@ const (
 	operatorRelease = "drover"
 )
 
+// PoolNamespaces are where the chart allows GlusterPools.
+var PoolNamespaces = []string{"app-storage", "infra-storage"}
+
+// GlusterRepository holds the image of images/gluster, for a cluster other than the lab.
+var GlusterRepository = cmp.Or(os.Getenv("DROVER_GLUSTER_REPOSITORY"), "drover.dev/gluster")
+
 func install() error {
 	values, err := chartValues()
 	if err != nil {
@@ -30,7 +37,7 @@ func install() error {
 
 func installChart(values ...string) error {
 	args := []string{"upgrade", "--install", operatorRelease, Path("charts/drover"), "--namespace", operatorNamespace,
-		"--create-namespace", "--reset-values", "--wait", "--timeout", "3m"}
+		"--create-namespace", "--reset-values", "--wait", "--timeout", "3m", "--set", "gluster.namespaces={" + strings.Join(PoolNamespaces, ",") + "}"}
 	for _, value := range values {
 		args = append(args, "--set-string", value)
 	}
@@ -49,7 +56,7 @@ var chartValues = sync.OnceValues(func() ([]string, error) {
 		if colon <= strings.LastIndex(image, "/") {
 			return nil, errors.New("outside the lab, set DROVER_IMAGE to the operator's image, as REPOSITORY:TAG")
 		}
-		return []string{"image.repository=" + image[:colon], "image.tag=" + image[colon+1:]}, nil
+		return []string{"image.repository=" + image[:colon], "image.tag=" + image[colon+1:], "images.gluster=" + GlusterRepository}, nil
 	}
 	archive, err := os.ReadFile(Path(operatorArchive))
 	if err != nil {
@@ -63,6 +70,7 @@ var chartValues = sync.OnceValues(func() ([]string, error) {
 		"images.valkey=lab.local/valkey",
 		"images.zookeeper=lab.local/zookeeper",
 		"images.opensearch=lab.local/opensearch",
+		"images.gluster=lab.local/gluster",
 		// The tag never changes, so only this restarts the operator after a rebuild.
 		fmt.Sprintf("podAnnotations.image-checksum=%x", sha256.Sum256(archive)),
 	}, nil

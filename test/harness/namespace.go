@@ -27,11 +27,25 @@ var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 func NewNamespace(t *testing.T) *Namespace {
 	t.Helper()
 	prefix := notInName.ReplaceAllString(strings.ToLower(strings.TrimPrefix(t.Name(), "Test")), "-")
-	created, err := Kube.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
+	return createNamespace(t, metav1.ObjectMeta{
 		GenerateName: strings.Trim(prefix[:min(len(prefix), 36)], "-") + "-",
 		Labels:       map[string]string{"pod-security.kubernetes.io/enforce": "restricted"},
-	}}, metav1.CreateOptions{})
-	Must(t, err)
+	})
+}
+
+// NamedNamespace makes a namespace that admits any pod. It waits for an earlier one of that name to go, and never takes it over.
+func NamedNamespace(t *testing.T, name string) *Namespace {
+	t.Helper()
+	return createNamespace(t, metav1.ObjectMeta{Name: name, Labels: map[string]string{"pod-security.kubernetes.io/enforce": "privileged"}})
+}
+
+func createNamespace(t *testing.T, meta metav1.ObjectMeta) *Namespace {
+	t.Helper()
+	var created *corev1.Namespace
+	Await(t, "a new namespace", func() (err error) {
+		created, err = Kube.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: meta}, metav1.CreateOptions{})
+		return err
+	})
 	n := &Namespace{Name: created.Name}
 	t.Cleanup(func() {
 		if t.Failed() && n.dumps == 0 {

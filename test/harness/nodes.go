@@ -127,3 +127,9 @@ func CommandOnNode(t *testing.T, node string, command ...string) *exec.Cmd {
 	NeedLab(t, "runs a client on a node")
 	return exec.CommandContext(t.Context(), labScript, append([]string{"node-exec", labNumber(node)}, command...)...)
 }
+
+// RunOnNode runs a program as the node's own, and returns its output.
+func RunOnNode(t *testing.T, node string, command ...string) string {
+	t.Helper()
+	return lab(t, append([]string{"node-enter", labNumber(node)}, command...)...)
+}

@@ -179,3 +179,13 @@ func leaseTransitions(t *testing.T) int32 {
 	}
 	return *lease.Spec.LeaseTransitions
 }
+
+// RestartDrover deletes every pod of the chart at once, and waits for their successors.
+func RestartDrover(t *testing.T) {
+	t.Helper()
+	operatorStopped.Store(true)
+	defer operatorStopped.Store(false)
+	Kubectl(t, "-n", operatorNamespace, "delete", "pods", "--all")
+	Kubectl(t, "-n", operatorNamespace, "rollout", "status", "deployment,daemonset", "--timeout=2m")
+	Await(t, "the operator's return", operatorSettled)
+}

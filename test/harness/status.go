@@ -31,6 +31,13 @@ type Status struct {
 	Quorum             bool               `json:"quorum"`
 	Health             string             `json:"health"`
 	Master             string             `json:"master"`
+	StorageClass       string             `json:"storageClass"`
+	Capacity           string             `json:"capacity"`
+	Used               string             `json:"used"`
+	Free               string             `json:"free"`
+	Claims             int                `json:"claims"`
+	PendingHeals       *int               `json:"pendingHeals"`
+	SplitBrain         *int               `json:"splitBrain"`
 	Binding            struct {
 		Name string `json:"name"`
 	} `json:"binding"`
@@ -107,6 +114,7 @@ func (s Status) contradictions() []string {
 	note(s.Is(Ready) && s.Is(Reconciling), "both Ready and Reconciling")
 	note(s.Quorum != (s.Leader != ""), "quorum is %t, though the leader is %q", s.Quorum, s.Leader)
 	note(s.Master == "" && s.Health != "" && s.Health != "unknown", "health is %s, though no master answers", s.Health)
+	note(s.Is(Ready) && s.Capacity != "" && (s.PendingHeals == nil || *s.PendingHeals > 0), "Ready, though heals are pending or unknown")
 	note(s.SlotMove.Moved > s.SlotMove.Total, "%d of %d slots have moved", s.SlotMove.Moved, s.SlotMove.Total)
 	for _, c := range s.Conditions {
 		note(c.ObservedGeneration != s.ObservedGeneration, "%s and status are of different generations", c.Type)

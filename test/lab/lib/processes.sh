@@ -45,3 +45,9 @@ cmd_kill() {
   *) usage ;;
   esac
 }
+
+cmd_node-enter() {
+  (($# > 1)) || usage
+  need_powered_node "$1"
+  exec nsenter --target "$(init_pid "node$1")" --mount --net --pid "${@:2}"
+}

@@ -73,6 +73,17 @@ func (m *Member) Command(ctx context.Context) (*exec.Cmd, error) {
 	return exec.Command("glusterd", "--no-daemon", "--volfile", config, "--log-level", "WARNING"), err
 }
 
+// dropGeoReplication takes a feature that Drover does not use out of this container.
+// glusterd sets it up at every start by running Python some thirty times, which takes far longer than all the rest.
+func dropGeoReplication() {
+	for _, pattern := range []string{"/usr/lib*/glusterfs/gsyncd", "/usr/lib/*/glusterfs/gsyncd"} {
+		found, _ := filepath.Glob(pattern)
+		for _, program := range found {
+			_ = os.Remove(program)
+		}
+	}
+}
+
 // Exited forgets what glusterd said of its peers.
 func (m *Member) Exited(agent.Exit) {
 	m.mu.Lock()

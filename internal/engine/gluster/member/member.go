@@ -73,6 +73,7 @@ func (m *Member) Run(ctx context.Context) error {
 	if err := errors.Join(m.disk.open(volume), prepareLogs()); err != nil {
 		return err
 	}
+	dropGeoReplication()
 	ctx, stop := context.WithCancelCause(ctx)
 	var work sync.WaitGroup
 	work.Go(func() { m.host.Process.Keep(ctx, m) })

@@ -16,6 +16,8 @@ var defaults = map[string]string{
 	"network.ping-timeout":    "10",
 	"server.tcp-user-timeout": "15",
 	"server.keepalive-time":   "5",
+	// The node's kernel checks permissions. A brick cannot, since a mounter does not see the groups of other pods' processes.
+	"features.acl": "off",
 	// Gluster's own 600 s would leave a copy behind for ten minutes.
 	"cluster.heal-timeout":          "5",
 	"diagnostics.brick-log-level":   "WARNING",

@@ -1,0 +1,128 @@
+//go:build bench
+
+package bench
+
+import (
+	"fmt"
+	"strconv"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"drover.dev/drover/test/harness"
+	"drover.dev/drover/test/harness/glustertest"
+)
+
+const (
+	manyClaims = 100
+	// baselineVolumes is how many volumes are really made. Each costs three processes, and glusterd makes them one at a time.
+	baselineVolumes = 10
+)
+
+// bind creates claims at once, and times them by a watch, since polling would take CPU from what is measured.
+func bind(t *testing.T, apps *harness.Namespace, class, prefix string, claims int) time.Duration {
+	t.Helper()
+	changes, err := harness.Kube.CoreV1().PersistentVolumeClaims(apps.Name).Watch(t.Context(), metav1.ListOptions{ResourceVersion: latestVersion(t, apps)})
+	harness.Must(t, err)
+	defer changes.Stop()
+	return timed(func() {
+		var creating errgroup.Group
+		for n := range claims {
+			creating.Go(func() error {
+				return glustertest.Claim{Namespace: apps, Name: fmt.Sprint(prefix, n)}.TryCreate(class, "10Mi")
+			})
+		}
+		harness.Must(t, creating.Wait())
+		for bound := map[string]bool{}; len(bound) < claims; {
+			claim, isClaim := (<-changes.ResultChan()).Object.(*corev1.PersistentVolumeClaim)
+			if !isClaim {
+				t.Fatalf("the watch ended with %d of %d claims bound", len(bound), claims)
+			}
+			if claim.Status.Phase == corev1.ClaimBound {
+				bound[claim.Name] = true
+			}
+		}
+	})
+}
+
+func latestVersion(t *testing.T, apps *harness.Namespace) string {
+	t.Helper()
+	list, err := harness.Kube.CoreV1().PersistentVolumeClaims(apps.Name).List(t.Context(), metav1.ListOptions{})
+	harness.Must(t, err)
+	return list.ResourceVersion
+}
+
+// clocked wraps a script so that it prints its own duration, without that of kubectl exec.
+func clocked(script string) string {
+	return "start=$(date +%s%N); { " + script + "; } >/dev/null; echo $(($(date +%s%N) - start))"
+}
+
+func nanoseconds(t *testing.T, text string) time.Duration {
+	t.Helper()
+	count, err := strconv.ParseInt(text, 10, 64)
+	harness.Must(t, err)
+	return time.Duration(count)
+}
+
+func startPool(t *testing.T) *glustertest.Pool {
+	t.Helper()
+	glustertest.Image(t)
+	awaitQuiet(t)
+	p := glustertest.Unwatched(harness.NamedNamespace(t, harness.PoolNamespaces[0]), "storage")
+	t.Log("apply to Ready:", timed(func() {
+		p.Create(t, "storage: {size: 10Gi}")
+		harness.AwaitClosely(t, "Ready", func() error { return p.Expect(harness.Ready, true) })
+	}))
+	return p
+}
+
+func TestGlusterClaims(t *testing.T) {
+	p, apps := startPool(t), harness.NewNamespace(t)
+	bind(t, apps, p.Class(), "warm", 1)
+	var one time.Duration
+	for n := range baselineVolumes {
+		time.Sleep(time.Second) // Kubernetes' own controller is rate-limited.
+		one += bind(t, apps, p.Class(), fmt.Sprint("one", n), 1) / baselineVolumes
+	}
+	many := bind(t, apps, p.Class(), "many", manyClaims)
+
+	volumes := nanoseconds(t, p.OnMember(t, 0, clocked(fmt.Sprintf(`for n in $(seq %d); do
+		gluster --mode=script volume create v$n replica 3 %s-gluster-{0,1,2}:/data/v$n force; gluster --mode=script volume start v$n; done`, baselineVolumes, p.Name))))
+	each := volumes / baselineVolumes
+	results = append(results,
+		result{"Gluster: claim to Bound", "volume create and start", "10× faster", one, each},
+		result{"Gluster: 100 claims at once", "100 times that", "10× faster", many, manyClaims * each})
+}
+
+func TestGlusterSizeLimits(t *testing.T) {
+	p, apps := startPool(t), harness.NewNamespace(t)
+	node := harness.Nodes(t)[0].Name
+	small := glustertest.NewClaim(t, apps, p.Class(), "small", "10Mi").Use(t, node)
+	large := glustertest.NewClaim(t, apps, p.Class(), "large", "2Gi").Use(t, node)
+	measure := func(limits string) (stream, files time.Duration) {
+		for range 3 {
+			t.Logf("%s: a claim of 10Mi took %s bytes of 200 MiB", limits, small.Run(t,
+				"dd if=/dev/zero of=fill bs=1M count=200 conv=fsync 2>/dev/null || true; stat -c %s fill; rm fill; sleep 6"))
+		}
+		stream = nanoseconds(t, large.Run(t, clocked("dd if=/dev/zero of=stream bs=1M count=256 conv=fsync status=none")))
+		files = nanoseconds(t, large.Run(t, "mkdir files; "+clocked("for n in {1..500}; do echo $n >files/$n; done")))
+		large.Run(t, "rm -r stream files")
+		return stream, files
+	}
+	stream, files := measure("Drover's timeouts")
+	p.Edit(t, "config: {features.soft-timeout: 60, features.hard-timeout: 5}")
+	p.AwaitReady(t)
+	laxStream, laxFiles := measure("Gluster's timeouts")
+	p.Edit(t, "paused: true")
+	p.AwaitCondition(t, harness.Ready, true, "paused")
+	p.OnMember(t, 0, `gluster --mode=script volume quota "$volume" disable`)
+	freeStream, freeFiles := measure("no limits")
+	results = append(results,
+		result{"Gluster: writing 256 MiB", "no size limits", "", stream, freeStream},
+		result{"Gluster: writing 256 MiB, Gluster's timeouts", "no size limits", "", laxStream, freeStream},
+		result{"Gluster: creating 500 files", "no size limits", "", files, freeFiles},
+		result{"Gluster: creating 500 files, Gluster's timeouts", "no size limits", "", laxFiles, freeFiles})
+}

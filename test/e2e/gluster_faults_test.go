@@ -1,0 +1,226 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"drover.dev/drover/test/harness"
+	"drover.dev/drover/test/harness/glustertest"
+)
+
+const (
+	// seedTree makes 600 files in nested folders, and a link.
+	seedTree = `for d in {1..12}; do mkdir -p tree/$d/deep; for f in {1..25}; do echo $RANDOM >tree/$d/$f; echo $RANDOM >tree/$d/deep/$f; done; done
+		head -c 20M /dev/urandom >tree/large; ln -s large tree/link; sync -f .`
+	sumTree = `find tree \( -type f -exec sha256sum {} + \) -o -printf '%p %y %l\n' | LC_ALL=C sort | sha256sum`
+)
+
+// busyPool is a pool with a tree of files in a claim, to which a pod writes on.
+type busyPool struct {
+	*glustertest.Pool
+	claim          glustertest.Claim
+	writer, reader glustertest.User
+	files          *glustertest.Files
+	tree           string
+}
+
+func startBusyPool(t *testing.T, fields string) *busyPool {
+	t.Helper()
+	p := &busyPool{Pool: glustertest.Start(t, fields)}
+	p.claim = glustertest.NewClaim(t, harness.NewNamespace(t), p.Class(), "files", "200Mi")
+	p.writer, p.reader = p.claim.Use(t, nodeName(t, 0)), p.claim.Use(t, nodeName(t, 1))
+	p.tree = p.writer.Run(t, seedTree+"; "+sumTree)
+	p.files = glustertest.StartLedger(t, p.writer, p.reader)
+	return p
+}
+
+func (p *busyPool) settle(t *testing.T) {
+	t.Helper()
+	p.AwaitReady(t)
+	p.files.CheckUnbroken(t)
+}
+
+// memberOn is the ordinal of a member on that node.
+func (p *busyPool) memberOn(t *testing.T, node string) int {
+	t.Helper()
+	for ordinal, pod := range p.Pods(t) {
+		if pod.Spec.NodeName == node {
+			return ordinal
+		}
+	}
+	t.Fatalf("no member is on %s", node)
+	return 0
+}
+
+// expectRebuilt looks at the bricks themselves in the first moment in which status says Ready again.
+func (p *busyPool) expectRebuilt(t *testing.T, ordinals ...int) {
+	t.Helper()
+	harness.AwaitWithin(t, 2*harness.Deadline, "Ready", func() error { return p.Expect(harness.Ready, true) })
+	for _, ordinal := range ordinals {
+		expectEqual(t, "the tree on the rebuilt brick", p.OnMember(t, ordinal, `cd "$brick"/claims/*; `+sumTree), p.tree)
+		expectEqual(t, "its size limit", p.OnMember(t, ordinal, `getfattr --only-values -n trusted.glusterfs.quota.limit-set "$brick"/claims/* | od -An -N8 -tu8 --endian=big`), fmt.Sprint(200<<20))
+	}
+}
+
+func TestGlusterMountOutlivesFaults(t *testing.T) {
+	p := startBusyPool(t, "members: 3")
+	far := nodeName(t, 2)
+
+	p.Step(t, "a member's pod is deleted", func(t *testing.T) {
+		pod := p.Pod(t, p.Member(0))
+		harness.DeletePods(t, pod)
+		harness.AwaitSuccessor(t, pod)
+		p.settle(t)
+	})
+	p.Step(t, "a brick is killed", func(t *testing.T) {
+		harness.Kill(t, p.Pod(t, p.Member(1)), "glusterfsd")
+		p.AwaitTrouble(t, p.Member(1))
+		p.settle(t)
+	})
+	p.Step(t, "a node's network is cut", func(t *testing.T) {
+		member := p.Member(p.memberOn(t, far))
+		plugIn := harness.Unplug(t, far)
+		p.AwaitTrouble(t, member)
+		p.files.AwaitWrites(t)
+		p.AwaitCondition(t, harness.Available, true)
+		glustertest.NewClaim(t, p.claim.Namespace, p.Class(), "meanwhile", "10Mi").AwaitBound(t)
+		plugIn()
+		p.settle(t)
+	})
+	p.Step(t, "every pod of Drover restarts", func(t *testing.T) {
+		harness.RestartDrover(t)
+		p.settle(t)
+	})
+	p.Step(t, "the pool is rolled", func(t *testing.T) {
+		before := p.Pods(t)
+		p.Edit(t, "resources: {limits: {memory: 1Gi}}")
+		p.settle(t)
+		for _, old := range before {
+			if p.Pod(t, old.Name).UID == old.UID {
+				t.Fatalf("%s has not restarted", old.Name)
+			}
+		}
+	})
+	p.Step(t, "all members restart at once, with no operator", func(t *testing.T) {
+		start, pods := harness.StopOperator(t), p.Pods(t)
+		harness.DeletePods(t, pods...)
+		for _, pod := range pods {
+			harness.AwaitSuccessor(t, pod)
+		}
+		p.files.AwaitWrites(t)
+		start()
+		p.AwaitReady(t)
+		p.files.Check(t)
+		expectEqual(t, "the tree", p.reader.Run(t, sumTree), p.tree)
+	})
+}
+
+func TestGlusterRebuilds(t *testing.T) {
+	p := startBusyPool(t, "members: 3")
+
+	p.Step(t, "a member loses its volume", func(t *testing.T) {
+		harness.DeleteWithVolumes(t, p.Pod(t, p.Member(0)))
+		p.AwaitTrouble(t, p.Member(0))
+		p.expectRebuilt(t, 0)
+		p.settle(t)
+	})
+	p.Step(t, "a brick is emptied under a running member", func(t *testing.T) {
+		p.OnMember(t, 1, `kill -STOP $(cat /var/run/gluster/vols/*/"$HOSTNAME"-*"${brick##*/}".pid); find "$brick" -mindepth 1 -delete || true`)
+		p.AwaitTrouble(t, p.Member(1))
+		p.expectRebuilt(t, 1)
+		p.settle(t)
+	})
+	p.Step(t, "ReplaceMember", func(t *testing.T) {
+		p.ReplaceMember(t, p.Member(2)).AwaitEnd(t, harness.Ready)
+		p.expectRebuilt(t, 2)
+		p.settle(t)
+	})
+	p.Step(t, "two of three lose their volumes", func(t *testing.T) {
+		harness.DeleteWithVolumes(t, p.Pod(t, p.Member(0)), p.Pod(t, p.Member(2)))
+		p.AwaitCondition(t, harness.Stalled, true, "AcceptDataLoss", p.Member(1)+" may lack")
+		p.Operate(t, "accept", fmt.Sprintf("type: AcceptDataLoss, confirm: %q", p.Status(t).DataLossToken)).AwaitEnd(t, harness.Ready)
+		p.expectRebuilt(t, 0, 2)
+		p.files.Check(t)
+	})
+	p.Step(t, "all lose their volumes", func(t *testing.T) {
+		p.files.Stop()
+		harness.DeleteWithVolumes(t, p.Pods(t)...)
+		p.AwaitCondition(t, harness.Stalled, true, "AcceptDataLoss", "every member")
+		p.Operate(t, "start-over", fmt.Sprintf("type: AcceptDataLoss, confirm: %q", p.Status(t).DataLossToken)).AwaitEnd(t, harness.Ready)
+		p.AwaitReady(t)
+		glustertest.NewClaim(t, p.claim.Namespace, p.Class(), "anew", "10Mi").Use(t, nodeName(t, 0)).Run(t, "touch works")
+	})
+}
+
+func TestGlusterRestartWaitsForHeals(t *testing.T) {
+	p := startBusyPool(t, "members: 3")
+	// With the healers frozen, what one member misses stays pending. Nothing reads those files, which would heal them too.
+	signalHealers := func(t *testing.T, signal string) {
+		t.Helper()
+		for _, ordinal := range []int{0, 1} {
+			p.OnMember(t, ordinal, "kill -"+signal+" $(cat /var/run/gluster/shd/*/*.pid)")
+		}
+	}
+	source := p.Pod(t, p.Member(0))
+
+	p.Step(t, "it waits, and says why", func(t *testing.T) {
+		signalHealers(t, "STOP")
+		harness.Kill(t, p.Pod(t, p.Member(2)), "glusterfsd")
+		p.writer.Run(t, "for f in tree/1/?; do echo changed >>$f; done; sync -f .")
+		p.Operate(t, "restart", "type: Restart, member: "+source.Name)
+		p.AwaitTrouble(t, p.Member(2)+": it is behind", source.Name+" waits: it is a source of [0-9]+ pending heals for "+p.Member(2))
+		harness.Hold(t, 2*quietPeriod, "the source keeps running", func() error {
+			if now := p.Pod(t, source.Name); now.UID != source.UID || now.DeletionTimestamp != nil {
+				return errors.New("it was restarted")
+			}
+			return nil
+		})
+		if err := harness.Evict(source, dryRun); err == nil {
+			t.Fatal("the budget lets the source be evicted")
+		}
+	})
+	p.Step(t, "it goes on after the heal", func(t *testing.T) {
+		signalHealers(t, "CONT")
+		harness.AwaitSuccessor(t, source)
+		p.settle(t)
+	})
+}
+
+func TestGlusterGrows(t *testing.T) {
+	p := startBusyPool(t, "members: 3")
+
+	p.Step(t, "from 3 to 6", func(t *testing.T) {
+		p.Edit(t, "members: 6")
+		p.settle(t)
+		expectEqual(t, "the capacity", p.Status(t).Capacity, "2Gi")
+		for ordinal := range 6 {
+			if held := p.OnMember(t, ordinal, `find "$brick"/claims/*/tree -type f -size +0 | wc -l`); len(held) != 3 || held > "450" {
+				t.Fatalf("member %d holds %s of 601 files", ordinal, held)
+			}
+		}
+		nodes := map[string]string{}
+		for _, pod := range p.Pods(t) {
+			nodes[pod.Name] = pod.Spec.NodeName
+		}
+		for set := range slices.Chunk(strings.Fields(p.OnMember(t, 0, `gluster volume info | sed -n 's/^Brick[0-9]*: \(.*\):.*/\1/p'`)), 3) {
+			if a, b, c := nodes[set[0]], nodes[set[1]], nodes[set[2]]; a == b || b == c || a == c {
+				t.Fatalf("the set %v shares a node: %v", set, nodes)
+			}
+		}
+	})
+	p.Step(t, "the old claim mounts, and keeps its limit", func(t *testing.T) {
+		late := p.claim.Use(t, nodeName(t, 2))
+		expectEqual(t, "the tree", late.Run(t, sumTree), p.tree)
+		p.files.Stop()
+		expectFailure(t, late, "for f in {1..30}; do dd if=/dev/zero of=fill$f bs=1M count=8 conv=fsync status=none; done", "quota exceeded")
+	})
+	p.Step(t, "shrinking is refused", func(t *testing.T) {
+		p.ExpectRefusal(t, "members: 3", "cannot shrink")
+		expectEqual(t, "pods", len(p.Pods(t)), 6)
+	})
+}
