@@ -28,6 +28,8 @@ type memory struct {
 	Size int `json:"size,omitempty"`
 	// Rebuilding holds the new brick of each member that does not have all files yet.
 	Rebuilding map[string]string `json:"rebuilding,omitempty"`
+	// Forgiven are those of the new bricks that may be filled although writes may be missing.
+	Forgiven []string `json:"forgiven,omitempty"`
 	// Unbalanced is set from before bricks are added until a rebalance has run.
 	Unbalanced *imbalance `json:"unbalanced,omitempty"`
 }

@@ -15,23 +15,44 @@ import (
 // trackRebuilds counts a member as lost from when it is seen blank until its mates have nothing more for it.
 // No pending heals would prove nothing by itself. It does here, because the brick went online only after it was marked.
 func (p *Pool) trackRebuilds() {
-	known := p.memory.Rebuilding
-	p.memory.Rebuilding = map[string]string{}
-	maps.Copy(p.memory.Rebuilding, known)
-	for _, m := range p.placed() {
-		switch {
-		case p.blank(m):
-			p.memory.Rebuilding[m.Name] = m.seen.Path
-		case p.lost(m) && p.online(m) && all(p.mates(m), p.online) && p.behind(m) == 0 && p.mayRebuild(m, known):
-			delete(p.memory.Rebuilding, m.Name)
-		}
+	if p.memory.Rebuilding == nil {
+		p.memory.Rebuilding = map[string]string{}
 	}
+	for _, m := range those(p.placed(), p.blank) {
+		p.memory.Rebuilding[m.Name] = m.seen.Path
+	}
+	// Consent is noted brick by brick, since the token changes when one is done, or another is lost. Before the start there is nothing to lose.
+	if p.volume != nil && !p.volume.Started || p.snapshot.Record.AcceptedLoss == lossToken(p.unforgiven()) {
+		p.memory.Forgiven = slices.AppendSeq(p.memory.Forgiven, maps.Values(p.unforgiven()))
+	}
+	for _, m := range those(p.placed(), p.rebuilt) {
+		delete(p.memory.Rebuilding, m.Name)
+	}
+	bricks := slices.Sorted(maps.Values(p.memory.Rebuilding))
+	p.memory.Forgiven = slices.DeleteFunc(bricks, func(path string) bool { return !slices.Contains(p.memory.Forgiven, path) })
 }
 
-// mayRebuild is false while more is gone than a person has agreed to.
-func (p *Pool) mayRebuild(m *member, lost map[string]string) bool {
-	others := count(p.mates(m), func(mate *member) bool { return lost[mate.Name] != "" })
-	return others == 0 || !p.snapshot.Record.Bootstrapped || p.snapshot.Record.AcceptedLoss == lossToken(lost)
+func (p *Pool) rebuilt(m *member) bool {
+	return p.lost(m) && p.online(m) && all(p.mates(m), p.online) && p.behind(m) == 0 && !p.needsConsent(p.sets[m.index/brick.Copies])
+}
+
+// needsConsent reports whether more of a replica set is gone than a person has agreed to.
+func (p *Pool) needsConsent(set []*member) bool {
+	lost := those(set, p.lost)
+	return len(lost) >= brick.Copies-1 && !all(lost, func(m *member) bool { return slices.Contains(p.memory.Forgiven, p.memory.Rebuilding[m.Name]) })
+}
+
+// unforgiven holds the new bricks of the sets that need consent.
+func (p *Pool) unforgiven() map[string]string {
+	bricks := map[string]string{}
+	for _, set := range p.sets {
+		if p.needsConsent(set) {
+			for _, m := range those(set, p.lost) {
+				bricks[m.Name] = p.memory.Rebuilding[m.Name]
+			}
+		}
+	}
+	return bricks
 }
 
 func lossToken(lost map[string]string) string {
@@ -52,10 +73,11 @@ func (p *Pool) loss() *lifecycle.Loss {
 	}
 	var what []string
 	for _, set := range p.sets {
-		switch lost := those(set, p.lost); len(lost) {
-		case brick.Copies:
+		switch lost := those(set, p.lost); {
+		case !p.needsConsent(set):
+		case len(lost) == brick.Copies:
 			what = append(what, names(lost)+" have all lost their volumes, and their share of the files is gone")
-		case brick.Copies - 1:
+		default:
 			left := those(set, func(m *member) bool { return !p.lost(m) })
 			what = append(what, fmt.Sprintf("%s have lost their volumes, and %s may lack writes that only they had", names(lost), names(left)))
 		}
@@ -63,14 +85,14 @@ func (p *Pool) loss() *lifecycle.Loss {
 	if what == nil {
 		return nil
 	}
-	return &lifecycle.Loss{Token: lossToken(p.memory.Rebuilding), What: strings.Join(what, "; "), Groups: []string{Group}}
+	return &lifecycle.Loss{Token: lossToken(p.unforgiven()), What: strings.Join(what, "; "), Groups: []string{Group}}
 }
 
 // rebuild gives a blank member a new brick, once its mates have noted that it lacks everything.
 // glusterd would note that itself, but through a mount, and where it cannot mount it reports success all the same.
 func (p *Pool) rebuild(plan *lifecycle.Plan) (next *change) {
 	for _, m := range those(p.placed(), p.blank) {
-		if !p.mayRebuild(m, p.memory.Rebuilding) {
+		if p.needsConsent(p.sets[m.index/brick.Copies]) {
 			continue
 		}
 		// Whoever is online must be marked, and no full copy may be away: it could be the only one with the last writes.
@@ -81,6 +103,8 @@ func (p *Pool) rebuild(plan *lifecycle.Plan) (next *change) {
 			// Nothing was ever written, and Gluster replaces only the bricks of a started volume.
 		case len(away) > 0:
 			plan.Hold(v1.ReasonRecovering, "%s is rebuilt once %s serves, which may have writes that no other has", m.Name, away[0].Name)
+		case slices.ContainsFunc(sources, p.catchingUp):
+			plan.Hold(v1.ReasonRecovering, "%s is rebuilt once %s have healed each other", m.Name, names(sources))
 		case !all(sources, marked):
 			plan.Run("mark-"+m.Name, step.Mark{Member: m.Name, Marking: brick.Marking{Index: m.index}})
 		case next == nil:
@@ -88,6 +112,12 @@ func (p *Pool) rebuild(plan *lifecycle.Plan) (next *change) {
 		}
 	}
 	return next
+}
+
+// catchingUp reports whether m may be stale. A new brick does not know that, and would give it a quorum should its one good mate fail.
+// The wait has an end, since some heals take all three bricks.
+func (p *Pool) catchingUp(m *member) bool {
+	return p.behind(m) > 0 && min(m.UnreadyFor, m.seen.Uptime) < lifecycle.Patience
 }
 
 func (p *Pool) replacement(m *member, sources []*member) *change {

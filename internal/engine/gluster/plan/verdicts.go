@@ -15,7 +15,7 @@ const (
 )
 
 // Expendable reports whether all that the member's volume may hold is served by other members now.
-// Every write is on two bricks, so any two have them all between them.
+// Two bricks have every write between them, but if each lacks some of one file, only the third can heal it.
 func (p *Pool) Expendable(from *lifecycle.Member) bool {
 	m := p.member(from.Name)
 	switch {
@@ -24,7 +24,8 @@ func (p *Pool) Expendable(from *lifecycle.Member) bool {
 	case m == nil || m.index < 0:
 		return p.memory.Size > 0 && from.Ordinal >= p.memory.Size || p.whole() && m != nil && m.seen != nil && !m.seen.HasFiles
 	}
-	return all(p.mates(m), func(mate *member) bool { return p.serves(mate) && mate.Staying() && !p.doomed(mate) })
+	// Deleted volumes go first, and must not wait for one another.
+	return all(p.mates(m), func(mate *member) bool { return p.mayLeaveTo(m, mate).Wait == "" && (p.doomed(m) || !p.doomed(mate)) })
 }
 
 func (p *Pool) doomed(m *member) bool { return m.Claim == nil || m.Claim.Terminating }
