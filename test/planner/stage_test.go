@@ -10,6 +10,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/test/sim"
+	"drover.dev/drover/test/sim/glustersim"
 	"drover.dev/drover/test/sim/redissim"
 )
 
@@ -31,8 +32,12 @@ func (s *stage) run(words []string) error {
 	s.said = nil
 	verb, arguments := words[0], words[1:]
 	if verb == "create" || verb == "given" {
-		spec, err := edited(sim.Spec{Version: "7.2.11", VolumeSize: 1 << 30}, arguments)
-		s.world = sim.NewWorld(redissim.Engine, sim.Options{Spec: spec, LocalVolumes: true})
+		engine, version := redissim.Engine, "7.2.11"
+		if len(arguments) > 0 && arguments[0] == "gluster" {
+			engine, version, arguments = glustersim.Engine, "10.3", arguments[1:]
+		}
+		spec, err := edited(sim.Spec{Version: version, VolumeSize: 1 << 30}, arguments)
+		s.world = sim.NewWorld(engine, sim.Options{Spec: spec, LocalVolumes: true})
 		if verb == "given" {
 			s.world.Settle()
 		}
@@ -72,6 +77,8 @@ func (s *stage) command(verb string, arguments []string) error {
 		w.Isolate(w.NodeOf(first))
 	case "hide":
 		w.Hide(w.NodeOf(first))
+	case "cut":
+		w.Cut(w.NodeOf(first), w.NodeOf(arguments[len(arguments)-1]))
 	case "heal":
 		w.Heal()
 	case string(v1.OperationRestart), string(v1.OperationSwitchover):

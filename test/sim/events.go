@@ -14,7 +14,7 @@ type eventKind struct {
 	happen func(w *World, pick int)
 }
 
-var eventKinds = []eventKind{
+var sharedKinds = []eventKind{
 	{"delete pod", 4, onMember((*World).DeletePod)},
 	{"crash server", 3, onMember(func(w *World, member string) { w.Kill(member, ServerCrash) })},
 	{"kill container", 3, onMember(func(w *World, member string) { w.Kill(member, ContainerKill) })},
@@ -30,7 +30,7 @@ var eventKinds = []eventKind{
 	{"lose node", 1, onNode(func(w *World, node *Node) { w.PowerOff(node, true) })},
 	{"isolate node", 4, onNode((*World).Isolate)},
 	{"hide node from operator", 2, onNode((*World).Hide)},
-	{"cut two nodes apart", 2, func(w *World, pick int) { w.cut(choose(w.nodes, pick), choose(w.nodes, pick/len(w.nodes))) }},
+	{"cut two nodes apart", 2, func(w *World, pick int) { w.Cut(choose(w.nodes, pick), choose(w.nodes, pick/len(w.nodes))) }},
 	{"cordon node", 1, onNode((*World).Cordon)},
 	{"heal", 3, func(w *World, _ int) { w.Heal() }},
 
@@ -50,6 +50,14 @@ var eventKinds = []eventKind{
 	{"request Switchover", 1, onMember(func(w *World, member string) { w.Request(v1.OperationSwitchover, member, "") })},
 	{"request ReplaceMember", 1, onMember((*World).Replace)},
 	{"follow advice", 1, func(w *World, _ int) { w.followAdvice() }},
+}
+
+func (e *Engine) eventKinds() []eventKind {
+	kinds := slices.Clone(sharedKinds)
+	for _, fault := range e.Faults {
+		kinds = append(kinds, eventKind{fault.Name, fault.Weight, func(w *World, pick int) { fault.Happen(w.model, pick) }})
+	}
+	return kinds
 }
 
 // spans lie on both sides of the lease, the node timeout and an election.

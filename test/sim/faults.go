@@ -3,6 +3,8 @@ package sim
 import (
 	"slices"
 	"time"
+
+	"drover.dev/drover/internal/lifecycle"
 )
 
 // Kill ends a member's server or its whole container.
@@ -29,6 +31,22 @@ func (w *World) Wipe(member string) {
 		w.Kill(member, PowerCut)
 		w.model.Destroy(claim, false)
 	}
+}
+
+// LoseRecord leaves the record that a new operator would rebuild from the claims. It reports whether it did.
+func (w *World) LoseRecord() bool {
+	if len(w.claims) == 0 || w.offered.CheckRelease(w.record.Ran) != nil {
+		return false // A downgrade that nothing refuses any more is beyond the models.
+	}
+	desired := w.offered.Desired()
+	w.record, w.accepted = lifecycle.Record{Format: lifecycle.RecordFormat, ClusterID: w.record.ClusterID, Bootstrapped: true}, nil
+	for _, claim := range w.claims {
+		group := w.record.Group(claim.Group)
+		group.Members, group.Revision = max(group.Members, claim.Ordinal+1), w.record.UsePod(desired.Group(claim.Group).Pod)
+		w.record.SetGroup(group)
+	}
+	w.CrashOperator(Tick)
+	return true
 }
 
 // NodeOf returns the node of a member's pod, or nil.
@@ -63,7 +81,8 @@ func (w *World) Isolate(node *Node) {
 // Hide cuts a node off from the operator alone.
 func (w *World) Hide(node *Node) { node.hidden = true }
 
-func (w *World) cut(a, b *Node) {
+// Cut keeps two nodes from reaching each other.
+func (w *World) Cut(a, b *Node) {
 	if a != b {
 		a.cutFrom, b.cutFrom = append(a.cutFrom, b), append(b.cutFrom, a)
 		w.model.Partitioned()

@@ -34,12 +34,21 @@ type Engine struct {
 	Configs         []map[string]string
 	// Steps are the reasons of the engine's steps, and Events what its Model counts. A run must meet them all.
 	Steps, Events []string
+	// Faults are events that only this engine's scripts have.
+	Faults []Fault
 	// Lacks names what the frame expects of every run, and this engine cannot do.
 	Lacks []string
 	// Zones is the most that the nodes are spread over. With 0 they have none.
 	Zones int
 	// Seeds, unless 0, is the length of a default run.
 	Seeds int
+}
+
+// Fault is a kind of event. Pick chooses its victim.
+type Fault struct {
+	Name   string
+	Weight int
+	Happen func(model Model, pick int)
 }
 
 // Model stands in for an engine's agents, servers and clients.
@@ -72,6 +81,11 @@ type Model interface {
 
 // Auditor is a Model that holds each plan against the truth, at the moment of its observation.
 type Auditor interface{ Audit(plan *lifecycle.Plan) }
+
+// RecordChecker is a Model that refuses a new spec which does not fit the record.
+type RecordChecker interface {
+	CheckRecord(spec Spec, record *lifecycle.Record) error
+}
 
 // Adviser is a Model whose status can ask a person for what only its engine knows of.
 type Adviser interface {

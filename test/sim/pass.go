@@ -114,6 +114,9 @@ func (w *World) accept() (lifecycle.Desired, []lifecycle.Hold) {
 	if refusal == nil {
 		refusal = w.offered.CheckRelease(w.record.Ran)
 	}
+	if checker, checks := w.model.(RecordChecker); checks && refusal == nil && w.offered != w.accepted {
+		refusal = checker.CheckRecord(w.offered.Spec, &w.record)
+	}
 	switch {
 	case w.accepted != nil && refusal != nil:
 		holds = append(holds, *lifecycle.Holdf(v1.ReasonSpecRefused, "%v", refusal))

@@ -40,7 +40,7 @@ type Event struct {
 // Scripts generates the scripts for an engine. They shrink towards few events, small clusters and no noise.
 func Scripts(engine *Engine) *rapid.Generator[Script] {
 	var kinds []string
-	for _, kind := range eventKinds {
+	for _, kind := range engine.eventKinds() {
 		kinds = append(kinds, slices.Repeat([]string{kind.name}, kind.weight)...)
 	}
 	events := rapid.Custom(func(t *rapid.T) Event {
@@ -96,7 +96,8 @@ func (w *World) play(event Event) {
 	if w.failure != nil {
 		return
 	}
-	kind := eventKinds[slices.IndexFunc(eventKinds, func(kind eventKind) bool { return kind.name == event.Kind })]
+	kinds := w.engine.eventKinds()
+	kind := kinds[slices.IndexFunc(kinds, func(kind eventKind) bool { return kind.name == event.Kind })]
 	strike := func() {
 		clear(w.jinxes)
 		w.Tally["event "+kind.name]++

@@ -23,7 +23,7 @@ var sharedEvents = []string{
 // missing lists what must have happened and has not.
 func (t Tally) missing(engine *Engine) []string {
 	wanted := slices.Concat(sharedEvents, engine.Events)
-	for _, kind := range eventKinds {
+	for _, kind := range engine.eventKinds() {
 		wanted = append(wanted, "event "+kind.name)
 	}
 	for _, reason := range slices.Concat(sharedSteps, engine.Steps) {

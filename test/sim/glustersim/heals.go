@@ -1,0 +1,79 @@
+package glustersim
+
+import "drover.dev/drover/internal/engine/gluster/brick"
+
+// heal is the work of each member's self-heal daemon, among the bricks that it reaches.
+func (m *model) heal(set replicaSet) {
+	for _, healer := range set.all() {
+		if m.world.Roll(4) != 0 {
+			continue
+		}
+		reached := set.only(healer.reaches)
+		for file := range filesPerSet {
+			if source := reached.source(file); source != nil && healer.disk.files[file].accuses != (blame{}) && m.world.Roll(2) == 0 {
+				m.healFile(reached, file, *source)
+			}
+		}
+		for place := range reached.all() {
+			if healer.disk.marks[place] {
+				reached.healRoot(place)
+			}
+		}
+	}
+}
+
+// healRoot turns a mark into an accusation for each file that the brick lacks.
+func (s replicaSet) healRoot(sink int) {
+	for _, a := range s.all() {
+		a.disk.marks[sink] = false
+		for file := range filesPerSet {
+			if own := &a.disk.files[file]; own.last > 0 && s[sink].disk.files[file].last == 0 {
+				own.accuses[sink] = true
+			}
+		}
+	}
+}
+
+func (m *model) healFile(reached replicaSet, file int, source replica) {
+	for place := range reached.all() {
+		source.accuses[place] = false
+	}
+	sinks := reached.only(func(a *agent) bool { return reached.accuses(file, a.disk.index%brick.Copies) })
+	for place, sink := range sinks.all() {
+		m.world.Tally["file healed"]++
+		sink.disk.files[file] = source
+		for _, a := range reached.all() {
+			a.disk.files[file].accuses[place] = false
+		}
+	}
+}
+
+// heals is what the brick's own index shows.
+func (a *agent) heals() (heals brick.Heals) {
+	number := a.disk.index / brick.Copies
+	count := func(accused blame) {
+		if accused == (blame{}) {
+			return
+		}
+		if heals.Pending++; heals.Behind == nil {
+			heals.Behind = map[int]int{}
+		}
+		for place, is := range accused {
+			if is {
+				heals.Behind[number*brick.Copies+place]++
+			}
+		}
+	}
+	count(a.disk.marks)
+	for place, marked := range a.disk.marks {
+		if marked {
+			heals.Marked = append(heals.Marked, number*brick.Copies+place)
+		}
+	}
+	for file, own := range a.disk.files {
+		if count(own.accuses); own.accuses != (blame{}) && a.replicaSet(number).only(a.reaches).split(file) {
+			heals.SplitBrain++
+		}
+	}
+	return heals
+}
