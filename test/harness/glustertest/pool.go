@@ -38,10 +38,7 @@ func Start(t *testing.T, fields string) *Pool {
 // Unwatched returns a pool that need not exist yet, for a benchmark, which the witness's questions would slow.
 func Unwatched(namespace *harness.Namespace, name string) *Pool {
 	p := &Pool{}
-	p.Cluster = namespace.Cluster(Kind, name, func() string {
-		pods, _ := p.ListPods()
-		return fmt.Sprintf("%+v\n", survey(pods))
-	})
+	p.Cluster = namespace.Cluster(Kind, name, func() string { return fmt.Sprintf("%+v\n", p.survey()) })
 	return p
 }
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"encoding/xml"
 	"errors"
 	"fmt"
 	"os/exec"
@@ -13,6 +12,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"drover.dev/drover/test/harness"
 )
@@ -34,34 +34,45 @@ func execIn(ctx context.Context, namespace, pod, script string) (string, error) 
 	return strings.TrimSpace(string(output)), err
 }
 
-// brickState is what a client of Gluster's own finds of one brick.
+// brickState is what a mount finds of one brick.
 type brickState struct {
-	Name   string `xml:"name"`
-	Status string `xml:"status"`
-	// Pending leaves out files that are only being written.
-	Pending string `xml:"numberOfEntriesInHealPending"`
+	host      string
+	connected bool
 }
 
-func (b brickState) host() string    { return strings.Split(b.Name, ":")[0] }
-func (b brickState) connected() bool { return b.Status == "Connected" }
+// askMount prints each brick as the FUSE client itself sees it, in the order of the volume.
+const askMount = `cd /drover-node/mount/.meta/graphs/active
+	for brick in $(ls | grep -- '-client-[0-9]*$' | sort -V); do echo $(cat $brick/options/remote-host) $(grep -c '^connected = 1' $brick/private); done`
 
-// survey asks through the first member that gives an answer. It is nil when none does.
-func survey(pods []corev1.Pod) []brickState {
-	for _, pod := range pods {
-		if !harness.PodReady(pod) {
-			continue
-		}
+// survey asks the mounts in turn until one reaches a brick. It is nil when none does.
+func (p *Pool) survey() []brickState {
+	mounters, _ := harness.Kube.CoreV1().Pods(p.Namespace.Name).List(context.Background(), metav1.ListOptions{LabelSelector: "drover.dev/mounter-of=" + p.Name})
+	slices.SortFunc(mounters.Items, func(a, b corev1.Pod) int { return strings.Compare(a.Spec.NodeName, b.Spec.NodeName) })
+	for _, pod := range mounters.Items {
 		ctx, cancel := context.WithTimeout(context.Background(), surveyTimeout)
-		output, err := execIn(ctx, pod.Namespace, pod.Name, names+`timeout 7 gluster --xml volume heal "$volume" info summary`)
+		output, _ := execIn(ctx, pod.Namespace, pod.Name, askMount)
 		cancel()
-		var answer struct {
-			Bricks []brickState `xml:"healInfo>bricks>brick"`
+		var bricks []brickState
+		for line := range strings.Lines(output) {
+			host, connected, _ := strings.Cut(strings.TrimSpace(line), " ")
+			bricks = append(bricks, brickState{host, connected == "1"})
 		}
-		if err == nil && xml.Unmarshal([]byte(output), &answer) == nil && slices.ContainsFunc(answer.Bricks, brickState.connected) {
-			return answer.Bricks
+		if slices.ContainsFunc(bricks, func(b brickState) bool { return b.connected }) {
+			return bricks
 		}
 	}
 	return nil
+}
+
+// healed asks Gluster's own tool, which leaves out files that are only being written.
+func (p *Pool) healed(bricks int) error {
+	ctx, cancel := context.WithTimeout(context.Background(), surveyTimeout)
+	defer cancel()
+	summary, err := execIn(ctx, p.Namespace.Name, p.Member(0), names+`timeout 7 gluster volume heal "$volume" info summary`)
+	if err == nil && strings.Count(summary+"\n", "in heal pending: 0\n") != bricks {
+		return errors.New(summary)
+	}
+	return err
 }
 
 func (p *Pool) truth(state harness.State) (harness.Truth, error) {
@@ -72,7 +83,7 @@ func (p *Pool) truth(state harness.State) (harness.Truth, error) {
 	if err = errors.Join(err, json.Unmarshal(state.Spec, &want)); err != nil {
 		return harness.Truth{}, err
 	}
-	bricks, truth := survey(pods), harness.Truth{NotServing: map[string]error{}}
+	bricks, truth := p.survey(), harness.Truth{NotServing: map[string]error{}}
 	for _, pod := range pods {
 		truth.NotServing[pod.Name] = errors.New("no client reaches a brick of " + pod.Name)
 		if pod.DeletionTimestamp != nil {
@@ -83,18 +94,21 @@ func (p *Pool) truth(state harness.State) (harness.Truth, error) {
 		truth.Unready = fmt.Errorf("the volume has %d bricks, not %d", len(bricks), want.Members)
 	}
 	for _, b := range bricks {
-		if b.connected() {
-			truth.NotServing[b.host()] = nil
+		if b.connected {
+			truth.NotServing[b.host] = nil
+		} else {
+			truth.Unready = errors.New("no client reaches a brick of " + b.host)
 		}
-		if !b.connected() || b.Pending != "0" {
-			truth.Unready = fmt.Errorf("%s is %s, with %s heals pending", b.Name, b.Status, b.Pending)
-		}
+	}
+	// The question is slow while there is much to heal, and only a claim of Ready needs its answer.
+	if truth.Unready == nil && state.Status.Is(harness.Ready) {
+		truth.Unready = p.healed(len(bricks))
 	}
 	if bricks == nil {
 		truth.Unavailable = errors.New("no client reaches any brick")
 	}
 	for set := range slices.Chunk(bricks, copies) {
-		if up := slices.DeleteFunc(slices.Clone(set), func(b brickState) bool { return !b.connected() }); len(up) < copies-1 {
+		if up := slices.DeleteFunc(slices.Clone(set), func(b brickState) bool { return !b.connected }); len(up) < copies-1 {
 			truth.Unavailable = fmt.Errorf("this set has no quorum: %+v", set)
 		}
 	}

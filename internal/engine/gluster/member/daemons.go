@@ -71,10 +71,11 @@ func stateOf(pid string) (state, parent, session string) {
 	return "", "", ""
 }
 
-// stopDaemons lets the brick close its connections, so that clients go on at once without it.
+// stopDaemons kills them, so that clients go on at once. A brick holds no write back, and one that is asked to stop
+// keeps its connections open for seconds without answering.
 func stopDaemons() {
 	for _, d := range listDaemons() {
-		_ = syscall.Kill(d.pid, syscall.SIGTERM)
+		_ = syscall.Kill(d.pid, syscall.SIGKILL)
 	}
 	for start := time.Now(); len(listDaemons()) > 0 && time.Since(start) < 3*time.Second; {
 		time.Sleep(20 * time.Millisecond)

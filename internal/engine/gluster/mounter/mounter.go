@@ -23,7 +23,7 @@ import (
 // Bricks let a client do these things by the process ID that it gives, as they do for glusterd's own mounts.
 const (
 	setsLimits  = "--client-pid=-5"
-	marksBricks = "--client-pid=-6"
+	marksBricks = "--client-pid=-12"
 	// mountTimeout is how long a call waits for a mount that is made for it.
 	mountTimeout = 15 * time.Second
 )
