@@ -2,13 +2,13 @@ package glustersim
 
 import "drover.dev/drover/internal/engine/gluster/brick"
 
-// heal is the work of each member's self-heal daemon, among the bricks that it reaches.
+// heal is the work of each member's self-heal daemon, which does nothing unless it reaches all three bricks.
 func (m *model) heal(set replicaSet) {
 	for _, healer := range set.all() {
-		if m.world.Roll(4) != 0 {
+		reached := set.only(healer.reaches)
+		if m.world.Roll(4) != 0 || reached.size() < brick.Copies {
 			continue
 		}
-		reached := set.only(healer.reaches)
 		for file := range filesPerSet {
 			if source := reached.source(file); source != nil && healer.disk.files[file].accuses != (blame{}) && m.world.Roll(2) == 0 {
 				m.healFile(reached, file, *source)

@@ -13,6 +13,8 @@ type promise struct {
 	owed int
 	// spent is the last acceptance of a loss that came before the file was last read, and so does not cover it.
 	spent string
+	// exposed means that a volume was lost while another copy was stale, and that no heal has mended both since.
+	exposed bool
 }
 
 func (p *promise) acknowledge(write int) { p.acknowledged, p.owed = write, write }
@@ -29,7 +31,7 @@ func (m *model) read(promised *promise, last int) {
 	default:
 		m.world.Tally["writes lost with consent"]++
 	}
-	*promised = promise{last, last, accepted}
+	*promised = promise{last, last, accepted, promised.exposed}
 }
 
 // excuse follows the loss of a volume that was not Drover's doing.
@@ -53,8 +55,21 @@ func (p *promise) excuse(left replicaSet, file int) {
 	for _, a := range left.all() {
 		freshest, stalest = max(freshest, a.disk.files[file].last), min(stalest, a.disk.files[file].last)
 	}
+	p.exposed = p.exposed || stalest < freshest
 	if p.owed = min(p.owed, freshest); left.split(file) {
 		p.acknowledged, p.owed = stalest, min(p.owed, stalest)
+	}
+}
+
+// tolerateStaleSurvivor allows the one loss that the guarantees name: a new brick gives a stale copy a quorum while the good one is away.
+func (m *model) tolerateStaleSurvivor(promised *promise, reached replicaSet, file, last int) {
+	current := reached.only(func(a *agent) bool { return a.disk.files[file].last >= promised.acknowledged })
+	switch {
+	case current.size() == brick.Copies:
+		promised.exposed = false
+	case promised.exposed && current.size() == 0 && reached.size() < brick.Copies:
+		m.world.Tally["stale survivor served"]++
+		promised.acknowledge(last)
 	}
 }
 

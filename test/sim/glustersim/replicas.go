@@ -111,6 +111,7 @@ func (m *model) serve(number int, set replicaSet) {
 		promised := &m.promises[number][file]
 		switch source := reached.source(file); {
 		case source != nil:
+			m.tolerateStaleSurvivor(promised, reached, file, source.last)
 			if m.read(promised, source.last); file == written {
 				promised.acknowledge(m.write(reached, file, source.last))
 			}

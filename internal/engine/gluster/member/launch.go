@@ -84,6 +84,15 @@ func dropGeoReplication() {
 	}
 }
 
+// standInForFuse gives glusterd a /dev/fuse to open, without which it refuses replace-brick. The mount that it then
+// tries fails, to no harm: a mounter has done that part. The real device would take a privileged pod.
+func standInForFuse() error {
+	if err := os.Symlink(os.DevNull, "/dev/fuse"); !errors.Is(err, os.ErrExist) {
+		return err
+	}
+	return nil
+}
+
 // Exited forgets what glusterd said of its peers.
 func (m *Member) Exited(agent.Exit) {
 	m.mu.Lock()

@@ -70,7 +70,7 @@ func (m *Member) HasData() bool { return exists(m.disk.bricks) || exists(m.store
 // Run keeps the servers running until ctx ends, or until the brick is found gone and only a new start can mend that.
 func (m *Member) Run(ctx context.Context) error {
 	volume, _ := m.store.readVolume() // Facts tell of a definition that cannot be read.
-	if err := errors.Join(m.disk.open(volume), prepareLogs()); err != nil {
+	if err := errors.Join(m.disk.open(volume), prepareLogs(), standInForFuse()); err != nil {
 		return err
 	}
 	dropGeoReplication()

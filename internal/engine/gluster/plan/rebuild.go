@@ -96,6 +96,7 @@ func (p *Pool) rebuild(plan *lifecycle.Plan) (next *change) {
 			continue
 		}
 		// Whoever is online must be marked, and no full copy may be away: it could be the only one with the last writes.
+		// Waiting for the sources to heal each other would not end, since Gluster heals only with all three bricks online.
 		sources := those(p.mates(m), func(mate *member) bool { return !p.blank(mate) })
 		marked := func(source *member) bool { return slices.Contains(source.seen.Heals.Marked, m.index) }
 		switch away := those(sources, func(source *member) bool { return !p.online(source) }); {
@@ -103,8 +104,6 @@ func (p *Pool) rebuild(plan *lifecycle.Plan) (next *change) {
 			// Nothing was ever written, and Gluster replaces only the bricks of a started volume.
 		case len(away) > 0:
 			plan.Hold(v1.ReasonRecovering, "%s is rebuilt once %s serves, which may have writes that no other has", m.Name, away[0].Name)
-		case slices.ContainsFunc(sources, p.catchingUp):
-			plan.Hold(v1.ReasonRecovering, "%s is rebuilt once %s have healed each other", m.Name, names(sources))
 		case !all(sources, marked):
 			plan.Run("mark-"+m.Name, step.Mark{Member: m.Name, Marking: brick.Marking{Index: m.index}})
 		case next == nil:
@@ -112,12 +111,6 @@ func (p *Pool) rebuild(plan *lifecycle.Plan) (next *change) {
 		}
 	}
 	return next
-}
-
-// catchingUp reports whether m may be stale. A new brick does not know that, and would give it a quorum should its one good mate fail.
-// The wait has an end, since some heals take all three bricks.
-func (p *Pool) catchingUp(m *member) bool {
-	return p.behind(m) > 0 && min(m.UnreadyFor, m.seen.Uptime) < lifecycle.Patience
 }
 
 func (p *Pool) replacement(m *member, sources []*member) *change {
