@@ -10,9 +10,11 @@ import (
 	"testing"
 
 	"github.com/container-storage-interface/spec/lib/go/csi"
+	"github.com/go-logr/logr"
 	"google.golang.org/grpc"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"drover.dev/drover/internal/csi/controller"
 	"drover.dev/drover/test/harness"
@@ -23,7 +25,7 @@ func TestGlusterProvisioningSurvivesOperatorKills(t *testing.T) {
 	p, apps := glustertest.Start(t, "members: 3"), harness.NewNamespace(t)
 	claim := func(t *testing.T, name string) glustertest.Claim {
 		t.Helper()
-		return glustertest.NewClaim(t, apps, p.Class(), name, "10Mi")
+		return glustertest.NewClaim(t, apps, p.Class(), name, "50Mi")
 	}
 	directories := func() string {
 		return p.OnMember(t, 0, `find "$brick" -path '*/claims/*' -prune -printf '%f\n' | sort`)
@@ -97,6 +99,7 @@ func TestGlusterPassesCSISanity(t *testing.T) {
 	p := glustertest.Start(t, "members: 3")
 	p.Namespace.Kubectl(t, "wait", "--for=condition=Ready", "pods", "--all")
 
+	log.SetLogger(logr.Discard())
 	kubernetes, err := client.New(config.GetConfigOrDie(), client.Options{})
 	harness.Must(t, err)
 	folder, service, server := t.TempDir(), controller.New(controller.NewMounters(kubernetes)), grpc.NewServer()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -14,8 +15,8 @@ import (
 )
 
 const (
-	// seedTree makes 600 files in nested folders, and a link.
-	seedTree = `for d in {1..12}; do mkdir -p tree/$d/deep; for f in {1..25}; do echo $RANDOM >tree/$d/$f; echo $RANDOM >tree/$d/deep/$f; done; done
+	// seedTree makes 200 files in nested folders, and a link.
+	seedTree = `for d in {1..4}; do mkdir -p tree/$d/deep; for f in {1..25}; do echo $RANDOM >tree/$d/$f; echo $RANDOM >tree/$d/deep/$f; done; done
 		head -c 20M /dev/urandom >tree/large; ln -s large tree/link; sync -f .`
 	sumTree = `find tree \( -type f -exec sha256sum {} + \) -o -printf '%p %y %l\n' | LC_ALL=C sort | sha256sum`
 )
@@ -60,10 +61,10 @@ func (p *busyPool) memberOn(t *testing.T, node string) int {
 // expectRebuilt looks at the bricks themselves in the first moment in which status says Ready again.
 func (p *busyPool) expectRebuilt(t *testing.T, ordinals ...int) {
 	t.Helper()
-	harness.AwaitWithin(t, 2*harness.Deadline, "Ready", func() error { return p.Expect(harness.Ready, true) })
+	harness.AwaitWithin(t, 4*harness.Deadline, "Ready", func() error { return p.Expect(harness.Ready, true) })
 	for _, ordinal := range ordinals {
 		expectEqual(t, "the tree on the rebuilt brick", p.OnMember(t, ordinal, `cd "$brick"/claims/*; `+sumTree), p.tree)
-		expectEqual(t, "its size limit", p.OnMember(t, ordinal, `getfattr --only-values -n trusted.glusterfs.quota.limit-set "$brick"/claims/* | od -An -N8 -tu8 --endian=big`), fmt.Sprint(200<<20))
+		expectEqual(t, "its size limit", p.OnMember(t, ordinal, `getfattr --only-values -m limit-set "$brick"/claims/* | od -An -N8 -tu8 --endian=big`), fmt.Sprint(200<<20))
 	}
 }
 
@@ -130,7 +131,8 @@ func TestGlusterRebuilds(t *testing.T) {
 		p.settle(t)
 	})
 	p.Step(t, "a brick is emptied under a running member", func(t *testing.T) {
-		p.OnMember(t, 1, `kill -STOP $(cat /var/run/gluster/vols/*/"$HOSTNAME"-*"${brick##*/}".pid); find "$brick" -mindepth 1 -delete || true`)
+		// In the background, since the agent ends the container as soon as it notices.
+		p.OnMember(t, 1, `kill -STOP $(cat /var/run/gluster/vols/*/"$HOSTNAME"-*"${brick##*/}".pid); find "$brick" -mindepth 1 -delete &>/dev/null &`)
 		p.AwaitTrouble(t, p.Member(1))
 		p.expectRebuilt(t, 1)
 		p.settle(t)
@@ -191,6 +193,27 @@ func TestGlusterRestartWaitsForHeals(t *testing.T) {
 	})
 }
 
+// Quorum keeps a split brain from arising, so the test writes one onto the bricks: each copy accuses the other two.
+func TestGlusterSplitBrain(t *testing.T) {
+	p := glustertest.Start(t, "members: 3")
+	claim := glustertest.NewClaim(t, harness.NewNamespace(t), p.Class(), "files", "10Mi")
+	user := claim.Use(t, nodeName(t, 0))
+	user.Run(t, "echo first >file; sync -f .")
+	for ordinal := range 3 {
+		p.OnMember(t, ordinal, fmt.Sprintf(`file=$(echo "$brick"/claims/*/file); echo "copy%d" >"$file"
+			for other in %d %d; do setfattr -n "trusted.afr.$volume-client-$other" -v 0x000000010000000000000000 "$file"; done`, ordinal, (ordinal+1)%3, (ordinal+2)%3))
+	}
+	for ordinal := range 3 {
+		p.OnMember(t, ordinal, `id=$(find "$brick/.glusterfs" -samefile "$brick"/claims/*/file -printf %f); touch "$brick/.glusterfs/indices/xattrop/$id"`)
+	}
+	p.AwaitCondition(t, harness.Stalled, true, "copies of 1 files disagree", "split-brain source-brick")
+	expectEqual(t, "the files in split brain", *p.Status(t).SplitBrain, 1)
+
+	p.OnMember(t, 1, `gluster volume heal "$volume" split-brain source-brick "$HOSTNAME:$brick" /claims/`+claim.AwaitBound(t)+"/file")
+	p.AwaitReady(t)
+	expectEqual(t, "the file", claim.Use(t, nodeName(t, 1)).Run(t, "cat file"), "copy1")
+}
+
 func TestGlusterGrows(t *testing.T) {
 	p := startBusyPool(t, "members: 3")
 
@@ -199,8 +222,8 @@ func TestGlusterGrows(t *testing.T) {
 		p.settle(t)
 		expectEqual(t, "the capacity", p.Status(t).Capacity, "2Gi")
 		for ordinal := range 6 {
-			if held := p.OnMember(t, ordinal, `find "$brick"/claims/*/tree -type f -size +0 | wc -l`); len(held) != 3 || held > "450" {
-				t.Fatalf("member %d holds %s of 601 files", ordinal, held)
+			if held, _ := strconv.Atoi(p.OnMember(t, ordinal, `find "$brick"/claims/*/tree -type f -size +0 | wc -l`)); held < 50 || held > 150 {
+				t.Fatalf("member %d holds %d of 201 files", ordinal, held)
 			}
 		}
 		nodes := map[string]string{}

@@ -64,6 +64,13 @@ func (p *Pool) survey() []brickState {
 	return nil
 }
 
+func (p *Pool) brickRuns(pod string) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), surveyTimeout)
+	defer cancel()
+	_, err := execIn(ctx, p.Namespace.Name, pod, names+`kill -0 $(cat /var/run/gluster/vols/*/"$HOSTNAME"-*"${brick##*/}".pid)`)
+	return err == nil
+}
+
 // healed asks Gluster's own tool, which leaves out files that are only being written.
 func (p *Pool) healed(bricks int) error {
 	ctx, cancel := context.WithTimeout(context.Background(), surveyTimeout)
@@ -86,6 +93,10 @@ func (p *Pool) truth(state harness.State) (harness.Truth, error) {
 	bricks, truth := p.survey(), harness.Truth{NotServing: map[string]error{}}
 	for _, pod := range pods {
 		truth.NotServing[pod.Name] = errors.New("no client reaches a brick of " + pod.Name)
+		// With no quorum a mount shows nothing at all, not even of the brick that it reaches.
+		if bricks == nil && p.brickRuns(pod.Name) {
+			truth.NotServing[pod.Name] = nil
+		}
 		if pod.DeletionTimestamp != nil {
 			truth.Unready = errors.New(pod.Name + " is being deleted")
 		}
