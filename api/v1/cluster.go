@@ -111,20 +111,6 @@ type Storage struct {
 	Ephemeral bool `json:"ephemeral,omitempty"`
 }
 
-// Auth says how clients log in.
-// +kubebuilder:validation:XValidation:rule="!(has(self.secretName) && has(self.disabled) && self.disabled)",message="give secretName or disabled, not both"
-type Auth struct {
-	// SecretName is a Secret in this namespace with the key "password". One is generated when absent.
-	// +kubebuilder:validation:MaxLength=253
-	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
-	// +optional
-	SecretName string `json:"secretName,omitempty"`
-
-	// Disabled lets clients in without a password.
-	// +optional
-	Disabled bool `json:"disabled,omitempty"`
-}
-
 // Expose makes a cluster reachable from outside Kubernetes.
 type Expose struct {
 	// Type of the Services.

@@ -17,6 +17,7 @@ var GroupVersion = schema.GroupVersion{Group: "drover.dev", Version: "v1"}
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
 		&RedisCluster{}, &RedisClusterList{},
+		&Redis{}, &RedisList{},
 		&ZooKeeper{}, &ZooKeeperList{},
 		&SearchCluster{}, &SearchClusterList{},
 		&GlusterPool{}, &GlusterPoolList{},
@@ -36,6 +37,8 @@ const (
 	LabelClusterID = "drover.dev/cluster-id"
 	// LabelGroup is the shard or node set of a member.
 	LabelGroup = "drover.dev/group"
+	// LabelRole is primary or replica, on the pods of a Redis.
+	LabelRole = "drover.dev/role"
 	// LabelRevision identifies the user's inputs that a pod was made from.
 	LabelRevision = "drover.dev/revision"
 )

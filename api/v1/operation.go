@@ -20,7 +20,7 @@ const (
 // Target names a cluster in the same namespace.
 type Target struct {
 	// Kind of the cluster.
-	// +kubebuilder:validation:Enum=RedisCluster;ZooKeeper;SearchCluster;GlusterPool
+	// +kubebuilder:validation:Enum=RedisCluster;Redis;ZooKeeper;SearchCluster;GlusterPool
 	Kind string `json:"kind"`
 
 	// Name of the cluster.

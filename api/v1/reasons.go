@@ -41,18 +41,19 @@ const (
 
 // Reasons for which a cluster is Stalled.
 const (
-	ReasonSpecRefused     = "SpecRefused"
-	ReasonConfigRejected  = "ConfigRejected"
-	ReasonVersionMismatch = "VersionMismatch"
-	ReasonNameTaken       = "NameTaken"
-	ReasonForeignData     = "ForeignData"
-	ReasonVolumeStranded  = "VolumeStranded"
-	ReasonDataLost        = "DataLost"
-	ReasonSlotsUnassigned = "SlotsUnassigned"
-	ReasonSecurityMissing = "SecurityMissing"
-	ReasonSplitBrain      = "SplitBrain"
-	ReasonVolumesRemain   = "VolumesRemain"
-	ReasonRecordUnusable  = "RecordUnusable"
+	ReasonSpecRefused         = "SpecRefused"
+	ReasonConfigRejected      = "ConfigRejected"
+	ReasonCertificateRejected = "CertificateRejected"
+	ReasonVersionMismatch     = "VersionMismatch"
+	ReasonNameTaken           = "NameTaken"
+	ReasonForeignData         = "ForeignData"
+	ReasonVolumeStranded      = "VolumeStranded"
+	ReasonDataLost            = "DataLost"
+	ReasonSlotsUnassigned     = "SlotsUnassigned"
+	ReasonSecurityMissing     = "SecurityMissing"
+	ReasonSplitBrain          = "SplitBrain"
+	ReasonVolumesRemain       = "VolumesRemain"
+	ReasonRecordUnusable      = "RecordUnusable"
 )
 
 // Reasons of an Operation.

@@ -2,25 +2,11 @@ package v1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// RedisDistribution is Redis or Valkey.
-// +kubebuilder:validation:Enum=Redis;Valkey
-type RedisDistribution string
-
-// The servers of the Redis family.
-const (
-	DistributionRedis  RedisDistribution = "Redis"
-	DistributionValkey RedisDistribution = "Valkey"
-)
-
 // RedisClusterSpec describes a sharded Redis or Valkey cluster.
 // +kubebuilder:validation:XValidation:rule=`self.version.matches('^[0-9]+[.][0-9]+[.][0-9]+$')`,message="version must have three parts, such as 7.2.11"
 type RedisClusterSpec struct {
-	ClusterSpec `json:",inline"`
-
-	// Distribution picks the server: Redis from 7.0, or Valkey from 7.2.
-	// +kubebuilder:default=Redis
-	// +optional
-	Distribution RedisDistribution `json:"distribution,omitempty"`
+	ClusterSpec     `json:",inline"`
+	RedisFamilySpec `json:",inline"`
 
 	// Shards is the number of primaries that share the 16384 slots.
 	// +kubebuilder:default=3
@@ -35,10 +21,6 @@ type RedisClusterSpec struct {
 	// +kubebuilder:validation:Maximum=6
 	// +optional
 	MembersPerShard int32 `json:"membersPerShard,omitempty"`
-
-	// Auth says how clients log in.
-	// +optional
-	Auth Auth `json:"auth,omitzero"`
 
 	// Expose gives every member an outside address, which redirects then use.
 	// +optional

@@ -30,6 +30,10 @@ type SearchClusterSpec struct {
 	// +optional
 	Auth Auth `json:"auth,omitzero"`
 
+	// NetworkPolicy closes the cluster's inner ports to other pods.
+	// +optional
+	NetworkPolicy NetworkPolicy `json:"networkPolicy,omitzero"`
+
 	// Plugins are installed in every pod as it starts: names, Maven coordinates or URLs.
 	// +kubebuilder:validation:MaxItems=32
 	// +kubebuilder:validation:items:MaxLength=1024

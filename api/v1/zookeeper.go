@@ -21,6 +21,14 @@ type ZooKeeperSpec struct {
 	// +optional
 	Observers int32 `json:"observers,omitempty"`
 
+	// TLS is for clients, who then use port 2281. Members always use TLS among themselves.
+	// +optional
+	TLS TLS `json:"tls,omitzero"`
+
+	// NetworkPolicy closes the cluster's inner ports to other pods.
+	// +optional
+	NetworkPolicy NetworkPolicy `json:"networkPolicy,omitzero"`
+
 	// Expose gives the client Service an outside address.
 	// +optional
 	Expose *Expose `json:"expose,omitempty"`

@@ -1,4 +1,4 @@
-# RedisCluster, ZooKeeper or SearchCluster.
+# RedisCluster, Redis, ZooKeeper, SearchCluster or GlusterPool.
 kind: RedisCluster
 
 # The object's spec, passed on as it is. It needs at least a version:

@@ -21,8 +21,10 @@ import (
 )
 
 var engines = map[string]func(agent.Host) (agent.Member, error){
-	"redis-cluster":            redis.Running("redis-server"),
-	"valkey-cluster":           redis.Running("valkey-server"),
+	"redis-cluster":            redis.Sharded("redis-server"),
+	"valkey-cluster":           redis.Sharded("valkey-server"),
+	"redis":                    redis.Unsharded("redis-server"),
+	"valkey":                   redis.Unsharded("valkey-server"),
 	"gluster":                  gluster.New,
 	"gluster-mounter":          mounter.New,
 	"zookeeper":                zookeeper.New,

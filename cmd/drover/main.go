@@ -73,7 +73,7 @@ func parseFlags() *settings {
 	})
 	flag.StringVar(&s.gluster.ClientImage, "gluster-client-image", "drover.dev/gluster:10.3", "the image that mounts pools on the nodes")
 	flag.StringVar(&s.gluster.KubeletDir, "kubelet-dir", "/var/lib/kubelet", "the kubelet's folder on the nodes")
-	flag.StringVar(&s.gluster.OperatorNamespace, "namespace", "drover-system", "the operator's own namespace, which NetworkPolicies let in")
+	flag.StringVar(&s.Namespace, "namespace", "drover-system", "the operator's own namespace, which NetworkPolicies let in")
 	flag.StringVar(&s.Domain, "cluster-domain", "cluster.local", "the DNS domain of Services")
 	flag.BoolVar(&s.leaderElect, "leader-elect", true, "act only while holding the lease")
 	flag.StringVar(&s.healthAddress, "health-address", ":8081", "where to answer /healthz and /readyz")
@@ -113,7 +113,7 @@ func run(s *settings) error {
 	}
 	err = errors.Join(
 		mgr.AddHealthzCheck("alive", healthz.Ping), mgr.AddReadyzCheck("cache", synced),
-		controller.Setup(ctx, mgr, s.Options, redis.ClusterDriver{}, zookeeper.Driver{}, search.Driver{}, s.gluster),
+		controller.Setup(ctx, mgr, s.Options, redis.ClusterDriver{}, redis.Driver{}, zookeeper.Driver{}, search.Driver{}, s.gluster),
 	)
 	if err == nil && len(s.gluster.Namespaces) > 0 {
 		err = provisioner.Setup(ctx, mgr, s.gluster.Namespaces)

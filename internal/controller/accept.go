@@ -25,6 +25,7 @@ type checkedSpec struct {
 	engine.Blueprint
 	text    json.RawMessage
 	refusal error
+	given   givenSecrets
 }
 
 // specCache spares an idle pass the parsing and checking.
@@ -65,8 +66,8 @@ func (p *pass) accept(ctx context.Context, found *objects) error {
 		p.spec = offered
 	}
 
-	if p.spec != offered { // Its Secret may still be edited.
-		if err := p.loadPassword(ctx, p.spec.Auth()); err != nil && holdOf(err) != p.holds[len(p.holds)-1] {
+	if p.spec != offered { // Its Secrets may still be edited.
+		if err := p.loadSecrets(ctx, p.spec); err != nil && holdOf(err) != p.holds[len(p.holds)-1] {
 			p.holds = append(p.holds, holdOf(err))
 		}
 	}
@@ -143,7 +144,7 @@ func (p *pass) check(text json.RawMessage) *checkedSpec {
 func groupOf(spec engine.Blueprint, group lifecycle.Group, inputs lifecycle.PodInputs) *workload.Group {
 	storage := spec.Storage(group.Name)
 	storage.Ephemeral = storage.Ephemeral || group.Ephemeral
-	return &workload.Group{Group: group, Inputs: inputs, Engine: spec.Pod(&inputs), Storage: storage}
+	return &workload.Group{Group: group, Inputs: inputs, Engine: spec.Pod(group.Name, &inputs), Storage: storage}
 }
 
 // judge holds a spec against what really ran and exists, never against the previous spec, so that a typo can be taken back.
@@ -163,7 +164,7 @@ func (p *pass) judge(ctx context.Context, spec *checkedSpec, found *objects) err
 	if err != nil {
 		return blocked(v1.ReasonSpecRefused, "%v", err)
 	}
-	return p.loadPassword(ctx, spec.Auth())
+	return p.loadSecrets(ctx, spec)
 }
 
 func (p *pass) checkVolumes(ctx context.Context, spec *checkedSpec, found *objects) error {

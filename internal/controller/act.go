@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"sync"
 	"time"
@@ -79,6 +80,9 @@ func (p *pass) do(ctx context.Context, reading engine.Reading, step lifecycle.St
 			options = append(options, client.GracePeriodSeconds(2))
 		}
 		err = p.remove(ctx, &corev1.Pod{ObjectMeta: identify(step.Member, step.UID)}, options...)
+	case lifecycle.LabelPod:
+		patch := fmt.Appendf(nil, `{"metadata":{"uid":%q,"labels":{%q:%q}}}`, step.UID, v1.LabelRole, step.Role)
+		err = client.IgnoreNotFound(p.cache.Patch(ctx, &corev1.Pod{ObjectMeta: identify(step.Member, step.UID)}, client.RawPatch(types.MergePatchType, patch)))
 	case lifecycle.DeleteClaim:
 		err = p.remove(ctx, &corev1.PersistentVolumeClaim{ObjectMeta: identify(workload.ClaimName(step.Member), step.UID)})
 	case lifecycle.ResizeClaim:

@@ -16,17 +16,17 @@ import (
 	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/engine"
 	"drover.dev/drover/internal/lifecycle"
-	"drover.dev/drover/internal/pki"
 	"drover.dev/drover/internal/workload"
 )
 
-// +kubebuilder:rbac:groups=drover.dev,resources=redisclusters;zookeepers;searchclusters;glusterpools;operations,verbs=get;list;watch
-// +kubebuilder:rbac:groups=drover.dev,resources=redisclusters/status;zookeepers/status;searchclusters/status;glusterpools/status;operations/status,verbs=patch
+// +kubebuilder:rbac:groups=drover.dev,resources=redisclusters;redis;zookeepers;searchclusters;glusterpools;operations,verbs=get;list;watch
+// +kubebuilder:rbac:groups=drover.dev,resources=redisclusters/status;redis/status;zookeepers/status;searchclusters/status;glusterpools/status;operations/status,verbs=patch
 // +kubebuilder:rbac:groups=apps,resources=statefulsets,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=policy,resources=poddisruptionbudgets,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=services;secrets,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=configmaps,verbs=get;list;watch;create;update;delete
-// +kubebuilder:rbac:groups="",resources=pods,verbs=list;watch;delete
+// +kubebuilder:rbac:groups="",resources=pods,verbs=list;watch;patch;delete
+// +kubebuilder:rbac:groups=networking.k8s.io,resources=networkpolicies,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=persistentvolumeclaims,verbs=get;list;watch;patch;delete
 // +kubebuilder:rbac:groups="",resources=nodes,verbs=get;list;watch
 // +kubebuilder:rbac:groups="",resources=persistentvolumes,verbs=get
@@ -38,6 +38,8 @@ type Options struct {
 	Agent  workload.Agent
 	Images engine.Images
 	Domain string
+	// Namespace is the operator's own, which NetworkPolicies let in.
+	Namespace string
 }
 
 // reconciler runs all clusters of one kind.
@@ -59,22 +61,23 @@ type reconciler struct {
 
 // state is what is remembered about one cluster between passes. All of it may be lost at any moment.
 type state struct {
-	uid      types.UID
-	record   storedRecord
-	specs    specCache
-	applied  appliedObjects
-	password cachedPassword
+	uid     types.UID
+	record  storedRecord
+	specs   specCache
+	applied appliedObjects
 	// keysVersion is that of the keys Secret as last read from the API server.
-	keysVersion string
-	key         channel.Key
-	agents      *channel.Client
-	authority   *pki.Authority
-	silent      map[string]bool
-	warnings    map[types.UID]warning
-	tracker     lifecycle.Tracker
-	jobs        jobs
-	failures    map[string]string
-	written     writtenStatus
+	keysVersion  string
+	key          channel.Key
+	agents       *channel.Client
+	certificates parsedCertificates
+	// loginsHeld is the last book of logins that all members were seen to have.
+	loginsHeld []byte
+	silent     map[string]bool
+	warnings   map[types.UID]warning
+	tracker    lifecycle.Tracker
+	jobs       jobs
+	failures   map[string]string
+	written    writtenStatus
 	// announced holds when each message last became an Event, and stirred when anything last was new.
 	announced map[string]time.Time
 	stirred   time.Time
@@ -100,7 +103,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		}
 	}
 	p := &pass{reconciler: r, state: r.stateOf(request.NamespacedName, cluster.GetUID()), cluster: cluster}
-	p.site = engine.Site{Owner: r.ownerOf(request.NamespacedName), Domain: r.Domain}
+	p.site = engine.Site{Owner: r.ownerOf(request.NamespacedName), Domain: r.Domain, OperatorNamespace: r.Namespace}
 	p.site.UID = cluster.GetUID()
 	return reconcile.Result{RequeueAfter: p.run(ctx)}, nil
 }

@@ -11,6 +11,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -30,6 +31,7 @@ type objects struct {
 	services map[string]*corev1.Service
 	secrets  map[string]*corev1.Secret
 	budgets  map[string]*policyv1.PodDisruptionBudget
+	policies map[string]*networkingv1.NetworkPolicy
 }
 
 func (p *pass) list(ctx context.Context, fresh bool) (*objects, error) {
@@ -40,6 +42,7 @@ func (p *pass) list(ctx context.Context, fresh bool) (*objects, error) {
 		services corev1.ServiceList
 		secrets  corev1.SecretList
 		budgets  policyv1.PodDisruptionBudgetList
+		policies networkingv1.NetworkPolicyList
 	)
 	here := client.InNamespace(p.site.Namespace)
 	cached := func(list client.ObjectList) error {
@@ -51,12 +54,13 @@ func (p *pass) list(ctx context.Context, fresh bool) (*objects, error) {
 			return p.live.List(ctx, list, here, client.MatchingLabels{v1.LabelClusterID: p.site.ClusterID})
 		}
 	}
-	if err := errors.Join(current(&pods), current(&claims), cached(&sets), cached(&services), cached(&secrets), cached(&budgets)); err != nil {
+	if err := errors.Join(current(&pods), current(&claims), cached(&sets), cached(&services), cached(&secrets), cached(&budgets), cached(&policies)); err != nil {
 		return nil, err
 	}
 	found := &objects{
 		fresh: fresh, pods: byName(pods.Items), claims: map[string]*corev1.PersistentVolumeClaim{},
 		sets: byName(sets.Items), services: byName(services.Items), secrets: byName(secrets.Items), budgets: byName(budgets.Items),
+		policies: byName(policies.Items),
 	}
 	for name, claim := range byName(claims.Items) {
 		found.claims[workload.MemberOfClaim(name)] = claim

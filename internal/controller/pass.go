@@ -38,6 +38,8 @@ type pass struct {
 	spec    *checkedSpec
 	desired lifecycle.Desired
 	holds   []lifecycle.Hold
+	// loginsSent is the book of logins that this pass gives to members.
+	loginsSent []byte
 	// operations are the unfinished ones, by UID.
 	operations map[string]*v1.Operation
 }
@@ -98,6 +100,8 @@ func (p *pass) advance(ctx context.Context) (next time.Duration, err error) {
 	}
 	if !p.desired.Paused {
 		p.applyObjects(ctx, found)
+	} else {
+		p.applySelectors(ctx, found)
 	}
 	if err := p.serveVolumes(ctx, found); err != nil {
 		return 0, err
@@ -112,7 +116,9 @@ func (p *pass) advance(ctx context.Context) (next time.Duration, err error) {
 	if err != nil {
 		return 0, err
 	}
-	p.tracker.Learn(snapshot, plan)
+	if p.tracker.Learn(snapshot, plan); plan.Configured() {
+		p.loginsHeld = p.loginsSent
+	}
 	recorded, err := p.saveRecord(ctx, &plan.Record)
 	if err != nil {
 		return 0, err

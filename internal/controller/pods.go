@@ -26,7 +26,7 @@ func describePod(pod *corev1.Pod) *lifecycle.Pod {
 		}
 	}
 	return &lifecycle.Pod{
-		UID: string(pod.UID), IP: pod.Status.PodIP, Revision: pod.Labels[v1.LabelRevision], MemoryLimit: memoryLimit,
+		UID: string(pod.UID), IP: pod.Status.PodIP, Revision: pod.Labels[v1.LabelRevision], Role: pod.Labels[v1.LabelRole], MemoryLimit: memoryLimit,
 		Terminating: pod.DeletionTimestamp != nil, Node: lifecycle.Node{Name: pod.Spec.NodeName},
 		Running: slices.ContainsFunc(pod.Status.ContainerStatuses, func(status corev1.ContainerStatus) bool {
 			return status.Name == workload.EngineContainer && status.State.Running != nil

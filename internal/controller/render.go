@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -29,6 +30,11 @@ func (p *pass) applyObjects(ctx context.Context, found *objects) {
 	if binding != nil {
 		work.add(func() error { return apply(ctx, p, binding, found.secrets[binding.Name]) })
 	}
+	if policy, existing := p.spec.Policy(&p.site), found.policies[p.site.BaseName()]; policy != nil {
+		work.add(func() error { return apply(ctx, p, policy, existing) })
+	} else if existing != nil {
+		work.add(func() error { return p.prune(ctx, existing) })
+	}
 
 	for name, service := range found.services {
 		if !slices.ContainsFunc(services, func(wanted *corev1.Service) bool { return wanted.Name == name }) {
@@ -42,6 +48,18 @@ func (p *pass) applyObjects(ctx context.Context, found *objects) {
 	}
 	for _, err := range work.run() {
 		p.holds = append(p.holds, holdOf(err))
+	}
+}
+
+// applySelectors keeps a Service with the primary, which may change while the cluster is paused.
+func (p *pass) applySelectors(ctx context.Context, found *objects) {
+	services, _ := p.spec.Connections(&p.site, &p.record.Record)
+	for _, service := range services {
+		if existing := found.services[service.Name]; existing != nil && !maps.Equal(existing.Spec.Selector, service.Spec.Selector) {
+			if err := apply(ctx, p, service, existing); err != nil {
+				p.holds = append(p.holds, holdOf(err))
+			}
+		}
 	}
 }
 

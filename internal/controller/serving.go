@@ -11,7 +11,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -25,7 +24,6 @@ import (
 
 // +kubebuilder:rbac:groups=drover.dev,resources=glusterpools,verbs=patch
 // +kubebuilder:rbac:groups=apps,resources=daemonsets,verbs=get;list;watch;create;patch
-// +kubebuilder:rbac:groups=networking.k8s.io,resources=networkpolicies,verbs=get;list;watch;create;patch
 // +kubebuilder:rbac:groups=storage.k8s.io,resources=storageclasses,verbs=list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=persistentvolumes,verbs=list;watch
 
@@ -60,7 +58,6 @@ func (p *pass) serveVolumes(ctx context.Context, found *objects) error {
 
 	work := batch{func() error { return p.applyClass(ctx, server.Class(&p.site)) }}
 	if !p.desired.Paused {
-		work.add(func() error { return applyNamed[networkingv1.NetworkPolicy](ctx, p, server.Policy(&p.site)) })
 		work.add(func() error {
 			mounters, err := server.Mounters(&p.site, p.Agent)
 			if err != nil {

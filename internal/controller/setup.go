@@ -44,7 +44,7 @@ const workers = 256
 func ownKinds() []client.Object {
 	return []client.Object{
 		&corev1.Pod{}, &corev1.PersistentVolumeClaim{}, &corev1.Service{}, &corev1.Secret{}, &corev1.ConfigMap{},
-		&appsv1.StatefulSet{}, &policyv1.PodDisruptionBudget{},
+		&appsv1.StatefulSet{}, &policyv1.PodDisruptionBudget{}, &networkingv1.NetworkPolicy{},
 	}
 }
 
@@ -63,8 +63,8 @@ func CacheOptions() (cache.Options, error) {
 		DefaultTransform: cache.TransformStripManagedFields(),
 		ByObject:         map[client.Object]cache.ByObject{&corev1.Node{}: {Transform: trimNode}, &corev1.PersistentVolume{}: {Transform: trimVolume}},
 	}
-	// The last two, like PersistentVolumes and StorageClasses, are watched only once a cluster serves volumes.
-	for _, kind := range append(ownKinds(), &appsv1.DaemonSet{}, &networkingv1.NetworkPolicy{}) {
+	// DaemonSets, like PersistentVolumes and StorageClasses, are watched only once a cluster serves volumes.
+	for _, kind := range append(ownKinds(), &appsv1.DaemonSet{}) {
 		options.ByObject[kind] = cache.ByObject{Label: ours}
 	}
 	return options, err

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/agent/channel"
@@ -30,19 +31,18 @@ type Images map[string]string
 // Blueprint is a spec that its engine has understood.
 type Blueprint interface {
 	Desired() lifecycle.Desired
-	// Auth is nil for an engine that has no password.
-	Auth() *v1.Auth
-	// UsesTLS asks for a certificate authority.
-	UsesTLS() bool
+	Access(site *Site) Access
 	Storage(group string) v1.Storage
 	// CheckRelease refuses a release that cannot read what the highest one that ran has written.
 	CheckRelease(ran lifecycle.Release) error
 	// CheckRecord refuses a spec that does not fit what else the cluster has been.
 	CheckRecord(record *lifecycle.Record) error
-	// Pod describes the engine's container for the given inputs, which may be those of an earlier spec.
-	Pod(inputs *lifecycle.PodInputs) workload.Engine
+	// Pod describes a group's container for the given inputs, which may be those of an earlier spec.
+	Pod(group string, inputs *lifecycle.PodInputs) workload.Engine
 	// Connections returns the Services and the binding Secret, which is nil for an engine that has none.
 	Connections(site *Site, record *lifecycle.Record) ([]*corev1.Service, *corev1.Secret)
+	// Policy returns nil unless the cluster is to have one.
+	Policy(site *Site) *networkingv1.NetworkPolicy
 	// Read completes the observation with what only the engine can tell.
 	Read(ctx context.Context, site *Site, snapshot *lifecycle.Snapshot) (Reading, error)
 }
@@ -50,13 +50,15 @@ type Blueprint interface {
 // Site is where a cluster runs, and how it is reached.
 type Site struct {
 	workload.Owner
-	Domain string
-	Key    channel.Key
-	// Password is empty when clients need none.
+	Domain, OperatorNamespace string
+	Key                       channel.Key
+	// Password is the one for the binding, and empty when clients need none.
 	Password string
-	// Authority is nil unless the blueprint uses TLS.
-	Authority *pki.Authority
-	Agents    *channel.Client
+	// Logins holds the hashes that each user may log in with, where passwords overlap.
+	Logins map[string][]string
+	// Certificates is nil unless the blueprint uses TLS.
+	Certificates *pki.Source
+	Agents       *channel.Client
 	// Services are the cluster's own, by name.
 	Services map[string]*corev1.Service
 	// Serving is filled for a VolumeServer.

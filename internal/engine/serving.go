@@ -3,7 +3,6 @@ package engine
 import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
 	"drover.dev/drover/internal/workload"
@@ -20,7 +19,6 @@ type VolumeServer interface {
 	Class(site *Site) *storagev1.StorageClass
 	// Mounters keep the cluster mounted on every node.
 	Mounters(site *Site, agent workload.Agent) (*appsv1.DaemonSet, error)
-	Policy(site *Site) *networkingv1.NetworkPolicy
 }
 
 // Serving is what Kubernetes says of a cluster that serves volumes.

@@ -88,6 +88,11 @@ func (p *Plan) RejectConfig(complaint string) {
 	p.Hold(v1.ReasonConfigRejected, "the server rejects the config, and goes on with the last good one: %s", complaint)
 }
 
+// Configured reports whether the cluster serves, and every member that answers runs with its settings.
+func (p *Plan) Configured() bool {
+	return p.health.Outage == nil && !slices.ContainsFunc(p.Holds, func(hold Hold) bool { return hold.Reason == v1.ReasonConfiguring })
+}
+
 // Destructive reports whether any step is.
 func (p *Plan) Destructive() bool {
 	return slices.ContainsFunc(p.Steps, func(step Step) bool { return step.About().Destructive })
@@ -109,7 +114,7 @@ func (h Hold) Urgency() Urgency {
 	switch h.Reason {
 	case v1.ReasonSpecRefused, v1.ReasonConfigRejected, v1.ReasonVersionMismatch, v1.ReasonNameTaken,
 		v1.ReasonForeignData, v1.ReasonVolumeStranded, v1.ReasonDataLost, v1.ReasonRecordUnusable, v1.ReasonSlotsUnassigned,
-		v1.ReasonSecurityMissing, v1.ReasonSplitBrain, v1.ReasonVolumesRemain:
+		v1.ReasonSecurityMissing, v1.ReasonCertificateRejected, v1.ReasonSplitBrain, v1.ReasonVolumesRemain:
 		return NeedsPerson
 	case v1.ReasonUnschedulable, v1.ReasonImagePullFailed, v1.ReasonMemberCrashing, v1.ReasonCannotStart, v1.ReasonNodeSilent,
 		v1.ReasonNoQuorum, v1.ReasonDiskFull, v1.ReasonMemoryFull, v1.ReasonDataWouldNotFit, v1.ReasonSecretMissing, v1.ReasonStepFailed, v1.ReasonPaused,

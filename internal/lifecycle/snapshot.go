@@ -91,6 +91,8 @@ func MemberName(cluster, group string, ordinal int) string {
 // Pod is what Kubernetes says of a member's pod.
 type Pod struct {
 	UID, IP, Revision string
+	// Role is what its label says, for an engine whose Services select by it.
+	Role string
 	// Running is true when the engine's container is.
 	Running, Ready, Terminating bool
 	// MemoryLimit is that of the engine's container in bytes, or 0.

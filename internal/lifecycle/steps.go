@@ -37,6 +37,14 @@ func (d DeletePod) About() About {
 	return About{Reason: "DeletePod", Message: fmt.Sprintf("deleting pod %s: %s", d.Member, d.Why), Member: d.Member, Destructive: true}
 }
 
+// LabelPod gives a pod the label of its role.
+type LabelPod struct{ Member, UID, Role string }
+
+// About describes the step.
+func (l LabelPod) About() About {
+	return About{Reason: "LabelPod", Message: fmt.Sprintf("labelling pod %s as %s", l.Member, l.Role), Member: l.Member, Routine: true}
+}
+
 // DeleteClaim deletes a member's volume.
 type DeleteClaim struct{ Member, UID, Why string }
 

@@ -1,4 +1,4 @@
-// Package pki is a certificate authority for one cluster. Everything is PEM, and keys are ECDSA P-256 in PKCS#8.
+// Package pki is a certificate authority for one cluster. Everything is PEM, keys are in PKCS#8, and its own are ECDSA P-256.
 package pki
 
 import (
@@ -6,22 +6,18 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
-	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
-	"encoding/hex"
 	"encoding/pem"
 	"net"
-	"slices"
+	"strconv"
+	"strings"
 	"time"
 )
 
 const (
-	day               = 24 * time.Hour
-	authorityLifetime = 20 * 365 * day
-	leafLifetime      = 365 * day
-	renewBefore       = leafLifetime / 3
+	certificateBlock = "CERTIFICATE"
 	// skew lets a machine whose clock is behind accept a new certificate.
 	skew = time.Hour
 	// maxName is X.509's bound on a common name, which strict parsers enforce.
@@ -41,12 +37,18 @@ type Authority struct {
 	signer      crypto.PrivateKey
 }
 
-// NewAuthority makes the pair that Open takes.
-func NewAuthority(name string, now time.Time) (Pair, error) {
-	return create(&x509.Certificate{
-		Subject: pkix.Name{CommonName: name[:min(len(name), maxName)], Organization: []string{"Drover"}}, NotBefore: now.Add(-skew), NotAfter: now.Add(authorityLifetime),
+// NewAuthority makes one.
+func NewAuthority(name string, now time.Time, lifetime time.Duration) (*Authority, error) {
+	// OpenSSL looks an issuer up by its subject, so a successor has another.
+	pair, err := create(&x509.Certificate{
+		Subject:   pkix.Name{CommonName: name[:min(len(name), maxName)], Organization: []string{"Drover"}, SerialNumber: strconv.FormatInt(now.Unix(), 10)},
+		NotBefore: now.Add(-skew), NotAfter: now.Add(lifetime),
 		IsCA: true, BasicConstraintsValid: true, MaxPathLenZero: true, KeyUsage: x509.KeyUsageCertSign | x509.KeyUsageCRLSign,
 	}, nil)
+	if err != nil {
+		return nil, err
+	}
+	return Open(pair)
 }
 
 // Open reads an authority.
@@ -64,9 +66,9 @@ func (p Pair) TLS() (tls.Certificate, error) {
 }
 
 // Issue makes a certificate for servers and clients alike, with the subject CN=name,OU=unit. Hosts are names or IPs.
-func (a *Authority) Issue(name, unit string, hosts []string, now time.Time) (Pair, error) {
+func (a *Authority) Issue(name, unit string, hosts []string, now, until time.Time) (Pair, error) {
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: name, OrganizationalUnit: []string{unit}}, NotBefore: now.Add(-skew), NotAfter: now.Add(leafLifetime),
+		Subject: pkix.Name{CommonName: name, OrganizationalUnit: []string{unit}}, NotBefore: now.Add(-skew), NotAfter: until,
 		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	}
 	for _, host := range hosts {
@@ -92,33 +94,29 @@ func create(template *x509.Certificate, issuer *Authority) (Pair, error) {
 	if err != nil {
 		return Pair{}, err
 	}
-	return Encode(signed, key)
+	return Encode(key, signed)
 }
 
-// Encode turns a certificate in DER and its key into a Pair.
-func Encode(certificate []byte, key *ecdsa.PrivateKey) (Pair, error) {
+// Encode turns a key and its chain of certificates in DER into a Pair.
+func Encode(key crypto.PrivateKey, chain ...[]byte) (Pair, error) {
 	encoded, err := x509.MarshalPKCS8PrivateKey(key)
-	text := func(kind string, der []byte) string {
-		return string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}))
+	pair := Pair{Key: encode("PRIVATE KEY", encoded)}
+	for _, certificate := range chain {
+		pair.Certificate += encode(certificateBlock, certificate)
 	}
-	return Pair{text("CERTIFICATE", certificate), text("PRIVATE KEY", encoded)}, err
+	return pair, err
 }
 
-// Issued describes a certificate, and holds nothing secret.
-type Issued struct {
-	// Authority is the Fingerprint of its issuer.
-	Authority string    `json:"authority"`
-	Hosts     []string  `json:"hosts,omitempty"`
-	At        time.Time `json:"at"`
+func encode(kind string, der []byte) string {
+	return string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}))
 }
 
-// Fingerprint tells one authority from another.
-func (a *Authority) Fingerprint() string {
-	sum := sha256.Sum256(a.certificate.Raw)
-	return hex.EncodeToString(sum[:8])
-}
-
-// Outdated reports whether the certificate should be replaced by one like wanted, whose At is now.
-func (i Issued) Outdated(wanted Issued) bool {
-	return i.Authority != wanted.Authority || !slices.Equal(i.Hosts, wanted.Hosts) || wanted.At.Sub(i.At) > leafLifetime-renewBefore
+// Overlap reports whether two lists of certificates have one in common.
+func Overlap(some, others string) bool {
+	for block, rest := pem.Decode([]byte(some)); block != nil; block, rest = pem.Decode(rest) {
+		if strings.Contains(others, encode(certificateBlock, block.Bytes)) {
+			return true
+		}
+	}
+	return false
 }

@@ -10,6 +10,8 @@ import (
 	"time"
 )
 
+const day = 24 * time.Hour
+
 var epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func must(t *testing.T, err error) {
@@ -21,16 +23,14 @@ func must(t *testing.T, err error) {
 
 func authority(t *testing.T, name string) *Authority {
 	t.Helper()
-	pair, err := NewAuthority(name, epoch)
-	must(t, err)
-	opened, err := Open(pair)
+	opened, err := NewAuthority(name, epoch, 1000*day)
 	must(t, err)
 	return opened
 }
 
 func issue(t *testing.T, by *Authority) (Pair, *x509.Certificate) {
 	t.Helper()
-	pair, err := by.Issue("db-0", "node", []string{"db.shop.svc", "127.0.0.1"}, epoch)
+	pair, err := by.Issue("db-0", "node", []string{"db.shop.svc", "127.0.0.1"}, epoch, epoch.Add(DefaultLifetime))
 	must(t, err)
 	parsed, err := pair.TLS()
 	must(t, err)
@@ -91,29 +91,5 @@ func TestOpenRefusesADamagedPair(t *testing.T) {
 		if _, err := Open(pair); err == nil {
 			t.Errorf("opened %q", pair.Certificate)
 		}
-	}
-}
-
-func TestRenewal(t *testing.T) {
-	own := authority(t, "db")
-	reopened, err := Open(own.Pair)
-	must(t, err)
-	hosts := []string{"db"}
-	has := Issued{own.Fingerprint(), hosts, epoch}
-	for name, c := range map[string]struct {
-		wanted   Issued
-		outdated bool
-	}{
-		"young":         {Issued{reopened.Fingerprint(), hosts, epoch.Add(240 * day)}, false},
-		"old":           {Issued{own.Fingerprint(), hosts, epoch.Add(245 * day)}, true},
-		"new hosts":     {Issued{own.Fingerprint(), []string{"db", "more"}, epoch}, true},
-		"new authority": {Issued{authority(t, "db").Fingerprint(), hosts, epoch}, true},
-	} {
-		if has.Outdated(c.wanted) != c.outdated {
-			t.Errorf("%s: outdated is %t", name, !c.outdated)
-		}
-	}
-	if !(Issued{}).Outdated(has) {
-		t.Error("having none is not outdated")
 	}
 }

@@ -44,6 +44,8 @@ type Engine struct {
 	// WritesToImage is for an engine that keeps logs or plugins where it is installed.
 	WritesToImage bool
 	Ports         []corev1.ContainerPort
+	// Role, if any, labels a new pod until the operator says otherwise.
+	Role string
 }
 
 // Group is all that a StatefulSet is made from.
@@ -58,6 +60,9 @@ type Group struct {
 func (o Owner) PodTemplate(group *Group, agent Agent) (*corev1.PodTemplateSpec, error) {
 	labels := o.Labels(group.Name)
 	labels[v1.LabelRevision] = group.Revision
+	if group.Engine.Role != "" {
+		labels[v1.LabelRole] = group.Engine.Role
+	}
 	pod := &corev1.PodTemplateSpec{
 		ObjectMeta: metav1.ObjectMeta{Labels: labels, Annotations: map[string]string{"kubectl.kubernetes.io/default-container": EngineContainer}},
 		Spec: corev1.PodSpec{

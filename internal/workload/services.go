@@ -13,25 +13,26 @@ import (
 
 // ClientService leads to the members that are ready.
 func (o Owner) ClientService(port corev1.ContainerPort, expose *v1.Expose) *corev1.Service {
-	return o.service(o.BaseName(), port, expose)
+	return o.Service(o.BaseName(), port, expose)
 }
 
 // MembersService gives every pod a name, ready or not.
 func (o Owner) MembersService(port corev1.ContainerPort) *corev1.Service {
-	service := o.service(o.MembersName(), port, nil)
+	service := o.Service(o.MembersName(), port, nil)
 	service.Spec.ClusterIP, service.Spec.PublishNotReadyAddresses = corev1.ClusterIPNone, true
 	return service
 }
 
 // MemberService gives one member an outside address. It works before the pod is marked ready, since redirects do.
 func (o Owner) MemberService(member string, port corev1.ContainerPort, expose *v1.Expose) *corev1.Service {
-	service := o.service(member, port, expose)
+	service := o.Service(member, port, expose)
 	service.Spec.Selector[appsv1.StatefulSetPodNameLabel] = member
 	service.Spec.PublishNotReadyAddresses = true
 	return service
 }
 
-func (o Owner) service(name string, port corev1.ContainerPort, expose *v1.Expose) *corev1.Service {
+// Service leads to the pods that are ready.
+func (o Owner) Service(name string, port corev1.ContainerPort, expose *v1.Expose) *corev1.Service {
 	service := &corev1.Service{
 		ObjectMeta: o.Owned(name, ""),
 		Spec: corev1.ServiceSpec{

@@ -19,7 +19,7 @@ func TestZooKeeper(t *testing.T) {
 		t.Helper()
 		// Java's start is most of the time, so these count only once their servers answer.
 		return startBarePods(t, 3, 1000, corev1.Container{Image: zktest.Image(t), Command: []string{"sh", "-c", lone}}, func(pod corev1.Pod) error {
-			if m := zktest.Ask(pod); m.Mode == "" {
+			if m := zktest.Ask(pod, nil); m.Mode == "" {
 				return fmt.Errorf("%s does not serve", pod.Name)
 			}
 			return nil

@@ -64,23 +64,26 @@ func TestCutOffPrimaryStopsBeforeItsSuccessorStarts(t *testing.T) {
 				// The probes run on, since a returning primary that takes a write would lose it too.
 				plugIn()
 				after := c.Settle(t)
-
-				old, successor := finishOld(), finishNew()
-				if successor.First.IsZero() {
-					t.Fatalf("%s never took a write: %s", replica.Pod.Name, successor.Refusal)
-				}
-				if !old.Last.Before(successor.First) {
-					t.Fatalf("%s took a write %s after its successor's first", primary.Pod.Name, old.Last.Sub(successor.First))
-				}
-				if old.Refusal == "" {
-					t.Fatalf("the client beside %s saw no refusal, so it cannot have reached it", primary.Pod.Name)
-				}
-				t.Logf("the old primary stopped %s before its successor started", successor.First.Sub(old.Last))
+				expectNoOverlap(t, finishOld(), finishNew())
 				expectSameMembers(t, before, after)
 				expectSameSlots(t, before, after)
 			})
 		})
 	}
+}
+
+func expectNoOverlap(t *testing.T, old, successor redistest.Acceptance) {
+	t.Helper()
+	if successor.First.IsZero() {
+		t.Fatalf("the successor never took a write: %s", successor.Refusal)
+	}
+	if !old.Last.Before(successor.First) {
+		t.Fatalf("the old primary took a write %s after its successor's first", old.Last.Sub(successor.First))
+	}
+	if old.Refusal == "" {
+		t.Fatal("the client beside the old primary saw no refusal, so it cannot have reached it")
+	}
+	t.Logf("the old primary stopped %s before its successor started", successor.First.Sub(old.Last))
 }
 
 // survivesLossOf returns nil when every shard has a member away from the node.

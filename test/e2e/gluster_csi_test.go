@@ -92,10 +92,7 @@ func TestGlusterProvisioningSurvivesOperatorKills(t *testing.T) {
 // The operator calls the controller service in its own process, so the test serves that itself. The node service is the installed one.
 func TestGlusterPassesCSISanity(t *testing.T) {
 	harness.NeedLab(t, "calls the CSI plugin on a node")
-	sanity := os.Getenv("DROVER_CSI_SANITY")
-	if sanity == "" {
-		t.Fatal("DROVER_CSI_SANITY must name the program; `make e2e` sets it")
-	}
+	sanity := programFrom(t, "DROVER_CSI_SANITY")
 	p := glustertest.Start(t, "members: 3")
 	p.Namespace.Kubectl(t, "wait", "--for=condition=Ready", "pods", "--all")
 

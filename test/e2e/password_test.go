@@ -21,7 +21,7 @@ func TestCorePassword(t *testing.T) {
 	c.Create(t, redistest.Spec{Shards: 1, Members: 2, More: "auth: {secretName: mine}"})
 
 	c.Step(t, "a missing Secret is reported", func(t *testing.T) { c.AwaitTrouble(t, "secret", "mine") })
-	namespace.CreatePassword(t, "mine", password)
+	namespace.SetPassword(t, "mine", password)
 	c.StartLedger(t)
 
 	c.Step(t, "works", func(t *testing.T) {

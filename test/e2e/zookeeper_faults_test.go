@@ -84,7 +84,7 @@ func TestZooKeeperEmptyMemberDoesNotVote(t *testing.T) {
 	harness.Kill(t, laggard, "java") // so that it never reads what was sent to it meanwhile
 	e.AwaitTrouble(t, "does not vote until it has synced")
 	harness.Await(t, "both to look for a leader", func() error {
-		return errors.Join(zktest.Ask(e.Pod(t, empty.Name)).Silent, zktest.Ask(laggard).Silent)
+		return errors.Join(zktest.Ask(e.Pod(t, empty.Name), nil).Silent, zktest.Ask(laggard, nil).Silent)
 	})
 	harness.Hold(t, 2*quietPeriod, "the two elect nobody", func() error {
 		if serving := e.Survey(t); len(serving.In("")) != len(serving) {

@@ -44,7 +44,7 @@ func TestZooKeeperChangingSettings(t *testing.T) {
 	expectOnAll := func(t *testing.T, setting string) {
 		t.Helper()
 		for _, m := range e.Settle(t) {
-			settings, err := zktest.Say(zktest.Address(m.Pod), "conf")
+			settings, err := zktest.Say(zktest.Address(m.Pod), nil, "conf")
 			harness.Must(t, err)
 			if !slices.Contains(strings.Fields(settings), setting) {
 				t.Fatalf("%s does not have %s:\n%s", m.Pod.Name, setting, settings)

@@ -42,6 +42,7 @@ type Ledger struct {
 	entries  []entry
 	lanes    []laneState
 	excuses  []excuse
+	failure  error
 	reported int // entries whose gaps an earlier audit has covered
 }
 
@@ -96,8 +97,17 @@ func (l *Ledger) attempt(ctx context.Context, lane int, e entry) bool {
 	if err == nil {
 		l.lanes[lane].lastBegun = sent
 		l.entries = append(l.entries, e)
+	} else if l.failure == nil && len(l.entries) > 0 && ctx.Err() == nil {
+		l.failure = fmt.Errorf("a write failed at %s: %w", sent.UTC().Format(time.TimeOnly), err)
 	}
 	return err == nil
+}
+
+// Failure is the first write that had to be repeated, or nil.
+func (l *Ledger) Failure() error {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	return l.failure
 }
 
 // AwaitWrites waits until every lane has had a write acknowledged that it sent after this call.

@@ -86,10 +86,19 @@ func (n *Namespace) Kubectl(t *testing.T, args ...string) string {
 	return Kubectl(t, append([]string{"--namespace", n.Name}, args...)...)
 }
 
-// CreatePassword makes a Secret that `auth.secretName` can name.
-func (n *Namespace) CreatePassword(t *testing.T, name, password string) {
+// SetPassword makes or edits a Secret that `auth.secretName` can name.
+func (n *Namespace) SetPassword(t *testing.T, name, password string) {
 	t.Helper()
-	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name}, StringData: map[string]string{"password": password}}
-	_, err := Kube.CoreV1().Secrets(n.Name).Create(t.Context(), secret, metav1.CreateOptions{})
+	n.SetSecret(t, name, map[string]string{"password": password})
+}
+
+// SetSecret makes or replaces a Secret.
+func (n *Namespace) SetSecret(t *testing.T, name string, entries map[string]string) {
+	t.Helper()
+	secret, secrets := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name}, StringData: entries}, Kube.CoreV1().Secrets(n.Name)
+	_, err := secrets.Update(t.Context(), secret, metav1.UpdateOptions{})
+	if apierrors.IsNotFound(err) {
+		_, err = secrets.Create(t.Context(), secret, metav1.CreateOptions{})
+	}
 	Must(t, err)
 }

@@ -27,6 +27,7 @@ type Status struct {
 	Replicas           int                `json:"replicas"`
 	Selector           string             `json:"selector"`
 	DataLossToken      string             `json:"dataLossToken"`
+	Primary            string             `json:"primary"`
 	Leader             string             `json:"leader"`
 	Quorum             bool               `json:"quorum"`
 	Health             string             `json:"health"`

@@ -86,6 +86,10 @@ func (w *World) do(reading Reading, step lifecycle.Step) error {
 			}
 			w.deletePod(pod, step.Force)
 		}
+	case lifecycle.LabelPod:
+		if pod := w.pod(step.Member); pod != nil && pod.shown.UID == step.UID {
+			pod.shown.Role = step.Role
+		}
 	case lifecycle.DeleteClaim:
 		if claim := w.claim(step.Member); claim != nil && claim.shown.UID == step.UID {
 			// Only a member that does not work is given up on a person's word.

@@ -49,6 +49,7 @@ rules:
   verbs:
   - delete
   - list
+  - patch
   - watch
 - apiGroups:
   - ""
@@ -97,6 +98,7 @@ rules:
   resources:
   - glusterpools/status
   - operations/status
+  - redis/status
   - redisclusters/status
   - searchclusters/status
   - zookeepers/status
@@ -106,6 +108,7 @@ rules:
   - drover.dev
   resources:
   - operations
+  - redis
   - redisclusters
   - searchclusters
   - zookeepers
@@ -119,6 +122,7 @@ rules:
   - networkpolicies
   verbs:
   - create
+  - delete
   - get
   - list
   - patch

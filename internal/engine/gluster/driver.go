@@ -31,8 +31,6 @@ type Driver struct {
 	Namespaces []string
 	// ClientImage runs privileged on every node.
 	ClientImage, KubeletDir string
-	// OperatorNamespace is let through each pool's NetworkPolicy.
-	OperatorNamespace string
 }
 
 // Kind names the kind.
@@ -85,9 +83,8 @@ func (b *blueprint) Desired() lifecycle.Desired {
 	return lifecycle.Desired{Groups: []lifecycle.DesiredGroup{{Name: plan.Group, Members: int(b.spec.Members), Pod: b.pod, VolumeSize: b.spec.Storage.Size.Value()}}}
 }
 
-func (*blueprint) Auth() *v1.Auth              { return nil }
-func (*blueprint) UsesTLS() bool               { return false }
-func (b *blueprint) Storage(string) v1.Storage { return b.spec.Storage }
+func (*blueprint) Access(*engine.Site) engine.Access { return engine.Access{} }
+func (b *blueprint) Storage(string) v1.Storage       { return b.spec.Storage }
 
 func (b *blueprint) CheckRecord(record *lifecycle.Record) error {
 	return plan.CheckSize(record, int(b.spec.Members))
@@ -98,7 +95,7 @@ func (b *blueprint) CheckRelease(ran lifecycle.Release) error {
 }
 
 // Pod needs SYS_ADMIN for trusted extended attributes, and the rest to keep the owners and modes of other users' files.
-func (*blueprint) Pod(*lifecycle.PodInputs) workload.Engine {
+func (*blueprint) Pod(string, *lifecycle.PodInputs) workload.Engine {
 	return workload.Engine{
 		Name: "gluster", WritesToImage: true, Ports: []corev1.ContainerPort{managementPort},
 		RootWith: []corev1.Capability{"SYS_ADMIN", "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID"},

@@ -10,12 +10,9 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/engine"
-	"drover.dev/drover/internal/engine/gluster/brick"
 	"drover.dev/drover/internal/engine/gluster/share"
 	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/workload"
@@ -88,27 +85,5 @@ func (b *blueprint) Mounters(site *engine.Site, agent workload.Agent) (*appsv1.D
 
 // Policy is all that keeps other pods from the files, since Gluster admits every client.
 func (b *blueprint) Policy(site *engine.Site) *networkingv1.NetworkPolicy {
-	port := func(first, last int32) networkingv1.NetworkPolicyPort {
-		return networkingv1.NetworkPolicyPort{Protocol: new(corev1.ProtocolTCP), Port: new(intstr.FromInt32(first)), EndPort: &last}
-	}
-	pods := func(labels map[string]string) *metav1.LabelSelector {
-		return &metav1.LabelSelector{MatchLabels: labels}
-	}
-	channel := port(protocol.Port, protocol.Port)
-	return &networkingv1.NetworkPolicy{
-		ObjectMeta: site.Owned(site.BaseName(), ""),
-		Spec: networkingv1.NetworkPolicySpec{
-			PodSelector: *pods(map[string]string{v1.LabelClusterID: site.ClusterID}),
-			PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress},
-			Ingress: []networkingv1.NetworkPolicyIngressRule{{
-				From:  []networkingv1.NetworkPolicyPeer{{PodSelector: pods(map[string]string{v1.LabelClusterID: site.ClusterID})}},
-				Ports: []networkingv1.NetworkPolicyPort{channel, port(brick.ManagementPort, brick.ManagementPort), port(brick.FirstBrickPort, brick.LastBrickPort)},
-			}, {
-				From:  []networkingv1.NetworkPolicyPeer{{NamespaceSelector: pods(map[string]string{corev1.LabelMetadataName: b.driver.OperatorNamespace})}},
-				Ports: []networkingv1.NetworkPolicyPort{channel},
-			}, {
-				Ports: []networkingv1.NetworkPolicyPort{port(protocol.ProbePort, protocol.ProbePort)},
-			}},
-		},
-	}
+	return site.Policy(site.OperatorNamespace)
 }

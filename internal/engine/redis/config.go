@@ -24,7 +24,7 @@ var owned = []string{
 	// Who may log in.
 	"requirepass", "user", "aclfile", "masteruser", "masterauth", "primaryuser", "primaryauth",
 	// Who leads, and who follows.
-	"replicaof", "slaveof", "replica-read-only", "slave-read-only", "cluster-allow-replica-migration",
+	"replicaof", "slaveof", "replica-priority", "slave-priority", "replica-announced", "replica-read-only", "slave-read-only", "cluster-allow-replica-migration",
 	"cluster-replica-no-failover", "cluster-slave-no-failover", "cluster-replica-validity-factor", "cluster-slave-validity-factor",
 	// The process and its files.
 	"dir", "dbfilename", "appenddirname", "appendfilename", "logfile", "pidfile", "daemonize", "supervised", "shutdown-on-sigterm",

@@ -3,7 +3,6 @@ package redis
 import (
 	"context"
 	"encoding/json"
-	"strings"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/agent/channel"
@@ -13,72 +12,76 @@ import (
 	"drover.dev/drover/internal/engine/redis/server"
 	"drover.dev/drover/internal/engine/redis/step"
 	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/pki"
 	"drover.dev/drover/internal/workload"
 )
 
-// Read needs no calls of its own, since the agents' reports hold the servers' words.
-func (b *blueprint) Read(_ context.Context, site *engine.Site, snapshot *lifecycle.Snapshot) (engine.Reading, error) {
-	wish := plan.Wish{Config: b.config, Exposed: b.spec.Expose != nil, Addresses: map[string]node.Announce{}}
-	if site.Password != "" {
-		wish.PasswordHash = node.HashPassword(site.Password)
+// wish holds what both kinds ask. Hosts returns what a member's certificate must name beyond its pod and the client Service.
+func (f *family) wish(site *engine.Site, snapshot *lifecycle.Snapshot, hosts func(*lifecycle.Member) []string) plan.Wish {
+	wish := plan.Wish{Config: f.config, Logins: node.Logins{}, TLS: f.TLS.Enabled, Addresses: map[string]node.Announce{}}
+	for user, hashes := range site.Logins {
+		wish.Logins[user] = node.Login{Hashes: hashes, Rules: f.rules[user]}
 	}
-	for _, m := range snapshot.Members {
-		if service := site.Services[m.Name]; service != nil && wish.Exposed && service.Spec.Type == b.spec.Expose.Type {
-			// The server announces the address as a host name, which an IPv6 address cannot be.
-			if host, port := workload.OutsideAddress(service, m); host != "" && !strings.Contains(host, ":") {
-				wish.Addresses[m.Name] = node.Announce{Host: host, Port: port}
-			}
-		}
+	wish.Certificate = func(m *lifecycle.Member) pki.Issued {
+		return site.Certificates.Wanted(append(site.MemberHosts(m.Name), hosts(m)...), snapshot.Now)
 	}
-	cluster, err := plan.Read(snapshot, wish, engine.FactsOf(snapshot, parse))
-	if err != nil {
-		return nil, err
+	return wish
+}
+
+// outsideAddress is zero until the member's Service has one of the type that the spec asks for.
+func outsideAddress(site *engine.Site, m *lifecycle.Member, expose *v1.Expose) (address node.Announce) {
+	if service := site.Services[m.Name]; service != nil && expose != nil && service.Spec.Type == expose.Type {
+		address.Host, address.Port = workload.OutsideAddress(service, m)
 	}
-	return reading{cluster, fleet{site.Agents, site.Key}}, nil
+	return address
 }
 
 func parse(facts json.RawMessage) (*plan.Observed, error) {
 	observed := &plan.Observed{}
-	err := json.Unmarshal(facts, &observed.Facts)
-	if err == nil {
-		observed.Server = node.ParseInfo(observed.Info)
+	if err := json.Unmarshal(facts, &observed.Facts); err != nil {
+		return nil, err
+	}
+	observed.Server = node.ParseInfo(observed.Info)
+	var err error
+	if observed.Roster == nil {
 		observed.Peers, err = node.ParseView(observed.Nodes)
+	} else if observed.Info != "" {
+		observed.Peers = observed.Roster.View()
 	}
 	return observed, err
 }
 
-type reading struct {
-	*plan.Cluster
-	fleet step.Fleet
-}
-
-func (r reading) Act(ctx context.Context, action lifecycle.Step) error {
-	return lifecycle.RunStep(ctx, action, r.fleet)
-}
-
-func (r reading) Status(cluster v1.Cluster) {
-	status := &cluster.(*v1.RedisCluster).Status
-	status.Replicas, status.SlotMove = int32(r.Shards()), r.Progress()
-}
-
 // fleet implements step.Fleet for real members.
-type fleet struct {
-	agents *channel.Client
-	key    channel.Key
-}
+type fleet struct{ site *engine.Site }
 
 func (f fleet) Configure(ctx context.Context, peer step.Peer, settings node.Settings) error {
-	return channel.Tell(ctx, f.agents, peer.IP, node.Configure, settings)
+	return channel.Tell(ctx, f.site.Agents, peer.IP, node.Configure, settings)
+}
+
+func (f fleet) Certify(ctx context.Context, peer step.Peer, wanted pki.Issued) error {
+	identity, err := f.site.Certificates.Issue(peer.Name, "redis", wanted)
+	if err != nil {
+		return err
+	}
+	return channel.Tell(ctx, f.site.Agents, peer.IP, node.Certify, identity)
 }
 
 func (f fleet) Grant(ctx context.Context, peer step.Peer, token node.Token) error {
-	return channel.Tell(ctx, f.agents, peer.IP, node.Grant, token)
+	return channel.Tell(ctx, f.site.Agents, peer.IP, node.Grant, token)
 }
 
 func (f fleet) HandOver(ctx context.Context, peer step.Peer, heirID string) error {
-	return channel.Tell(ctx, f.agents, peer.IP, node.HandOver, heirID)
+	return channel.Tell(ctx, f.site.Agents, peer.IP, node.HandOver, heirID)
+}
+
+func (f fleet) Amend(ctx context.Context, peer step.Peer, change node.Amendment) error {
+	return channel.Tell(ctx, f.site.Agents, peer.IP, node.Amend, change)
 }
 
 func (f fleet) Server(ctx context.Context, peer step.Peer) (step.Server, error) {
-	return server.Dial(ctx, peer, server.Options{Port: node.Port, BusPort: node.BusPort, Key: f.key})
+	options := server.Options{Port: node.Port, BusPort: node.BusPort, Key: f.site.Key}
+	if f.site.Certificates != nil {
+		options.Trust = f.site.Certificates.Trust
+	}
+	return server.Dial(ctx, peer, options)
 }

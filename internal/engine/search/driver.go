@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/engine"
@@ -77,8 +78,15 @@ func (b *blueprint) Desired() lifecycle.Desired {
 	return desired
 }
 
-func (b *blueprint) Auth() *v1.Auth { return &b.spec.Auth }
-func (b *blueprint) UsesTLS() bool  { return !b.spec.Auth.Disabled }
+func (b *blueprint) secure() bool { return !b.spec.Auth.Disabled }
+
+func (b *blueprint) Access(*engine.Site) engine.Access {
+	return engine.Access{Auth: &b.spec.Auth, TLS: v1.TLS{Enabled: b.secure()}}
+}
+
+func (b *blueprint) Policy(site *engine.Site) *networkingv1.NetworkPolicy {
+	return site.OptionalPolicy(b.spec.NetworkPolicy, node.Port)
+}
 
 func (b *blueprint) Storage(group string) v1.Storage {
 	for _, set := range b.sets {
@@ -94,7 +102,7 @@ func (b *blueprint) CheckRecord(record *lifecycle.Record) error {
 	if err != nil {
 		return err
 	}
-	if history.Secure != nil && *history.Secure != b.UsesTLS() {
+	if history.Secure != nil && *history.Secure != b.secure() {
 		return errors.New("auth.disabled: it cannot change once the cluster has formed, since nodes with and without TLS cannot talk")
 	}
 	for _, set := range b.sets {
@@ -109,7 +117,7 @@ func (b *blueprint) CheckRecord(record *lifecycle.Record) error {
 	return b.checkPassage(history.Oldest)
 }
 
-func (*blueprint) Pod(inputs *lifecycle.PodInputs) workload.Engine {
+func (*blueprint) Pod(_ string, inputs *lifecycle.PodInputs) workload.Engine {
 	dialect := dialectOf(inputs.Release.Distribution)
 	return workload.Engine{
 		Name: dialect.Program, User: imageUser, Group: &dialect.Group, WritesToImage: true,
@@ -121,9 +129,9 @@ func (b *blueprint) Connections(site *engine.Site, _ *lifecycle.Record) ([]*core
 	host, port := site.Host(site.BaseName()), strconv.Itoa(node.Port)
 	uri := url.URL{Scheme: "http", Host: net.JoinHostPort(host, port)}
 	entries := map[string]string{"host": host, "port": port}
-	if b.UsesTLS() {
+	if b.secure() {
 		uri.Scheme, uri.User = "https", url.UserPassword(node.AdminUser, site.Password)
-		entries["username"], entries["password"], entries["ca.crt"] = node.AdminUser, site.Password, site.Authority.Certificate
+		entries["username"], entries["password"], entries["ca.crt"] = node.AdminUser, site.Password, site.Certificates.Trust
 	}
 	entries["uri"] = uri.String()
 	return []*corev1.Service{site.ClientService(clientPort, b.spec.Expose), site.MembersService(clientPort)}, site.Binding(b.dialect.Program, entries)

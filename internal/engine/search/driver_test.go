@@ -135,7 +135,7 @@ func TestWhatCannotChangeOnceFormed(t *testing.T) {
 func TestBinding(t *testing.T) {
 	site := &engine.Site{
 		Owner: workload.Owner{Kind: "SearchCluster", Namespace: "shop", Name: "logs", Suffix: Driver{}.Suffix()}, Domain: "cluster.local",
-		Password: "p@ss:/?", Authority: &pki.Authority{Pair: pki.Pair{Certificate: "public", Key: "private"}},
+		Password: "p@ss:/?", Certificates: &pki.Source{Trust: "public"},
 	}
 	const host = "logs-search.shop.svc.cluster.local"
 	for fields, want := range map[string]map[string]string{

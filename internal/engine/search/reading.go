@@ -3,6 +3,7 @@ package search
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -22,7 +23,7 @@ import (
 // Read needs no calls of its own, since the elected master's agent reports on the whole cluster.
 func (b *blueprint) Read(_ context.Context, site *engine.Site, snapshot *lifecycle.Snapshot) (engine.Reading, error) {
 	wish := plan.Wish{
-		Distribution: b.dialect.Name, Launches: map[string]node.Launch{}, Secure: b.UsesTLS(),
+		Distribution: b.dialect.Name, Launches: map[string]node.Launch{}, Secure: b.secure(),
 		ClusterName: site.Namespace + "." + site.Name, SeedHost: site.MembersName(),
 	}
 	for _, set := range b.sets {
@@ -31,10 +32,7 @@ func (b *blueprint) Read(_ context.Context, site *engine.Site, snapshot *lifecyc
 	if wish.Secure {
 		wish.PasswordID = site.Key.Password("search/" + site.Password)[:16]
 		wish.Certificate = func(member string) pki.Issued {
-			service := site.BaseName() + "." + site.Namespace
-			return pki.Issued{Authority: site.Authority.Fingerprint(), At: snapshot.Now, Hosts: []string{
-				site.Host(site.BaseName()), service + ".svc", service, site.BaseName(), site.Host(member + "." + site.MembersName()), "localhost", "127.0.0.1",
-			}}
+			return site.Certificates.Wanted(site.MemberHosts(member), snapshot.Now)
 		}
 	}
 	seen := engine.FactsOf(snapshot, func(text json.RawMessage) (*node.Facts, error) {
@@ -45,7 +43,7 @@ func (b *blueprint) Read(_ context.Context, site *engine.Site, snapshot *lifecyc
 	if err != nil {
 		return nil, err
 	}
-	return reading{cluster, fleet{site.Agents, site.Authority, site.Password}}, nil
+	return reading{cluster, fleet{site.Agents, site.Certificates, site.Password}}, nil
 }
 
 type reading struct {
@@ -67,9 +65,9 @@ func (r reading) Status(cluster v1.Cluster) {
 
 // fleet implements step.Fleet for real members.
 type fleet struct {
-	agents    *channel.Client
-	authority *pki.Authority
-	password  string
+	agents   *channel.Client
+	source   *pki.Source
+	password string
 }
 
 func (f fleet) Configure(ctx context.Context, target step.Target, settings node.Settings) error {
@@ -83,14 +81,13 @@ func (f fleet) Configure(ctx context.Context, target step.Target, settings node.
 	return channel.Tell(ctx, f.agents, target.IP, node.Configure, settings)
 }
 
-func (f fleet) Certify(ctx context.Context, target step.Target, wanted pki.Issued) (err error) {
-	certificates := node.Certificates{Issued: wanted, Authority: f.authority.Certificate}
-	if certificates.Node, err = f.authority.Issue(target.Name, node.NodeUnit, wanted.Hosts, wanted.At); err != nil {
+func (f fleet) Certify(ctx context.Context, target step.Target, wanted pki.Issued) error {
+	own, ownErr := f.source.Issue(target.Name, node.NodeUnit, wanted)
+	agent, agentErr := f.source.Issue(node.AgentName, node.AgentUnit, pki.Issued{At: wanted.At, Until: wanted.Until})
+	if err := errors.Join(ownErr, agentErr); err != nil {
 		return err
 	}
-	if certificates.Agent, err = f.authority.Issue(node.AgentName, node.AgentUnit, nil, wanted.At); err != nil {
-		return err
-	}
+	certificates := node.Certificates{Issued: wanted, Authority: own.Trust, Node: own.Pair, Agent: agent.Pair}
 	return channel.Tell(ctx, f.agents, target.IP, node.Certify, certificates)
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/engine"
@@ -20,10 +21,7 @@ import (
 // imageUser is the uid in the stock image.
 const imageUser = 1000
 
-var (
-	clientPort = corev1.ContainerPort{Name: "client", ContainerPort: peer.Port}
-	oldest     = lifecycle.Release{Version: "3.8"}
-)
+var oldest = lifecycle.Release{Version: "3.8"}
 
 // Driver runs the ZooKeeper kind.
 type Driver struct{}
@@ -48,6 +46,9 @@ func (Driver) Blueprint(cluster v1.Cluster, images engine.Images) (engine.Bluepr
 	if err != nil {
 		return nil, err
 	}
+	if _, set := config["serverCnxnFactory"]; set && spec.TLS.Enabled {
+		return nil, fmt.Errorf(`config: with tls, "serverCnxnFactory" %w`, engine.ErrOwned)
+	}
 	return &blueprint{spec: spec, pod: pod, config: config}, nil
 }
 
@@ -66,26 +67,47 @@ func (b *blueprint) Desired() lifecycle.Desired {
 	}
 }
 
-func (*blueprint) Auth() *v1.Auth                      { return nil }
-func (*blueprint) UsesTLS() bool                       { return false }
-func (*blueprint) CheckRecord(*lifecycle.Record) error { return nil }
-func (b *blueprint) Storage(string) v1.Storage         { return b.spec.Storage }
+func (b *blueprint) Storage(string) v1.Storage { return b.spec.Storage }
+
+func (b *blueprint) clientPort() corev1.ContainerPort {
+	if b.spec.TLS.Enabled {
+		return corev1.ContainerPort{Name: "client", ContainerPort: peer.SecurePort}
+	}
+	return corev1.ContainerPort{Name: "client", ContainerPort: peer.Port}
+}
+
+func (b *blueprint) Access(site *engine.Site) engine.Access {
+	access := engine.Access{TLS: b.spec.TLS, Hosts: []string{site.Host(site.BaseName())}}
+	for ordinal := range b.pods() {
+		access.Hosts = append(access.Hosts, site.Host(lifecycle.MemberName(site.Name, plan.Group, ordinal)))
+	}
+	return access
+}
+
+func (b *blueprint) Policy(site *engine.Site) *networkingv1.NetworkPolicy {
+	return site.OptionalPolicy(b.spec.NetworkPolicy, b.clientPort().ContainerPort)
+}
+
+func (b *blueprint) CheckRecord(record *lifecycle.Record) error {
+	return engine.RefuseTLSChange(record, b.spec.TLS)
+}
 
 func (b *blueprint) CheckRelease(ran lifecycle.Release) error {
 	return engine.RefuseDowngrade(b.pod.Release, ran)
 }
 
-func (*blueprint) Pod(*lifecycle.PodInputs) workload.Engine {
+func (b *blueprint) Pod(string, *lifecycle.PodInputs) workload.Engine {
 	return workload.Engine{Name: "zookeeper", User: imageUser, Ports: []corev1.ContainerPort{
-		clientPort, {Name: "quorum", ContainerPort: peer.QuorumPort}, {Name: "election", ContainerPort: peer.ElectionPort},
+		b.clientPort(), {Name: "quorum", ContainerPort: peer.QuorumPort}, {Name: "election", ContainerPort: peer.ElectionPort},
 	}}
 }
 
 // Connections gives each member a Service of its own. A pod's name in DNS may lead to its old IP for
 // half a minute after a restart, which is longer than a roll takes and than most sessions last.
 func (b *blueprint) Connections(site *engine.Site, record *lifecycle.Record) ([]*corev1.Service, *corev1.Secret) {
+	clientPort := b.clientPort()
 	services := []*corev1.Service{site.ClientService(clientPort, b.spec.Expose), site.MembersService(clientPort)}
-	host, port := site.Host(site.BaseName()), strconv.Itoa(peer.Port)
+	host, port := site.Host(site.BaseName()), strconv.Itoa(int(clientPort.ContainerPort))
 	var servers []string
 	for ordinal := range max(record.Group(plan.Group).Members, b.pods()) {
 		member := lifecycle.MemberName(site.Name, plan.Group, ordinal)
@@ -94,7 +116,11 @@ func (b *blueprint) Connections(site *engine.Site, record *lifecycle.Record) ([]
 			servers = append(servers, net.JoinHostPort(site.Host(member), port))
 		}
 	}
-	return services, site.Binding("zookeeper", map[string]string{
+	entries := map[string]string{
 		"host": host, "port": port, "uri": fmt.Sprintf("zookeeper://%s:%s", host, port), "connection-string": strings.Join(servers, ","),
-	})
+	}
+	if b.spec.TLS.Enabled {
+		entries["ssl"], entries["ca.crt"] = "true", site.Certificates.Trust
+	}
+	return services, site.Binding("zookeeper", entries)
 }

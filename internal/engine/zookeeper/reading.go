@@ -3,6 +3,7 @@ package zookeeper
 import (
 	"context"
 	"encoding/json"
+	"slices"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/agent/channel"
@@ -11,6 +12,7 @@ import (
 	"drover.dev/drover/internal/engine/zookeeper/plan"
 	"drover.dev/drover/internal/engine/zookeeper/step"
 	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/pki"
 )
 
 // Read needs no calls of its own, since the agents' reports hold the servers' words.
@@ -20,11 +22,17 @@ func (b *blueprint) Read(_ context.Context, site *engine.Site, snapshot *lifecyc
 		return facts, json.Unmarshal(text, facts)
 	})
 	wish := plan.Wish{Voters: int(b.spec.Members), Config: b.config, Namespace: site.Namespace, Subdomain: site.MembersName()}
+	if b.spec.TLS.Enabled {
+		wish.Certificate = func(m *lifecycle.Member) pki.Issued {
+			hosts := slices.Concat(site.MemberHosts(m.Name), site.ServiceHosts(m.Name), site.OutsideHosts(site.BaseName(), m))
+			return site.Certificates.Wanted(hosts, snapshot.Now)
+		}
+	}
 	ensemble, err := plan.Read(snapshot, wish, seen)
 	if err != nil {
 		return nil, err
 	}
-	return reading{ensemble, fleet{site.Agents}}, nil
+	return reading{ensemble, fleet{site.Agents, site.Certificates}}, nil
 }
 
 type reading struct {
@@ -42,7 +50,18 @@ func (r reading) Status(cluster v1.Cluster) {
 }
 
 // fleet implements step.Fleet for real members.
-type fleet struct{ agents *channel.Client }
+type fleet struct {
+	agents *channel.Client
+	source *pki.Source
+}
+
+func (f fleet) Certify(ctx context.Context, target step.Target, wanted pki.Issued) error {
+	identity, err := f.source.Issue(target.Name, "zookeeper", wanted)
+	if err != nil {
+		return err
+	}
+	return channel.Tell(ctx, f.agents, target.IP, peer.Certify, identity)
+}
 
 func (f fleet) Configure(ctx context.Context, target step.Target, settings peer.Settings) error {
 	return channel.Tell(ctx, f.agents, target.IP, peer.Configure, settings)

@@ -16,7 +16,7 @@ import (
 
 // entrance is all that a client knows of a cluster.
 type entrance struct {
-	password string
+	login func() login
 	// seeds returns the addresses to ask for the slots' owners.
 	seeds func() ([]string, error)
 	// admit refuses an address that this client could not reach.
@@ -25,18 +25,19 @@ type entrance struct {
 
 func (e entrance) client(timeout time.Duration) *redis.ClusterClient {
 	return redis.NewClusterClient(&redis.ClusterOptions{
-		ClusterSlots: e.slots, Dialer: e.dial, Password: e.password, Protocol: 2, DisableIdentity: true,
+		ClusterSlots: e.slots, Dialer: e.dial, CredentialsProvider: func() (string, string) { return "", e.login().Password },
+		Protocol: 2, DisableIdentity: true,
 		DialTimeout: dialTimeout, DialerRetries: 1, ReadTimeout: timeout, WriteTimeout: timeout, ContextTimeoutEnabled: true,
 		MaxRedirects: 2, MinRetryBackoff: -1, MaxRetryBackoff: -1, PoolSize: lanes, DisableRoutingPolicies: true,
 		MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
 	})
 }
 
-func (e entrance) dial(ctx context.Context, network, address string) (net.Conn, error) {
+func (e entrance) dial(ctx context.Context, _, address string) (net.Conn, error) {
 	if err := e.admit(address); err != nil {
 		return nil, err
 	}
-	return (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, network, address)
+	return e.login().dial(ctx, address)
 }
 
 // slots asks all seeds at once and takes the first whole answer. Asking in turn, as the
@@ -68,7 +69,7 @@ func (e entrance) slots(ctx context.Context) ([]redis.ClusterSlot, error) {
 }
 
 func (e entrance) slotsFrom(ctx context.Context, seed string) ([]redis.ClusterSlot, error) {
-	client := connect(seed, e.password)
+	client := connect(seed, e.login())
 	defer func() { _ = client.Close() }()
 	slots, err := client.ClusterSlots(ctx).Result() //nolint:staticcheck // most clients still route by it
 	if err != nil {

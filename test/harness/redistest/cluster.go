@@ -80,7 +80,7 @@ func (c *Cluster) Client(t *testing.T) *redis.ClusterClient {
 // Connect returns a client of one member.
 func (c *Cluster) Connect(t *testing.T, pod corev1.Pod) *redis.Client {
 	t.Helper()
-	client := connect(Address(pod), c.Password(t))
+	client := connect(Address(pod), loginOf(c.LiveBinding()()))
 	t.Cleanup(func() { _ = client.Close() })
 	return client
 }
@@ -101,7 +101,7 @@ func (c *Cluster) TrySurvey() (Survey, error) {
 	}
 	// Without a binding the members refuse us, which is the truth for any client.
 	binding, _ := c.Binding()
-	return survey(pods, binding["password"]), nil
+	return survey(pods, loginOf(binding)), nil
 }
 
 // Survey is TrySurvey for a test that cannot go on without it.
@@ -113,7 +113,7 @@ func (c *Cluster) Survey(t *testing.T) Survey {
 }
 
 // Ask asks one member of a cluster that has no password, with no call to Kubernetes.
-func Ask(pod corev1.Pod) Member { return survey([]corev1.Pod{pod}, "")[0] }
+func Ask(pod corev1.Pod) Member { return survey([]corev1.Pod{pod}, login{})[0] }
 
 // Primary returns the one primary of a shard, once there is one.
 func (c *Cluster) Primary(t *testing.T, shard int) Member {

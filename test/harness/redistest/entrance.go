@@ -17,11 +17,12 @@ import (
 // entrance is by pod IPs, or for an exposed cluster by its outside addresses and nothing else.
 func (c *Cluster) entrance(t *testing.T) entrance {
 	t.Helper()
-	password := c.Password(t)
+	binding := c.LiveBinding()
+	current := func() login { return loginOf(binding()) }
 	want, err := c.shape()
 	harness.Must(t, err)
 	if want.Expose.Type == "" {
-		return entrance{password: password, seeds: c.podAddresses, admit: func(string) error { return nil }}
+		return entrance{login: current, seeds: c.podAddresses, admit: func(string) error { return nil }}
 	}
 	var nodeIPs []string
 	for _, node := range harness.Nodes(t) {
@@ -31,7 +32,7 @@ func (c *Cluster) entrance(t *testing.T) entrance {
 			}
 		}
 	}
-	return entrance{password: password, seeds: c.OutsideAddresses, admit: func(address string) error {
+	return entrance{login: current, seeds: c.OutsideAddresses, admit: func(address string) error {
 		host, _, _ := net.SplitHostPort(address)
 		if want.Expose.Type == string(corev1.ServiceTypeNodePort) && slices.Contains(nodeIPs, host) {
 			return nil

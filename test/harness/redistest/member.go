@@ -14,6 +14,8 @@ import (
 	"github.com/redis/go-redis/v9/logging"
 	"github.com/redis/go-redis/v9/maintnotifications"
 	corev1 "k8s.io/api/core/v1"
+
+	"drover.dev/drover/test/harness"
 )
 
 const (
@@ -64,19 +66,38 @@ func (m Member) Version() string {
 }
 
 // Address is where the pod's server listens.
-func Address(pod corev1.Pod) string { return net.JoinHostPort(pod.Status.PodIP, clientPort) }
-
-// connect returns a client of one server that gives up at once.
-func connect(address, password string) *redis.Client {
-	return redis.NewClient(&redis.Options{
-		Addr: address, Password: password, Protocol: 2, DisableIdentity: true,
-		DialTimeout: dialTimeout, ReadTimeout: readTimeout, MaxRetries: -1, DialerRetries: 1, PoolSize: 1,
-		MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
-	})
+func Address(pod corev1.Pod) string {
+	if isSentinel(pod) {
+		return net.JoinHostPort(pod.Status.PodIP, "26379")
+	}
+	return net.JoinHostPort(pod.Status.PodIP, clientPort)
 }
 
-func (m *Member) ask(ctx context.Context, address, password string) error {
-	client := connect(address, password)
+// login is what a client takes from the binding.
+type login struct{ Password, Authority, Host string }
+
+func loginOf(binding map[string]string) login {
+	return login{binding["password"], binding["ca.crt"], binding["host"]}
+}
+
+func (l login) dial(ctx context.Context, address string) (net.Conn, error) {
+	return harness.Dial(ctx, address, harness.BindingTLS(l.Authority, l.Host), dialTimeout)
+}
+
+// options are those of a client of one server that gives up at once.
+func (l login) options(address string) *redis.Options {
+	return &redis.Options{
+		Addr: address, Password: l.Password, Protocol: 2, DisableIdentity: true,
+		Dialer:      func(ctx context.Context, _, address string) (net.Conn, error) { return l.dial(ctx, address) },
+		ReadTimeout: readTimeout, MaxRetries: -1, DialerRetries: 1, PoolSize: 1,
+		MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
+	}
+}
+
+func connect(address string, as login) *redis.Client { return redis.NewClient(as.options(address)) }
+
+func (m *Member) ask(ctx context.Context, address string, as login) error {
+	client := connect(address, as)
 	defer func() { _ = client.Close() }()
 	info, err := client.Info(ctx).Result()
 	if err != nil {

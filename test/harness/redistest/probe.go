@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+	corev1 "k8s.io/api/core/v1"
 
 	"drover.dev/drover/test/harness"
 )
@@ -31,15 +32,16 @@ type Acceptance struct {
 }
 
 type probeTarget struct {
-	Address, Password string
-	Slot              int
+	Address string
+	Login   login
+	Slot    int
 }
 
 // probe tries writes until ctx ends, and calls accepted at the first that passes.
 func (p probeTarget) probe(ctx context.Context, accepted func()) Acceptance {
 	ctx, cancel := context.WithTimeout(ctx, probeLifetime)
 	defer cancel()
-	client := connect(p.Address, p.Password)
+	client := connect(p.Address, p.Login)
 	defer func() { _ = client.Close() }()
 	var seen Acceptance
 	for ; ctx.Err() == nil; time.Sleep(probeInterval) {
@@ -59,12 +61,19 @@ func (p probeTarget) probe(ctx context.Context, accepted func()) Acceptance {
 
 // Probe tries writes for a slot on one member, until the returned function asks for the outcome.
 func (c *Cluster) Probe(t *testing.T, m Member, slot int) (finish func() Acceptance) {
-	t.Helper()
-	target := probeTarget{Address(m.Pod), c.Password(t), slot}
+	return probeTarget{Address(m.Pod), loginOf(c.LiveBinding()()), slot}.start(t)
+}
+
+// Probe is Cluster.Probe for a Redis.
+func (r *Redis) Probe(t *testing.T, pod corev1.Pod) (finish func() Acceptance) {
+	return probeTarget{Address(pod), loginOf(r.binding()), 0}.start(t)
+}
+
+func (p probeTarget) start(t *testing.T) (finish func() Acceptance) {
 	ctx, cancel := context.WithCancel(t.Context())
 	var seen Acceptance
 	var probing sync.WaitGroup
-	probing.Go(func() { seen = target.probe(ctx, func() {}) })
+	probing.Go(func() { seen = p.probe(ctx, func() {}) })
 	return func() Acceptance { cancel(); probing.Wait(); return seen }
 }
 
@@ -72,9 +81,20 @@ func (c *Cluster) Probe(t *testing.T, m Member, slot int) (finish func() Accepta
 // unplugged. It returns once a write has passed. The client is this test binary, run again.
 func (c *Cluster) ProbeFromItsNode(t *testing.T, m Member, slot int) (finish func() Acceptance) {
 	t.Helper()
+	return probeTarget{Address(m.Pod), loginOf(c.LiveBinding()()), slot}.startBeside(t, m.Pod)
+}
+
+// ProbeFromItsNode is Cluster.ProbeFromItsNode for a Redis.
+func (r *Redis) ProbeFromItsNode(t *testing.T, pod corev1.Pod) (finish func() Acceptance) {
+	t.Helper()
+	return probeTarget{Address(pod), loginOf(r.binding()), 0}.startBeside(t, pod)
+}
+
+func (p probeTarget) startBeside(t *testing.T, pod corev1.Pod) (finish func() Acceptance) {
+	t.Helper()
 	self, err := os.Executable()
 	harness.Must(t, err)
-	command := harness.CommandOnNode(t, m.Pod.Spec.NodeName, self, probeArgument)
+	command := harness.CommandOnNode(t, pod.Spec.NodeName, self, probeArgument)
 	command.Stderr = os.Stderr
 	stdin, err := command.StdinPipe()
 	harness.Must(t, err)
@@ -82,14 +102,14 @@ func (c *Cluster) ProbeFromItsNode(t *testing.T, m Member, slot int) (finish fun
 	harness.Must(t, err)
 	harness.Must(t, command.Start())
 	t.Cleanup(func() { _ = command.Wait() })
-	harness.Must(t, json.NewEncoder(stdin).Encode(probeTarget{Address(m.Pod), c.Password(t), slot}))
+	harness.Must(t, json.NewEncoder(stdin).Encode(p))
 	reports := json.NewDecoder(stdout)
 	next := func() (seen Acceptance) {
 		harness.Must(t, reports.Decode(&seen))
 		return seen
 	}
 	if first := next(); first.First.IsZero() {
-		t.Fatalf("%s took no write from its own node: %s", m.Pod.Name, first.Refusal)
+		t.Fatalf("%s took no write from its own node: %s", pod.Name, first.Refusal)
 	}
 	return func() Acceptance { harness.Must(t, stdin.Close()); return next() }
 }

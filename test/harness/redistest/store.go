@@ -66,7 +66,7 @@ func (s store) Groups(keys []string) ([]string, error) {
 
 const batchSize = 5000
 
-func readAll(ctx context.Context, client *redis.ClusterClient, keys []string) ([]string, error) {
+func readAll(ctx context.Context, client redis.Cmdable, keys []string) ([]string, error) {
 	values := make([]string, 0, len(keys))
 	for batch := range slices.Chunk(keys, batchSize) {
 		pipeline := client.Pipeline()

@@ -14,14 +14,14 @@ import (
 // Survey is what all members say at one moment, sorted by pod name.
 type Survey []Member
 
-func survey(pods []corev1.Pod, password string) Survey {
+func survey(pods []corev1.Pod, as login) Survey {
 	members := make(Survey, len(pods))
 	var asking sync.WaitGroup
 	for i, pod := range pods {
 		m := &members[i]
 		*m = Member{Pod: pod, Shard: shardOf(pod.Name), Silent: errors.New("its pod has no IP")}
 		if pod.Status.PodIP != "" {
-			asking.Go(func() { m.Silent = m.ask(context.Background(), Address(pod), password) })
+			asking.Go(func() { m.Silent = m.ask(context.Background(), Address(pod), as) })
 		}
 	}
 	asking.Wait()

@@ -2,9 +2,9 @@
 package zktest
 
 import (
+	"crypto/tls"
 	"encoding/json"
 	"fmt"
-	"sync/atomic"
 	"testing"
 
 	"github.com/go-zookeeper/zk"
@@ -36,6 +36,12 @@ type Ensemble struct {
 	*harness.Cluster
 	Witness *harness.Witness
 	Ledger  *harness.Ledger
+	binding func() map[string]string
+}
+
+func (e *Ensemble) secure() *tls.Config {
+	binding := e.binding()
+	return harness.BindingTLS(binding["ca.crt"], binding["host"])
 }
 
 // Start creates an ensemble in a namespace of its own, waits until it is Ready, and sets both judges on it.
@@ -52,8 +58,9 @@ func Watched(t *testing.T, namespace *harness.Namespace, name string) *Ensemble 
 	e := &Ensemble{}
 	e.Cluster = namespace.Cluster(Kind, name, func() string {
 		pods, _ := e.ListPods()
-		return survey(pods).String()
+		return survey(pods, e.secure()).String()
 	})
+	e.binding = e.LiveBinding()
 	e.Witness = harness.NewWitness(t, e.Cluster, func(state harness.State) (harness.Truth, error) {
 		_, truth, err := e.truth(state)
 		return truth, err
@@ -72,18 +79,11 @@ func (e *Ensemble) Create(t *testing.T, fields string) {
 func (e *Ensemble) StartLedger(t *testing.T) {
 	t.Helper()
 	e.AwaitReady(t)
-	var last atomic.Pointer[[]string]
-	last.Store(new(e.Servers(t)))
-	servers := func() []string {
-		if binding, err := e.Binding(); err == nil {
-			last.Store(new(serversOf(binding)))
-		}
-		return *last.Load()
-	}
-	writer, err := connect(servers)
+	servers := func() []string { return serversOf(e.binding()) }
+	writer, err := connect(servers, e.secure)
 	harness.Must(t, err)
 	t.Cleanup(writer.Close)
-	e.Ledger = harness.StartLedger(t, store{servers, writer})
+	e.Ledger = harness.StartLedger(t, store{servers, e.secure, writer})
 	e.Ledger.AwaitWrites(t)
 }
 
@@ -108,7 +108,7 @@ func Session(t *testing.T, servers ...string) *zk.Conn {
 // Survey asks every member.
 func (e *Ensemble) Survey(t *testing.T) Survey {
 	t.Helper()
-	return survey(e.Pods(t))
+	return survey(e.Pods(t), e.secure())
 }
 
 func (e *Ensemble) truth(state harness.State) (Survey, harness.Truth, error) {
@@ -117,7 +117,7 @@ func (e *Ensemble) truth(state harness.State) (Survey, harness.Truth, error) {
 		return nil, harness.Truth{}, err
 	}
 	pods, err := e.ListPods()
-	members := survey(pods)
+	members := survey(pods, e.secure())
 	return members, members.truth(want), err
 }
 

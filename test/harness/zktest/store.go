@@ -2,6 +2,7 @@ package zktest
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -12,6 +13,8 @@ import (
 
 	"github.com/go-zookeeper/zk"
 	"golang.org/x/sync/errgroup"
+
+	"drover.dev/drover/test/harness"
 )
 
 // Group is the one group of an ensemble.
@@ -26,17 +29,21 @@ const (
 // store is an ensemble as the ledger sees it.
 type store struct {
 	servers func() []string
+	secure  func() *tls.Config
 	writer  *zk.Conn
 }
 
 // connect follows the binding as members come and go. It does not rest for a second after each round
 // of them as the library would, so that a gap in the writes is the ensemble's and not the client's.
-func connect(servers func() []string) (*zk.Conn, error) {
-	dial := func(network, address string, _ time.Duration) (net.Conn, error) {
-		return net.DialTimeout(network, address, dialTimeout)
-	}
-	session, _, err := zk.Connect([]string{"unused"}, sessionTimeout, quiet, zk.WithDialer(dial), zk.WithHostProvider(&rotation{servers: servers}))
+func connect(servers func() []string, secure func() *tls.Config) (*zk.Conn, error) {
+	session, _, err := zk.Connect([]string{"unused"}, sessionTimeout, quiet, dialing(secure), zk.WithHostProvider(&rotation{servers: servers}))
 	return session, err
+}
+
+func dialing(secure func() *tls.Config) func(*zk.Conn) {
+	return zk.WithDialer(func(_, address string, _ time.Duration) (net.Conn, error) {
+		return harness.Dial(context.Background(), address, secure(), dialTimeout)
+	})
 }
 
 type rotation struct {
@@ -73,7 +80,7 @@ func (s store) Write(ctx context.Context, key, value string) error {
 }
 
 func (s store) Read(ctx context.Context, keys []string) ([]string, error) {
-	reader, err := connect(s.servers)
+	reader, err := connect(s.servers, s.secure)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,8 @@
 package zktest
 
 import (
+	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -8,12 +10,15 @@ import (
 	"net"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/go-zookeeper/zk"
 	corev1 "k8s.io/api/core/v1"
+
+	"drover.dev/drover/test/harness"
 )
 
 const askTimeout = 2 * time.Second
@@ -27,17 +32,25 @@ type Member struct {
 	Silent error
 	// Mode is empty when it does not serve.
 	Mode, Version string
+	secure        *tls.Config
 }
 
 // Survey is all members, ordered by name.
 type Survey []Member
 
 // Address is where clients reach a pod.
-func Address(pod corev1.Pod) string { return net.JoinHostPort(pod.Status.PodIP, "2181") }
+func Address(pod corev1.Pod) string {
+	for _, port := range pod.Spec.Containers[0].Ports {
+		if port.Name == "client" {
+			return net.JoinHostPort(pod.Status.PodIP, strconv.Itoa(int(port.ContainerPort)))
+		}
+	}
+	return net.JoinHostPort(pod.Status.PodIP, "2181")
+}
 
 // Say sends a four-letter word, and returns the answer.
-func Say(address, word string) (string, error) {
-	conn, err := net.DialTimeout("tcp", address, askTimeout)
+func Say(address string, secure *tls.Config, word string) (string, error) {
+	conn, err := harness.Dial(context.Background(), address, secure, askTimeout/2)
 	if err != nil {
 		return "", err
 	}
@@ -53,22 +66,22 @@ func Say(address, word string) (string, error) {
 var serverReport = regexp.MustCompile(`(?s)Zookeeper version: ([\d.]+).*\nMode: (\w+)`)
 
 // Ask asks one server.
-func Ask(pod corev1.Pod) Member {
+func Ask(pod corev1.Pod, secure *tls.Config) Member {
 	if pod.Status.PodIP == "" {
 		return Member{Pod: pod, Silent: errors.New("it has no IP")}
 	}
-	answer, err := Say(Address(pod), "srvr")
+	answer, err := Say(Address(pod), secure, "srvr")
 	if found := serverReport.FindStringSubmatch(answer); found != nil {
-		return Member{Pod: pod, Version: found[1], Mode: found[2]}
+		return Member{Pod: pod, Version: found[1], Mode: found[2], secure: secure}
 	}
 	return Member{Pod: pod, Silent: err}
 }
 
-func survey(pods []corev1.Pod) Survey {
+func survey(pods []corev1.Pod, secure *tls.Config) Survey {
 	members := make(Survey, len(pods))
 	var asking sync.WaitGroup
 	for i, pod := range pods {
-		asking.Go(func() { members[i] = Ask(pod) })
+		asking.Go(func() { members[i] = Ask(pod, secure) })
 	}
 	asking.Wait()
 	return members
@@ -103,7 +116,7 @@ func (s Survey) seats() (map[string]string, error) {
 	if len(leaders) == 0 {
 		return nil, fmt.Errorf("none leads:\n%s", s)
 	}
-	session, _, err := zk.Connect([]string{Address(leaders[0].Pod)}, 2*askTimeout, quiet)
+	session, _, err := zk.Connect([]string{Address(leaders[0].Pod)}, 2*askTimeout, quiet, dialing(func() *tls.Config { return leaders[0].secure }))
 	if err != nil {
 		return nil, err
 	}

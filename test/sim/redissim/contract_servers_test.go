@@ -94,7 +94,7 @@ appendonly yes
 	if err := command.Start(); err != nil {
 		r.t.Fatal(err)
 	}
-	client := dial.Address(ip, r.options.Port, node.AdminUser, password)
+	client := dial.Address(ip, r.options.Port, node.AdminUser, password, "")
 	r.clients[ip], r.processes[ip] = client, command
 	r.t.Cleanup(func() {
 		_ = client.Close()

@@ -7,6 +7,7 @@ import (
 
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/engine/redis/step"
+	"drover.dev/drover/internal/pki"
 )
 
 var errTimeout = errors.New("timed out")
@@ -31,6 +32,10 @@ func (f fleet) Configure(_ context.Context, peer step.Peer, settings node.Settin
 	}
 	return err
 }
+
+func (fleet) Certify(context.Context, step.Peer, pki.Issued) error { return errors.ErrUnsupported }
+
+func (fleet) Amend(context.Context, step.Peer, node.Amendment) error { return errors.ErrUnsupported }
 
 func (f fleet) Grant(_ context.Context, peer step.Peer, token node.Token) error {
 	a, err := f.call(peer)

@@ -65,7 +65,7 @@ func (m *model) Blueprint(spec sim.Spec) (sim.Blueprint, error) {
 			Version: spec.Version, Image: spec.Image, Config: config,
 			Storage: v1.Storage{Size: resource.NewQuantity(spec.VolumeSize, resource.BinarySI)},
 		},
-		Distribution: v1.DistributionRedis, Shards: int32(spec.Groups), MembersPerShard: int32(spec.Members),
+		RedisFamilySpec: v1.RedisFamilySpec{Distribution: v1.DistributionRedis}, Shards: int32(spec.Groups), MembersPerShard: int32(spec.Members),
 	}}
 	return redis.ClusterDriver{}.Blueprint(cluster, engine.Images{"redis": "redis"})
 }

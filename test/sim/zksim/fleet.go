@@ -7,6 +7,7 @@ import (
 
 	"drover.dev/drover/internal/engine/zookeeper/peer"
 	"drover.dev/drover/internal/engine/zookeeper/step"
+	"drover.dev/drover/internal/pki"
 )
 
 // fleet implements step.Fleet with the agent's verbs.
@@ -35,6 +36,8 @@ func (f fleet) Configure(_ context.Context, target step.Target, settings peer.Se
 		return nil
 	})
 }
+
+func (fleet) Certify(context.Context, step.Target, pki.Issued) error { return errors.ErrUnsupported }
 
 func (f fleet) Locate(_ context.Context, target step.Target, addresses peer.Addresses) error {
 	return f.call(target, func(a *agent) error {

@@ -84,6 +84,7 @@ spec:
                     description: Kind of the cluster.
                     enum:
                     - RedisCluster
+                    - Redis
                     - ZooKeeper
                     - SearchCluster
                     - GlusterPool

@@ -76,6 +76,14 @@ spec:
                   disabled:
                     description: Disabled lets clients in without a password.
                     type: boolean
+                  overlap:
+                    description: Overlap is how long a replaced password goes on working
+                      once the new one does. It is 15m when absent.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration such as 15m or 24h
+                      rule: duration(self) >= duration('0s')
                   secretName:
                     description: SecretName is a Secret in this namespace with the
                       key "password". One is generated when absent.
@@ -144,6 +152,15 @@ spec:
                 maximum: 6
                 minimum: 1
                 type: integer
+              networkPolicy:
+                description: NetworkPolicy closes the cluster's inner ports to other
+                  pods.
+                properties:
+                  enabled:
+                    description: Enabled keeps the ports of peers and agents to the
+                      cluster and the operator. Client ports stay open to all.
+                    type: boolean
+                type: object
               paused:
                 description: Paused makes Drover observe and report, but change nothing.
                 type: boolean
@@ -221,6 +238,75 @@ spec:
                 - message: ephemeral cannot change
                   rule: (has(self.ephemeral) && self.ephemeral) == (has(oldSelf.ephemeral)
                     && oldSelf.ephemeral)
+              tls:
+                description: TLS covers clients, replication, the cluster bus and
+                  Sentinel.
+                properties:
+                  enabled:
+                    description: Enabled cannot change once the cluster exists.
+                    type: boolean
+                  lifetime:
+                    description: |-
+                      Lifetime is that of Drover's own certificates, which are renewed halfway. Their authority lasts five times as long.
+                      It is 8760h when absent.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 1m to 87600h
+                      rule: duration(self) >= duration('1m') && duration(self) <=
+                        duration('87600h')
+                  secretName:
+                    description: |-
+                      SecretName is a Secret in this namespace with tls.crt, tls.key and ca.crt.
+                      Drover issues and renews its own certificates when absent.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: 'secretName and lifetime need enabled: true'
+                  rule: has(self.enabled) && self.enabled || !has(self.secretName)
+                    && !has(self.lifetime)
+                - message: lifetime is for Drover's own certificates; give it or secretName,
+                    not both
+                  rule: '!(has(self.secretName) && has(self.lifetime))'
+              users:
+                description: Users are further users, each with its own password and
+                  rules. Changes restart nothing.
+                items:
+                  description: RedisUser is one more user that clients can log in
+                    as.
+                  properties:
+                    name:
+                      description: Name is the user's. "default" and names that start
+                        with "drover" are taken.
+                      maxLength: 64
+                      pattern: ^[A-Za-z0-9][-A-Za-z0-9_.@]*$
+                      type: string
+                      x-kubernetes-validations:
+                      - message: default and names that start with drover are taken
+                        rule: self != 'default' && !self.startsWith('drover')
+                    rules:
+                      description: Rules are Redis ACL rules, such as "~orders:* +@read".
+                        They cannot set a password.
+                      maxLength: 4096
+                      type: string
+                    secretName:
+                      description: SecretName is a Secret in this namespace with the
+                        key "password".
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                      type: string
+                  required:
+                  - name
+                  - rules
+                  - secretName
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               version:
                 description: Version of the engine, as x.y.z. It picks the image tag
                   and the upgrade rules.

@@ -159,6 +159,15 @@ spec:
                 x-kubernetes-list-map-keys:
                 - secretName
                 x-kubernetes-list-type: map
+              networkPolicy:
+                description: NetworkPolicy closes the cluster's inner ports to other
+                  pods.
+                properties:
+                  enabled:
+                    description: Enabled keeps the ports of peers and agents to the
+                      cluster and the operator. Client ports stay open to all.
+                    type: boolean
+                type: object
               nodeSets:
                 description: NodeSets are groups of like nodes. A set that is removed
                   or renamed is drained first.

@@ -122,6 +122,15 @@ spec:
                 maximum: 9
                 minimum: 1
                 type: integer
+              networkPolicy:
+                description: NetworkPolicy closes the cluster's inner ports to other
+                  pods.
+                properties:
+                  enabled:
+                    description: Enabled keeps the ports of peers and agents to the
+                      cluster and the operator. Client ports stay open to all.
+                    type: boolean
+                type: object
               observers:
                 default: 0
                 description: Observers is the number of further pods, which serve
@@ -199,6 +208,38 @@ spec:
                 - message: ephemeral cannot change
                   rule: (has(self.ephemeral) && self.ephemeral) == (has(oldSelf.ephemeral)
                     && oldSelf.ephemeral)
+              tls:
+                description: TLS is for clients, who then use port 2281. Members always
+                  use TLS among themselves.
+                properties:
+                  enabled:
+                    description: Enabled cannot change once the cluster exists.
+                    type: boolean
+                  lifetime:
+                    description: |-
+                      Lifetime is that of Drover's own certificates, which are renewed halfway. Their authority lasts five times as long.
+                      It is 8760h when absent.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 1m to 87600h
+                      rule: duration(self) >= duration('1m') && duration(self) <=
+                        duration('87600h')
+                  secretName:
+                    description: |-
+                      SecretName is a Secret in this namespace with tls.crt, tls.key and ca.crt.
+                      Drover issues and renews its own certificates when absent.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: 'secretName and lifetime need enabled: true'
+                  rule: has(self.enabled) && self.enabled || !has(self.secretName)
+                    && !has(self.lifetime)
+                - message: lifetime is for Drover's own certificates; give it or secretName,
+                    not both
+                  rule: '!(has(self.secretName) && has(self.lifetime))'
               version:
                 description: Version of the engine, as x.y.z. It picks the image tag
                   and the upgrade rules.

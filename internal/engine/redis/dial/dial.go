@@ -13,6 +13,7 @@ import (
 	"github.com/redis/go-redis/v9/maintnotifications"
 
 	"drover.dev/drover/internal/engine/redis/node"
+	"drover.dev/drover/internal/pki"
 )
 
 // The client logs every failed dial, and its callers report those themselves.
@@ -20,18 +21,18 @@ func init() { logging.Disable() }
 
 // Socket returns a client for the server on a Unix socket.
 func Socket(path, user, password string) *redis.Client {
-	return client("unix", path, user, password)
+	return client("unix", path, user, password, "")
 }
 
-// Address returns a client for the server at ip.
-func Address(ip string, port int, user, password string) *redis.Client {
-	return client("tcp", net.JoinHostPort(ip, strconv.Itoa(port)), user, password)
+// Address returns a client for the server at ip. It uses TLS if there is an authority to trust.
+func Address(ip string, port int, user, password, trust string) *redis.Client {
+	return client("tcp", net.JoinHostPort(ip, strconv.Itoa(port)), user, password, trust)
 }
 
 // client never repeats a command, and leaves all deadlines to the caller's context.
-func client(network, address, user, password string) *redis.Client {
+func client(network, address, user, password, trust string) *redis.Client {
 	return redis.NewClient(&redis.Options{
-		Network: network, Addr: address, Username: user, Password: password,
+		Network: network, Addr: address, Username: user, Password: password, TLSConfig: pki.ClientConfig(trust),
 		Protocol: 2, DisableIdentity: true,
 		MaxRetries: -1, DialerRetries: 1, DialTimeout: 2 * time.Second,
 		ContextTimeoutEnabled: true, ReadTimeout: -1, WriteTimeout: -1,

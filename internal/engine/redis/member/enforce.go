@@ -2,9 +2,11 @@ package member
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
+	"time"
 
 	"drover.dev/drover/internal/engine/redis/node"
 )
@@ -13,6 +15,15 @@ import (
 func enforced(name string) bool {
 	_, gated := closed[name]
 	return gated || name == "appendonly" || name == "save"
+}
+
+// outlook is what one round of enforce goes by.
+type outlook struct {
+	settings              node.Settings
+	info                  node.Info
+	lookedAt              time.Duration
+	self                  node.Standing
+	trusted, hearsPrimary bool
 }
 
 // enforce makes the server match the gate and the stored settings. It needs acting.
@@ -24,7 +35,8 @@ func (m *Member) enforce(ctx context.Context) error {
 		return nil
 	}
 	settings, tuned, info, self := m.stored.Settings, m.tuned(m.stored.Accepted), run.info, m.standing()
-	trusted, writable := run.gate.Trusted, run.gate.Writable(m.clock(), self, settings.Lone)
+	now := &outlook{settings, info, run.answeredAt, self, run.gate.Trusted, m.clock()-m.heardAt < lately}
+	writable := run.gate.Writable(m.clock(), self, settings.Lone)
 	m.mu.Unlock()
 
 	if err := m.setGate(ctx, run, tuned, writable); err != nil {
@@ -33,26 +45,20 @@ func (m *Member) enforce(ctx context.Context) error {
 		}
 		return err
 	}
-	if run.feeds != trusted {
-		state := map[bool]string{true: "on", false: "off"}[trusted]
+	// On the bus a replica may be elected before its agent knows. In a roster it must not be copied until it has claimed.
+	if feeds := now.trusted && (self.HasSlots || m.topology.roster() == nil); run.feeds != feeds {
+		state := map[bool]string{true: "on", false: "off"}[feeds]
 		if err := m.server.ACLSetUser(ctx, node.ReplicationUser(m.host.Group), state).Err(); err != nil {
 			return err
 		}
-		m.update(func() { run.feeds = trusted })
+		m.update(func() { run.feeds = feeds })
 	}
-	if run.passwordHash != settings.PasswordHash {
-		if err := m.server.ACLSetUser(ctx, "default", "resetpass", passwordRule(settings.PasswordHash)).Err(); err != nil {
-			return err
-		}
-		m.update(func() { run.passwordHash = settings.PasswordHash })
+	wanted, err := m.topology.align(ctx, run, now)
+	if err == nil {
+		err = errors.Join(m.admit(ctx, run, settings.Logins), m.reloadCertificate(ctx, run))
 	}
-
-	wanted := announced(settings.Announce, &info)
-	wanted["cluster-replica-no-failover"] = yesNo(settings.Standby || self.Barred)
-	if !info.HasClientAddress() {
-		if err := m.forwarder.listenOn(ctx, settings.Announce.Port); err != nil {
-			return err
-		}
+	if err != nil {
+		return err
 	}
 	if !info.Loading {
 		wanted["appendonly"], wanted["save"] = tuned["appendonly"], tuned["save"]

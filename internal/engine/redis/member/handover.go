@@ -59,6 +59,9 @@ func (m *Member) handOver(ctx context.Context, heirID string) error {
 		return err
 	}
 	if err == nil {
+		err = m.topology.stepDown(ctx, heir)
+	}
+	if err == nil {
 		err = m.await(ctx, func(seen *node.Info) bool { return seen.Replica })
 	}
 	if err == nil {
@@ -74,11 +77,11 @@ func (m *Member) handOver(ctx context.Context, heirID string) error {
 }
 
 func (m *Member) succession(ctx context.Context) (node.Succession, error) {
-	seen, err := m.look(ctx, true)
+	seen, err := m.look(ctx, false)
 	if err != nil {
 		return node.Succession{}, err
 	}
-	view, err := node.ParseView(seen.nodesText)
+	view, err := m.topology.current(ctx)
 	if err != nil {
 		return node.Succession{}, err
 	}
@@ -86,7 +89,7 @@ func (m *Member) succession(ctx context.Context) (node.Succession, error) {
 	if self.Open() {
 		return node.Succession{}, errors.New("slots are moving, and a replica would not know which")
 	}
-	if seen.info.MovesAtomically() {
+	if seen.info.MovesAtomically() && m.topology.roster() == nil {
 		if err := dial.CancelAtomicMoves(ctx, m.server, seen.info.Valkey); err != nil {
 			return node.Succession{}, err
 		}
@@ -114,7 +117,7 @@ func (m *Member) succeed(ctx context.Context, from node.Succession) error {
 		return channel.NotDone("%s did not catch up within %s", m.host.Name, catchUpTimeout)
 	}
 	// TAKEOVER claims the slots that this replica believes its primary to have, and nobody checks the claim.
-	view, err := dial.View(waiting, m.server)
+	view, err := m.topology.current(waiting)
 	primary := view.Find(from.From)
 	if err != nil || primary == nil || view.Self().Follows != from.From || primary.Failing ||
 		primary.Epoch != from.Epoch || !primary.Slots.Equal(from.Slots) {
@@ -133,7 +136,7 @@ func (m *Member) succeed(ctx context.Context, from node.Succession) error {
 	if err := m.enforce(waiting); err != nil {
 		return channel.NotDone("%w", err)
 	}
-	if err := m.server.Do(ctx, "CLUSTER", "FAILOVER", "TAKEOVER").Err(); err != nil {
+	if err := m.topology.promote(ctx); err != nil {
 		return err
 	}
 	_, _ = m.look(ctx, false) // To answer the next poll with the new role.
@@ -164,7 +167,7 @@ func (m *Member) await(ctx context.Context, reached func(*node.Info) bool) error
 	}
 }
 
-// leave hands over before the server stops, if this is a primary and a replica can take its place.
+// leave hands over before the server stops, if this is a primary, a replica can take its place, and clients would find that.
 func (m *Member) leave(ctx context.Context) {
 	m.update(func() { m.stopping = true })
 	ctx, cancel := context.WithTimeout(ctx, leaveTimeout)
@@ -174,7 +177,7 @@ func (m *Member) leave(ctx context.Context) {
 		_, _ = m.look(ctx, false)
 		m.acting.Unlock()
 		m.mu.Lock()
-		self, serving := m.standing(), m.ready() == nil
+		self, serving := m.standing(), m.ready() == nil && m.topology.clientsFollow()
 		replicas, regrouping := m.view.Followers(self.ID), m.clock()-m.succeededAt < node.Regroup
 		m.mu.Unlock()
 		if !serving || !self.HasSlots {

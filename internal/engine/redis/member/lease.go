@@ -2,13 +2,11 @@ package member
 
 import (
 	"context"
-	"log/slog"
 	"slices"
 	"sync"
 	"time"
 
 	"drover.dev/drover/internal/agent/channel"
-	"drover.dev/drover/internal/engine/redis/dial"
 	"drover.dev/drover/internal/engine/redis/node"
 )
 
@@ -29,20 +27,28 @@ func (m *Member) keepLease(ctx context.Context) {
 		polls := run != nil && run.silence == nil && self.ID != "" && self.Follows == ""
 		replicas, writable := m.view.Followers(self.ID), polls && run.writable
 		caller := node.Caller{ID: self.ID, Writable: writable, Untrusted: polls && !run.gate.Trusted}
+		var sentinels int
+		if polls && run.gate.Trusted && self.HasSlots && !m.stored.Settings.Lone {
+			sentinels = m.stored.Settings.Sentinels
+		}
 		m.mu.Unlock()
 
 		interval := pollInterval
-		if polls && len(replicas) > 0 {
+		if sentinels > 0 {
+			if !m.renewAmongSentinels(ctx, run, at, caller, replicas, sentinels) && !writable {
+				interval = eagerInterval
+			}
+		} else if polls && len(replicas) > 0 {
 			answers := m.poll(ctx, caller, replicas)
 			if len(answers) > 0 && len(answers) < len(replicas) && m.outvotable(ctx) {
 				answers = nil // These replicas may be cut off with it, while a silent one is being elected.
 			}
-			if !m.hear(run, at, caller, len(replicas), answers) && !writable {
+			if renewed := m.hear(run, at, caller, answers, func() bool { return run.gate.Hear(at, m.standing(), len(replicas), answers) }); !renewed && !writable {
 				interval = eagerInterval
 				heir := node.Heir(self, answers)
 				if heir != nil && heir.Copy.Supersedes(self.Copy) && !self.Barred && at-yieldedAt >= yieldInterval {
 					yieldedAt = at
-					m.yieldTo(ctx, *node.View(replicas).Find(heir.ID))
+					m.topology.yieldTo(ctx, node.View(replicas).Find(heir.ID))
 				}
 			}
 		} else if self.Follows == "" && self.HasSlots && !writable {
@@ -53,6 +59,23 @@ func (m *Member) keepLease(ctx context.Context) {
 		case <-time.After(at + interval - m.clock()):
 		}
 	}
+}
+
+// renewAmongSentinels takes the word of most Sentinels, or of all replicas. One replica's is not enough, since Sentinel could elect another.
+func (m *Member) renewAmongSentinels(ctx context.Context, run *run, at time.Duration, caller node.Caller, replicas []node.Entry, sentinels int) bool {
+	roster := m.topology.roster()
+	var voters []node.Entry
+	for _, card := range roster.Sentinels(sentinels) {
+		voters = append(voters, node.Entry{ID: card.ID, IP: card.IP})
+	}
+	var votes []node.Standing
+	var asking sync.WaitGroup
+	asking.Go(func() { votes = m.poll(ctx, caller, voters) })
+	answers := m.poll(ctx, caller, replicas)
+	asking.Wait()
+	return m.hear(run, at, caller, answers, func() bool {
+		return run.gate.HearSentinels(at, m.standing(), sentinels, votes) || roster.Unanimous(answers) && run.gate.Hear(at, m.standing(), len(replicas), answers)
+	})
 }
 
 // outvotable asks the other shards' primaries whether they are there.
@@ -87,7 +110,7 @@ func (m *Member) poll(ctx context.Context, caller node.Caller, replicas []node.E
 	return answers
 }
 
-func (m *Member) hear(run *run, at time.Duration, caller node.Caller, asked int, answers []node.Standing) bool {
+func (m *Member) hear(run *run, at time.Duration, caller node.Caller, answers []node.Standing, renews func() bool) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	// Answers from before a hand-over that went wrong must not open the gate again.
@@ -96,7 +119,7 @@ func (m *Member) hear(run *run, at time.Duration, caller node.Caller, asked int,
 		return false
 	}
 	m.pledge.Hear(answers)
-	if !run.gate.Hear(at, m.standing(), asked, answers) {
+	if !renews() {
 		return false
 	}
 	m.confirmedAt = at
@@ -108,11 +131,12 @@ func (m *Member) hear(run *run, at time.Duration, caller node.Caller, asked int,
 }
 
 func (m *Member) answerPoll(_ context.Context, caller node.Caller) (node.Standing, error) {
-	view, err := m.readView() // A promotion a moment ago must not be answered with the old role.
+	view, err := m.topology.saved() // A promotion a moment ago must not be answered with the old role.
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	standing := m.standing()
-	if err != nil || m.succeeding || view.Self().Follows != standing.Follows {
+	promoted := m.run != nil && m.run.info.Version != "" && !m.run.info.Replica && m.topology.roster() != nil
+	if err != nil || m.succeeding || promoted || view.Self().Follows != standing.Follows {
 		standing.Follows = ""
 	}
 	if caller.Writable && caller.ID == standing.Follows {
@@ -126,7 +150,9 @@ func (m *Member) grant(ctx context.Context, token node.Token) error {
 	m.mu.Lock()
 	run := m.run
 	valid := run != nil && run.id == token.Run && run.closedAt <= token.Clock && token.Clock <= m.clock()
-	if valid {
+	if valid && m.stored.Settings.Sentinels > 0 {
+		run.gate.Trusted = true // The operator cannot know that Sentinel is electing nobody.
+	} else if valid {
 		run.gate.Grant(token.Clock)
 		m.armBackstop()
 	}
@@ -139,14 +165,4 @@ func (m *Member) grant(ctx context.Context, token node.Token) error {
 		m.enforceNow(ctx)
 	}
 	return nil
-}
-
-// yieldTo has a replica stand for election, because this primary came back from a crash with less than it.
-// The servers would not do that by themselves, since this one is alive again.
-func (m *Member) yieldTo(ctx context.Context, heir node.Entry) {
-	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
-	defer cancel()
-	client := dial.Address(heir.IP, node.Port, node.AdminUser, m.host.Key.Password(node.AdminUser))
-	defer func() { _ = client.Close() }()
-	slog.Info("yielding to a replica that may be ahead", "ip", heir.IP, "error", client.Do(ctx, "CLUSTER", "FAILOVER", "FORCE").Err())
 }

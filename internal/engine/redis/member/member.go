@@ -2,11 +2,11 @@
 package member
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"os"
 	"path/filepath"
 	"sync"
 	"time"
@@ -16,8 +16,11 @@ import (
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/agent/protocol"
+	"drover.dev/drover/internal/engine/redis/access"
 	"drover.dev/drover/internal/engine/redis/dial"
 	"drover.dev/drover/internal/engine/redis/node"
+	"drover.dev/drover/internal/engine/redis/sentinel"
+	"drover.dev/drover/internal/pki"
 )
 
 // lately is how long a word from a peer counts as fresh: a few polls.
@@ -36,15 +39,18 @@ type Member struct {
 	configured  chan struct{}
 	wake        chan struct{}
 	backstop    backstop
+	topology    topology
+	identityOn  agent.Note[pki.Identity]
 
 	// acting is held by whoever changes the server or the settings. It is taken before mu.
-	acting    sync.Mutex
-	judged    bool
-	forwarder forwarder
+	acting sync.Mutex
+	judged bool
 
 	// mu guards what follows, and is never held while waiting for the server or a peer.
-	mu          sync.Mutex
-	stored      *stored
+	mu     sync.Mutex
+	stored *stored
+	// identity is nil without TLS. Like stored, it changes only under both locks.
+	identity    *pki.Identity
 	rejected    string
 	barredAt    time.Duration
 	copy        node.Copy
@@ -55,6 +61,8 @@ type Member struct {
 	succeeding  bool
 	heardAt     time.Duration
 	confirmedAt time.Duration
+	// reportedAt is when the operator last called, and stirredAt when the server was last told whom to follow.
+	reportedAt, stirredAt time.Duration
 	// succeededAt is when it was last handed a shard that has other replicas.
 	succeededAt time.Duration
 }
@@ -64,6 +72,8 @@ type stored struct {
 	Settings node.Settings `json:"settings"`
 	// Accepted is the last config of the user's that the server took.
 	Accepted map[string]string `json:"accepted,omitempty"`
+	// Rules are the last of each user's that it took.
+	Rules map[string][]string `json:"rules,omitempty"`
 }
 
 // run is what holds only for one start of the server. Member.mu guards it.
@@ -75,11 +85,14 @@ type run struct {
 	// started is the config that the server started with, and applied what it has now.
 	started, applied map[string]string
 	// awaiting names the settings that only a restart can change.
-	awaiting     map[string]bool
-	passwordHash string
-	feeds        bool
-	writable     bool
-	upToDate     bool
+	awaiting map[string]bool
+	identity *pki.Identity
+	users    access.Users
+	role     role
+	admits   bool
+	feeds    bool
+	writable bool
+	upToDate bool
 
 	info       node.Info
 	silence    error
@@ -87,8 +100,22 @@ type run struct {
 	answeredAt time.Duration
 }
 
-// Running returns the constructor of a Member whose server is the named program.
-func Running(binary string) func(agent.Host) (agent.Member, error) {
+// Sharded returns the constructor of a member of a RedisCluster whose server is the named program.
+func Sharded(binary string) func(agent.Host) (agent.Member, error) {
+	return running(binary, func(m *Member) (topology, error) { return &bus{Member: m}, nil })
+}
+
+// Unsharded is Sharded for the members and Sentinels of a Redis.
+func Unsharded(binary string) func(agent.Host) (agent.Member, error) {
+	return func(host agent.Host) (agent.Member, error) {
+		if host.Group == node.SentinelGroup {
+			return sentinel.New(host, binary)
+		}
+		return running(binary, newUnsharded)(host)
+	}
+}
+
+func running(binary string, newTopology func(*Member) (topology, error)) func(agent.Host) (agent.Member, error) {
 	return func(host agent.Host) (agent.Member, error) {
 		peers, err := channel.NewClient(host.Key, protocol.Port)
 		if err != nil {
@@ -98,10 +125,17 @@ func Running(binary string) func(agent.Host) (agent.Member, error) {
 			host: host, binary: binary, memoryLimit: agent.MemoryLimit(), born: time.Now(), peers: peers,
 			settingsOn: agent.NoteOn[stored](host, "settings"), copyOn: agent.NoteOn[node.Copy](host, "copy"),
 			configured: make(chan struct{}), wake: make(chan struct{}, 1),
-			heardAt: -lately, confirmedAt: -lately, succeededAt: -node.Regroup,
+			heardAt: -lately, confirmedAt: -lately, succeededAt: -node.Regroup, reportedAt: -operatorAway, stirredAt: -stirredTime,
+			identityOn: agent.NoteOn[pki.Identity](host, "certificate"),
 		}
 		m.server = dial.Socket(m.socket(), node.AdminUser, host.Key.Password(node.AdminUser))
 		if m.stored, err = m.settingsOn.Read(); err != nil {
+			return nil, err
+		}
+		if m.identity, err = m.identityOn.Read(); err != nil {
+			return nil, err
+		}
+		if m.topology, err = newTopology(m); err != nil {
 			return nil, err
 		}
 		if m.stored != nil {
@@ -111,7 +145,7 @@ func Running(binary string) func(agent.Host) (agent.Member, error) {
 		if noted, _ := m.copyOn.Read(); noted != nil {
 			m.copy = *noted
 		}
-		m.view, _ = m.readView()
+		m.view, _ = m.topology.saved()
 		m.pledge = node.PledgeTo(m.view.Self().Follows, 0) // The agent before this one may just have renewed a lease.
 		return m, nil
 	}
@@ -125,6 +159,7 @@ func (m *Member) Run(ctx context.Context) error {
 	work.Go(func() { m.watch(serving) })
 	work.Go(func() { m.keepLease(serving) })
 	work.Go(func() { m.keepBackstop(serving) })
+	work.Go(func() { m.topology.keep(serving) })
 	<-ctx.Done()
 	m.leave(serving)
 	stop()
@@ -135,6 +170,8 @@ func (m *Member) Run(ctx context.Context) error {
 // Register adds the verbs of a Redis agent.
 func (m *Member) Register(server *channel.Server) {
 	channel.HandleAction(server, node.Configure, m.configure)
+	m.topology.register(server)
+	channel.HandleAction(server, node.Certify, m.certify)
 	channel.HandleAction(server, node.Grant, m.grant)
 	channel.HandleAction(server, node.HandOver, m.handOver)
 	channel.HandleAction(server, node.Succeed, m.succeed)
@@ -156,13 +193,15 @@ func (m *Member) ready() error {
 		return run.silence
 	case run.info.Loading:
 		return errors.New("loading its data")
+	case !run.admits:
+		return errors.New("its users are not set up yet")
 	case !run.info.ClusterOK:
 		return errors.New("the cluster is down or not yet formed")
 	case run.info.DiskError:
 		return errors.New("cannot write to its disk")
 	case run.info.Replica && !run.info.LinkUp:
 		return errors.New("not in sync with its primary")
-	case !run.info.Replica && !run.writable:
+	case !run.info.Replica && (!run.writable || m.view.Self().Follows != ""):
 		return errors.New("not confirmed as primary")
 	}
 	return nil
@@ -174,8 +213,9 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	now := m.clock()
+	m.reportedAt = now
 	facts := node.Facts{
-		Standing: m.standing(), Rejected: m.rejected, Info: sight.infoText, Nodes: sight.nodesText,
+		Standing: m.standing(), Rejected: m.rejected, Info: sight.infoText, Nodes: sight.nodesText, Roster: m.topology.roster(),
 		Unconfirmed: now-m.confirmedAt >= lately, HearsPrimary: now-m.heardAt < lately, BarredFor: now - m.barredAt,
 	}
 	if err != nil {
@@ -184,7 +224,11 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 	if m.stored != nil {
 		facts.Settings, facts.InForce = &m.stored.Settings, m.stored.Accepted
 	}
+	if m.identity != nil {
+		facts.Certificate = m.identity.Issued
+	}
 	if run := m.run; run != nil {
+		facts.Rejected = cmp.Or(facts.Rejected, run.users.Objection())
 		facts.Token = node.Token{Run: run.id, Clock: now}
 		facts.Trusted, facts.Writable = run.gate.Trusted, run.writable
 		facts.Applied, facts.NeedsRestart = run.upToDate, len(run.awaiting) > 0
@@ -207,19 +251,9 @@ func (m *Member) standing() node.Standing {
 func (m *Member) newRun(config map[string]string) *run {
 	now := m.clock()
 	return &run{
-		id: rand.Text(), started: config, applied: config, passwordHash: m.stored.Settings.PasswordHash,
+		id: rand.Text(), started: config, applied: config, identity: m.identity,
 		silence: errors.New("the server is starting"), lookedAt: now, answeredAt: now,
 	}
-}
-
-// readView reads nodes.conf. Unlike CLUSTER NODES it can be read while the server loads or is down,
-// and it holds pod IPs also where the server shows clients other addresses.
-func (m *Member) readView() (node.View, error) {
-	text, err := os.ReadFile(m.dataPath(nodesFile))
-	if err != nil {
-		return nil, err
-	}
-	return node.ParseView(string(text))
 }
 
 func (m *Member) clock() time.Duration        { return time.Since(m.born) }

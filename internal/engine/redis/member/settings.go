@@ -38,7 +38,7 @@ func (m *Member) configure(ctx context.Context, settings node.Settings) error {
 func (m *Member) adopt(ctx context.Context, settings node.Settings) error {
 	next, previous := stored{Settings: settings, Accepted: settings.Fallback}, node.Settings{}
 	if m.stored != nil {
-		next.Accepted, previous = m.stored.Accepted, m.stored.Settings
+		next.Accepted, next.Rules, previous = m.stored.Accepted, m.stored.Rules, m.stored.Settings
 	}
 	rejected := m.rejected
 	if !m.judged || !maps.Equal(settings.Config, previous.Config) {

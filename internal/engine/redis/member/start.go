@@ -2,24 +2,21 @@ package member
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"maps"
-	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"drover.dev/drover/internal/agent"
+	"drover.dev/drover/internal/engine/redis/access"
 	"drover.dev/drover/internal/engine/redis/node"
+	"drover.dev/drover/internal/logins"
 )
 
 // The server's files on the volume.
 const (
-	nodesFile    = "nodes.conf"
 	snapshotFile = "dump.rdb"
 	aofDir       = "appendonlydir"
 	aofManifest  = aofDir + "/appendonly.aof.manifest"
@@ -49,11 +46,16 @@ func (m *Member) Command(ctx context.Context) (*exec.Cmd, error) {
 		}
 	}
 
-	m.mu.Lock()
-	defer m.mu.Unlock()
 	if err := m.dropIdentityWithoutData(); err != nil {
 		return nil, err
 	}
+	listening, err := access.Listen(node.Port, m.stored.Settings.TLS, m.identity, m.host.RunDir)
+	if err != nil {
+		return nil, err
+	}
+
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	config := m.tuned(m.stored.Accepted)
 	maps.Copy(config, closed)
 	// The server loads only the kind of file that this setting names, and starts empty if that is missing.
@@ -62,25 +64,27 @@ func (m *Member) Command(ctx context.Context) (*exec.Cmd, error) {
 		config["appendonly"] = yesNo(m.has(aofManifest))
 	}
 	m.run = m.newRun(config)
-	return m.serverCommand(context.WithoutCancel(ctx), m.fixedLines(), config), nil
+	return m.serverCommand(context.WithoutCancel(ctx), slices.Concat(listening, m.fixedLines(), m.topology.lines()), config), nil
 }
 
 // dropIdentityWithoutData makes a member whose data files are gone a new, empty member.
 // Under its old node ID it would claim its slots, and its replicas would copy the emptiness.
 func (m *Member) dropIdentityWithoutData() error {
 	if m.HasData() {
-		return nil
+		return m.topology.prepare(false)
 	}
-	persisted := m.copy.Kept != node.KeptSome
-	m.copy = node.Copy{}
-	if !persisted {
-		return m.copyOn.Remove()
+	var persisted bool
+	m.update(func() { persisted = m.copy.Kept != node.KeptSome })
+	if persisted {
+		slog.Warn("the data files are gone; starting as a new member")
 	}
-	slog.Warn("the data files are gone; starting as a new member")
-	m.view = nil
-	if err := os.RemoveAll(m.dataPath(nodesFile)); err != nil {
+	if err := m.topology.prepare(persisted); err != nil {
 		return err
 	}
+	m.update(func() {
+		m.copy = node.Copy{}
+		m.view, _ = m.topology.saved()
+	})
 	return m.copyOn.Remove()
 }
 
@@ -95,58 +99,27 @@ func (m *Member) Exited(exit agent.Exit) {
 	m.noteCopy(true)
 	m.run = nil
 	m.armBackstop()
-	if view, err := m.readView(); err == nil {
+	if view, err := m.topology.saved(); err == nil {
 		m.view = view
 	}
 }
 
-var logPrefix = regexp.MustCompile(`^\d+:\w+ \d+ \w+ \d+ [\d:.]+ ([-.*#]) `)
+// Complaint picks the cause of an exit from the server's output.
+func (*Member) Complaint(output string) string { return access.Complaint(output) }
 
-// Complaint returns a config error whole, or else the server's last warning.
-func (*Member) Complaint(output string) string {
-	lines := strings.Split(strings.TrimSpace(output), "\n")
-	if at := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, ">>> ") }); at >= 0 {
-		return strings.TrimPrefix(strings.Join(lines[at:], ": "), ">>> ")
-	}
-	for _, line := range slices.Backward(lines) {
-		if prefix := logPrefix.FindStringSubmatch(line); prefix != nil && prefix[1] == "#" {
-			return line[len(prefix[0]):]
-		}
-	}
-	return logPrefix.ReplaceAllString(lines[len(lines)-1], "")
-}
-
-// fixedLines are the settings that never change while the server runs. It needs mu.
+// fixedLines are the settings that Drover owns on every server. It needs mu.
 func (m *Member) fixedLines() [][]string {
 	replicator := node.ReplicationUser(m.host.Group)
 	return [][]string{
 		{"dir", m.host.DataDir},
-		{"port", strconv.Itoa(node.Port)},
 		{"unixsocket", m.socket()},
 		{"protected-mode", "no"},
-		{"cluster-enabled", "yes"},
-		{"cluster-config-file", nodesFile},
-		{"cluster-port", strconv.Itoa(node.BusPort)},
-		{"cluster-announce-ip", m.host.IP},
-		{"cluster-allow-replica-migration", "no"},
-		{"replica-announce-ip", m.host.IP},
 		{"masteruser", replicator},
 		{"masterauth", m.host.Key.Password(replicator)},
-		{"user", "default", "on", passwordRule(m.stored.Settings.PasswordHash), "~*", "&*", "+@all"},
-		{"user", node.AdminUser, "on", m.derivedRule(node.AdminUser), "~*", "&*", "+@all"},
-		{"user", replicator, "off", m.derivedRule(replicator), "+psync", "+sync", "+replconf", "+ping"},
+		slices.Concat([]string{"user", logins.DefaultUser}, access.Passwords(m.stored.Settings.Logins[logins.DefaultUser]), access.Everything),
+		access.OwnUser(m.host.Key, node.AdminUser, access.Everything...),
+		access.OwnUser(m.host.Key, replicator, "off", "+psync", "+sync", "+replconf", "+ping"),
 	}
-}
-
-func (m *Member) derivedRule(user string) string {
-	return passwordRule(node.HashPassword(m.host.Key.Password(user)))
-}
-
-func passwordRule(hash string) string {
-	if hash == "" {
-		return "nopass"
-	}
-	return "#" + hash
 }
 
 // serverCommand passes the config on standard input, so that no secret lies in a file or an argument.
@@ -159,30 +132,9 @@ func (m *Member) serverCommand(ctx context.Context, fixed [][]string, config map
 	for _, name := range slices.Sorted(maps.Keys(config)) {
 		lines = append(lines, []string{name, config[name]})
 	}
-	var text strings.Builder
-	for _, line := range lines {
-		text.WriteString(line[0])
-		for _, word := range line[1:] {
-			text.WriteString(" " + quote(word))
-		}
-		text.WriteByte('\n')
-	}
 	command := exec.CommandContext(ctx, m.binary, "-")
-	command.Stdin = strings.NewReader(text.String())
+	command.Stdin = strings.NewReader(access.Spell(lines))
 	return command
-}
-
-// quote makes any text one word of a config file. The server itself splits it for settings that take several.
-func quote(word string) string {
-	var quoted strings.Builder
-	for _, b := range []byte(word) {
-		if b < ' ' || b > '~' || b == '"' || b == '\\' {
-			fmt.Fprintf(&quoted, `\x%02x`, b)
-		} else {
-			quoted.WriteByte(b)
-		}
-	}
-	return `"` + quoted.String() + `"`
 }
 
 func yesNo(yes bool) string {

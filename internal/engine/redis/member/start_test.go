@@ -17,6 +17,7 @@ import (
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/engine/redis/node"
+	"drover.dev/drover/internal/logins"
 )
 
 func memberOn(t *testing.T, dataDir string) *Member {
@@ -25,7 +26,7 @@ func memberOn(t *testing.T, dataDir string) *Member {
 		Group: "shard-0", Name: "cache-shard-0-0", IP: "127.0.0.1", DataDir: dataDir, RunDir: t.TempDir(),
 		Key: channel.Key("key"), Process: agent.NewProcess(),
 	}
-	built, err := Running("redis-server")(host)
+	built, err := Sharded("redis-server")(host)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -109,8 +110,8 @@ func TestConfigValueStaysOneWord(t *testing.T) {
 func TestPasswordReachesTheServerOnlyAsAHash(t *testing.T) {
 	hashRule := regexp.MustCompile(`^#[0-9a-f]{64}$`)
 	for _, password := range append([]string{"nopass"}, awkwardTexts...) {
-		hash := node.HashPassword(password)
-		users := startConfig(t, memberWith(t, node.Settings{PasswordHash: hash}, node.Copy{}))["user"]
+		hash := logins.Hash([]byte(password))
+		users := startConfig(t, memberWith(t, node.Settings{Logins: node.Logins{"default": {Hashes: []string{hash}}}}, node.Copy{}))["user"]
 		if !slices.Equal(users[:3], []string{"default", "on", "#" + hash}) || !hashRule.MatchString(users[2]) || slices.Contains(users, "nopass") {
 			t.Errorf("%q gives the rules %q", password, users)
 		}
@@ -128,7 +129,7 @@ func TestServerStartsClosedWhateverTheConfig(t *testing.T) {
 			t.Errorf("%s is %q", name, config[name])
 		}
 	}
-	if users := config["user"]; users[slices.Index(users, "drover-shard-0")+1] != "off" {
+	if users := config["user"]; users[slices.Index(users, "drover-shard-0")+3] != "off" {
 		t.Errorf("replicas may log in at once: %q", users)
 	}
 }
@@ -173,11 +174,12 @@ func TestNotesOfFormat1(t *testing.T) {
 	m := memberOn(t, "testdata/format-1")
 	want := &stored{
 		Settings: node.Settings{
-			Config: map[string]string{"hz": "many"}, Fallback: map[string]string{"hz": "15"}, PasswordHash: "5e88",
+			Config: map[string]string{"hz": "many"}, Fallback: map[string]string{"hz": "15"}, TLS: true, Sentinels: 3,
+			Logins:   node.Logins{"app": {Hashes: []string{"5e88", "6b86"}, Rules: []string{"+bad"}}},
 			Announce: node.Announce{Host: "192.0.2.7", Port: 30001, Redirect: true},
 			Lone:     true, Standby: true, Bar: node.Bar{IDs: []string{"a"}, Round: 2},
 		},
-		Accepted: map[string]string{"hz": "20"},
+		Accepted: map[string]string{"hz": "20"}, Rules: map[string][]string{"app": {"+get"}},
 	}
 	if !reflect.DeepEqual(m.stored, want) {
 		t.Errorf("the settings are %+v", m.stored)

@@ -3,7 +3,6 @@ package member
 import (
 	"fmt"
 	"maps"
-	"net/netip"
 	"strconv"
 
 	"drover.dev/drover/internal/engine/redis/node"
@@ -40,24 +39,6 @@ func (m *Member) tuned(user map[string]string) map[string]string {
 	maps.Copy(config, user)
 	if ours != "" && user[bufferLimit] != "" {
 		config[bufferLimit] = ours + " " + user[bufferLimit] // Each class has its own limit, and the last one wins.
-	}
-	return config
-}
-
-// announced returns the settings that give clients, but not peers, the outside address.
-func announced(to node.Announce, server *node.Info) map[string]string {
-	const portName, hostName = "cluster-announce-port", "cluster-announce-hostname"
-	port := strconv.Itoa(to.Port)
-	config := map[string]string{portName: port, hostName: to.Host, "cluster-preferred-endpoint-type": "ip"}
-	if to.Redirect {
-		config["cluster-preferred-endpoint-type"] = "hostname"
-	}
-	if server.HasClientAddress() {
-		config[portName], config["cluster-announce-client-port"] = "0", port
-		config["cluster-announce-client-ipv4"] = ""
-		if ip, err := netip.ParseAddr(to.Host); err == nil && ip.Is4() {
-			config["cluster-announce-client-ipv4"] = to.Host
-		}
 	}
 	return config
 }

@@ -57,7 +57,7 @@ func TestAnnouncedLeavesPeersOnPodAddresses(t *testing.T) {
 		"Valkey 9":             {valkey, outside, directives{port: "0", clientIP: "192.0.2.7", clientPort: "30001"}},
 		"Valkey 9 by name":     {valkey, node.Announce{Host: "lb.example.com", Port: 6379}, directives{host: "lb.example.com", clientIP: ""}},
 	} {
-		got := announced(c.to, &c.server)
+		got := announced(c.to, &c.server, false)
 		expectSettings(t, name, got, c.want)
 		expectSettings(t, name, got, directives{"cluster-announce-ip": "", "cluster-announce-bus-port": ""})
 	}

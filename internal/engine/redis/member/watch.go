@@ -10,13 +10,14 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"drover.dev/drover/internal/agent"
-	"drover.dev/drover/internal/engine/redis/dial"
 	"drover.dev/drover/internal/engine/redis/node"
 )
 
 const (
 	steadyInterval = 500 * time.Millisecond
 	eagerInterval  = 100 * time.Millisecond
+	// stirredTime is how long clients may still arrive at a primary that has stepped down.
+	stirredTime = 5 * time.Second
 	// Both are shorter than the operator's own deadlines, so that it learns the cause of a silence.
 	answerTimeout       = time.Second
 	silentAnswerTimeout = 400 * time.Millisecond
@@ -28,7 +29,7 @@ func (m *Member) watch(ctx context.Context) {
 		sight, err := m.look(ctx, false)
 		m.enforceNow(ctx)
 		if err == nil {
-			m.followMovedPrimary(ctx, &sight.info)
+			m.topology.mend(ctx, &sight.info)
 		}
 		select {
 		case <-ctx.Done():
@@ -51,7 +52,7 @@ func (m *Member) enforceNow(ctx context.Context) {
 func (m *Member) untilNextLook() time.Duration {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.ready() != nil {
+	if m.ready() != nil || m.clock()-m.stirredAt < stirredTime {
 		return eagerInterval
 	}
 	if left := m.run.gate.LeaseEnd - m.clock(); left > 0 {
@@ -92,7 +93,7 @@ func (m *Member) look(ctx context.Context, withNodes bool) (sight, error) {
 	if ctx.Err() != nil {
 		return sight{}, ctx.Err() // The caller's haste says nothing about the server.
 	}
-	view, viewErr := m.readView()
+	view, viewErr := m.topology.saved()
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -122,19 +123,17 @@ func (m *Member) ask(ctx context.Context, timeout time.Duration, withNodes, stop
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	pipe := m.server.Pipeline()
-	info, cluster, nodes := pipe.Info(ctx), pipe.ClusterInfo(ctx), redis.NewStringCmd(ctx)
-	if withNodes {
-		nodes = pipe.ClusterNodes(ctx)
-	}
+	info, topology := pipe.Info(ctx), m.topology.inquire(ctx, pipe, withNodes)
 	// A server that is loading answers INFO and refuses the rest.
 	if _, err := pipe.Exec(ctx); err != nil && (info.Val() == "" || !redis.IsLoadingError(err)) {
 		return sight{}, fmt.Errorf("the server does not answer: %w", err)
 	}
-	text := info.Val() + cluster.Val()
+	state, nodes := topology()
+	text := info.Val() + state
 	if stopsOnFailedSave {
 		text += node.StopsOnFailedSave + ":1\r\n"
 	}
-	return sight{info: node.ParseInfo(text), infoText: text, nodesText: nodes.Val()}, nil
+	return sight{info: node.ParseInfo(text), infoText: text, nodesText: nodes}, nil
 }
 
 // takeIn updates the gate and the age of the copy after a look. It needs mu.
@@ -151,7 +150,7 @@ func (m *Member) takeIn(run *run, at time.Duration) {
 		m.host.Process.Recovered()
 	}
 
-	switch current := info.LinkUp || !info.Replica && run.gate.Trusted; {
+	switch current := info.LinkUp || !info.Replica && self.Follows == "" && run.gate.Trusted; {
 	case info.Loading:
 		m.copy.Live = false
 	case current || m.copy.Live && info.History == m.copy.History:
@@ -176,22 +175,5 @@ func (m *Member) noteCopy(durably bool) {
 	}
 	if write(noted) != nil && durably {
 		_ = m.copyOn.Remove() // An old note could claim more than the disk holds.
-	}
-}
-
-// followMovedPrimary mends a replica that has learnt its primary's new IP by gossip,
-// after which the server goes on dialling the old one.
-func (m *Member) followMovedPrimary(ctx context.Context, info *node.Info) {
-	m.mu.Lock()
-	primary := m.view.Find(m.view.Self().Follows)
-	m.mu.Unlock()
-	if !info.Replica || info.Loading || primary == nil || primary.IP == "" || primary.IP == info.PrimaryIP || primary.Slots.Empty() {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
-	defer cancel()
-	// The file may be a moment behind, and must not send the replica back to a primary that it has left.
-	if view, err := dial.View(ctx, m.server); err == nil && view.Self().Follows == primary.ID {
-		slog.Info("following the primary to its new address", "ip", primary.IP, "error", m.server.ClusterReplicate(ctx, primary.ID).Err())
 	}
 }

@@ -77,7 +77,7 @@ func (g *Gate) Writable(now time.Duration, self Standing, lone bool) bool {
 func Heir(primary Standing, replicas []Standing) *Standing {
 	var best *Standing
 	for i, replica := range replicas {
-		able := replica.Follows == primary.ID && replica.Copy.Live && !replica.Unwilling && !replica.Barred
+		able := replica.Follows == primary.ID && replica.Fit()
 		if able && (best == nil || replica.Copy.FresherThan(best.Copy)) {
 			best = &replicas[i]
 		}

@@ -26,13 +26,16 @@ type Info struct {
 	// DiskError is true when the server refuses writes because it cannot save them.
 	DiskError bool
 
-	Replica   bool
-	PrimaryIP string
-	LinkUp    bool
-	History   string
-	Offset    int64
+	Replica         bool
+	PrimaryIP       string
+	PrimaryPort     int
+	LinkUp, Syncing bool
+	History         string
+	Offset          int64
 	// Links are a primary's replicas that have finished their sync.
 	Links []Link
+	// RefusedWrites counts those that clients have sent to it as a replica.
+	RefusedWrites int64
 	// GoodReplicas is what the server holds against min-replicas-to-write, while that is set.
 	GoodReplicas int64
 }
@@ -40,6 +43,7 @@ type Info struct {
 // Link is a primary's account of one replica.
 type Link struct {
 	IP     string
+	Port   int
 	Offset int64
 	// Lag is the seconds since the replica's last acknowledgement.
 	Lag int64
@@ -54,7 +58,7 @@ func ParseInfo(text string) Info {
 		name, value, _ := strings.Cut(strings.TrimSpace(line), ":")
 		switch {
 		case strings.HasPrefix(name, "slave") && part(value, "state") == "online":
-			info.Links = append(info.Links, Link{part(value, "ip"), number(part(value, "offset")), number(part(value, "lag"))})
+			info.Links = append(info.Links, Link{part(value, "ip"), int(number(part(value, "port"))), number(part(value, "offset")), number(part(value, "lag"))})
 		case strings.HasPrefix(name, "db"):
 			info.Keys += number(part(value, "keys"))
 			expiring += number(part(value, "expires"))
@@ -82,7 +86,9 @@ func ParseInfo(text string) Info {
 		fields["rdb_last_bgsave_status"] == "err" && fields[StopsOnFailedSave] == "1"
 
 	info.Replica = fields["role"] == "slave"
-	info.PrimaryIP = fields["master_host"]
+	info.PrimaryIP, info.PrimaryPort = fields["master_host"], int(number(fields["master_port"]))
+	info.Syncing = fields["master_sync_in_progress"] == "1"
+	info.RefusedWrites = number(part(fields["errorstat_READONLY"], "count"))
 	info.LinkUp = fields["master_link_status"] == "up"
 	info.History = fields["master_replid"]
 	info.Offset = number(fields["master_repl_offset"])

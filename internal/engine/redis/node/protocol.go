@@ -6,14 +6,13 @@ package node
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"maps"
 	"slices"
 	"time"
 
 	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/engine/redis/slots"
+	"drover.dev/drover/internal/pki"
 )
 
 // Ports of the server.
@@ -29,16 +28,12 @@ const AdminUser = "drover"
 // so that a replica cannot be overwritten by another shard's primary that inherited an IP.
 func ReplicationUser(shard string) string { return "drover-" + shard }
 
-// HashPassword returns password as ACL rules take it, so that it is never stored or sent as it is.
-func HashPassword(password string) string {
-	sum := sha256.Sum256([]byte(password))
-	return hex.EncodeToString(sum[:])
-}
-
 // The verbs of a Redis agent.
 const (
 	// Configure stores and applies settings.
 	Configure protocol.Verb[Settings, protocol.Nothing] = "redis/configure"
+	// Certify stores a certificate, and has the server use it.
+	Certify protocol.Verb[pki.Identity, protocol.Nothing] = "redis/certify"
 	// Grant lets a primary take writes for one Lease from the moment at which the token was reported.
 	Grant protocol.Verb[Token, protocol.Nothing] = "redis/grant"
 	// HandOver makes a primary pass its role to the replica with the given node ID.
@@ -55,9 +50,12 @@ type Settings struct {
 	Config map[string]string `json:"config,omitempty"`
 	// Fallback lets a new member start although the server rejects Config.
 	Fallback map[string]string `json:"fallback,omitempty"`
-	// PasswordHash is empty when clients need no password.
-	PasswordHash string   `json:"passwordHash,omitempty"`
-	Announce     Announce `json:"announce,omitzero"`
+	Logins   Logins            `json:"logins,omitempty"`
+	TLS      bool              `json:"tls,omitempty"`
+	Announce Announce          `json:"announce,omitzero"`
+	// Sentinels counts those that decide failovers, and Name is what they call the primary.
+	Sentinels int    `json:"sentinels,omitempty"`
+	Name      string `json:"name,omitempty"`
 	// Lone means that nobody could succeed this member, so it needs no lease.
 	Lone bool `json:"lone,omitempty"`
 	// Standby means that this member is about to be removed, or to lose its volume, and must not become primary.
@@ -80,11 +78,11 @@ func (b Bar) Covers(self Entry) bool { return slices.Contains(b.IDs, cmp.Or(self
 
 // Equal ignores Fallback, which matters only before the first start.
 func (s Settings) Equal(other Settings) bool {
-	return maps.Equal(s.Config, other.Config) && s.PasswordHash == other.PasswordHash && s.Announce == other.Announce &&
-		s.Lone == other.Lone && s.Standby == other.Standby && s.Bar.Equal(other.Bar)
+	return maps.Equal(s.Config, other.Config) && s.Logins.Equal(other.Logins) && s.TLS == other.TLS && s.Announce == other.Announce &&
+		s.Sentinels == other.Sentinels && s.Name == other.Name && s.Lone == other.Lone && s.Standby == other.Standby && s.Bar.Equal(other.Bar)
 }
 
-// Announce is a member's address for clients outside Kubernetes. Peers keep using pod IPs,
+// Announce is a member's address for clients outside Kubernetes, or for Sentinels. Peers in a RedisCluster keep using pod IPs,
 // so the bus, which has no password, is never published.
 type Announce struct {
 	Host string `json:"host,omitempty"`
@@ -144,7 +142,8 @@ type Facts struct {
 	Rejected     string            `json:"rejected,omitempty"`
 	NeedsRestart bool              `json:"needsRestart,omitempty"`
 	// Applied is true when the server runs with Settings.
-	Applied bool `json:"applied,omitempty"`
+	Applied     bool       `json:"applied,omitempty"`
+	Certificate pki.Issued `json:"certificate,omitzero"`
 
 	Token    Token `json:"token"`
 	Trusted  bool  `json:"trusted,omitempty"`
@@ -161,4 +160,8 @@ type Facts struct {
 	// Info and Nodes are the server's own words, so that a newer operator can read more from an older agent.
 	Info  string `json:"info,omitempty"`
 	Nodes string `json:"nodes,omitempty"`
+	// Roster stands in for Nodes in a Redis.
+	Roster *Roster `json:"roster,omitempty"`
+	// Trouble is why a Sentinel could not do its part in a failover.
+	Trouble string `json:"trouble,omitempty"`
 }

@@ -21,7 +21,7 @@ func (c *Cluster) bootstrap(plan *lifecycle.Plan) {
 		plan.Do(lifecycle.Notef("Adopt", "the volumes already hold a cluster"))
 		return
 	}
-	plan.Do(lifecycle.Notef("Bootstrap", "forming a new cluster of %d shards", len(c.shards)))
+	plan.Do(lifecycle.Notef("Bootstrap", "%s", c.word(fmt.Sprintf("forming a new cluster of %d shards", len(c.shards)), "starting with no data")))
 	c.shareOut(slots.All(), c.shards)
 }
 
@@ -119,7 +119,7 @@ func (c *Cluster) loss() *lifecycle.Loss {
 			ids = append(ids, s.members[0].id)
 		}
 	}
-	return &lifecycle.Loss{Token: lifecycle.Token(ids...), Groups: names, What: fmt.Sprintf("every copy of %s is gone", strings.Join(names, ", "))}
+	return &lifecycle.Loss{Token: lifecycle.Token(ids...), Groups: names, What: fmt.Sprintf("every copy of %s is gone", c.word(strings.Join(names, ", "), "the data"))}
 }
 
 // rebuild starts lost shards empty, once that has been accepted.
@@ -162,7 +162,7 @@ func (c *Cluster) adoptOrphans(plan *lifecycle.Plan) {
 		}
 		if s.Claim = orphans.Intersect(c.heritage(s)); !s.Claim.Empty() {
 			orphans = orphans.Minus(s.Claim)
-			plan.Do(lifecycle.Note{Reason: "AdoptSlots", Message: fmt.Sprintf("%d slots with no owner go to %s", s.Claim.Len(), s.name), Destructive: true})
+			plan.Do(lifecycle.Note{Reason: "AdoptSlots", Message: c.word(fmt.Sprintf("%d slots with no owner go to %s", s.Claim.Len(), s.name), s.primary.Name+" is to be primary"), Destructive: true})
 		}
 	}
 	if !orphans.Empty() && c.agreed() {
@@ -218,7 +218,7 @@ func (c *Cluster) assign(plan *lifecycle.Plan) (alone bool) {
 		if s.Claim.Empty() {
 			continue
 		}
-		plan.Hold(v1.ReasonForming, "giving %s its slots", s.name)
+		plan.Hold(v1.ReasonForming, "%s", c.word("giving "+s.name+" its slots", "choosing the primary"))
 		if !s.primary.leads() {
 			continue
 		}

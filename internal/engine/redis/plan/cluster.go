@@ -1,4 +1,4 @@
-// Package plan is the Redis cluster's half of the planner. It is pure.
+// Package plan is the Redis family's half of the planner. It is pure.
 package plan
 
 import (
@@ -12,6 +12,7 @@ import (
 	"drover.dev/drover/internal/engine/redis/slots"
 	"drover.dev/drover/internal/engine/redis/step"
 	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/pki"
 )
 
 const shardPrefix = "shard-"
@@ -21,11 +22,17 @@ func ShardName(index int) string { return shardPrefix + strconv.Itoa(index) }
 
 // Wish is what the spec asks of the servers.
 type Wish struct {
-	Config       map[string]string
-	PasswordHash string
-	Exposed      bool
-	// Addresses holds the outside address of each member that has one yet.
-	Addresses map[string]node.Announce
+	Config map[string]string
+	Logins node.Logins
+	// Certificate describes the one that a member would get now, with TLS.
+	TLS         bool
+	Certificate func(*lifecycle.Member) pki.Issued
+	// Addresses holds what each member that has one yet announces: to clients when Exposed, or to Sentinels when Addressed.
+	Addresses          map[string]node.Announce
+	Exposed, Addressed bool
+	// Unsharded is for a Redis, and Front names the pod that its Service leads to.
+	Unsharded bool
+	Front     string
 }
 
 // Observed is what a member's agent reported.
@@ -47,6 +54,8 @@ type Cluster struct {
 	byName  map[string]*member
 	byID    map[string]*member
 	health  *lifecycle.Health
+	// revise, if set, has the last word on a member's settings.
+	revise func(*member, *node.Settings)
 }
 
 type shard struct {
@@ -208,6 +217,14 @@ func (c *Cluster) shard(name string) *shard {
 		}
 	}
 	return nil
+}
+
+// word picks the text for the kind, since a Redis shows its users neither shards nor slots.
+func (c *Cluster) word(sharded, unsharded string) string {
+	if c.wish.Unsharded {
+		return unsharded
+	}
+	return sharded
 }
 
 // goal is the number of shards that the spec wants.

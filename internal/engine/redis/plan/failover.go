@@ -32,6 +32,10 @@ func (c *Cluster) failOver(plan *lifecycle.Plan, s *shard) {
 		if s.primary != nil && s.primary.UnreadyFor < c.grace(s, heir) {
 			return
 		}
+		if heir.sentinels() > 0 && heir.seen.Fit() && heir.UnreadyFor < lifecycle.Patience {
+			plan.Hold(v1.ReasonFailingOver, "waiting for Sentinel to elect a primary")
+			return
+		}
 		s.Fencing = true
 		s.Round++
 		plan.Do(lifecycle.Notef("Fence", "fencing the primary of %s, which is down", s.name))
@@ -45,7 +49,7 @@ func (c *Cluster) failOver(plan *lifecycle.Plan, s *shard) {
 	s.lead(heir.id, c.highestEpoch())
 	s.primary = heir
 	if heir.self.Follows != "" {
-		plan.Do(step.TakeOver{Peer: heir.peer(), Follows: heir.self.Follows})
+		plan.Do(step.TakeOver{Peer: heir.peer(), Follows: heir.self.Follows, Epoch: s.Epoch + 1})
 	}
 }
 
@@ -65,7 +69,8 @@ func (c *Cluster) heir(s *shard) *member {
 		if m == s.primary || !m.up() {
 			continue
 		}
-		if m.seen.HearsPrimary && m.self.Follows == s.Primary {
+		// A silent primary may be with most Sentinels, who renew its lease, and whom no bar reaches.
+		if m.seen.HearsPrimary && m.self.Follows == s.Primary || !lost && s.primary.seen == nil && m.sentinels() > 0 {
 			return nil
 		}
 		if m.Staying() && c.mayInherit(m, lost) && (best == nil || m.seen.Copy.FresherThan(best.seen.Copy)) {
@@ -155,7 +160,11 @@ func (c *Cluster) whyNotPromote(s *shard, heir *member) string {
 }
 
 func (c *Cluster) explainWait(plan *lifecycle.Plan, s *shard) {
-	if s.primary != nil && s.primary.seen == nil && s.primary.UnreadyFor > blip && len(s.members) > 1 && !s.slots.Empty() {
+	switch {
+	case s.primary == nil || s.primary.seen != nil || s.primary.UnreadyFor <= blip || len(s.members) == 1 || s.slots.Empty():
+	case slices.ContainsFunc(s.members, func(m *member) bool { return m.sentinels() > 0 && m.seen.Fit() }):
+		plan.Hold(v1.ReasonFailingOver, "waiting for Sentinel to replace %s, which takes most Sentinels", s.primary.Name)
+	default:
 		plan.Hold(v1.ReasonFailingOver, "%s waits for %s, since no replica is known to hold its last writes and to have lost touch with it",
 			s.name, s.primary.Name)
 	}

@@ -1,7 +1,9 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
+	"time"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/engine/redis/node"
@@ -43,12 +45,7 @@ func (m *member) health() lifecycle.MemberHealth {
 		return health
 	}
 	health.NeedsRestart, health.Down = m.seen.NeedsRestart, m.seen.Token.Run == ""
-	if server := &m.seen.Server; server.Version != "" {
-		health.Release = lifecycle.Release{Distribution: string(v1.DistributionRedis), Version: server.Version}
-		if server.Valkey {
-			health.Release.Distribution = string(v1.DistributionValkey)
-		}
-	}
+	health.Release = m.release()
 	switch {
 	case m.leads() && m == m.shard.primary:
 		health.Role, health.Leader = RolePrimary, !m.self.Slots.Empty() || m.seen.Server.Keys > 0
@@ -57,6 +54,17 @@ func (m *member) health() lifecycle.MemberHealth {
 		health.Role = RoleReplica
 	}
 	return health
+}
+
+func (m *member) release() lifecycle.Release {
+	switch server := &m.seen.Server; {
+	case server.Version == "":
+		return lifecycle.Release{}
+	case server.Valkey:
+		return lifecycle.Release{Distribution: string(v1.DistributionValkey), Version: server.Version}
+	default:
+		return lifecycle.Release{Distribution: string(v1.DistributionRedis), Version: server.Version}
+	}
 }
 
 func (m *member) whyUnready() *lifecycle.Hold {
@@ -72,6 +80,8 @@ func (m *member) whyUnready() *lifecycle.Hold {
 		return unready("loading its data")
 	case !m.up():
 		return unready("%s", m.seen.Silence)
+	case m.seen.Certificate.Expired(time.UnixMilli(m.seen.Server.Now)):
+		return unready("its certificate has expired")
 	case m.seen.Server.DiskError:
 		return lifecycle.Holdf(v1.ReasonDiskFull, "the server cannot write to its disk, and refuses writes")
 	case m != m.shard.primary && m.self.Follows == "":
@@ -93,6 +103,9 @@ func (m *member) inSync() bool {
 		return false
 	}
 	return slices.ContainsFunc(primary.seen.Server.Links, func(link node.Link) bool {
+		if m.seen.Roster != nil {
+			return m.seen.Roster.Self.Address() == node.Announce{Host: link.IP, Port: link.Port} && link.Lag <= maxAckLag
+		}
 		return link.IP == m.Pod.IP && link.Lag <= maxAckLag
 	})
 }
@@ -108,7 +121,7 @@ func (c *Cluster) outage() *lifecycle.Hold {
 		}
 	}
 	if unserved := c.unserved(); !unserved.Empty() {
-		return lifecycle.Holdf(v1.ReasonNotServing, "no primary serves %d slots", unserved.Len())
+		return lifecycle.Holdf(v1.ReasonNotServing, "%s", c.word(fmt.Sprintf("no primary serves %d slots", unserved.Len()), "no primary takes writes"))
 	}
 	return nil
 }
@@ -122,8 +135,8 @@ func (c *Cluster) shardOutage(s *shard, owners []*shard) *lifecycle.Hold {
 		return lifecycle.Holdf(v1.ReasonNotServing, "%s, the primary of %s: %s", primary.Name, s.name, unready.Message)
 	}
 	if server := &primary.seen.Server; server.MemoryFull() {
-		return lifecycle.Holdf(v1.ReasonMemoryFull, "%s refuses writes, having used all of its %s; raise the memory limit or add shards",
-			primary.Name, lifecycle.Bytes(server.MaxMemory))
+		return lifecycle.Holdf(v1.ReasonMemoryFull, "%s refuses writes, having used all of its %s; raise the memory limit%s",
+			primary.Name, lifecycle.Bytes(server.MaxMemory), c.word(" or add shards", ""))
 	}
 	if needed, has := node.ReplicasNeeded(primary.seen.InForce), primary.seen.Server.GoodReplicas; has < needed {
 		return lifecycle.Holdf(v1.ReasonNotServing, "%s refuses writes: min-replicas-to-write is %d, and it has %d", primary.Name, needed, has)

@@ -30,7 +30,7 @@ func (c *Cluster) confirm(plan *lifecycle.Plan, s *shard) {
 		if s.superseded() || !s.heardEnough() {
 			return
 		}
-	} else if seen.Settings.Lone || seen.Writable && !seen.Unconfirmed && s.hasSteadyReplica() {
+	} else if seen.Settings.Lone || primary.sentinels() > 0 || seen.Writable && !seen.Unconfirmed && s.hasSteadyReplica() {
 		return
 	}
 	plan.Do(step.Grant{Peer: primary.peer(), Token: seen.Token, Opens: !seen.Trusted})

@@ -18,22 +18,32 @@ func (c *Cluster) configure(plan *lifecycle.Plan) {
 		return
 	}
 	for _, m := range c.members {
-		if _, has := c.wish.Addresses[m.Name]; c.wish.Exposed && !has && m.Pod != nil && m.Pod.Node.Name != "" {
-			plan.Hold(v1.ReasonAwaitingAddress, "Service %s has no outside address yet", m.Name)
+		c.configureOne(plan, m, c.settings)
+	}
+}
+
+func (c *Cluster) configureOne(plan *lifecycle.Plan, m *member, settings func(*member) node.Settings) {
+	if _, has := c.wish.Addresses[m.Name]; (c.wish.Exposed || c.wish.Addressed) && !has && m.Pod != nil && m.Pod.Node.Name != "" {
+		plan.Hold(v1.ReasonAwaitingAddress, "Service %s has no outside address yet", m.Name)
+	}
+	if m.seen == nil {
+		return
+	}
+	if c.wish.TLS {
+		if wanted := c.wish.Certificate(m.Member); m.seen.Certificate.Outdated(wanted) {
+			plan.Do(step.Certify{Peer: m.peer(), Wanted: wanted})
+			plan.Hold(v1.ReasonConfiguring, "giving members certificates")
 		}
-		if m.seen == nil {
-			continue
-		}
-		switch wanted := c.settings(m); {
-		case m.seen.Settings == nil || !m.seen.Settings.Equal(wanted):
-			what := difference(m.seen.Settings, &wanted)
-			plan.Do(step.Configure{Peer: m.peer(), Settings: wanted, What: what})
-			plan.Hold(v1.ReasonConfiguring, "giving members %s", what)
-		case m.seen.Rejected != "" && !c.awaitsNewVersion(m):
-			plan.RejectConfig(m.seen.Rejected)
-		case m.up() && !m.seen.Applied:
-			plan.Hold(v1.ReasonConfiguring, "%s is applying its settings", m.Name)
-		}
+	}
+	switch wanted := settings(m); {
+	case m.seen.Settings == nil || !m.seen.Settings.Equal(wanted):
+		what := difference(m.seen.Settings, &wanted)
+		plan.Do(step.Configure{Peer: m.peer(), Settings: wanted, What: what})
+		plan.Hold(v1.ReasonConfiguring, "giving members %s", what)
+	case m.seen.Rejected != "" && !c.awaitsNewVersion(m):
+		plan.RejectConfig(m.seen.Rejected)
+	case (m.up() || isSentinel(m.Member) && m.watches()) && !m.seen.Applied:
+		plan.Hold(v1.ReasonConfiguring, "%s is applying its settings", m.Name)
 	}
 }
 
@@ -44,7 +54,7 @@ func (c *Cluster) awaitsNewVersion(m *member) bool {
 
 func (c *Cluster) settings(m *member) node.Settings {
 	settings := node.Settings{
-		Config: c.wish.Config, PasswordHash: c.wish.PasswordHash, Announce: c.announce(m),
+		Config: c.wish.Config, Logins: c.wish.Logins, TLS: c.wish.TLS, Announce: c.announce(m),
 		Lone: c.lone(m), Standby: c.snapshot.Leaving(m.Member) && m.shard.index < c.goal() || m.losesVolume(), Bar: m.bar(),
 	}
 	if m.seen.Settings == nil {
@@ -53,6 +63,9 @@ func (c *Cluster) settings(m *member) node.Settings {
 				settings.Fallback = other.seen.InForce
 			}
 		}
+	}
+	if c.revise != nil {
+		c.revise(m, &settings)
 	}
 	return settings
 }
@@ -110,12 +123,14 @@ func difference(has, wanted *node.Settings) string {
 		return "word of a change of primary"
 	case !maps.Equal(has.Config, wanted.Config):
 		return "the new config"
-	case has.PasswordHash != wanted.PasswordHash:
-		return "the new password"
+	case !has.Logins.Equal(wanted.Logins):
+		return "the users and passwords"
+	case has.Sentinels != wanted.Sentinels:
+		return "the number of Sentinels"
 	case has.Announce != wanted.Announce:
 		return "the addresses for clients"
 	case has.Standby != wanted.Standby:
 		return "word of whether it may become primary"
 	}
-	return "word of a change in the shard's size"
+	return "word of a change in size"
 }

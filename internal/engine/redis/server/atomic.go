@@ -10,6 +10,7 @@ import (
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/engine/redis/slots"
 	"drover.dev/drover/internal/engine/redis/step"
+	"drover.dev/drover/internal/logins"
 )
 
 const (
@@ -61,7 +62,7 @@ func (s *Server) MoveAtomically(ctx context.Context, set slots.Set, peer step.Pe
 // admit lets another shard's primary send slots. It still cannot become this server's replica.
 func (s *Server) admit(ctx context.Context, shard string) error {
 	user := node.ReplicationUser(shard)
-	password := "#" + node.HashPassword(s.options.Key.Password(user))
+	password := "#" + logins.Hash([]byte(s.options.Key.Password(user)))
 	return s.client.ACLSetUser(ctx, user, "reset", "on", password, "~*", "&*", "+@all", "-psync", "-sync").Err()
 }
 

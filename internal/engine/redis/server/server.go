@@ -20,6 +20,8 @@ import (
 type Options struct {
 	Port, BusPort int
 	Key           channel.Key
+	// Trust is empty without TLS.
+	Trust string
 }
 
 // Server implements step.Server.
@@ -35,7 +37,7 @@ type Server struct {
 
 // Dial connects to peer, and fails if another node answers at its IP.
 func Dial(ctx context.Context, peer step.Peer, options Options) (*Server, error) {
-	client := dial.Address(peer.IP, options.Port, node.AdminUser, options.Key.Password(node.AdminUser))
+	client := dial.Address(peer.IP, options.Port, node.AdminUser, options.Key.Password(node.AdminUser), options.Trust)
 	pipe := client.Pipeline()
 	id, info := pipe.ClusterMyID(ctx), pipe.Info(ctx, "server")
 	_, err := pipe.Exec(ctx)

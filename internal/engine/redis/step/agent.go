@@ -6,6 +6,7 @@ import (
 
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/pki"
 )
 
 // Configure gives an agent its settings.
@@ -24,6 +25,22 @@ func (c Configure) About() lifecycle.About {
 // Run does the step.
 func (c Configure) Run(ctx context.Context, fleet Fleet) error {
 	return fleet.Configure(ctx, c.Peer, c.Settings)
+}
+
+// Certify gives an agent a certificate.
+type Certify struct {
+	Peer   Peer
+	Wanted pki.Issued
+}
+
+// About describes the step.
+func (c Certify) About() lifecycle.About {
+	return lifecycle.About{Reason: "IssueCertificate", Message: "giving " + c.Peer.Name + " a certificate", Member: c.Peer.Name}
+}
+
+// Run does the step.
+func (c Certify) Run(ctx context.Context, fleet Fleet) error {
+	return fleet.Certify(ctx, c.Peer, c.Wanted)
 }
 
 // Grant renews a primary's lease, or opens one that has started closed.

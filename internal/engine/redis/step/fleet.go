@@ -7,6 +7,7 @@ import (
 
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/engine/redis/slots"
+	"drover.dev/drover/internal/pki"
 )
 
 // Peer is a member as it was observed.
@@ -15,8 +16,11 @@ type Peer struct{ Name, Shard, IP, ID string }
 // Fleet reaches the agents and servers of one cluster.
 type Fleet interface {
 	Configure(ctx context.Context, peer Peer, settings node.Settings) error
+	Certify(ctx context.Context, peer Peer, wanted pki.Issued) error
 	Grant(ctx context.Context, peer Peer, token node.Token) error
 	HandOver(ctx context.Context, peer Peer, heirID string) error
+	// Amend is for a Redis, and Server for a RedisCluster.
+	Amend(ctx context.Context, peer Peer, change node.Amendment) error
 	// Server connects to a server, and fails if another node than peer answers at its IP.
 	Server(ctx context.Context, peer Peer) (Server, error)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/engine/redis/slots"
 	"drover.dev/drover/internal/lifecycle"
 )
@@ -98,6 +99,8 @@ func (r Replicate) Run(ctx context.Context, fleet Fleet) error {
 type TakeOver struct {
 	Peer    Peer
 	Follows string
+	// Epoch is above any that is known. A server on the cluster bus picks its own.
+	Epoch uint64
 }
 
 // About describes the step.
@@ -133,6 +136,9 @@ type Assign struct {
 
 // About describes the step.
 func (a Assign) About() lifecycle.About {
+	if a.Peer.Shard == node.DataGroup {
+		return lifecycle.About{Reason: "MakePrimary", Message: "making " + a.Peer.Name + " the primary", Member: a.Peer.Name}
+	}
 	return lifecycle.About{Reason: "AssignSlots", Message: fmt.Sprintf("giving %s %d slots", a.Peer.Name, a.Slots.Len()), Member: a.Peer.Name}
 }
 

@@ -63,7 +63,7 @@ func TestVolumeOfFormat1(t *testing.T) {
 		Password: node.Password{ID: "second", Hash: "HASH"}, Era: 2, Founder: true,
 	})
 	expect(t, "certificates", m.stored.Certificates, node.Certificates{
-		Issued:    pki.Issued{Authority: "print", Hosts: []string{"localhost"}, At: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)},
+		Issued:    pki.Issued{Source: "print", Hosts: []string{"localhost"}, At: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)},
 		Authority: "CA", Node: pki.Pair{Certificate: "NODE", Key: "NODE KEY"}, Agent: pki.Pair{Certificate: "AGENT", Key: "AGENT KEY"},
 	})
 	expect(t, "proven config", m.stored.Proven, map[string]string{"a.b": "3"})

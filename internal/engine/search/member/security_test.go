@@ -21,15 +21,13 @@ import (
 
 func certified(t *testing.T, dialect *node.Dialect) *setup {
 	t.Helper()
-	pair, err := pki.NewAuthority("logs", time.Now())
-	must(t, err)
-	authority, err := pki.Open(pair)
+	authority, err := pki.NewAuthority("logs", time.Now(), time.Hour)
 	must(t, err)
 	s := sampleSetup(dialect, true)
-	s.certificates.Authority = pair.Certificate
-	s.certificates.Node, err = authority.Issue("m-0", node.NodeUnit, []string{"127.0.0.1"}, time.Now())
+	s.certificates.Authority = authority.Certificate
+	s.certificates.Node, err = authority.Issue("m-0", node.NodeUnit, []string{"127.0.0.1"}, time.Now(), time.Now().Add(time.Hour))
 	must(t, err)
-	s.certificates.Agent, err = authority.Issue(node.AgentName, node.AgentUnit, nil, time.Now())
+	s.certificates.Agent, err = authority.Issue(node.AgentName, node.AgentUnit, nil, time.Now(), time.Now().Add(time.Hour))
 	must(t, err)
 	return s
 }

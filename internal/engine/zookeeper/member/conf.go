@@ -65,8 +65,12 @@ func parseMembership(entries map[string]string) (membership peer.Membership) {
 	return membership
 }
 
-func formatServer(id peer.ID, host string, seat peer.Seat) string {
-	return fmt.Sprintf("server.%d=%s:%d:%d:%s;0.0.0.0:%d", id, host, peer.QuorumPort, peer.ElectionPort, seat, peer.Port)
+func formatServer(id peer.ID, host string, seat peer.Seat, secure bool) string {
+	plain := "0.0.0.0"
+	if secure {
+		plain = "127.0.0.1"
+	}
+	return fmt.Sprintf("server.%d=%s:%d:%d:%s;%s:%d", id, host, peer.QuorumPort, peer.ElectionPort, seat, plain, peer.Port)
 }
 
 // writeConfig replaces the server's files, the pointer last. The server must not be running.

@@ -34,5 +34,5 @@ func peerIdentity(key channel.Key) (pki.Pair, error) {
 	if err != nil {
 		return pki.Pair{}, err
 	}
-	return pki.Encode(signed, signer)
+	return pki.Encode(signer, signed)
 }

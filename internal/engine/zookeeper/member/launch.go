@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"drover.dev/drover/internal/agent/channel"
+	"drover.dev/drover/internal/engine/zookeeper/peer"
 )
 
 const (
@@ -21,10 +22,10 @@ const (
 
 // launch is how the Java process is set up, beyond what is kept on the volume.
 type launch struct {
-	runDir      string
-	key         channel.Key
-	memoryLimit int64
-	votesEmpty  bool
+	runDir             string
+	key                channel.Key
+	memoryLimit        int64
+	votesEmpty, secure bool
 }
 
 // settings returns the user's config over Drover's defaults, and under what Drover owns.
@@ -53,6 +54,13 @@ func (l launch) settings(user map[string]string) map[string]string {
 		"sslQuorum": "true", "ssl.quorum.hostnameVerification": "false", "ssl.quorum.clientHostnameVerification": "false",
 		"ssl.quorum.keyStore.location": filepath.Join(l.runDir, keyFile), "ssl.quorum.trustStore.location": filepath.Join(l.runDir, trustFile),
 	})
+	if l.secure {
+		maps.Copy(settings, map[string]string{
+			"secureClientPort": strconv.Itoa(peer.SecurePort), "serverCnxnFactory": "org.apache.zookeeper.server.NettyServerCnxnFactory",
+			"ssl.keyStore.location": filepath.Join(l.runDir, clientsDir, keyFile), "ssl.trustStore.location": filepath.Join(l.runDir, trustFile),
+			"ssl.clientAuth": "none", "client.certReload": "true",
+		})
+	}
 	return settings
 }
 
@@ -65,8 +73,8 @@ const (
 	loggingFile  = "logback.xml"
 )
 
-// chattyLogger would note each of the agent's looks.
-const chattyLogger = "org.apache.zookeeper.server.NIOServerCnxn"
+// These loggers would note each of the agent's looks.
+const chattyLogger, chattySecureLogger = "org.apache.zookeeper.server.NIOServerCnxn", "org.apache.zookeeper.server.NettyServerCnxn"
 
 // logging replaces the image's file, which lies in the folder that ZOOCFGDIR no longer names.
 const logging = `<configuration>
@@ -74,6 +82,7 @@ const logging = `<configuration>
     <encoder><pattern>%d{ISO8601} %-5p [%t] %c{0}: %m%n</pattern></encoder>
   </appender>
   <logger name="` + chattyLogger + `" level="WARN"/>
+  <logger name="` + chattySecureLogger + `" level="WARN"/>
   <root level="INFO"><appender-ref ref="out"/></root>
 </configuration>
 `
@@ -104,6 +113,7 @@ func (l launch) environment(confDir string) []string {
 		"-XX:+ExitOnOutOfMemoryError", "-XX:-HeapDumpOnOutOfMemoryError", "-XX:-UsePerfData", "-Djava.io.tmpdir=" + l.runDir,
 		"-Djdk.net.hosts.file=" + in(hostsFile), "-Djava.security.properties=" + in(securityFile),
 		"-Dlogback.configurationFile=" + in(loggingFile), "-Dorg.slf4j.simpleLogger.log." + chattyLogger + "=warn",
+		"-Dorg.slf4j.simpleLogger.log." + chattySecureLogger + "=warn",
 		os.Getenv("SERVER_JVMFLAGS"),
 	}
 	environment := []string{"ZOOCFGDIR=" + confDir, "ZOO_LOG_DIR=" + l.runDir, "JMXDISABLE=true", "SERVER_JVMFLAGS=" + strings.Join(flags, " ")}

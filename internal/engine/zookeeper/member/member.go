@@ -15,6 +15,7 @@ import (
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/engine/zookeeper/peer"
+	"drover.dev/drover/internal/pki"
 )
 
 // Member runs one server.
@@ -26,10 +27,12 @@ type Member struct {
 	disk       disk
 	directory  *directory
 	storedOn   agent.Note[stored]
+	identityOn agent.Note[pki.Identity]
 
 	// mu guards what follows, and is never held while waiting for the server or a peer.
 	mu         sync.Mutex
 	stored     *stored
+	identity   *pki.Identity
 	configured chan struct{}
 	trial      agent.Trial
 	run        *run
@@ -51,6 +54,7 @@ type run struct {
 	// founding is the epoch of the Founding that this start acts on, if any.
 	founding int64
 	served   bool
+	shown    shown
 
 	report     report
 	silence    error
@@ -69,9 +73,12 @@ func New(host agent.Host) (agent.Member, error) {
 	}
 	m := &Member{
 		host: host, id: peer.ID(ordinal + 1), namePrefix: prefix, disk: disk{root: host.DataDir},
-		storedOn: agent.NoteOn[stored](host, "settings"), configured: make(chan struct{}),
+		storedOn: agent.NoteOn[stored](host, "settings"), identityOn: agent.NoteOn[pki.Identity](host, "certificate"), configured: make(chan struct{}),
 	}
 	if m.stored, err = m.storedOn.Read(); err != nil {
+		return nil, err
+	}
+	if m.identity, err = m.identityOn.Read(); err != nil {
 		return nil, err
 	}
 	if m.stored != nil {
@@ -97,6 +104,7 @@ func (m *Member) Run(ctx context.Context) error {
 // Register adds the verbs of a ZooKeeper agent.
 func (m *Member) Register(server *channel.Server) {
 	channel.HandleAction(server, peer.Configure, m.configure)
+	channel.HandleAction(server, peer.Certify, m.certify)
 	channel.HandleAction(server, peer.Locate, m.directory.learn)
 	channel.Handle(server, peer.Greet, m.directory.answerGreeting)
 	channel.HandleAction(server, peer.Found, m.found)
@@ -138,6 +146,7 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 		facts.Running = m.run != nil
 		facts.NeedsRestart = m.run != nil && !maps.Equal(m.run.config, m.configToStart())
 	}
+	m.describeCertificate(&facts)
 	return json.Marshal(facts)
 }
 

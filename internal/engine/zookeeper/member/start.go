@@ -35,10 +35,10 @@ func (m *Member) Command(ctx context.Context) (*exec.Cmd, error) {
 		}
 	}
 
-	launch := launch{runDir: m.host.RunDir, key: m.host.Key, memoryLimit: agent.MemoryLimit(), votesEmpty: start.VotesEmpty}
+	launch := launch{runDir: m.host.RunDir, key: m.host.Key, memoryLimit: agent.MemoryLimit(), votesEmpty: start.VotesEmpty, secure: m.stored.Settings.TLS}
 	err = errors.Join(
 		m.disk.writeConfig(m.id, launch.settings(next.config), start.Membership, m.serverLine),
-		m.directory.publish(m.stored.Settings), launch.writeFiles(),
+		m.directory.publish(m.stored.Settings), launch.writeFiles(), m.writeCertificate(),
 	)
 	if err != nil {
 		return nil, err
@@ -51,7 +51,7 @@ func (m *Member) Command(ctx context.Context) (*exec.Cmd, error) {
 
 // serverLine is a server's entry in a membership. It needs mu.
 func (m *Member) serverLine(id peer.ID, seat peer.Seat) string {
-	return formatServer(id, hostName(m.podName(id), m.stored.Settings), seat)
+	return formatServer(id, hostName(m.podName(id), m.stored.Settings), seat, m.stored.Settings.TLS)
 }
 
 // Complaint picks the cause of an exit from the server's output.

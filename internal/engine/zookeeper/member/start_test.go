@@ -77,7 +77,7 @@ func TestAFounderVotesEmptyAfterACrashButNotAfterItHasLed(t *testing.T) {
 
 func TestAProposalIsDroppedOnlyOnceALaterLeaderHasServedWithoutIt(t *testing.T) {
 	m := memberOn(t, t.TempDir())
-	must(t, agent.EnsureFile(filepath.Join(m.disk.confDir(), proposedFile), []byte(formatServer(2, "host", peer.Voter)+"\nversion=700000005\n")))
+	must(t, agent.EnsureFile(filepath.Join(m.disk.confDir(), proposedFile), []byte(formatServer(2, "host", peer.Voter, false)+"\nversion=700000005\n")))
 	for _, c := range []struct{ epoch, want int64 }{{0, 0x700000005}, {7, 0x700000005}, {8, 0}} {
 		must(t, m.configure(t.Context(), peer.Settings{Seed: seed, Epoch: c.epoch}))
 		start(t, m)

@@ -41,6 +41,8 @@ func (m *Member) watch(ctx context.Context) {
 		interval := steadyInterval
 		if seen, _ := m.look(ctx); seen.mode == peer.NotServing {
 			interval = eagerInterval
+		} else {
+			m.lookAtCertificate(ctx)
 		}
 		select {
 		case <-ctx.Done():

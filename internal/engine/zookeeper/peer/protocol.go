@@ -8,11 +8,13 @@ import (
 	"cmp"
 
 	"drover.dev/drover/internal/agent/protocol"
+	"drover.dev/drover/internal/pki"
 )
 
 // Ports of the server.
 const (
 	Port         = 2181
+	SecurePort   = 2281
 	QuorumPort   = 2888
 	ElectionPort = 3888
 )
@@ -21,6 +23,8 @@ const (
 const (
 	// Configure stores settings. The first ones let the server start.
 	Configure protocol.Verb[Settings, protocol.Nothing] = "zookeeper/configure"
+	// Certify stores the certificate for clients.
+	Certify protocol.Verb[pki.Identity, protocol.Nothing] = "zookeeper/certify"
 	// Locate tells an agent where peers are.
 	Locate protocol.Verb[Addresses, protocol.Nothing] = "zookeeper/locate"
 	// Greet is how an agent tells a peer its own address, and learns who answered.
@@ -39,6 +43,8 @@ type Settings struct {
 	// Namespace and Subdomain complete the names of peers.
 	Namespace string `json:"namespace"`
 	Subdomain string `json:"subdomain"`
+	// TLS keeps the plain port to the agent.
+	TLS bool `json:"tls,omitempty"`
 	// Seed is a committed membership, for a server that has none on its disk or an older one.
 	Seed Membership `json:"seed"`
 	// Epoch, unless 0, is that of a leader which served with Seed.
@@ -106,6 +112,11 @@ type Facts struct {
 	Rejected     string    `json:"rejected,omitempty"`
 	NeedsRestart bool      `json:"needsRestart,omitempty"`
 	Addresses    Addresses `json:"addresses,omitempty"`
+	// Certificate is the one that the agent has, and Reloading means that the server does not show it to clients yet.
+	Certificate pki.Issued `json:"certificate,omitzero"`
+	Reloading   bool       `json:"reloading,omitempty"`
+	// Expired means that the one which it shows has.
+	Expired bool `json:"expired,omitempty"`
 
 	Running bool `json:"running,omitempty"`
 	// Silence says why the server gave no answer.

@@ -7,6 +7,7 @@ import (
 	"drover.dev/drover/internal/engine/zookeeper/peer"
 	"drover.dev/drover/internal/engine/zookeeper/step"
 	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/pki"
 )
 
 // Group is the one group of an ensemble. Its lowest ordinals vote, and the rest observe.
@@ -17,6 +18,8 @@ type Wish struct {
 	Voters               int
 	Config               map[string]string
 	Namespace, Subdomain string
+	// Certificate describes the one that a member would get now. It is nil when clients use no TLS.
+	Certificate func(*lifecycle.Member) pki.Issued
 }
 
 // memory is the engine's part of the record.

@@ -52,6 +52,8 @@ func (e *Ensemble) whyUnready(m *member) *lifecycle.Hold {
 		return unready("it is looking for a leader, or syncing with one")
 	case m.mode() == peer.Leading && m != e.leader:
 		return unready("it leads too few voters")
+	case m.seen.Expired:
+		return unready("its certificate has expired")
 	case m.astray:
 		return unready("it follows another leader than %s", e.leader.Name)
 	case e.seat(m.id) == peer.NoSeat:

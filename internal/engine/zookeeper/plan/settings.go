@@ -36,6 +36,13 @@ func (e *Ensemble) configure(plan *lifecycle.Plan) {
 		if m.seen == nil {
 			continue
 		}
+		if e.wish.Certificate != nil {
+			if wanted := e.wish.Certificate(m.Member); m.seen.Certificate.Outdated(wanted) {
+				plan.Do(step.Certify{Target: m.target(), Wanted: wanted})
+			} else if m.seen.Reloading {
+				plan.Hold(v1.ReasonConfiguring, "%s does not show its new certificate yet", m.Name)
+			}
+		}
 		if what := e.difference(m); what != "" {
 			plan.Do(step.Configure{Target: m.target(), Settings: e.settings(), What: what})
 			plan.Hold(v1.ReasonConfiguring, "giving members %s", what)
@@ -46,7 +53,7 @@ func (e *Ensemble) configure(plan *lifecycle.Plan) {
 }
 
 func (e *Ensemble) settings() peer.Settings {
-	settings := peer.Settings{Config: e.wish.Config, Namespace: e.wish.Namespace, Subdomain: e.wish.Subdomain, Seed: e.memory.Committed}
+	settings := peer.Settings{Config: e.wish.Config, Namespace: e.wish.Namespace, Subdomain: e.wish.Subdomain, Seed: e.memory.Committed, TLS: e.wish.Certificate != nil}
 	if e.leader != nil {
 		settings.Fallback, settings.Epoch = e.leader.seen.InForce, e.leader.seen.Position.Epoch
 	}

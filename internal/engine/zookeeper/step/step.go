@@ -8,6 +8,7 @@ import (
 
 	"drover.dev/drover/internal/engine/zookeeper/peer"
 	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/pki"
 )
 
 // Target is a member as it was observed.
@@ -15,6 +16,7 @@ type Target struct{ Name, IP string }
 
 // Fleet reaches the agents of one ensemble.
 type Fleet interface {
+	Certify(ctx context.Context, target Target, wanted pki.Issued) error
 	Configure(ctx context.Context, target Target, settings peer.Settings) error
 	Locate(ctx context.Context, target Target, addresses peer.Addresses) error
 	Found(ctx context.Context, target Target, founding peer.Founding) error
@@ -95,4 +97,20 @@ func (r Reconfigure) About() lifecycle.About {
 // Run does the step. The leader refuses it if the membership has changed since, or the new one would have no quorum.
 func (r Reconfigure) Run(ctx context.Context, fleet Fleet) error {
 	return fleet.Reconfigure(ctx, r.Leader, r.Change)
+}
+
+// Certify gives an agent the certificate for clients.
+type Certify struct {
+	Target Target
+	Wanted pki.Issued
+}
+
+// About describes the step.
+func (c Certify) About() lifecycle.About {
+	return lifecycle.About{Reason: "IssueCertificate", Message: "giving " + c.Target.Name + " a certificate", Member: c.Target.Name}
+}
+
+// Run does the step.
+func (c Certify) Run(ctx context.Context, fleet Fleet) error {
+	return fleet.Certify(ctx, c.Target, c.Wanted)
 }

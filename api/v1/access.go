@@ -1,0 +1,78 @@
+package v1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Auth says how clients log in.
+// +kubebuilder:validation:XValidation:rule="!(has(self.secretName) && has(self.disabled) && self.disabled)",message="give secretName or disabled, not both"
+type Auth struct {
+	// SecretName is a Secret in this namespace with the key "password". One is generated when absent.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
+	// +optional
+	SecretName string `json:"secretName,omitempty"`
+
+	// Disabled lets clients in without a password.
+	// +optional
+	Disabled bool `json:"disabled,omitempty"`
+}
+
+// RedisAuth says how clients log in as the user "default", and how all passwords change.
+type RedisAuth struct {
+	Auth `json:",inline"`
+
+	// Overlap is how long a replaced password goes on working once the new one does. It is 15m when absent.
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration such as 15m or 24h"
+	// +optional
+	Overlap *metav1.Duration `json:"overlap,omitempty"`
+}
+
+// RedisUser is one more user that clients can log in as.
+type RedisUser struct {
+	// Name is the user's. "default" and names that start with "drover" are taken.
+	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9][-A-Za-z0-9_.@]*$`
+	// +kubebuilder:validation:XValidation:rule="self != 'default' && !self.startsWith('drover')",message="default and names that start with drover are taken"
+	Name string `json:"name"`
+
+	// SecretName is a Secret in this namespace with the key "password".
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
+	SecretName string `json:"secretName"`
+
+	// Rules are Redis ACL rules, such as "~orders:* +@read". They cannot set a password.
+	// +kubebuilder:validation:MaxLength=4096
+	Rules string `json:"rules"`
+}
+
+// TLS says whether clients use TLS, and with which certificate.
+// +kubebuilder:validation:XValidation:rule="has(self.enabled) && self.enabled || !has(self.secretName) && !has(self.lifetime)",message="secretName and lifetime need enabled: true"
+// +kubebuilder:validation:XValidation:rule="!(has(self.secretName) && has(self.lifetime))",message="lifetime is for Drover's own certificates; give it or secretName, not both"
+type TLS struct {
+	// Enabled cannot change once the cluster exists.
+	// +optional
+	Enabled bool `json:"enabled,omitempty"`
+
+	// SecretName is a Secret in this namespace with tls.crt, tls.key and ca.crt.
+	// Drover issues and renews its own certificates when absent.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
+	// +optional
+	SecretName string `json:"secretName,omitempty"`
+
+	// Lifetime is that of Drover's own certificates, which are renewed halfway. Their authority lasts five times as long.
+	// It is 8760h when absent.
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1m') && duration(self) <= duration('87600h')",message="must be a duration from 1m to 87600h"
+	// +optional
+	Lifetime *metav1.Duration `json:"lifetime,omitempty"`
+}
+
+// NetworkPolicy asks for a NetworkPolicy of the cluster's own.
+type NetworkPolicy struct {
+	// Enabled keeps the ports of peers and agents to the cluster and the operator. Client ports stay open to all.
+	// +optional
+	Enabled bool `json:"enabled,omitempty"`
+}

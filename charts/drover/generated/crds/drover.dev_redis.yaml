@@ -1,0 +1,513 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: redis.drover.dev
+spec:
+  group: drover.dev
+  names:
+    categories:
+    - drover
+    kind: Redis
+    listKind: RedisList
+    plural: redis
+    shortNames:
+    - dredis
+    singular: redis
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Available")].status
+      name: Available
+      type: string
+    - description: Members and Sentinels that are ready
+      jsonPath: .status.readyMembers
+      name: Members
+      type: integer
+    - jsonPath: .status.primary
+      name: Primary
+      type: string
+    - jsonPath: .status.version
+      name: Version
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: Redis is one Redis or Valkey server, or a primary with replicas
+          and perhaps Sentinels.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec is the Redis that you want.
+            properties:
+              auth:
+                description: Auth says how clients log in.
+                properties:
+                  disabled:
+                    description: Disabled lets clients in without a password.
+                    type: boolean
+                  overlap:
+                    description: Overlap is how long a replaced password goes on working
+                      once the new one does. It is 15m when absent.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration such as 15m or 24h
+                      rule: duration(self) >= duration('0s')
+                  secretName:
+                    description: SecretName is a Secret in this namespace with the
+                      key "password". One is generated when absent.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: give secretName or disabled, not both
+                  rule: '!(has(self.secretName) && has(self.disabled) && self.disabled)'
+              config:
+                additionalProperties:
+                  x-kubernetes-preserve-unknown-fields: true
+                description: |-
+                  Config holds engine settings: strings, numbers, booleans or lists of them.
+                  Settings that Drover owns are refused by name.
+                maxProperties: 256
+                type: object
+              deletionPolicy:
+                default: Retain
+                description: |-
+                  DeletionPolicy says what happens to volumes and passwords when the cluster is deleted.
+                  After Retain, applying the manifest again revives the cluster with its data.
+                enum:
+                - Retain
+                - Delete
+                type: string
+              distribution:
+                default: Redis
+                description: 'Distribution picks the server: Redis from 7.0, or Valkey
+                  from 7.2.'
+                enum:
+                - Redis
+                - Valkey
+                type: string
+              expose:
+                description: Expose gives the Services outside addresses. With Sentinel
+                  every pod gets one, which Sentinels then give to clients.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: Annotations go on every exposed Service.
+                    maxProperties: 64
+                    type: object
+                  type:
+                    description: Type of the Services.
+                    enum:
+                    - NodePort
+                    - LoadBalancer
+                    type: string
+                required:
+                - type
+                type: object
+              image:
+                description: Image is a whole image reference, used in place of the
+                  chart's repository and version.
+                maxLength: 512
+                pattern: ^\S*$
+                type: string
+              members:
+                default: 1
+                description: 'Members counts the pods that hold the data: the primary
+                  and its replicas.'
+                format: int32
+                maximum: 16
+                minimum: 1
+                type: integer
+              networkPolicy:
+                description: NetworkPolicy closes the cluster's inner ports to other
+                  pods.
+                properties:
+                  enabled:
+                    description: Enabled keeps the ports of peers and agents to the
+                      cluster and the operator. Client ports stay open to all.
+                    type: boolean
+                type: object
+              paused:
+                description: Paused makes Drover observe and report, but change nothing.
+                type: boolean
+              podTemplate:
+                description: |-
+                  PodTemplate is merged over Drover's own. The engine's container is named "engine".
+                  Unknown fields, and changes to Drover's labels, command and mounts, are refused.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              resources:
+                description: Resources of the engine's container. Memory settings
+                  follow its memory limit.
+                properties:
+                  limits:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: ^([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                      x-kubernetes-int-or-string: true
+                    description: Limits are what the container may use at most.
+                    maxProperties: 8
+                    type: object
+                  requests:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: ^([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                      x-kubernetes-int-or-string: true
+                    description: Requests are what the scheduler reserves.
+                    maxProperties: 8
+                    type: object
+                type: object
+              sentinel:
+                description: Sentinel adds Sentinels, which then decide failovers.
+                  Without it, the operator does.
+                properties:
+                  members:
+                    default: 3
+                    description: Members counts the Sentinels. A failover takes a
+                      majority of them.
+                    format: int32
+                    maximum: 9
+                    minimum: 3
+                    type: integer
+                  podTemplate:
+                    description: PodTemplate is merged over the Redis's own podTemplate.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  resources:
+                    description: Resources of each Sentinel's container.
+                    properties:
+                      limits:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                          x-kubernetes-int-or-string: true
+                        description: Limits are what the container may use at most.
+                        maxProperties: 8
+                        type: object
+                      requests:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                          x-kubernetes-int-or-string: true
+                        description: Requests are what the scheduler reserves.
+                        maxProperties: 8
+                        type: object
+                    type: object
+                type: object
+              storage:
+                default: {}
+                description: Storage describes each member's volume.
+                properties:
+                  className:
+                    description: ClassName is the StorageClass; the default class
+                      when absent. It cannot change.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  ephemeral:
+                    description: |-
+                      Ephemeral keeps data only as long as the pod, and is standing consent to start empty
+                      when no copy survives. It cannot change.
+                    type: boolean
+                  size:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    default: 1Gi
+                    description: Size of each volume. It can grow where the storage
+                      class allows, and never shrinks.
+                    pattern: ^([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a positive quantity such as 10Gi
+                      rule: 'type(self) == int ? self > 0 : isQuantity(self) && quantity(self).isGreaterThan(quantity(''0''))'
+                type: object
+                x-kubernetes-validations:
+                - message: className cannot change
+                  rule: has(self.className) == has(oldSelf.className) && (!has(self.className)
+                    || self.className == oldSelf.className)
+                - message: ephemeral cannot change
+                  rule: (has(self.ephemeral) && self.ephemeral) == (has(oldSelf.ephemeral)
+                    && oldSelf.ephemeral)
+              tls:
+                description: TLS covers clients, replication, the cluster bus and
+                  Sentinel.
+                properties:
+                  enabled:
+                    description: Enabled cannot change once the cluster exists.
+                    type: boolean
+                  lifetime:
+                    description: |-
+                      Lifetime is that of Drover's own certificates, which are renewed halfway. Their authority lasts five times as long.
+                      It is 8760h when absent.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 1m to 87600h
+                      rule: duration(self) >= duration('1m') && duration(self) <=
+                        duration('87600h')
+                  secretName:
+                    description: |-
+                      SecretName is a Secret in this namespace with tls.crt, tls.key and ca.crt.
+                      Drover issues and renews its own certificates when absent.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: 'secretName and lifetime need enabled: true'
+                  rule: has(self.enabled) && self.enabled || !has(self.secretName)
+                    && !has(self.lifetime)
+                - message: lifetime is for Drover's own certificates; give it or secretName,
+                    not both
+                  rule: '!(has(self.secretName) && has(self.lifetime))'
+              users:
+                description: Users are further users, each with its own password and
+                  rules. Changes restart nothing.
+                items:
+                  description: RedisUser is one more user that clients can log in
+                    as.
+                  properties:
+                    name:
+                      description: Name is the user's. "default" and names that start
+                        with "drover" are taken.
+                      maxLength: 64
+                      pattern: ^[A-Za-z0-9][-A-Za-z0-9_.@]*$
+                      type: string
+                      x-kubernetes-validations:
+                      - message: default and names that start with drover are taken
+                        rule: self != 'default' && !self.startsWith('drover')
+                    rules:
+                      description: Rules are Redis ACL rules, such as "~orders:* +@read".
+                        They cannot set a password.
+                      maxLength: 4096
+                      type: string
+                    secretName:
+                      description: SecretName is a Secret in this namespace with the
+                        key "password".
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                      type: string
+                  required:
+                  - name
+                  - rules
+                  - secretName
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              version:
+                description: Version of the engine, as x.y.z. It picks the image tag
+                  and the upgrade rules.
+                maxLength: 16
+                type: string
+                x-kubernetes-validations:
+                - message: must be a version number such as 7.2.11
+                  rule: self.matches('^[0-9]{1,4}([.][0-9]{1,4}){1,2}$')
+            required:
+            - version
+            type: object
+            x-kubernetes-validations:
+            - message: version must have three parts, such as 7.2.11
+              rule: self.version.matches('^[0-9]+[.][0-9]+[.][0-9]+$')
+          status:
+            default: {}
+            description: Status is what Drover last saw.
+            properties:
+              binding:
+                description: Binding names the Secret that tells clients how to connect.
+                properties:
+                  name:
+                    description: Name of the Secret.
+                    type: string
+                required:
+                - name
+                type: object
+              conditions:
+                description: Conditions are Available, Ready, Reconciling and Stalled.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              dataLossToken:
+                description: DataLossToken is set while data is lost. It is the confirm
+                  value for AcceptDataLoss.
+                type: string
+              members:
+                description: Members lists every pod of the cluster.
+                items:
+                  description: MemberStatus describes one pod.
+                  properties:
+                    group:
+                      description: Group is the member's shard or node set.
+                      type: string
+                    message:
+                      description: Message says why the member is not ready, or what
+                        else is worth knowing.
+                      type: string
+                    name:
+                      description: Name of the pod.
+                      type: string
+                    node:
+                      description: Node that the pod is on.
+                      type: string
+                    ready:
+                      description: Ready is true when the member does its job.
+                      type: boolean
+                    replaceToken:
+                      description: ReplaceToken is the confirm value for ReplaceMember.
+                        It is tied to the member's present volume.
+                      type: string
+                    role:
+                      description: Role as the engine reports it, such as primary
+                        or replica. Absent when unknown.
+                      type: string
+                  required:
+                  - group
+                  - name
+                  - ready
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              observedGeneration:
+                default: -1
+                description: ObservedGeneration is the generation of the spec that
+                  this status describes.
+                format: int64
+                type: integer
+              primary:
+                description: Primary is the pod that takes writes. Absent when none
+                  is known to.
+                type: string
+              readyMembers:
+                description: ReadyMembers counts the entries of members that are ready.
+                format: int32
+                type: integer
+              replicas:
+                description: Replicas is the present value of the field that kubectl
+                  scale sets.
+                format: int32
+                type: integer
+              selector:
+                description: Selector matches the cluster's pods.
+                type: string
+              version:
+                description: Version is the lowest version that a running member reports.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: the name may have at most 40 characters
+          rule: size(self.metadata.name) <= 40
+        - message: the name must start with a letter and hold only lower-case letters,
+            digits and hyphens
+          rule: self.metadata.name.matches('^[a-z][-a-z0-9]*$')
+    served: true
+    storage: true
+    subresources:
+      scale:
+        labelSelectorPath: .status.selector
+        specReplicasPath: .spec.members
+        statusReplicasPath: .status.replicas
+      status: {}

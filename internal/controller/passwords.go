@@ -1,0 +1,78 @@
+package controller
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/engine"
+	"drover.dev/drover/internal/logins"
+)
+
+// Entries of the keys Secret.
+const (
+	passwordKey = "password"
+	loginsKey   = "logins.json"
+)
+
+// settlePasswords brings the passwords in keys up to date. The user's are copied, so that the cluster still heals when their Secret is gone.
+func (p *pass) settlePasswords(ctx context.Context, access *engine.Access, keys map[string][]byte) error {
+	if access.Auth == nil {
+		return nil
+	}
+	given, hashes := p.spec.given.passwords, map[string]string{}
+	if !access.Auth.Disabled {
+		if password := given[logins.DefaultUser]; password != nil && !p.desired.Paused {
+			keys[passwordKey] = password
+		}
+		if len(keys[passwordKey]) == 0 {
+			// Clients keep working when the keys were deleted, but the binding still has the password.
+			if keys[passwordKey] = p.publishedPassword(ctx); len(keys[passwordKey]) == 0 {
+				keys[passwordKey] = []byte(rand.Text())
+			}
+		}
+		p.site.Password, hashes[logins.DefaultUser] = string(keys[passwordKey]), logins.Hash(keys[passwordKey])
+	}
+	if access.Overlap == nil {
+		return nil
+	}
+
+	book, err := logins.Parse(keys[loginsKey])
+	if err != nil {
+		return fmt.Errorf("%s in Secret %s cannot be used; remove that key: %w", loginsKey, p.site.KeysName(), err)
+	}
+	for user := range access.Users {
+		if hashes[user] = ""; given[user] != nil {
+			hashes[user] = logins.Hash(given[user])
+		}
+	}
+	if !p.desired.Paused || len(book.Users) == 0 {
+		if until := time.Now().Add(*access.Overlap).UTC(); bytes.Equal(p.loginsHeld, keys[loginsKey]) {
+			for _, user := range book.Settle(until) {
+				p.announce(ctx, corev1.EventTypeNormal, "RotatePassword", fmt.Sprintf("the new password of %s works, and the old one ends at %s", user, until.Format(time.RFC3339)))
+			}
+		}
+		book.Update(hashes, time.Now())
+	}
+	// The binding must never hold a password that members would refuse.
+	if published := p.publishedPassword(ctx); book.Outgoing(logins.DefaultUser, logins.Hash(published)) {
+		p.site.Password = string(published)
+	}
+	keys[loginsKey], err = json.Marshal(book)
+	p.site.Logins, p.loginsSent = book.Hashes(), keys[loginsKey]
+	return err
+}
+
+func (p *pass) publishedPassword(ctx context.Context) []byte {
+	var binding corev1.Secret
+	if p.cache.Get(ctx, p.name(p.site.BaseName()), &binding) != nil || binding.Labels[v1.LabelClusterID] != p.site.ClusterID {
+		return nil
+	}
+	return binding.Data[passwordKey]
+}

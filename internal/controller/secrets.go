@@ -1,0 +1,90 @@
+package controller
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/engine"
+	"drover.dev/drover/internal/logins"
+	"drover.dev/drover/internal/pki"
+)
+
+// secretsAge is how soon an edit of a user's Secret is noticed. Watching them would mean caching every Secret.
+const secretsAge = 5 * time.Second
+
+// givenSecrets is what the Secrets that a spec names held when they were last read. What could not be used is absent.
+type givenSecrets struct {
+	// passwords are keyed by user.
+	passwords   map[string][]byte
+	certificate *pki.Given
+	// fault is the first thing wrong with them.
+	fault   error
+	renewAt time.Time
+}
+
+// loadSecrets reads all that the spec names, so that one bad Secret does not hold back an edit of another.
+func (p *pass) loadSecrets(ctx context.Context, spec *checkedSpec) error {
+	if time.Now().Before(spec.given.renewAt) {
+		return spec.given.fault
+	}
+	access := spec.Access(&p.site)
+	given := givenSecrets{passwords: map[string][]byte{}, renewAt: time.Now().Add(secretsAge)}
+	readPassword := func(user, field, name string) {
+		data, err := p.readSecret(ctx, field, name, passwordKey)
+		given.passwords[user], given.fault = data[passwordKey], cmp.Or(given.fault, err)
+	}
+	if access.Auth != nil && access.Auth.SecretName != "" {
+		readPassword(logins.DefaultUser, "auth.secretName", access.Auth.SecretName)
+	}
+	for _, user := range slices.Sorted(maps.Keys(access.Users)) {
+		readPassword(user, "users: "+user, access.Users[user])
+	}
+	if access.TLS.SecretName != "" {
+		certificate, err := p.readCertificate(ctx, &access)
+		given.certificate, given.fault = certificate, cmp.Or(given.fault, err)
+	}
+	if given.fault != nil {
+		given.renewAt = time.Now().Add(watchfully)
+	}
+	spec.given = given
+	return given.fault
+}
+
+func (p *pass) readCertificate(ctx context.Context, access *engine.Access) (*pki.Given, error) {
+	name := access.TLS.SecretName
+	data, err := p.readSecret(ctx, "tls.secretName", name, corev1.TLSCertKey, corev1.TLSPrivateKeyKey, authorityCertificate)
+	if err != nil {
+		return nil, err
+	}
+	given, err := pki.ParseGiven(data[corev1.TLSCertKey], data[corev1.TLSPrivateKeyKey], data[authorityCertificate])
+	if err == nil {
+		err = given.Check(access.Hosts, access.Mutual, time.Now())
+	}
+	if err != nil {
+		return nil, blocked(v1.ReasonCertificateRejected, "tls.secretName: Secret %s is not rolled out: %v", name, err)
+	}
+	return given, nil
+}
+
+func (p *pass) readSecret(ctx context.Context, field, name string, keys ...string) (map[string][]byte, error) {
+	var secret corev1.Secret
+	if err := p.live.Get(ctx, p.name(name), &secret); apierrors.IsNotFound(err) {
+		return nil, blocked(v1.ReasonSecretMissing, "%s: there is no Secret %s in this namespace", field, name)
+	} else if err != nil {
+		return nil, fmt.Errorf("read Secret %s: %w", name, err)
+	}
+	for _, key := range keys {
+		if len(secret.Data[key]) == 0 {
+			return nil, blocked(v1.ReasonSecretMissing, "%s: Secret %s has no key %q, or it is empty", field, name, key)
+		}
+	}
+	return secret.Data, nil
+}

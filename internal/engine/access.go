@@ -1,0 +1,69 @@
+package engine
+
+import (
+	"encoding/json"
+	"errors"
+	"time"
+
+	networkingv1 "k8s.io/api/networking/v1"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/workload"
+)
+
+// Access is what a spec says about who may reach the cluster, and how. Its zero value needs no credentials.
+type Access struct {
+	// Auth is nil for an engine that has no password.
+	Auth *v1.Auth
+	// Overlap is nil for an engine whose users cannot hold two passwords.
+	Overlap *time.Duration
+	// Users names the Secret of each further user.
+	Users map[string]string
+	TLS   v1.TLS
+	// Hosts are the names that a user's certificate must cover. Mutual means that members also show it as clients.
+	Hosts  []string
+	Mutual bool
+}
+
+// RefuseTLSChange refuses to turn TLS on or off for a cluster that has members.
+func RefuseTLSChange(record *lifecycle.Record, wanted v1.TLS) error {
+	var accepted struct {
+		TLS v1.TLS `json:"tls"`
+	}
+	if len(record.Groups) == 0 || json.Unmarshal(record.Spec, &accepted) != nil || accepted.TLS.Enabled == wanted.Enabled {
+		return nil
+	}
+	return errors.New("tls.enabled: it cannot change once the cluster exists, since every client and member would have to switch in the same moment; " +
+		"create another cluster and move the data")
+}
+
+// OptionalPolicy is the cluster's NetworkPolicy if the spec asks for one, and else nil.
+func (s *Site) OptionalPolicy(wanted v1.NetworkPolicy, clientPorts ...int32) *networkingv1.NetworkPolicy {
+	if !wanted.Enabled {
+		return nil
+	}
+	return s.Policy(s.OperatorNamespace, clientPorts...)
+}
+
+// ServiceHosts are the names by which pods reach one of the cluster's Services.
+func (s *Site) ServiceHosts(service string) []string {
+	return []string{s.Host(service), service + "." + s.Namespace + ".svc", service + "." + s.Namespace, service}
+}
+
+// MemberHosts are the names of the client Service and of one pod.
+func (s *Site) MemberHosts(member string) []string {
+	return append(s.ServiceHosts(s.BaseName()), s.Host(member+"."+s.MembersName()), "localhost", "127.0.0.1")
+}
+
+// OutsideHosts are the addresses of one of the cluster's Services that are no name of it, as far as they lead to the member.
+func (s *Site) OutsideHosts(service string, member *lifecycle.Member) (hosts []string) {
+	found := s.Services[service]
+	if found == nil {
+		return nil
+	}
+	if outside, _ := workload.OutsideAddress(found, member); outside != "" {
+		hosts = append(hosts, outside)
+	}
+	return append(hosts, found.Spec.ClusterIPs...)
+}

@@ -1,0 +1,134 @@
+package member
+
+import (
+	"context"
+	"log/slog"
+	"net/netip"
+	"os"
+	"strconv"
+
+	"github.com/redis/go-redis/v9"
+
+	"drover.dev/drover/internal/agent/channel"
+	"drover.dev/drover/internal/engine/redis/dial"
+	"drover.dev/drover/internal/engine/redis/node"
+)
+
+const nodesFile = "nodes.conf"
+
+// bus is the topology of a RedisCluster, whose servers keep it among themselves.
+type bus struct {
+	*Member
+	forwarder forwarder
+}
+
+func (*bus) register(*channel.Server)                    {}
+func (*bus) keep(context.Context)                        {}
+func (*bus) roster() *node.Roster                        { return nil }
+func (*bus) stepDown(context.Context, *node.Entry) error { return nil }
+func (*bus) clientsFollow() bool                         { return true }
+
+func (b *bus) prepare(anew bool) error {
+	if !anew {
+		return nil
+	}
+	return os.RemoveAll(b.dataPath(nodesFile))
+}
+
+func (b *bus) lines() [][]string {
+	lines := [][]string{
+		{"cluster-enabled", "yes"},
+		{"cluster-config-file", nodesFile},
+		{"cluster-port", strconv.Itoa(node.BusPort)},
+		{"cluster-announce-ip", b.host.IP},
+		{"cluster-allow-replica-migration", "no"},
+		{"replica-announce-ip", b.host.IP},
+	}
+	if b.stored.Settings.TLS {
+		lines = append(lines, []string{"tls-cluster", "yes"})
+	}
+	return lines
+}
+
+// saved reads nodes.conf, which holds pod IPs also where the server shows clients other addresses.
+func (b *bus) saved() (node.View, error) {
+	text, err := os.ReadFile(b.dataPath(nodesFile))
+	if err != nil {
+		return nil, err
+	}
+	return node.ParseView(string(text))
+}
+
+func (b *bus) current(ctx context.Context) (node.View, error) { return dial.View(ctx, b.server) }
+
+func (*bus) inquire(ctx context.Context, pipe redis.Pipeliner, withNodes bool) func() (state, nodes string) {
+	state, nodes := pipe.ClusterInfo(ctx), redis.NewStringCmd(ctx)
+	if withNodes {
+		nodes = pipe.ClusterNodes(ctx)
+	}
+	return func() (string, string) { return state.Val(), nodes.Val() }
+}
+
+func (b *bus) align(ctx context.Context, _ *run, now *outlook) (map[string]string, error) {
+	wanted := announced(now.settings.Announce, &now.info, now.settings.TLS)
+	wanted["cluster-replica-no-failover"] = yesNo(now.settings.Standby || now.self.Barred)
+	if now.info.HasClientAddress() {
+		return wanted, nil
+	}
+	return wanted, b.forwarder.listenOn(ctx, now.settings.Announce.Port)
+}
+
+// announced returns the settings that give clients, but not peers, the outside address.
+func announced(to node.Announce, server *node.Info, secure bool) map[string]string {
+	port, portName := strconv.Itoa(to.Port), "port"
+	if secure {
+		portName = "tls-port"
+	}
+	config := map[string]string{"cluster-announce-" + portName: port, "cluster-announce-hostname": to.Host, "cluster-preferred-endpoint-type": "ip"}
+	if to.Redirect {
+		config["cluster-preferred-endpoint-type"] = "hostname"
+	}
+	if server.HasClientAddress() {
+		config["cluster-announce-"+portName], config["cluster-announce-client-"+portName] = "0", port
+		config["cluster-announce-client-ipv4"] = ""
+		if ip, err := netip.ParseAddr(to.Host); err == nil && ip.Is4() {
+			config["cluster-announce-client-ipv4"] = to.Host
+		}
+	}
+	return config
+}
+
+// mend helps a replica that has learnt its primary's new IP by gossip, after which the server goes on dialling the old one.
+func (b *bus) mend(ctx context.Context, info *node.Info) {
+	b.mu.Lock()
+	primary := b.view.Find(b.view.Self().Follows)
+	b.mu.Unlock()
+	if !info.Replica || info.Loading || primary == nil || primary.IP == "" || primary.IP == info.PrimaryIP || primary.Slots.Empty() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	// The file may be a moment behind, and must not send the replica back to a primary that it has left.
+	if view, err := b.current(ctx); err == nil && view.Self().Follows == primary.ID {
+		slog.Info("following the primary to its new address", "ip", primary.IP, "error", b.server.ClusterReplicate(ctx, primary.ID).Err())
+	}
+}
+
+func (b *bus) promote(ctx context.Context) error {
+	return b.server.Do(ctx, "CLUSTER", "FAILOVER", "TAKEOVER").Err()
+}
+
+// yieldTo has the heir stand for election. The servers would not do that by themselves, since this one is alive again.
+func (b *bus) yieldTo(ctx context.Context, heir *node.Entry) {
+	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
+	defer cancel()
+	var trust string
+	b.update(func() {
+		if b.identity != nil {
+			trust = b.identity.Trust
+		}
+	})
+	client := dial.Address(heir.IP, node.Port, node.AdminUser, b.host.Key.Password(node.AdminUser), trust)
+	defer func() { _ = client.Close() }()
+	slog.Info("yielding to a replica that may be ahead", "ip", heir.IP, "error", client.Do(ctx, "CLUSTER", "FAILOVER", "FORCE").Err())
+}

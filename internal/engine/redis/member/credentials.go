@@ -1,0 +1,77 @@
+package member
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"drover.dev/drover/internal/engine/redis/access"
+	"drover.dev/drover/internal/engine/redis/node"
+	"drover.dev/drover/internal/logins"
+	"drover.dev/drover/internal/pki"
+)
+
+// certify stores a certificate, and has a running server use it.
+func (m *Member) certify(ctx context.Context, identity pki.Identity) error {
+	m.acting.Lock()
+	defer m.acting.Unlock()
+	if err := m.identityOn.Write(identity); err != nil {
+		return err
+	}
+	m.update(func() {
+		if m.identity = &identity; m.run != nil {
+			m.run.upToDate = false
+		}
+	})
+	m.host.Process.RetryNow()
+	return m.enforce(ctx)
+}
+
+// reloadCertificate leaves open connections as they are. It needs acting.
+func (m *Member) reloadCertificate(ctx context.Context, run *run) error {
+	if run.identity == m.identity {
+		return nil
+	}
+	files, err := access.WriteIdentity(m.identity, m.host.RunDir)
+	if err != nil {
+		return err
+	}
+	// Setting one makes the server read all.
+	if err := m.server.ConfigSet(ctx, files[0][0], files[0][1]).Err(); err != nil {
+		return fmt.Errorf("load the certificate: %w", err)
+	}
+	m.update(func() { run.identity = m.identity })
+	return nil
+}
+
+// admit gives the server the clients' users, and notes the rules that it takes. It needs acting.
+func (m *Member) admit(ctx context.Context, run *run, wanted node.Logins) error {
+	if run.users.Has(wanted) {
+		return nil
+	}
+	users, err := run.users.Apply(ctx, m.server, wanted, func(name string) (own, proven []string) {
+		if name == logins.DefaultUser {
+			return access.Everything, access.Everything
+		}
+		return wanted[name].Rules, m.stored.Rules[name]
+	})
+	if err != nil {
+		return err
+	}
+	next := *m.stored
+	next.Rules = map[string][]string{}
+	for name, login := range wanted {
+		if users.Rejected[name] != "" {
+			login.Rules = m.stored.Rules[name]
+		}
+		if len(login.Rules) > 0 {
+			next.Rules[name] = login.Rules
+		}
+	}
+	if !maps.EqualFunc(next.Rules, m.stored.Rules, slices.Equal) {
+		err = m.settingsOn.Write(next)
+	}
+	m.update(func() { m.stored, run.users, run.admits = &next, users, true })
+	return err
+}

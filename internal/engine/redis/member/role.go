@@ -1,0 +1,151 @@
+package member
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"drover.dev/drover/internal/engine/redis/node"
+	"drover.dev/drover/internal/logins"
+)
+
+// redialAfter is how long a replica may try one connection. The server itself waits a minute for an address that drops packets.
+const redialAfter = 3 * time.Second
+
+// role is what one run of an unsharded server has been told. Member.acting guards it.
+type role struct {
+	// following is zero for a primary. It holds since toldAt, before which a look shows the role before.
+	following node.Announce
+	toldAt    time.Duration
+	known     bool
+	// strayedAt, linkedAt and ownedAt are when it was last seen as told, in touch with its primary, and named by Sentinels.
+	strayedAt, linkedAt, ownedAt time.Duration
+	sentinelRules                []string
+	// led means that clients may take it for the primary, and refusals counts the writes of theirs that it has refused.
+	led      bool
+	refusals int64
+}
+
+// sentinelRules lets Sentinel watch. It takes a server that refuses PING for down, and can promote only one that takes REPLICAOF.
+func sentinelRules(settings *node.Settings, alive, electable bool) []string {
+	rules := []string{"-@all", "resetchannels"}
+	if settings.Announce.Host == "" {
+		return rules
+	}
+	rules = append(rules, "&__sentinel__:hello", "+info", "+role", "+subscribe", "+publish", "+multi", "+exec", "+client|setname", "+script|kill")
+	if alive {
+		rules = append(rules, "+ping")
+	}
+	if electable {
+		rules = append(rules, "+slaveof", "+replicaof", "+failover", "+config|rewrite", "+client|kill")
+	}
+	return rules
+}
+
+func (u *unsharded) align(ctx context.Context, run *run, now *outlook) (map[string]string, error) {
+	if err := u.keeper.Change(func(roster *node.Roster) { u.revise(roster, &run.role, now) }); err != nil {
+		return nil, err
+	}
+	roster := u.roster()
+	// A primary that has lost its data must look dead, or Sentinel would keep it. One that its replicas still hear must not be replaced.
+	alive := roster.Self.Follows() != "" || roster.Leads() && now.trusted
+	rules := sentinelRules(&now.settings, alive, now.settings.Sentinels > 0 && now.self.Fit() && !now.hearsPrimary)
+	if !slices.Equal(rules, run.role.sentinelRules) {
+		if err := u.server.ACLSetUser(ctx, node.SentinelUser, rules...).Err(); err != nil {
+			return nil, err
+		}
+		run.role.sentinelRules = rules
+	}
+
+	wanted := u.identifying(&now.settings, now.self.Fit())
+	const host, port = "replica-announce-ip", "replica-announce-port"
+	moved := run.applied[host] != "" && (run.applied[host] != wanted[host] || run.applied[port] != wanted[port])
+	if err := u.set(ctx, run, wanted); err != nil || now.info.Loading {
+		return wanted, err
+	}
+	if moved { // The primary learns the address only as a replica connects.
+		u.server.ClientKillByFilter(ctx, "TYPE", "master")
+	}
+	return wanted, u.assume(ctx, &run.role, roster, now)
+}
+
+// revise is where Sentinel's decisions enter the roster.
+func (u *unsharded) revise(roster *node.Roster, told *role, now *outlook) {
+	roster.Announce(now.settings.Announce)
+	promoted := told.following.Host != "" && now.lookedAt > told.toldAt && !now.info.Replica
+	if promoted && now.settings.Sentinels > 0 && now.self.Fit() && roster.ClaimElection() {
+		slog.Info("Sentinel has made this member primary")
+	}
+	if !roster.Disowned() || !now.trusted {
+		told.ownedAt = u.clock()
+	} else if u.clock()-told.ownedAt > node.ReassertTime {
+		slog.Warn("Sentinels name a primary that has not taken over; going on as primary")
+		roster.Lead(0)
+	}
+}
+
+// assume gives the server the role that the roster has for it.
+func (u *unsharded) assume(ctx context.Context, told *role, roster *node.Roster, now *outlook) error {
+	var wanted node.Announce
+	primary, info := roster.Find(roster.Self.Follows()), &now.info
+	if primary != nil {
+		wanted = primary.Address()
+	}
+	seen := node.Announce{Host: info.PrimaryIP, Port: info.PrimaryPort}
+	if !told.known {
+		told.known, told.following, told.linkedAt = true, seen, u.clock()
+	}
+	if seen == told.following || now.lookedAt <= told.toldAt {
+		told.strayedAt = u.clock()
+	}
+	if info.LinkUp || info.Syncing || primary == nil || primary.Silent || seen != wanted {
+		told.linkedAt = u.clock()
+	}
+	var patience time.Duration
+	if primary != nil && now.settings.Sentinels > 0 {
+		patience = node.StrayTime
+	}
+
+	var err error
+	switch strayed := seen != told.following && now.lookedAt > told.toldAt && u.clock()-told.strayedAt >= patience; {
+	case wanted != told.following || strayed:
+		slog.Info("changing the server's role", "primary", wanted.Host)
+		err = u.follow(ctx, told, wanted)
+		if err == nil && primary != nil && (told.led || !info.Replica) {
+			u.dropClients(ctx, now)
+		}
+	case u.clock()-told.linkedAt > redialAfter:
+		// The server ignores an order to follow whom it follows already.
+		if err = u.follow(ctx, told, node.Announce{Host: "127.0.0.1", Port: 1}); err == nil {
+			err = u.follow(ctx, told, wanted)
+		}
+	case told.led && info.RefusedWrites > told.refusals:
+		u.dropClients(ctx, now) // These came through the Service before it had moved.
+	}
+	told.led, told.refusals = told.led || roster.Leads(), info.RefusedWrites
+	return err
+}
+
+func (u *unsharded) follow(ctx context.Context, told *role, primary node.Announce) error {
+	host, port := "NO", "ONE"
+	if primary.Host != "" {
+		host, port = primary.Host, strconv.Itoa(primary.Port)
+	}
+	if err := u.server.Do(ctx, "REPLICAOF", host, port).Err(); err != nil {
+		return fmt.Errorf("change the server's role: %w", err)
+	}
+	told.following, told.toldAt, told.strayedAt, told.linkedAt = primary, u.clock(), u.clock(), u.clock()
+	u.update(func() { u.stirredAt = u.clock() })
+	return nil
+}
+
+// dropClients makes them look for the primary again, which most do only when they connect.
+func (u *unsharded) dropClients(ctx context.Context, now *outlook) {
+	for _, user := range append(slices.Collect(maps.Keys(now.settings.Logins)), logins.DefaultUser) {
+		u.server.ClientKillByFilter(ctx, "USER", user)
+	}
+}

@@ -1,0 +1,41 @@
+package member
+
+import (
+	"context"
+
+	"github.com/redis/go-redis/v9"
+
+	"drover.dev/drover/internal/agent/channel"
+	"drover.dev/drover/internal/engine/redis/node"
+)
+
+// topology is how a member knows its place and changes it: by the cluster bus, or by the agents' roster.
+type topology interface {
+	register(server *channel.Server)
+	keep(ctx context.Context)
+
+	// prepare comes before each start. If anew, the member gives up its node ID.
+	prepare(anew bool) error
+	// lines are its part of the config at a start. It needs mu.
+	lines() [][]string
+	// saved works while the server loads or is down. current has the server's own word.
+	saved() (node.View, error)
+	current(ctx context.Context) (node.View, error)
+	// inquire adds its questions to a look. The result gives the text of CLUSTER INFO and CLUSTER NODES.
+	inquire(ctx context.Context, pipe redis.Pipeliner, withNodes bool) func() (state, nodes string)
+	// roster is nil on the cluster bus.
+	roster() *node.Roster
+
+	// align is its part of enforce, and returns the settings that it wants. It needs acting.
+	align(ctx context.Context, run *run, now *outlook) (map[string]string, error)
+	// mend follows a look that was answered.
+	mend(ctx context.Context, info *node.Info)
+
+	// promote makes a replica primary, and stepDown has the old primary follow it. Both need acting.
+	promote(ctx context.Context) error
+	stepDown(ctx context.Context, heir *node.Entry) error
+	// yieldTo is for a primary that came back from a crash with less than the heir.
+	yieldTo(ctx context.Context, heir *node.Entry)
+	// clientsFollow reports whether clients would find a new primary now. It needs mu.
+	clientsFollow() bool
+}

@@ -1,0 +1,131 @@
+package member
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"strconv"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"drover.dev/drover/internal/agent/channel"
+	"drover.dev/drover/internal/engine/redis/access"
+	"drover.dev/drover/internal/engine/redis/gossip"
+	"drover.dev/drover/internal/engine/redis/node"
+)
+
+// operatorAway is how long after its last call the operator is taken to be down.
+const operatorAway = 5 * time.Second
+
+// unsharded is the topology of a Redis. The agents keep it, and each tells its server whom to follow.
+type unsharded struct {
+	*Member
+	keeper *gossip.Keeper
+}
+
+func newUnsharded(m *Member) (_ topology, err error) {
+	u := &unsharded{Member: m}
+	u.keeper, err = gossip.Open(m.host, m.peers, u.noteRoster)
+	return u, err
+}
+
+func (u *unsharded) noteRoster() {
+	u.update(func() {
+		led := !u.view.Self().Slots.Empty()
+		if u.view, _ = u.saved(); led && u.view.Self().Slots.Empty() && u.run != nil {
+			u.run.gate.LeaseEnd = 0
+		}
+	})
+	u.lookSoon()
+}
+
+func (u *unsharded) register(server *channel.Server) {
+	u.keeper.Register(server)
+	channel.HandleAction(server, node.Amend, u.amend)
+}
+
+func (u *unsharded) keep(ctx context.Context) { u.keeper.Run(ctx) }
+
+func (u *unsharded) amend(ctx context.Context, change node.Amendment) error {
+	if change.Lead == 0 && change.Join == "" {
+		return u.keeper.Amend(ctx, &change, false)
+	}
+	u.acting.Lock()
+	defer u.acting.Unlock()
+	seen, err := u.look(ctx, false)
+	if err != nil || seen.info.Loading {
+		return channel.NotDone("the server is not up")
+	}
+	if err := u.keeper.Amend(ctx, &change, seen.info.Keys > 0); err != nil {
+		return err
+	}
+	return u.enforce(ctx)
+}
+
+func (u *unsharded) prepare(anew bool) error {
+	return u.keeper.Change(func(roster *node.Roster) {
+		if anew || roster.Self.ID == "" {
+			*roster = node.Roster{Self: node.Card{ID: rand.Text(), IP: u.host.IP}}
+		}
+	})
+}
+
+func (u *unsharded) lines() [][]string {
+	// Until the first enforce, Sentinel may only listen.
+	lines := [][]string{access.OwnUser(u.host.Key, node.SentinelUser, sentinelRules(&u.stored.Settings, false, false)...)}
+	if roster := u.roster(); roster.Self.Follows() != "" {
+		primary := roster.Find(roster.Self.Follows()).Address()
+		lines = append(lines, []string{"replicaof", primary.Host, strconv.Itoa(primary.Port)})
+	}
+	for name, value := range u.identifying(&u.stored.Settings, false) {
+		lines = append(lines, []string{name, value})
+	}
+	return lines
+}
+
+// identifying returns the settings by which the primary and Sentinels know this replica.
+func (u *unsharded) identifying(settings *node.Settings, fit bool) map[string]string {
+	address, priority := cmp.Or(settings.Announce, node.Announce{Host: u.host.IP, Port: node.Port}), "0"
+	if fit {
+		priority = "100"
+	}
+	return map[string]string{"replica-announce-ip": address.Host, "replica-announce-port": strconv.Itoa(address.Port), "replica-priority": priority}
+}
+
+func (u *unsharded) roster() *node.Roster { return new(u.keeper.Roster()) }
+
+func (u *unsharded) saved() (node.View, error) { return u.roster().View(), nil }
+
+func (u *unsharded) current(context.Context) (node.View, error) { return u.saved() }
+
+func (u *unsharded) inquire(context.Context, redis.Pipeliner, bool) func() (state, nodes string) {
+	return func() (string, string) {
+		if u.roster().Self.Primary.ID == "" {
+			return "", ""
+		}
+		return "cluster_state:ok\r\n", ""
+	}
+}
+
+func (u *unsharded) promote(ctx context.Context) error {
+	if err := u.keeper.Change(func(roster *node.Roster) { roster.Lead(0) }); err != nil {
+		return err
+	}
+	return u.enforce(ctx)
+}
+
+func (u *unsharded) stepDown(ctx context.Context, heir *node.Entry) error {
+	u.keeper.Greet(ctx, heir.IP)
+	return u.enforce(ctx)
+}
+
+// yieldTo leaves it to Sentinel or the operator, one of which clients need in order to follow.
+func (*unsharded) yieldTo(context.Context, *node.Entry) {}
+
+func (*unsharded) mend(context.Context, *node.Info) {}
+
+// clientsFollow needs the operator, which points the Service, unless there are Sentinels to ask.
+func (u *unsharded) clientsFollow() bool {
+	return u.stored.Settings.Sentinels > 0 || u.clock()-u.reportedAt < operatorAway
+}

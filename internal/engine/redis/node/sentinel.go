@@ -1,0 +1,120 @@
+package node
+
+import (
+	"slices"
+	"time"
+)
+
+// The groups of a Redis.
+const (
+	DataGroup     = "redis"
+	SentinelGroup = "sentinel"
+)
+
+// SentinelPort is where Sentinels listen.
+const SentinelPort = 26379
+
+// SentinelUser is the ACL user with which Sentinels log in to servers and to each other.
+const SentinelUser = "drover-sentinel"
+
+const (
+	// StrayTime is how long a server may keep a role or a primary that Sentinel has given it, before the roster must agree.
+	StrayTime = 6 * time.Second
+	// ReassertTime is how long Sentinels may name another primary that makes no claim.
+	ReassertTime = 3 * time.Second
+	// electionMargin lifts an elected primary above hand-overs that the Sentinels never heard of.
+	// They renew its lease, so it is the one that has gone on taking writes.
+	electionMargin = 100
+)
+
+// ClaimElection makes a replica that Sentinel has promoted the primary, once a Sentinel names it under a newer epoch than the last claim.
+func (r *Roster) ClaimElection() bool {
+	for _, peer := range r.Peers {
+		if !peer.Silent && peer.Names.ID == r.Self.ID && peer.Names.Epoch > r.Self.Primary.Epoch {
+			r.Lead(peer.Names.Epoch + electionMargin)
+			return true
+		}
+	}
+	return false
+}
+
+// Disowned reports whether this is the primary, and a Sentinel names another that its claim does not outrank.
+func (r *Roster) Disowned() bool {
+	return r.Leads() && slices.ContainsFunc(r.Peers, func(peer Card) bool {
+		return !peer.Silent && peer.Names.ID != r.Self.ID && peer.Names.Epoch >= r.Self.Primary.Epoch
+	})
+}
+
+// Sentinels returns the cards of the first so many.
+func (r *Roster) Sentinels(count int) []Card {
+	return slices.DeleteFunc(slices.Clone(r.Peers), func(card Card) bool { return card.Sentinel == 0 || card.Sentinel > count })
+}
+
+// Unanimous reports whether every member that Sentinel could elect has confirmed this primary.
+func (r *Roster) Unanimous(answers []Standing) bool {
+	return !slices.ContainsFunc(r.Peers, func(card Card) bool {
+		return card.Joined && !slices.ContainsFunc(answers, func(answer Standing) bool {
+			return answer.ID == card.ID && answer.Follows == r.Self.ID && !answer.Barred
+		})
+	})
+}
+
+// At returns the ID of the member that Sentinels find at an address, or "". A member that has lost its volume leaves its old card there.
+func (r *Roster) At(address Announce) (id string) {
+	for _, card := range r.Peers {
+		if card.Announce == address && card.Sentinel == 0 && (id == "" || !card.Silent) {
+			id = card.ID
+		}
+	}
+	return id
+}
+
+// Watch is what a Sentinel watches, by address.
+type Watch struct {
+	Primary             Announce
+	Replicas, Sentinels []Announce
+}
+
+// Watch returns what this Sentinel should watch. Its Primary is zero until there is one with an address.
+func (r *Roster) Watch(sentinels int) (watch Watch) {
+	if primary := r.Find(r.Self.Primary.ID); primary != nil {
+		watch.Primary = primary.Announce
+	}
+	for _, card := range r.Peers {
+		switch address := card.Announce; {
+		case address.Host == "" || address == watch.Primary || card.Sentinel > sentinels:
+		case card.Sentinel > 0:
+			watch.Sentinels = append(watch.Sentinels, address)
+		case card.Joined && !slices.Contains(watch.Replicas, address):
+			watch.Replicas = append(watch.Replicas, address)
+		}
+	}
+	return watch
+}
+
+// Equal ignores the order.
+func (w Watch) Equal(other Watch) bool {
+	same := func(some, others []Announce) bool {
+		return len(some) == len(others) && !slices.ContainsFunc(some, func(address Announce) bool { return !slices.Contains(others, address) })
+	}
+	return w.Primary == other.Primary && same(w.Replicas, other.Replicas) && same(w.Sentinels, other.Sentinels)
+}
+
+// HearSentinels takes in the answers of Sentinels' agents to a poll that was sent at the given moment, and reports whether
+// the lease was renewed. That takes a majority, which shares a Sentinel, and so a pledge, with any that confirms a successor.
+func (g *Gate) HearSentinels(at time.Duration, self Standing, sentinels int, answers []Standing) bool {
+	confirmed := 0
+	for _, answer := range answers {
+		if answer.Follows == self.ID && answer.Backs == self.ID {
+			confirmed++
+		}
+	}
+	if !g.Trusted || confirmed <= sentinels/2 {
+		return false
+	}
+	g.Grant(at)
+	return true
+}
+
+// Fit reports whether a member is a replica that may succeed its primary.
+func (s Standing) Fit() bool { return s.Follows != "" && s.Copy.Live && !s.Unwilling && !s.Barred }

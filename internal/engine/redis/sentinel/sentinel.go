@@ -1,0 +1,179 @@
+// Package sentinel is the agent of a Sentinel. The Sentinel keeps nothing: at each start it is told what the roster says.
+package sentinel
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"drover.dev/drover/internal/agent"
+	"drover.dev/drover/internal/agent/channel"
+	"drover.dev/drover/internal/agent/protocol"
+	"drover.dev/drover/internal/engine/redis/access"
+	"drover.dev/drover/internal/engine/redis/dial"
+	"drover.dev/drover/internal/engine/redis/gossip"
+	"drover.dev/drover/internal/engine/redis/node"
+	"drover.dev/drover/internal/pki"
+)
+
+// Member runs one Sentinel.
+type Member struct {
+	host       agent.Host
+	binary     string
+	born       time.Time
+	server     *redis.Client
+	keeper     *gossip.Keeper
+	settingsOn agent.Note[node.Settings]
+	identityOn agent.Note[pki.Identity]
+	wake       chan struct{}
+
+	// tending is held during a look and what follows from it. It is taken before mu.
+	tending sync.Mutex
+
+	// mu guards what follows, and is never held while waiting for the Sentinel or a peer.
+	mu       sync.Mutex
+	settings *node.Settings
+	identity *pki.Identity
+	pledge   node.Pledge
+	run      *run
+}
+
+// run is what holds only for one start of the Sentinel.
+type run struct {
+	// launch is the part of its config that only a restart changes.
+	launch launch
+	// users and agreedAt belong to whoever is tending. agreedAt is when it last needed no restart.
+	users                access.Users
+	agreedAt, answeredAt time.Time
+
+	seen    sight
+	silence error
+	// informed means that it has been in line with a roster that a member has brought up to date.
+	informed, upToDate bool
+}
+
+// New returns the Member of host, whose server is the named program.
+func New(host agent.Host, binary string) (agent.Member, error) {
+	peers, err := channel.NewClient(host.Key, protocol.Port)
+	if err != nil {
+		return nil, err
+	}
+	m := &Member{
+		host: host, binary: binary, born: time.Now(), wake: make(chan struct{}, 1),
+		settingsOn: agent.NoteOn[node.Settings](host, "settings"), identityOn: agent.NoteOn[pki.Identity](host, "certificate"),
+	}
+	m.server = dial.Socket(m.socket(), node.AdminUser, host.Key.Password(node.AdminUser))
+	var settingsErr, identityErr error
+	m.settings, settingsErr = m.settingsOn.Read()
+	m.identity, identityErr = m.identityOn.Read()
+	m.keeper, err = gossip.Open(host, peers, m.lookSoon)
+	m.pledge = node.PledgeTo(m.keeper.Roster().Self.Primary.ID, 0) // The agent before this one may just have renewed a lease.
+	return m, errors.Join(settingsErr, identityErr, err)
+}
+
+// HasData is false, since nothing on the volume matters to anyone else.
+func (*Member) HasData() bool { return false }
+
+// Run keeps the Sentinel running until ctx ends.
+func (m *Member) Run(ctx context.Context) error {
+	if err := m.keeper.Change(m.introduce); err != nil {
+		return err
+	}
+	var work sync.WaitGroup
+	work.Go(func() { m.host.Process.Keep(ctx, m) })
+	work.Go(func() { m.keeper.Run(ctx) })
+	work.Go(func() { m.watch(ctx) })
+	work.Wait()
+	return nil
+}
+
+// Register adds the verbs of a Sentinel's agent.
+func (m *Member) Register(server *channel.Server) {
+	m.keeper.Register(server)
+	channel.HandleAction(server, node.Configure, m.configure)
+	channel.HandleAction(server, node.Certify, m.certify)
+	channel.Handle(server, node.Poll, m.answerPoll)
+	channel.HandleAction(server, node.Amend, func(ctx context.Context, change node.Amendment) error {
+		return m.keeper.Amend(ctx, &change, false)
+	})
+}
+
+func (m *Member) configure(_ context.Context, settings node.Settings) error {
+	if err := m.settingsOn.Write(settings); err != nil {
+		return err
+	}
+	m.revise(func() { m.settings = &settings })
+	return m.keeper.Change(m.introduce)
+}
+
+func (m *Member) certify(_ context.Context, identity pki.Identity) error {
+	if err := m.identityOn.Write(identity); err != nil {
+		return err
+	}
+	m.revise(func() { m.identity = &identity })
+	return nil
+}
+
+func (m *Member) revise(change func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if change(); m.run != nil {
+		m.run.upToDate = false
+	}
+	m.lookSoon()
+	m.host.Process.RetryNow()
+}
+
+// answerPoll confirms a primary that this Sentinel names, and has heard from lately.
+func (m *Member) answerPoll(_ context.Context, caller node.Caller) (node.Standing, error) {
+	self := m.keeper.Roster().Self
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	standing := node.Standing{ID: self.ID}
+	if run := m.run; run != nil && run.silence == nil && run.seen.answering && self.Names.ID == self.Primary.ID {
+		standing.Follows = self.Names.ID
+	}
+	return m.pledge.Answer(time.Since(m.born), caller, standing), nil
+}
+
+// Ready returns why clients should not ask this Sentinel, or nil. It stays ready while the primary is down.
+func (m *Member) Ready() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.ready()
+}
+
+func (m *Member) ready() error {
+	switch run := m.run; {
+	case run == nil:
+		return agent.ErrNotRunning
+	case run.silence != nil:
+		return run.silence
+	case !run.informed:
+		return errors.New("it has not heard from any member yet")
+	}
+	return nil
+}
+
+// Facts looks at the Sentinel now and reports all that is known.
+func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
+	m.tend(ctx)
+	roster := m.keeper.Roster()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	facts := node.Facts{Standing: node.Standing{ID: roster.Self.ID}, Settings: m.settings, Roster: &roster}
+	if m.identity != nil {
+		facts.Certificate = m.identity.Issued
+	}
+	if err := m.ready(); err != nil {
+		facts.Silence = err.Error()
+	}
+	if run := m.run; run != nil {
+		facts.Token.Run, facts.Applied, facts.Info, facts.Trouble = roster.Self.ID, run.upToDate, run.seen.info, run.seen.trouble
+	}
+	return json.Marshal(facts)
+}

@@ -1,0 +1,140 @@
+package sentinel
+
+import (
+	"context"
+	"errors"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"drover.dev/drover/internal/agent"
+	"drover.dev/drover/internal/engine/redis/access"
+	"drover.dev/drover/internal/engine/redis/node"
+	"drover.dev/drover/internal/logins"
+	"drover.dev/drover/internal/pki"
+)
+
+// clientRules let clients find the primary and hear of a new one. SENTINEL FAILOVER is not among them, since it loses writes.
+var clientRules = strings.Fields(`-@all &* +auth +hello +ping +info +role +command +client|setname +client|getname +client|id
+	+subscribe +psubscribe +unsubscribe +punsubscribe +sentinel|get-master-addr-by-name +sentinel|master +sentinel|masters
+	+sentinel|replicas +sentinel|slaves +sentinel|sentinels +sentinel|myid +sentinel|ckquorum`)
+
+// laterRules name commands that older servers lack, and would refuse a rule for.
+func laterRules(server *node.Info) (rules []string) {
+	if server.AtLeast(7, 2) {
+		rules = append(rules, "+client|setinfo")
+	}
+	if server.Valkey && server.AtLeast(8, 0) {
+		rules = append(rules, "+sentinel|get-primary-addr-by-name", "+sentinel|primary", "+sentinel|primaries")
+	}
+	return rules
+}
+
+// launch is what a Sentinel cannot change while it runs. It has no CONFIG command, and so cannot reload a certificate.
+type launch struct {
+	identity  *pki.Identity
+	announce  node.Announce
+	sentinels int
+}
+
+// nextLaunch needs mu.
+func (m *Member) nextLaunch() launch {
+	return launch{m.identity, m.settings.Announce, m.settings.Sentinels}
+}
+
+// introduce fills in this agent's card. Its ID follows from its name, so that a Sentinel which has lost its volume is no stranger.
+func (m *Member) introduce(roster *node.Roster) {
+	const idLength = 40
+	ordinal, _ := strconv.Atoi(m.host.Name[strings.LastIndexByte(m.host.Name, '-')+1:])
+	roster.Self.ID, roster.Self.Sentinel = logins.Hash([]byte(m.host.ClusterID + m.host.Name))[:idLength], ordinal+1
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.settings != nil {
+		roster.Announce(m.settings.Announce)
+	}
+}
+
+// Command waits until there is a primary to watch.
+func (m *Member) Command(ctx context.Context) (*exec.Cmd, error) {
+	for {
+		if command, err := m.prepare(ctx); command != nil || err != nil {
+			return command, err
+		}
+		if !agent.Pause(ctx, eagerInterval) {
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func (m *Member) prepare(ctx context.Context) (*exec.Cmd, error) {
+	roster := m.keeper.Roster()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.settings == nil || m.settings.Announce.Host == "" || roster.Watch(m.settings.Sentinels).Primary.Host == "" {
+		return nil, nil
+	}
+	lines, err := access.Listen(node.SentinelPort, m.settings.TLS, m.identity, m.host.RunDir)
+	if err != nil {
+		return nil, err
+	}
+	// A Sentinel insists on a file that it can rewrite. This one holds a password, and so is not on the volume.
+	path := filepath.Join(m.host.RunDir, "sentinel.conf")
+	if err := agent.ReplaceFile(path, []byte(access.Spell(slices.Concat(lines, m.lines(&roster)))), false); err != nil {
+		return nil, err
+	}
+	m.run = &run{launch: m.nextLaunch(), silence: errors.New("the Sentinel is starting"), agreedAt: time.Now(), answeredAt: time.Now()}
+	return exec.CommandContext(context.WithoutCancel(ctx), m.binary, path, "--sentinel"), nil
+}
+
+// lines needs mu.
+func (m *Member) lines(roster *node.Roster) [][]string {
+	settings, password := m.settings, m.host.Key.Password(node.SentinelUser)
+	watch, name, epoch := roster.Watch(settings.Sentinels), settings.Name, strconv.FormatUint(roster.Self.Primary.Epoch, 10)
+	timeout := strconv.FormatInt(node.NodeTimeout.Milliseconds(), 10)
+	lines := [][]string{
+		{"dir", m.host.RunDir}, {"unixsocket", m.socket()}, {"protected-mode", "no"},
+		access.OwnUser(m.host.Key, node.AdminUser, access.Everything...), access.OwnUser(m.host.Key, node.SentinelUser, access.Everything...),
+		slices.Concat([]string{"user", logins.DefaultUser}, access.Passwords(settings.Logins[logins.DefaultUser]), clientRules),
+	}
+	add := func(words ...string) { lines = append(lines, append([]string{"sentinel"}, words...)) }
+	// A load balancer's address may be a name.
+	add("resolve-hostnames", "yes")
+	add("announce-hostnames", "yes")
+	add("announce-ip", settings.Announce.Host)
+	add("announce-port", strconv.Itoa(settings.Announce.Port))
+	add("myid", roster.Self.ID)
+	add("current-epoch", epoch)
+	add("sentinel-user", node.SentinelUser)
+	add("sentinel-pass", password)
+	add("monitor", name, watch.Primary.Host, strconv.Itoa(watch.Primary.Port), strconv.Itoa(settings.Sentinels/2+1))
+	add("config-epoch", name, epoch)
+	add("auth-user", name, node.SentinelUser)
+	add("auth-pass", name, password)
+	add("down-after-milliseconds", name, timeout)
+	add("failover-timeout", name, timeout)
+	add("parallel-syncs", name, "16")
+	for _, replica := range watch.Replicas {
+		add("known-replica", name, replica.Host, strconv.Itoa(replica.Port))
+	}
+	for _, peer := range roster.Sentinels(settings.Sentinels) {
+		if peer.Announce.Host != "" {
+			add("known-sentinel", name, peer.Announce.Host, strconv.Itoa(peer.Announce.Port), peer.ID)
+		}
+	}
+	return lines
+}
+
+// Exited forgets the run.
+func (m *Member) Exited(agent.Exit) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.run = nil
+}
+
+// Complaint picks the cause of an exit from the Sentinel's output.
+func (*Member) Complaint(output string) string { return access.Complaint(output) }
+
+func (m *Member) socket() string { return filepath.Join(m.host.RunDir, "sentinel.sock") }

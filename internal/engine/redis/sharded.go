@@ -1,0 +1,123 @@
+package redis
+
+import (
+	"context"
+	"net"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/engine"
+	"drover.dev/drover/internal/engine/redis/node"
+	"drover.dev/drover/internal/engine/redis/plan"
+	"drover.dev/drover/internal/engine/redis/step"
+	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/workload"
+)
+
+// ClusterDriver runs the RedisCluster kind.
+type ClusterDriver struct{}
+
+// Kind names the kind.
+func (ClusterDriver) Kind() string { return "RedisCluster" }
+
+// Suffix ends the name of the client Service.
+func (ClusterDriver) Suffix() string { return "rediscluster" }
+
+// New returns an empty RedisCluster.
+func (ClusterDriver) New() v1.Cluster { return &v1.RedisCluster{} }
+
+// Blueprint checks a spec.
+func (ClusterDriver) Blueprint(cluster v1.Cluster, images engine.Images) (engine.Blueprint, error) {
+	spec := &cluster.(*v1.RedisCluster).Spec
+	shared, err := readFamily(&spec.ClusterSpec, &spec.RedisFamilySpec, images, "membersPerShard", spec.MembersPerShard)
+	if err != nil {
+		return nil, err
+	}
+	return &sharded{shared, spec}, nil
+}
+
+type sharded struct {
+	family
+	spec *v1.RedisClusterSpec
+}
+
+func (b *sharded) Desired() lifecycle.Desired {
+	desired := lifecycle.Desired{Ephemeral: b.spec.Storage.Ephemeral}
+	for index := range int(b.spec.Shards) {
+		desired.Groups = append(desired.Groups, lifecycle.DesiredGroup{
+			Name: plan.ShardName(index), Members: int(b.spec.MembersPerShard), Pod: b.pod, VolumeSize: b.spec.Storage.Size.Value(),
+		})
+	}
+	return desired
+}
+
+func (b *sharded) Storage(string) v1.Storage { return b.spec.Storage }
+
+func (b *sharded) Access(site *engine.Site) engine.Access {
+	access := b.access(site.Host(site.BaseName()))
+	access.Mutual = true // The bus always asks for a certificate.
+	return access
+}
+
+func (b *sharded) Policy(site *engine.Site) *networkingv1.NetworkPolicy {
+	return site.OptionalPolicy(b.NetworkPolicy, node.Port)
+}
+
+func (b *sharded) Pod(_ string, inputs *lifecycle.PodInputs) workload.Engine {
+	return workload.Engine{
+		Name: strings.ToLower(inputs.Release.Distribution) + "-cluster", User: imageUser,
+		Ports: []corev1.ContainerPort{clientPort, {Name: "bus", ContainerPort: node.BusPort}},
+	}
+}
+
+func (b *sharded) Connections(site *engine.Site, record *lifecycle.Record) ([]*corev1.Service, *corev1.Secret) {
+	services := []*corev1.Service{site.ClientService(clientPort, b.spec.Expose), site.MembersService(clientPort)}
+	if b.spec.Expose != nil {
+		for _, group := range record.Groups {
+			for ordinal := range group.Members {
+				services = append(services, site.MemberService(lifecycle.MemberName(site.Name, group.Name, ordinal), clientPort, b.spec.Expose))
+			}
+		}
+	}
+	entries := b.binding(site)
+	entries["cluster.nodes"] = net.JoinHostPort(entries["host"], entries["port"])
+	return services, site.Binding("redis", entries)
+}
+
+// Read needs no calls of its own, since the agents' reports hold the servers' words.
+func (b *sharded) Read(_ context.Context, site *engine.Site, snapshot *lifecycle.Snapshot) (engine.Reading, error) {
+	wish := b.wish(site, snapshot, func(m *lifecycle.Member) []string {
+		// Clients are redirected to pod IPs.
+		return slices.Concat([]string{m.Pod.IP}, site.OutsideHosts(site.BaseName(), m), site.OutsideHosts(m.Name, m))
+	})
+	wish.Exposed = b.spec.Expose != nil
+	for _, m := range snapshot.Members {
+		// The server announces the address as a host name, which an IPv6 address cannot be.
+		if address := outsideAddress(site, m, b.spec.Expose); address.Host != "" && !strings.Contains(address.Host, ":") {
+			wish.Addresses[m.Name] = address
+		}
+	}
+	cluster, err := plan.Read(snapshot, wish, engine.FactsOf(snapshot, parse))
+	if err != nil {
+		return nil, err
+	}
+	return shardedReading{cluster, fleet{site}}, nil
+}
+
+type shardedReading struct {
+	*plan.Cluster
+	fleet step.Fleet
+}
+
+func (r shardedReading) Act(ctx context.Context, action lifecycle.Step) error {
+	return lifecycle.RunStep(ctx, action, r.fleet)
+}
+
+func (r shardedReading) Status(cluster v1.Cluster) {
+	status := &cluster.(*v1.RedisCluster).Status
+	status.Replicas, status.SlotMove = int32(r.Shards()), r.Progress()
+}

@@ -1,0 +1,106 @@
+// Package logins keeps replaced passwords working for a while. It is pure.
+package logins
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+)
+
+const (
+	// DefaultUser is the one whose password the binding Secret has.
+	DefaultUser = "default"
+	format      = 1
+	// mostReplaced bounds a user's old passwords, however fast they change.
+	mostReplaced = 8
+)
+
+// Hash is a password as ACL rules take it, so that it is never stored or sent as it is.
+func Hash(password []byte) string {
+	sum := sha256.Sum256(password)
+	return hex.EncodeToString(sum[:])
+}
+
+// Book holds the passwords that each user may log in with.
+type Book struct {
+	Format int             `json:"format"`
+	Users  map[string]user `json:"users"`
+}
+
+type user struct {
+	Hash     string     `json:"hash"`
+	Replaced []replaced `json:"replaced,omitempty"`
+}
+
+type replaced struct {
+	Hash string `json:"hash"`
+	// Until is zero while members may still lack the new password.
+	Until time.Time `json:"until,omitzero"`
+}
+
+// Parse reads a stored Book. No text is an empty one.
+func Parse(text []byte) (*Book, error) {
+	book := &Book{Format: format, Users: map[string]user{}}
+	if len(text) == 0 {
+		return book, nil
+	}
+	if err := json.Unmarshal(text, book); err != nil {
+		return nil, err
+	}
+	if book.Format != format {
+		return nil, fmt.Errorf("it has format %d, and this version of Drover reads only %d", book.Format, format)
+	}
+	return book, nil
+}
+
+// Update makes the users those of hashes, and drops the passwords whose time is over. An empty hash leaves a user's as it is.
+func (b *Book) Update(hashes map[string]string, now time.Time) {
+	users := map[string]user{}
+	for name, hash := range hashes {
+		u := b.Users[name]
+		if hash != "" && hash != u.Hash {
+			if u.Hash != "" {
+				u.Replaced = append(u.Replaced, replaced{Hash: u.Hash})
+			}
+			u.Hash = hash
+		}
+		u.Replaced = slices.DeleteFunc(u.Replaced, func(old replaced) bool { return old.Hash == u.Hash || !old.Until.IsZero() && !now.Before(old.Until) })
+		if u.Replaced = u.Replaced[max(0, len(u.Replaced)-mostReplaced):]; u.Hash != "" {
+			users[name] = u
+		}
+	}
+	b.Users = users
+}
+
+// Settle notes that the members have every password, and gives the replaced ones their end. It names their users.
+func (b *Book) Settle(until time.Time) (settled []string) {
+	for _, name := range slices.Sorted(maps.Keys(b.Users)) {
+		for i, old := range b.Users[name].Replaced {
+			if old.Until.IsZero() {
+				b.Users[name].Replaced[i].Until, settled = until, append(settled, name)
+			}
+		}
+	}
+	return slices.Compact(settled)
+}
+
+// Outgoing reports whether hash is a password of the user's whose successor members may still lack.
+func (b *Book) Outgoing(name, hash string) bool {
+	return slices.ContainsFunc(b.Users[name].Replaced, func(old replaced) bool { return old.Hash == hash && old.Until.IsZero() })
+}
+
+// Hashes returns all that each user may log in with, the present password first.
+func (b *Book) Hashes() map[string][]string {
+	hashes := make(map[string][]string, len(b.Users))
+	for name, u := range b.Users {
+		hashes[name] = []string{u.Hash}
+		for _, old := range u.Replaced {
+			hashes[name] = append(hashes[name], old.Hash)
+		}
+	}
+	return hashes
+}
