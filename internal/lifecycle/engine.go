@@ -46,6 +46,8 @@ type Health struct {
 	Loss *Loss
 	// Delicate names the groups that should not be disturbed although all their members are ready.
 	Delicate map[string]bool
+	// Bereft names the groups that must go on from their freshest copy, which may be a removed member's.
+	Bereft map[string]bool
 	// KeepsRelease names the groups whose turn for a new release has not come. Even a pod that fails returns on the old one.
 	KeepsRelease map[string]bool
 }

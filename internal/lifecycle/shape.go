@@ -83,7 +83,7 @@ func (p *planner) shrink(group Group, wanted int) {
 
 func (p *planner) clearRemains(m *Member) {
 	kept := m.Claim != nil && m.Claim.Bound && !m.Claim.Terminating && !p.engine.Expendable(m)
-	lost := p.health.Loss != nil && slices.Contains(p.health.Loss.Groups, m.Group)
+	lost := p.health.Bereft[m.Group] || p.health.Loss != nil && slices.Contains(p.health.Loss.Groups, m.Group)
 	switch {
 	// A group that is to grow again cannot wait for the volume to go: the new member may be what that waits for.
 	case kept && (lost || !p.Leaving(m) && p.was.Group(m.Group).Members > 0):

@@ -32,9 +32,18 @@ func TestRedis(t *testing.T) {
 			}
 			measure("Switchover", func(t *testing.T) { r.Operate(t, "switch", "type: Switchover").AwaitEnd(t, harness.Ready) })
 			measure("rolling restart", func(t *testing.T) { r.Operate(t, "restart", "type: Restart").AwaitEnd(t, harness.Ready) })
-			measure("primary killed", func(t *testing.T) {
+			measure("primary's server killed", func(t *testing.T) {
 				primary := r.Primary(t).Pod
-				r.Crash(func() { harness.Kill(t, primary) })
+				r.Crash(func() { harness.Kill(t, primary, "redis-server") })
+			})
+			measure("primary killed for good", func(t *testing.T) {
+				primary := r.Primary(t).Pod
+				defer harness.Taint(t, primary.Spec.NodeName, "example.com/closed=true:NoSchedule")()
+				r.Crash(func() {
+					harness.Kill(t, primary)
+					harness.DeletePods(t, primary)
+				})
+				r.Ledgers[0].AwaitWrites(t)
 			})
 		})
 	}

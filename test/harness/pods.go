@@ -12,7 +12,7 @@ import (
 )
 
 func (c *Cluster) selector() metav1.ListOptions {
-	return metav1.ListOptions{LabelSelector: "drover.dev/cluster=" + c.Name}
+	return metav1.ListOptions{LabelSelector: "drover.dev/kind=" + c.Kind.Name + ",drover.dev/cluster=" + c.Name}
 }
 
 // ListPods returns the cluster's pods, sorted by name.

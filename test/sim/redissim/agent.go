@@ -15,6 +15,11 @@ const lately = 3 * sim.Tick
 
 // agent follows package member, with one tick for its intervals of watching and polling.
 type agent struct {
+	// holder and role are for a Redis, and reportedAt is when the operator last called.
+	holder
+	role       role
+	reportedAt time.Duration
+
 	model *model
 	world *sim.World
 	pod   *sim.Pod
@@ -61,6 +66,9 @@ func (a *agent) keepServer() {
 	a.adopt(a.disk.stored.settings)
 	a.server = newServer(a)
 	a.run, a.gate, a.closedAt, a.started = a.world.NewID("run-"), node.Gate{}, 0, a.disk.stored.accepted
+	if a.roster != nil {
+		a.startUnsharded()
+	}
 }
 
 func (a *agent) adopt(settings node.Settings) {
@@ -89,7 +97,9 @@ func (a *agent) grant(token node.Token) error {
 	if a.server == nil || a.run != token.Run || token.Clock < a.closedAt || token.Clock > a.clock() {
 		return errors.New("the server has restarted or closed since it was observed")
 	}
-	a.gate.Grant(token.Clock)
+	if a.gate.Trusted = true; a.disk.stored.settings.Sentinels == 0 {
+		a.gate.Grant(token.Clock)
+	}
 	a.enforce()
 	return nil
 }
@@ -112,12 +122,15 @@ func (a *agent) look() {
 	if s == nil {
 		return
 	}
-	a.gate.Notice(a.clock(), a.standing(), a.disk.stored.settings.Lone)
+	self := a.standing()
+	if a.roster == nil || s.self.replica == (self.Follows != "") {
+		a.gate.Notice(a.clock(), self, a.disk.stored.settings.Lone)
+	}
 	a.enforce()
 	if a.ready() {
 		a.lastExit = ""
 	}
-	switch current := s.linkUp() || !s.self.replica && a.gate.Trusted; {
+	switch current := s.linkUp() || !s.self.replica && s.self.follows == "" && a.gate.Trusted; {
 	case !s.up():
 		a.copy.Live = false
 	case current || a.copy.Live && s.history == a.copy.History:
@@ -131,7 +144,7 @@ func (a *agent) look() {
 			a.noteCopy()
 		}
 	}
-	if primary := s.leaderOf(s.self); s.up() && primary != s.self && primary.ip != "" && primary.ip != s.primaryIP && primary.votes() {
+	if primary := s.leaderOf(s.self); a.roster == nil && s.up() && primary != s.self && primary.ip != "" && primary.ip != s.primaryIP && primary.votes() {
 		s.follow(primary)
 	}
 }
@@ -145,12 +158,15 @@ func (a *agent) enforce() {
 	if s := a.server; s != nil {
 		self, settings := a.standing(), &a.disk.stored.settings
 		s.open, s.feeds, s.abstains = a.gate.Writable(a.clock(), self, settings.Lone), a.gate.Trusted, settings.Standby || self.Barred
+		if a.roster != nil {
+			a.align()
+		}
 	}
 }
 
 func (a *agent) ready() bool {
 	s := a.server
-	return s.up() && s.clusterOK && (s.linkUp() || !s.self.replica && s.open)
+	return s.up() && s.clusterOK && (s.linkUp() || !s.self.replica && s.open && s.self.follows == "")
 }
 
 func (a *agent) needsRestart() bool {
@@ -170,6 +186,9 @@ func (a *agent) facts() *plan.Observed {
 	}}
 	if stored := a.disk.stored; stored != nil {
 		seen.Settings, seen.InForce = &stored.settings, stored.accepted
+	}
+	if a.roster != nil {
+		seen.Roster = new(a.roster.Clone())
 	}
 	s := a.server
 	if s == nil {

@@ -16,11 +16,15 @@ const (
 // keepLease has a primary ask its replicas whether they still follow it.
 func (a *agent) keepLease() {
 	s := a.server
-	if s == nil || s.self.replica || a.clock() < a.closedAt {
+	if s == nil || s.self.replica || s.self.follows != "" || a.clock() < a.closedAt {
+		return
+	}
+	if settings := a.disk.stored.settings; settings.Sentinels > 0 && a.gate.Trusted && !s.self.slots.Empty() && !settings.Lone {
+		a.renewAmongSentinels(settings.Sentinels)
 		return
 	}
 	self, at, trusted := a.standing(), a.clock(), a.gate.Trusted
-	asked, answers := a.poll(s.open)
+	asked, answers := a.poll(a.caller(s.open))
 	if asked == 0 {
 		return
 	}
@@ -40,8 +44,11 @@ func (a *agent) keepLease() {
 	heir := node.Heir(self, answers)
 	if !s.open && heir != nil && heir.Copy.Supersedes(self.Copy) && !self.Barred && at-a.yieldedAt >= electionRetry {
 		a.yieldedAt = at
-		if replica := s.peerAt(s.find(heir.ID).ip); replica != nil {
+		if replica := s.peerAt(s.find(heir.ID).ip); replica != nil && a.roster == nil {
 			replica.canvass(true)
+		} else if replica != nil && replica.agent.roster.Amend(&node.Amendment{ID: heir.ID, Follows: self.ID, Lead: self.Epoch + 1}, true) == "" {
+			a.world.Tally["yield"]++
+			replica.agent.noteRoster()
 		}
 	}
 }
@@ -60,9 +67,23 @@ func (a *agent) outvotable() bool {
 	return node.Outvotable(primaries, unheard)
 }
 
-func (a *agent) poll(writable bool) (asked int, answers []node.Standing) {
+func (a *agent) caller(writable bool) node.Caller {
+	return node.Caller{ID: a.disk.table.self.id, Writable: writable, Untrusted: !a.gate.Trusted}
+}
+
+func (a *agent) answerPoll(caller node.Caller) node.Standing {
+	standing := a.standing()
+	if (caller.Writable || caller.Opening) && standing.Follows == caller.ID {
+		a.heardAt, a.role.electable = a.clock(), false
+	}
+	if a.role.following != "" && a.server != nil && !a.server.self.replica {
+		standing.Follows, standing.Promoted = "", true
+	}
+	return a.pledge.Answer(a.clock(), caller, standing)
+}
+
+func (a *agent) poll(caller node.Caller) (asked int, answers []node.Standing) {
 	t := a.disk.table
-	caller := node.Caller{ID: t.self.id, Writable: writable, Untrusted: !a.gate.Trusted}
 	for _, p := range t.peers {
 		if p.follows != t.self.id {
 			continue
@@ -72,11 +93,7 @@ func (a *agent) poll(writable bool) (asked int, answers []node.Standing) {
 		if replica == nil {
 			continue
 		}
-		standing := replica.pledge.Answer(replica.clock(), caller, replica.standing())
-		if writable && standing.Follows == t.self.id {
-			replica.heardAt = replica.clock()
-		}
-		if standing.ID == p.id {
+		if standing := replica.answerPoll(caller); standing.ID == p.id {
 			answers = append(answers, standing)
 		}
 	}
@@ -129,7 +146,13 @@ func (a *agent) succeed(from *server) error {
 	}
 	a.gate.Grant(a.clock())
 	a.look()
-	s.takeOver()
+	if a.roster == nil {
+		s.takeOver()
+	} else {
+		a.roster.Lead(0)
+		a.noteRoster()
+		a.holder.gossip()
+	}
 	if s.self.epoch <= primary.epoch {
 		a.gate.LeaseEnd = 0
 	}
@@ -144,10 +167,11 @@ func (a *agent) leave() bool {
 	}
 	a.look()
 	self := a.standing()
-	if !a.ready() || !self.HasSlots || a.world.Now() >= a.leaveBy {
+	clientsFollow := a.roster == nil || a.disk.stored != nil && a.disk.stored.settings.Sentinels > 0 || a.world.Now()-a.reportedAt < 5*time.Second
+	if !a.ready() || !clientsFollow || !self.HasSlots || a.world.Now() >= a.leaveBy {
 		return true
 	}
-	_, answers := a.poll(true)
+	_, answers := a.poll(a.caller(true))
 	heir := node.Heir(self, answers)
 	if heir != nil && a.handOver(heir.ID) == nil {
 		a.world.Tally["hand-over on SIGTERM"]++

@@ -1,4 +1,4 @@
-// Package redissim models Redis Cluster, its agents and its clients for the simulation.
+// Package redissim models both Redis kinds, their agents and their clients for the simulation.
 package redissim
 
 import (
@@ -7,9 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/agent/protocol"
@@ -49,22 +46,18 @@ type model struct {
 	agents []*agent
 	disks  []*disk
 	ledger ledger
+	// sentinels are those of the running pods, and notes what their volumes hold.
+	sentinels []*sentinel
+	notes     map[*sim.Volume]*sentinelNotes
 }
 
 func newModel(world *sim.World) *model {
-	return &model{world: world, ledger: ledger{troubled: map[string]bool{}, bereft: map[string]bool{}}}
+	return &model{world: world, notes: map[*sim.Volume]*sentinelNotes{}, ledger: ledger{troubled: map[string]bool{}, bereft: map[string]bool{}}}
 }
 
 func (m *model) Blueprint(spec sim.Spec) (sim.Blueprint, error) {
-	config := v1.Config{}
-	for name, value := range spec.Config {
-		config[name] = apiextensionsv1.JSON{Raw: []byte(strconv.Quote(value))}
-	}
 	cluster := &v1.RedisCluster{Spec: v1.RedisClusterSpec{
-		ClusterSpec: v1.ClusterSpec{
-			Version: spec.Version, Image: spec.Image, Config: config,
-			Storage: v1.Storage{Size: resource.NewQuantity(spec.VolumeSize, resource.BinarySI)},
-		},
+		ClusterSpec:     spec.ClusterSpec(),
 		RedisFamilySpec: v1.RedisFamilySpec{Distribution: v1.DistributionRedis}, Shards: int32(spec.Groups), MembersPerShard: int32(spec.Members),
 	}}
 	return redis.ClusterDriver{}.Blueprint(cluster, engine.Images{"redis": "redis"})
@@ -188,7 +181,7 @@ func (m *model) dial(from *sim.Pod, ip string) *agent {
 			return a
 		}
 	}
-	return nil
+	return m.behindService(from, ip)
 }
 
 func (m *model) nameOf(id string) string {

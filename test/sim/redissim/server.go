@@ -27,6 +27,8 @@ type disk struct {
 	// stored and copy are the agent's notes.
 	stored *stored
 	copy   node.Copy
+	// roster is nil in a RedisCluster.
+	roster *node.Roster
 }
 
 // server is one run of redis-server.
@@ -134,6 +136,9 @@ func (s *server) takesWrites() bool {
 }
 
 func (s *server) view() node.View {
+	if roster := s.agent.roster; roster != nil {
+		return roster.View()
+	}
 	return s.table.view(s.world.Time().Add(-s.world.Now()).UnixMilli())
 }
 
@@ -148,7 +153,11 @@ func (s *server) info() node.Info {
 		info.PrimaryIP = s.primaryIP
 	}
 	for _, f := range s.followers {
-		info.Links = append(info.Links, node.Link{IP: f.server.agent.ip, Offset: f.offset, Lag: int64((s.world.Now() - f.ackedAt) / time.Second)})
+		from := node.Announce{Host: f.server.agent.ip}
+		if roster := f.server.agent.roster; roster != nil {
+			from = roster.Self.Address()
+		}
+		info.Links = append(info.Links, node.Link{IP: from.Host, Port: from.Port, Offset: f.offset, Lag: int64((s.world.Now() - f.ackedAt) / time.Second)})
 	}
 	return info
 }

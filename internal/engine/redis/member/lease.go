@@ -68,13 +68,28 @@ func (m *Member) renewAmongSentinels(ctx context.Context, run *run, at time.Dura
 	for _, card := range roster.Sentinels(sentinels) {
 		voters = append(voters, node.Entry{ID: card.ID, IP: card.IP})
 	}
-	var votes []node.Standing
-	var asking sync.WaitGroup
-	asking.Go(func() { votes = m.poll(ctx, caller, voters) })
-	answers := m.poll(ctx, caller, replicas)
-	asking.Wait()
-	return m.hear(run, at, caller, answers, func() bool {
-		return run.gate.HearSentinels(at, m.standing(), sentinels, votes) || roster.Unanimous(answers) && run.gate.Hear(at, m.standing(), len(replicas), answers)
+	ask := func() (heard node.Endorsement) {
+		var asking sync.WaitGroup
+		asking.Go(func() { heard.Sentinels = m.poll(ctx, caller, voters) })
+		heard.Replicas = m.poll(ctx, caller, replicas)
+		asking.Wait()
+		return heard
+	}
+	heard := ask()
+	// A failover that began while this server was away goes on although it is back, so the replicas must refuse that first.
+	if !caller.Writable && heard.Renews(roster, sentinels) {
+		caller.Opening = true
+		heard = ask()
+	}
+	return m.hear(run, at, caller, heard.Replicas, func() bool {
+		renews := heard.Renews(roster, sentinels)
+		if renews {
+			run.gate.Grant(at)
+		} else if heard.Deposes() {
+			run.gate.LeaseEnd = 0
+			m.lookSoon()
+		}
+		return renews
 	})
 }
 
@@ -130,17 +145,26 @@ func (m *Member) hear(run *run, at time.Duration, caller node.Caller, answers []
 	return true
 }
 
-func (m *Member) answerPoll(_ context.Context, caller node.Caller) (node.Standing, error) {
+func (m *Member) answerPoll(ctx context.Context, caller node.Caller) (node.Standing, error) {
+	var electable bool
+	m.update(func() {
+		if (caller.Writable || caller.Opening) && caller.ID == m.standing().Follows && !m.succeeding {
+			electable = m.run != nil && m.stored.Settings.Sentinels > 0 && (m.run.electable || m.clock()-m.heardAt >= lately)
+			m.heardAt = m.clock()
+		}
+	})
+	if electable { // The first round takes the right away from Sentinel, and the second sees whether it was used.
+		m.enforceNow(ctx)
+		_, _ = m.look(ctx, false)
+		m.enforceNow(ctx)
+	}
 	view, err := m.topology.saved() // A promotion a moment ago must not be answered with the old role.
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	standing := m.standing()
-	promoted := m.run != nil && m.run.info.Version != "" && !m.run.info.Replica && m.topology.roster() != nil
-	if err != nil || m.succeeding || promoted || view.Self().Follows != standing.Follows {
+	standing.Promoted = m.run != nil && m.run.promoted
+	if err != nil || m.succeeding || standing.Promoted || view.Self().Follows != standing.Follows {
 		standing.Follows = ""
-	}
-	if caller.Writable && caller.ID == standing.Follows {
-		m.heardAt = m.clock()
 	}
 	return m.pledge.Answer(m.clock(), caller, standing), nil
 }

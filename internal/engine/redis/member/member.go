@@ -89,10 +89,12 @@ type run struct {
 	identity *pki.Identity
 	users    access.Users
 	role     role
-	admits   bool
-	feeds    bool
-	writable bool
-	upToDate bool
+	// electable means that Sentinel may promote it, and promoted that it has.
+	electable, promoted bool
+	admits              bool
+	feeds               bool
+	writable            bool
+	upToDate            bool
 
 	info       node.Info
 	silence    error

@@ -47,19 +47,22 @@ func sentinelRules(settings *node.Settings, alive, electable bool) []string {
 }
 
 func (u *unsharded) align(ctx context.Context, run *run, now *outlook) (map[string]string, error) {
-	if err := u.keeper.Change(func(roster *node.Roster) { u.revise(roster, &run.role, now) }); err != nil {
+	promoted := run.role.following.Host != "" && now.lookedAt > run.role.toldAt && !now.info.Replica && now.settings.Sentinels > 0 && now.self.Fit()
+	if err := u.keeper.Change(func(roster *node.Roster) { u.revise(roster, &run.role, now, promoted) }); err != nil {
 		return nil, err
 	}
 	roster := u.roster()
 	// A primary that has lost its data must look dead, or Sentinel would keep it. One that its replicas still hear must not be replaced.
 	alive := roster.Self.Follows() != "" || roster.Leads() && now.trusted
-	rules := sentinelRules(&now.settings, alive, now.settings.Sentinels > 0 && now.self.Fit() && !now.hearsPrimary)
+	electable := now.settings.Sentinels > 0 && now.self.Fit() && !now.hearsPrimary && !roster.Leads()
+	rules := sentinelRules(&now.settings, alive, electable)
 	if !slices.Equal(rules, run.role.sentinelRules) {
 		if err := u.server.ACLSetUser(ctx, node.SentinelUser, rules...).Err(); err != nil {
 			return nil, err
 		}
 		run.role.sentinelRules = rules
 	}
+	u.update(func() { run.electable, run.promoted = electable, promoted && !roster.Leads() })
 
 	wanted := u.identifying(&now.settings, now.self.Fit())
 	const host, port = "replica-announce-ip", "replica-announce-port"
@@ -74,10 +77,9 @@ func (u *unsharded) align(ctx context.Context, run *run, now *outlook) (map[stri
 }
 
 // revise is where Sentinel's decisions enter the roster.
-func (u *unsharded) revise(roster *node.Roster, told *role, now *outlook) {
+func (u *unsharded) revise(roster *node.Roster, told *role, now *outlook, promoted bool) {
 	roster.Announce(now.settings.Announce)
-	promoted := told.following.Host != "" && now.lookedAt > told.toldAt && !now.info.Replica
-	if promoted && now.settings.Sentinels > 0 && now.self.Fit() && roster.ClaimElection() {
+	if promoted && roster.ClaimElection() {
 		slog.Info("Sentinel has made this member primary")
 	}
 	if !roster.Disowned() || !now.trusted {

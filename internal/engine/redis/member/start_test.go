@@ -221,3 +221,29 @@ func TestServerThatCannotStartDoesNotCountAsRunning(t *testing.T) {
 		t.Errorf("there is a run after: %s", m.host.Process.LastExit())
 	}
 }
+
+func TestARosterOfFormat1StartsAReplica(t *testing.T) {
+	volume := t.TempDir()
+	if err := os.CopyFS(volume, os.DirFS("testdata/format-1")); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(filepath.Join(volume, snapshotFile), nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	built, err := Unsharded("redis-server")(agent.Host{Group: node.DataGroup, IP: "192.0.2.9", DataDir: volume, RunDir: t.TempDir(), Key: channel.Key("key")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	m := built.(*Member)
+	m.judged = true
+	config := startConfig(t, m)
+	key, _ := os.ReadFile(config["tls-key-file"][0])
+	for name, want := range map[string]string{"replicaof": "192.0.2.2 30002", "replica-priority": "0", "port": "0", "tls-port": "6379", "cluster-enabled": ""} {
+		if got := strings.Join(config[name], " "); got != want {
+			t.Errorf("%s is %q, want %q", name, got, want)
+		}
+	}
+	if self := m.topology.roster().Self; self.ID != "a" || self.Primary != (node.Claim{ID: "b", Epoch: 7}) || string(key) != "KEY" {
+		t.Errorf("it is %+v, with the key %q", self, key)
+	}
+}

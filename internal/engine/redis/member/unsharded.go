@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"log/slog"
 	"strconv"
 	"time"
 
@@ -32,8 +33,12 @@ func newUnsharded(m *Member) (_ topology, err error) {
 
 func (u *unsharded) noteRoster() {
 	u.update(func() {
-		led := !u.view.Self().Slots.Empty()
-		if u.view, _ = u.saved(); led && u.view.Self().Slots.Empty() && u.run != nil {
+		before := u.view.Self()
+		if u.view, _ = u.saved(); u.view.Self().Follows == before.Follows || u.view.Self().Follows == "" {
+			return
+		}
+		// A new primary takes writes before it first polls.
+		if u.heardAt = u.clock(); u.run != nil {
 			u.run.gate.LeaseEnd = 0
 		}
 	})
@@ -120,8 +125,14 @@ func (u *unsharded) stepDown(ctx context.Context, heir *node.Entry) error {
 	return u.enforce(ctx)
 }
 
-// yieldTo leaves it to Sentinel or the operator, one of which clients need in order to follow.
-func (*unsharded) yieldTo(context.Context, *node.Entry) {}
+// yieldTo needs no fence and no election, since this server is closed, and stays so while the heir is ahead of it.
+func (u *unsharded) yieldTo(ctx context.Context, heir *node.Entry) {
+	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
+	defer cancel()
+	claim := u.roster().Self.Primary
+	err := channel.Tell(ctx, u.peers, heir.IP, node.Amend, node.Amendment{ID: heir.ID, Follows: claim.ID, Lead: claim.Epoch + 1})
+	slog.Info("yielding to a replica that may be ahead", "ip", heir.IP, "error", err)
+}
 
 func (*unsharded) mend(context.Context, *node.Info) {}
 

@@ -103,6 +103,8 @@ type Caller struct {
 	ID string `json:"id"`
 	// Writable is true while it takes writes.
 	Writable bool `json:"writable,omitempty"`
+	// Opening is true when it will if the answers allow. Like Writable, it makes a replica refuse to be promoted by Sentinel.
+	Opening bool `json:"opening,omitempty"`
 	// Untrusted is true when it holds no lease, and will take none from the answers.
 	Untrusted bool `json:"untrusted,omitempty"`
 }
@@ -127,6 +129,8 @@ type Standing struct {
 	Barred bool `json:"barred,omitempty"`
 	// Backs is the node ID of the primary that its Pledge is to, while that lasts.
 	Backs string `json:"backs,omitempty"`
+	// Promoted is true when Sentinel has made it primary, and it has not claimed that yet.
+	Promoted bool `json:"promoted,omitempty"`
 	// Unwilling is true when it would refuse to become primary.
 	Unwilling bool `json:"unwilling,omitempty"`
 	Copy      Copy `json:"copy,omitzero"`

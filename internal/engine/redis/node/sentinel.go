@@ -50,15 +50,6 @@ func (r *Roster) Sentinels(count int) []Card {
 	return slices.DeleteFunc(slices.Clone(r.Peers), func(card Card) bool { return card.Sentinel == 0 || card.Sentinel > count })
 }
 
-// Unanimous reports whether every member that Sentinel could elect has confirmed this primary.
-func (r *Roster) Unanimous(answers []Standing) bool {
-	return !slices.ContainsFunc(r.Peers, func(card Card) bool {
-		return card.Joined && !slices.ContainsFunc(answers, func(answer Standing) bool {
-			return answer.ID == card.ID && answer.Follows == r.Self.ID && !answer.Barred
-		})
-	})
-}
-
 // At returns the ID of the member that Sentinels find at an address, or "". A member that has lost its volume leaves its old card there.
 func (r *Roster) At(address Announce) (id string) {
 	for _, card := range r.Peers {
@@ -100,20 +91,30 @@ func (w Watch) Equal(other Watch) bool {
 	return w.Primary == other.Primary && same(w.Replicas, other.Replicas) && same(w.Sentinels, other.Sentinels)
 }
 
-// HearSentinels takes in the answers of Sentinels' agents to a poll that was sent at the given moment, and reports whether
-// the lease was renewed. That takes a majority, which shares a Sentinel, and so a pledge, with any that confirms a successor.
-func (g *Gate) HearSentinels(at time.Duration, self Standing, sentinels int, answers []Standing) bool {
-	confirmed := 0
-	for _, answer := range answers {
-		if answer.Follows == self.ID && answer.Backs == self.ID {
-			confirmed++
+// Endorsement is the answers to one poll of a primary that has Sentinels.
+type Endorsement struct{ Replicas, Sentinels []Standing }
+
+// Deposes reports whether Sentinel has promoted a replica, after which every write that the primary takes is lost.
+func (e Endorsement) Deposes() bool {
+	return slices.ContainsFunc(e.Replicas, func(replica Standing) bool { return replica.Promoted })
+}
+
+// Renews reports whether the primary with this roster has the word of most Sentinels, or of every member that they could elect.
+// Either shares a pledge with whatever confirms a successor.
+func (e Endorsement) Renews(primary *Roster, sentinels int) bool {
+	confirms := func(answer Standing) bool {
+		return answer.Follows == primary.Self.ID && answer.Backs == primary.Self.ID && !answer.Barred
+	}
+	votes, unanimous := 0, len(e.Replicas) > 0
+	for _, answer := range e.Sentinels {
+		if confirms(answer) {
+			votes++
 		}
 	}
-	if !g.Trusted || confirmed <= sentinels/2 {
-		return false
+	for _, card := range primary.Peers {
+		unanimous = unanimous && (!card.Joined || slices.ContainsFunc(e.Replicas, func(answer Standing) bool { return answer.ID == card.ID && confirms(answer) }))
 	}
-	g.Grant(at)
-	return true
+	return !e.Deposes() && (votes > sentinels/2 || unanimous)
 }
 
 // Fit reports whether a member is a replica that may succeed its primary.

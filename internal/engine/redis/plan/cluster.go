@@ -98,7 +98,7 @@ func Read(s *lifecycle.Snapshot, wish Wish, seen map[string]*Observed) (*Cluster
 		c.addMember(m, seen[m.Name])
 	}
 	for _, shard := range c.shards {
-		maps.DeleteFunc(shard.Nodes, func(name string, _ identity) bool { return c.byName[name] == nil })
+		maps.DeleteFunc(shard.Nodes, func(name string, _ identity) bool { return c.byName[name] == nil && !c.recallable(s.Member(name)) })
 		maps.DeleteFunc(shard.Behind, func(name string, _ int64) bool { return c.byName[name] == nil })
 		// One whose member has been replaced may still run, and vote, wherever the silent members are.
 		if deposed := c.byID[shard.Deposed]; deposed != nil && !deposed.silent() || !slices.ContainsFunc(c.members, (*member).silent) {

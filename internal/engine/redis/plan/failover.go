@@ -61,6 +61,8 @@ func (c *Cluster) heir(s *shard) *member {
 		return nil
 	case !lost && s.primary.leads() && !s.superseded():
 		return nil
+	case lost && c.health.Bereft[s.name] && slices.ContainsFunc(c.snapshot.Members, func(m *lifecycle.Member) bool { return m.Group == s.name && c.recallable(m) }):
+		return nil
 	case lost && !s.all(func(m *member) bool { return m.up() || m.id == "" }):
 		return nil // The freshest copy may be on the one that has not answered.
 	}

@@ -25,11 +25,14 @@ func (c *Cluster) Health() *lifecycle.Health { return c.health }
 
 func (c *Cluster) assess() *lifecycle.Health {
 	health := &lifecycle.Health{
-		Members: make(map[string]lifecycle.MemberHealth, len(c.members)), Delicate: map[string]bool{},
+		Members: make(map[string]lifecycle.MemberHealth, len(c.members)), Delicate: map[string]bool{}, Bereft: map[string]bool{},
 		Outage: c.outage(), Loss: c.loss(),
 	}
 	for _, m := range c.members {
 		health.Members[m.Name] = m.health()
+	}
+	for _, s := range c.shards {
+		health.Bereft[s.name] = s.primaryLost() && s.Claim.Empty() && !s.slots.Empty()
 	}
 	for _, move := range c.memory.Moves {
 		if state := c.snapshot.Jobs[move.id()]; state.Running && state.Err == "" {

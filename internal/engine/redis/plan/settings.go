@@ -82,8 +82,13 @@ func (c *Cluster) lone(m *member) bool {
 // hasRemains reports whether a removed member still runs, or could be brought back on its volume.
 func (c *Cluster) hasRemains(s *shard) bool {
 	return len(s.remains) > 0 || slices.ContainsFunc(c.snapshot.Members, func(m *lifecycle.Member) bool {
-		return m.Group == s.name && c.snapshot.Retired(m) && m.Claim != nil && !m.Claim.Terminating
+		return m.Group == s.name && c.recallable(m)
 	})
+}
+
+// recallable reports whether m has been removed, and its volume is still there.
+func (c *Cluster) recallable(m *lifecycle.Member) bool {
+	return m != nil && c.snapshot.Retired(m) && m.Claim != nil && m.Claim.Bound && !m.Claim.Terminating
 }
 
 func (m *member) losesVolume() bool { return m.Claim != nil && m.Claim.Terminating }
