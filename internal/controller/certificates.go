@@ -1,11 +1,15 @@
 package controller
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/pki"
 )
 
@@ -13,14 +17,19 @@ import (
 const (
 	authorityCertificate, authorityKey = "ca.crt", "ca.key"
 	nextCertificate, nextKey           = "next-ca.crt", "next-ca.key"
-	// These hold the last good copy of the user's Secret.
+	// These hold the user's certificate while that is in force.
 	givenCertificate, givenKey, givenAuthorities = "given.crt", "given.key", "given-ca.crt"
-	// trusted is what was trusted when it last changed, and former what was before, until formerUntil.
-	trustedKey, formerKey, formerUntilKey = "trusted.crt", "former.crt", "former-until"
+	// These hold authorities that are trusted beside those in force, and until when: ones that are to come, and ones that have gone.
+	comingKey, comingUntilKey = "coming.crt", "coming-until"
+	formerKey, formerUntilKey = "former.crt", "former-until"
 )
 
-// formerTrust is how long authorities stay trusted after the user has replaced them, while members change their certificates.
-const formerTrust = time.Hour
+const (
+	// notice is how long a new authority is in the binding before members use it. The kubelet takes up to 90 s to update a mounted Secret.
+	notice = 2 * time.Minute
+	// formerTrust is how long the old one stays, while members change their certificates.
+	formerTrust = time.Hour
+)
 
 // parsedCertificates spares an idle pass the parsing.
 type parsedCertificates struct {
@@ -28,34 +37,70 @@ type parsedCertificates struct {
 	given *pki.Given
 }
 
-// settleCertificates brings the certificates in keys up to date.
-func (p *pass) settleCertificates(wanted v1.TLS, keys map[string][]byte) (err error) {
-	if !wanted.Enabled {
+// settleCertificates brings the certificates in keys up to date. While the user's Secret is bad or gone, those in force stay.
+func (p *pass) settleCertificates(spec v1.TLS, keys map[string][]byte) error {
+	if !spec.Enabled {
 		return nil
 	}
-	var source *pki.Source
-	if wanted.SecretName == "" {
-		source, err = p.renewAuthority(wanted, keys)
-	} else {
-		source, err = p.copyGiven(keys)
+	present, err := p.sourceInForce(spec, keys)
+	wanted, given := present, p.spec.given.certificate
+	switch {
+	case err != nil, p.desired.Paused && present != nil:
+	case spec.SecretName == "":
+		wanted, err = p.renewAuthority(spec, keys)
+	case given != nil:
+		wanted = given.Source()
 	}
-	if err != nil {
-		return fmt.Errorf("the certificates in Secret %s cannot be used: %w", p.site.KeysName(), err)
+	if err != nil || wanted == nil {
+		return fmt.Errorf("the certificates in Secret %s cannot be used: %w", p.site.KeysName(), cmp.Or(err, errors.New("there are none")))
 	}
 
-	if before := string(keys[trustedKey]); before != source.Trust {
-		// Drover's own authorities overlap by themselves.
-		if keys[trustedKey] = []byte(source.Trust); before != "" && !pki.Overlap(before, source.Trust) {
-			keys[formerKey], keys[formerUntilKey] = []byte(before), []byte(time.Now().Add(formerTrust).UTC().Format(time.RFC3339))
+	now := time.Now()
+	stamp := func(after time.Duration) []byte { return now.Add(after).UTC().AppendFormat(nil, time.RFC3339) }
+	passed := func(key string) bool {
+		at, _ := time.Parse(time.RFC3339, string(keys[key]))
+		return now.After(at)
+	}
+	if present != nil && !pki.Overlap(present.Trust, wanted.Trust) {
+		if string(keys[comingKey]) != wanted.Trust {
+			keys[comingKey], keys[comingUntilKey] = []byte(wanted.Trust), stamp(notice)
+		}
+		if !passed(comingUntilKey) && !present.Wanted(nil, now).Expired(now.Add(secretsAge)) {
+			present.Trust += wanted.Trust + string(keys[formerKey])
+			p.site.Certificates = present
+			p.holds = append(p.holds, *lifecycle.Holdf(v1.ReasonRollingOut, "the binding has the new authority, whose certificates members take at %s", keys[comingUntilKey]))
+			return nil
+		}
+		keys[formerKey], keys[formerUntilKey] = []byte(present.Trust), stamp(formerTrust)
+	}
+	stale := []string{comingKey, comingUntilKey}
+	if passed(formerUntilKey) {
+		stale = append(stale, formerKey, formerUntilKey)
+	}
+	if wanted != present && given != nil {
+		keys[givenCertificate], keys[givenKey], keys[givenAuthorities] = []byte(given.Certificate), []byte(given.Key), []byte(given.Authorities)
+	} else if wanted != present {
+		stale = append(stale, givenCertificate, givenKey, givenAuthorities)
+	}
+	maps.DeleteFunc(keys, func(key string, _ []byte) bool { return slices.Contains(stale, key) })
+	wanted.Trust += string(keys[formerKey])
+	p.site.Certificates = wanted
+	return nil
+}
+
+// sourceInForce is nil for a new cluster.
+func (p *pass) sourceInForce(spec v1.TLS, keys map[string][]byte) (_ *pki.Source, err error) {
+	switch known := p.certificates.given; {
+	case keys[givenKey] == nil && keys[authorityKey] == nil:
+		return nil, nil
+	case keys[givenKey] == nil:
+		return p.renewAuthority(spec, keys)
+	case known == nil || known.Certificate != string(keys[givenCertificate]) || known.Authorities != string(keys[givenAuthorities]):
+		if p.certificates.given, err = pki.ParseGiven(keys[givenCertificate], keys[givenKey], keys[givenAuthorities]); err != nil {
+			return nil, err
 		}
 	}
-	if until, _ := time.Parse(time.RFC3339, string(keys[formerUntilKey])); time.Now().After(until) {
-		delete(keys, formerKey)
-		delete(keys, formerUntilKey)
-	}
-	source.Trust += string(keys[formerKey])
-	p.site.Certificates = source
-	return nil
+	return p.certificates.given.Source(), nil
 }
 
 func (p *pass) renewAuthority(wanted v1.TLS, keys map[string][]byte) (*pki.Source, error) {
@@ -87,18 +132,4 @@ func (p *pass) renewAuthority(wanted v1.TLS, keys map[string][]byte) (*pki.Sourc
 		keys[nextCertificate], keys[nextKey] = []byte(own.Next.Certificate), []byte(own.Next.Key)
 	}
 	return own.Source(lifetime, time.Now()), nil
-}
-
-// copyGiven goes on with the last good certificate while the user's Secret is bad or gone.
-func (p *pass) copyGiven(keys map[string][]byte) (_ *pki.Source, err error) {
-	if given := p.spec.given.certificate; given != nil && (!p.desired.Paused || keys[givenKey] == nil) {
-		keys[givenCertificate], keys[givenKey], keys[givenAuthorities] = []byte(given.Certificate), []byte(given.Key), []byte(given.Authorities)
-		p.certificates.given = given
-	}
-	if known := p.certificates.given; known == nil || known.Certificate != string(keys[givenCertificate]) {
-		if p.certificates.given, err = pki.ParseGiven(keys[givenCertificate], keys[givenKey], keys[givenAuthorities]); err != nil {
-			return nil, err
-		}
-	}
-	return p.certificates.given.Source(), nil
 }

@@ -66,7 +66,7 @@ func (p *pass) readCertificate(ctx context.Context, access *engine.Access) (*pki
 	}
 	given, err := pki.ParseGiven(data[corev1.TLSCertKey], data[corev1.TLSPrivateKeyKey], data[authorityCertificate])
 	if err == nil {
-		err = given.Check(access.Hosts, access.Mutual, time.Now())
+		err = given.Check(access.Demands, time.Now())
 	}
 	if err != nil {
 		return nil, blocked(v1.ReasonCertificateRejected, "tls.secretName: Secret %s is not rolled out: %v", name, err)

@@ -9,6 +9,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/pki"
 	"drover.dev/drover/internal/workload"
 )
 
@@ -21,9 +22,7 @@ type Access struct {
 	// Users names the Secret of each further user.
 	Users map[string]string
 	TLS   v1.TLS
-	// Hosts are the names that a user's certificate must cover. Mutual means that members also show it as clients.
-	Hosts  []string
-	Mutual bool
+	pki.Demands
 }
 
 // RefuseTLSChange refuses to turn TLS on or off for a cluster that has members.

@@ -7,6 +7,7 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -44,13 +45,20 @@ func ParseGiven(certificate, key, authorities []byte) (*Given, error) {
 	return given, nil
 }
 
-// Check fails unless clients would accept the certificate now for each host, and, if mutual, peers would as a client's.
-func (g *Given) Check(hosts []string, mutual bool, now time.Time) error {
+// Demands are what an engine needs of a user's certificate.
+type Demands struct {
+	Hosts []string
+	// Mutual means that members also show it as clients. Rooted means that they, like OpenSSL, trust no chain short of its root.
+	Mutual, Rooted bool
+}
+
+// Check fails unless clients and members would accept the certificate now.
+func (g *Given) Check(demands Demands, now time.Time) error {
 	leaf := g.parsed.Leaf
 	if now.Before(leaf.NotBefore) || now.After(leaf.NotAfter) { // The library's words would hold the time, and so rewrite the status.
 		return fmt.Errorf("tls.crt is valid only from %s to %s", leaf.NotBefore.Format(time.RFC3339), leaf.NotAfter.Format(time.RFC3339))
 	}
-	for _, host := range hosts {
+	for _, host := range demands.Hosts {
 		if leaf.VerifyHostname(host) != nil {
 			return fmt.Errorf("tls.crt is not valid for the name %s; it names %q", host, leaf.DNSNames)
 		}
@@ -58,7 +66,15 @@ func (g *Given) Check(hosts []string, mutual bool, now time.Time) error {
 	if err := verify(g.parsed.Certificate, g.Authorities, x509.ExtKeyUsageServerAuth, now); err != nil {
 		return fmt.Errorf("by ca.crt, tls.crt is no server's certificate: %w", err)
 	}
-	if mutual && verify(g.parsed.Certificate, g.Authorities, x509.ExtKeyUsageClientAuth, now) != nil {
+	roots := filter(g.Authorities, func(c *x509.Certificate) bool { return bytes.Equal(c.RawIssuer, c.RawSubject) })
+	chain := slices.Clone(g.parsed.Certificate)
+	for block, rest := pem.Decode([]byte(g.Authorities)); block != nil; block, rest = pem.Decode(rest) {
+		chain = append(chain, block.Bytes)
+	}
+	if demands.Rooted && verify(chain, roots, x509.ExtKeyUsageServerAuth, now) != nil {
+		return errors.New("ca.crt lacks the root of the chain, without which members do not accept each other")
+	}
+	if demands.Mutual && verify(g.parsed.Certificate, g.Authorities, x509.ExtKeyUsageClientAuth, now) != nil {
 		return errors.New("tls.crt lacks the usage client auth, which members need to reach each other")
 	}
 	return nil

@@ -113,10 +113,19 @@ func encode(kind string, der []byte) string {
 
 // Overlap reports whether two lists of certificates have one in common.
 func Overlap(some, others string) bool {
-	for block, rest := pem.Decode([]byte(some)); block != nil; block, rest = pem.Decode(rest) {
-		if strings.Contains(others, encode(certificateBlock, block.Bytes)) {
-			return true
+	return filter(some, func(c *x509.Certificate) bool { return strings.Contains(others, encode(certificateBlock, c.Raw)) }) != ""
+}
+
+// Valid keeps those of a list of certificates that are valid now.
+func Valid(list string, now time.Time) string {
+	return filter(list, func(c *x509.Certificate) bool { return !now.Before(c.NotBefore) && !now.After(c.NotAfter) })
+}
+
+func filter(list string, keep func(*x509.Certificate) bool) (kept string) {
+	for block, rest := pem.Decode([]byte(list)); block != nil; block, rest = pem.Decode(rest) {
+		if certificate, err := x509.ParseCertificate(block.Bytes); err == nil && keep(certificate) {
+			kept += encode(certificateBlock, block.Bytes)
 		}
 	}
-	return false
+	return kept
 }

@@ -2,6 +2,7 @@ package pki
 
 import (
 	"crypto/x509"
+	"crypto/x509/pkix"
 	"encoding/pem"
 	"strings"
 	"testing"
@@ -82,7 +83,7 @@ func TestGivenCertificate(t *testing.T) {
 	} {
 		given, err := ParseGiven([]byte(c.certificate), []byte(c.key), []byte(c.authorities))
 		if err == nil {
-			err = given.Check([]string{c.host}, true, epoch.Add(c.after))
+			err = given.Check(Demands{[]string{c.host}, true, true}, epoch.Add(c.after))
 		}
 		if (err == nil) != (c.cause == "") || err != nil && !strings.Contains(err.Error(), c.cause) {
 			t.Errorf("want %q, got %v", c.cause, err)
@@ -90,5 +91,32 @@ func TestGivenCertificate(t *testing.T) {
 		if err == nil && given.Pair != pair {
 			t.Errorf("it is kept as %q", given.Certificate)
 		}
+	}
+}
+
+func TestAChainMustReachItsRootForOpenSSL(t *testing.T) {
+	template := func(name string) *x509.Certificate {
+		return &x509.Certificate{Subject: pkix.Name{CommonName: name}, NotBefore: epoch, NotAfter: epoch.Add(day), IsCA: true, BasicConstraintsValid: true}
+	}
+	var chain []*Authority
+	var issuer *Authority
+	for _, name := range []string{"root", "intermediate"} {
+		pair, err := create(template(name), issuer)
+		must(t, err)
+		issuer, err = Open(pair)
+		must(t, err)
+		chain = append(chain, issuer)
+	}
+	leaf, _ := issue(t, issuer)
+	for authorities, rooted := range map[string]bool{chain[1].Certificate: false, chain[1].Certificate + chain[0].Certificate: true} {
+		given, err := ParseGiven([]byte(leaf.Certificate), []byte(leaf.Key), []byte(authorities))
+		must(t, err)
+		must(t, given.Check(Demands{}, epoch))
+		if err := given.Check(Demands{Rooted: true}, epoch); (err == nil) != rooted {
+			t.Errorf("with the root %t: %v", rooted, err)
+		}
+	}
+	if own := authority(t, "db").Certificate; Valid(chain[0].Certificate+own, epoch.Add(2*day)) != own {
+		t.Error("an authority that has expired counts as valid")
 	}
 }

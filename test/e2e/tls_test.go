@@ -14,6 +14,9 @@ import (
 	"drover.dev/drover/test/harness/zktest"
 )
 
+// notice is how long a new authority is published before it is used.
+const notice = 2 * time.Minute
+
 func renewedTwice(shown []*x509.Certificate) bool { return len(shown) > 2 }
 
 func lastIssuedBy(name string) func([]*x509.Certificate) bool {
@@ -78,7 +81,7 @@ func TestCertificateOfTheUsers(t *testing.T) {
 	awaitIssuer := func(t *testing.T, name string) {
 		t.Helper()
 		for pods, watch := range watches {
-			watch.Await(t, harness.Deadline, pods, "a certificate by "+name, lastIssuedBy(name))
+			watch.Await(t, notice+harness.Deadline, pods, "a certificate by "+name, lastIssuedBy(name))
 		}
 	}
 
@@ -99,13 +102,15 @@ func TestCertificateOfTheUsers(t *testing.T) {
 	}
 	c.Step(t, "one from another authority", func(t *testing.T) {
 		namespace.SetSecret(t, "certificate", good)
+		c.AwaitCondition(t, harness.Reconciling, true, "the binding has the new authority")
+		harness.Hold(t, 4*quietPeriod, "clients have time to learn of it", func() error { awaitIssuer(t, "first"); return nil })
 		awaitIssuer(t, "second")
 		e.Settle(t)
 		c.Switchover(t, c.Primary(t, 0).Pod.Name)
 	})
 	c.Step(t, "then Drover's own", func(t *testing.T) {
 		c.Edit(t, "tls: {secretName: null}")
-		watches[2].Await(t, harness.Deadline, 2, "Drover's certificate", lastIssuedBy(namespace.Name+".db-rediscluster"))
+		watches[2].Await(t, notice+harness.Deadline, 2, "Drover's certificate", lastIssuedBy(namespace.Name+".db-rediscluster"))
 		c.Reshard(t, 2, nil)
 	})
 	c.Step(t, "TLS cannot be turned off", func(t *testing.T) { c.ExpectRefusal(t, "tls: null", "tls.enabled") })

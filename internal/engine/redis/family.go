@@ -2,6 +2,7 @@
 package redis
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"net/url"
@@ -46,6 +47,9 @@ func readFamily(common *v1.ClusterSpec, spec *v1.RedisFamilySpec, images engine.
 	if err := engine.RefuseOlder(f.pod.Release, oldest[spec.Distribution]); err != nil {
 		return f, err
 	}
+	if common.Version == "7.0.0" {
+		return f, errors.New("version: 7.0.0 ignores a renewed certificate; use 7.0.1 or later")
+	}
 	if f.config, err = spellConfig(common.Config); err != nil {
 		return f, err
 	}
@@ -72,7 +76,8 @@ func splitRules(text string) ([]string, error) {
 }
 
 func (f *family) access(hosts ...string) engine.Access {
-	access := engine.Access{Auth: &f.Auth.Auth, Overlap: new(defaultOverlap), Users: map[string]string{}, TLS: f.TLS, Hosts: hosts}
+	access := engine.Access{Auth: &f.Auth.Auth, Overlap: new(defaultOverlap), Users: map[string]string{}, TLS: f.TLS}
+	access.Hosts, access.Rooted = hosts, true
 	if f.Auth.Overlap != nil {
 		access.Overlap = &f.Auth.Overlap.Duration
 	}

@@ -54,7 +54,7 @@ func TestMoreReplicasThanAShardHasCannotBeDemanded(t *testing.T) {
 }
 
 func TestOldestReleases(t *testing.T) {
-	for release, runs := range map[string]bool{"Redis 6.2.14": false, "Redis 7.0.0": true, "Valkey 7.0.15": false, "Valkey 7.2.5": true} {
+	for release, runs := range map[string]bool{"Redis 6.2.14": false, "Redis 7.0.0": false, "Redis 7.0.1": true, "Valkey 7.0.15": false, "Valkey 7.2.5": true} {
 		if _, err := blueprintOf(t, release, `{}`); (err == nil) != runs {
 			t.Errorf("%s: %v", release, err)
 		}

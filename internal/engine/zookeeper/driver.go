@@ -77,7 +77,8 @@ func (b *blueprint) clientPort() corev1.ContainerPort {
 }
 
 func (b *blueprint) Access(site *engine.Site) engine.Access {
-	access := engine.Access{TLS: b.spec.TLS, Hosts: []string{site.Host(site.BaseName())}}
+	access := engine.Access{TLS: b.spec.TLS}
+	access.Hosts = []string{site.Host(site.BaseName())}
 	for ordinal := range b.pods() {
 		access.Hosts = append(access.Hosts, site.Host(lifecycle.MemberName(site.Name, plan.Group, ordinal)))
 	}

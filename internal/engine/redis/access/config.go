@@ -1,6 +1,7 @@
 package access
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/pki"
@@ -53,8 +55,9 @@ func Listen(port int, secure bool, identity *pki.Identity, dir string) ([][]stri
 
 // WriteIdentity puts the files of TLS into dir, and returns the settings that name them.
 func WriteIdentity(identity *pki.Identity, dir string) (settings [][]string, err error) {
+	trust := cmp.Or(pki.Valid(identity.Trust, time.Now()), identity.Trust) // Valkey refuses the whole file for one authority that has expired.
 	for _, file := range [][3]string{
-		{"tls-cert-file", "tls.crt", identity.Certificate}, {"tls-key-file", "tls.key", identity.Key}, {"tls-ca-cert-file", "ca.crt", identity.Trust},
+		{"tls-cert-file", "tls.crt", identity.Certificate}, {"tls-key-file", "tls.key", identity.Key}, {"tls-ca-cert-file", "ca.crt", trust},
 	} {
 		path := filepath.Join(dir, file[1])
 		settings, err = append(settings, []string{file[0], path}), errors.Join(err, agent.ReplaceFile(path, []byte(file[2]), false))

@@ -163,7 +163,9 @@ func (m *Member) answerPoll(ctx context.Context, caller node.Caller) (node.Stand
 	defer m.mu.Unlock()
 	standing := m.standing()
 	standing.Promoted = m.run != nil && m.run.promoted
-	if err != nil || m.succeeding || standing.Promoted || view.Self().Follows != standing.Follows {
+	// A roster can have it follow before its server is closed.
+	open := m.run != nil && m.run.writable && !m.run.info.Replica
+	if err != nil || m.succeeding || standing.Promoted || open || view.Self().Follows != standing.Follows {
 		standing.Follows = ""
 	}
 	return m.pledge.Answer(m.clock(), caller, standing), nil

@@ -16,6 +16,9 @@ import (
 // redialAfter is how long a replica may try one connection. The server itself waits a minute for an address that drops packets.
 const redialAfter = 3 * time.Second
 
+// serviceMoves is far more than a running operator and Kubernetes need to point the Service at a new primary.
+const serviceMoves = 30 * time.Second
+
 // role is what one run of an unsharded server has been told. Member.acting guards it.
 type role struct {
 	// following is zero for a primary. It holds since toldAt, before which a look shows the role before.
@@ -128,7 +131,9 @@ func (u *unsharded) assume(ctx context.Context, told *role, roster *node.Roster,
 	case told.led && info.RefusedWrites > told.refusals:
 		u.dropClients(ctx, now) // These came through the Service before it had moved.
 	}
-	told.led, told.refusals = told.led || roster.Leads(), info.RefusedWrites
+	var moved bool
+	u.update(func() { moved = u.reportedAt > told.toldAt+serviceMoves })
+	told.led, told.refusals = told.led && !moved || roster.Leads(), info.RefusedWrites
 	return err
 }
 

@@ -129,8 +129,8 @@ func (u *unsharded) stepDown(ctx context.Context, heir *node.Entry) error {
 func (u *unsharded) yieldTo(ctx context.Context, heir *node.Entry) {
 	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
-	claim := u.roster().Self.Primary
-	err := channel.Tell(ctx, u.peers, heir.IP, node.Amend, node.Amendment{ID: heir.ID, Follows: claim.ID, Lead: claim.Epoch + 1})
+	self := u.roster().Self // The heir refuses if it has come to follow another.
+	err := channel.Tell(ctx, u.peers, heir.IP, node.Amend, node.Amendment{ID: heir.ID, Follows: self.ID, Lead: self.Primary.Epoch + 1})
 	slog.Info("yielding to a replica that may be ahead", "ip", heir.IP, "error", err)
 }
 

@@ -84,7 +84,9 @@ func (u *Unsharded) reviseSettings(m *member, settings *node.Settings) {
 		}
 	}
 	switch {
-	case m != primary && wanted > 0 && (primary == nil || primary.seen == nil):
+	case primary != nil && primary.seen == nil:
+		settings.Sentinels = m.sentinels() // The Sentinels may be with it, and go on renewing its lease.
+	case primary == nil:
 		settings.Sentinels = min(m.sentinels(), wanted)
 	case m != primary:
 		settings.Sentinels = min(primary.sentinels(), wanted)

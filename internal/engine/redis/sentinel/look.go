@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -31,6 +32,7 @@ type sight struct {
 	trouble string
 }
 
+// look needs tending.
 func (m *Member) look(ctx context.Context, name string) (sight, error) {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
@@ -65,7 +67,9 @@ func (m *Member) look(ctx context.Context, name string) (sight, error) {
 	}
 	note("primary", primary.Val())
 	for _, fields := range replicas.Val() {
-		seen.Replicas = append(seen.Replicas, note("replica", fields))
+		if !slices.Contains(m.dropped, addressOf(fields["ip"], fields["port"])) {
+			seen.Replicas = append(seen.Replicas, note("replica", fields))
+		}
 	}
 	for _, fields := range peers.Val() {
 		seen.Sentinels = append(seen.Sentinels, note("Sentinel", fields))

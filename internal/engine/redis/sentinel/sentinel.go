@@ -33,6 +33,8 @@ type Member struct {
 
 	// tending is held during a look and what follows from it. It is taken before mu.
 	tending sync.Mutex
+	// dropped are the replicas that a restart was to make it forget. One that is listed again is a user's own.
+	dropped []node.Announce
 
 	// mu guards what follows, and is never held while waiting for the Sentinel or a peer.
 	mu       sync.Mutex

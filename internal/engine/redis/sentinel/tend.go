@@ -52,8 +52,13 @@ func (m *Member) tend(ctx context.Context) (well bool) {
 	if run == nil {
 		return false
 	}
-	seen, err := m.look(ctx, settings.Name)
 	roster := m.keeper.Roster()
+	watch := roster.Watch(settings.Sentinels)
+	own := func(address node.Announce) bool {
+		return address == watch.Primary || slices.Contains(watch.Replicas, address)
+	}
+	m.dropped = slices.DeleteFunc(m.dropped, own)
+	seen, err := m.look(ctx, settings.Name)
 	if err == nil {
 		seen, err = m.align(ctx, run, settings, &roster, seen)
 	}
@@ -75,7 +80,7 @@ func (m *Member) tend(ctx context.Context) (well bool) {
 	if run.silence = err; err != nil {
 		return false
 	}
-	watch, sameLaunch := roster.Watch(settings.Sentinels), run.launch == m.nextLaunch()
+	sameLaunch := run.launch == m.nextLaunch()
 	if !seen.Equal(watch) {
 		seen.trouble = cmp.Or(seen.trouble, "it does not yet list just the present members")
 	}
@@ -86,6 +91,7 @@ func (m *Member) tend(ctx context.Context) (well bool) {
 		run.agreedAt = time.Now()
 	} else if wait := time.Duration(roster.Self.Sentinel-1) * turn; time.Since(run.agreedAt) > wait+discoveryTime || !sameLaunch && time.Since(run.agreedAt) > wait {
 		slog.Info("restarting the Sentinel with the present members and certificate")
+		m.dropped = append(m.dropped, slices.DeleteFunc(slices.Clone(seen.Replicas), own)...)
 		m.host.Process.Restart()
 	}
 	return seen.answering && seen.trouble == ""
