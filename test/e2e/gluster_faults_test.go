@@ -18,7 +18,10 @@ const (
 	// seedTree makes 200 files in nested folders, and a link.
 	seedTree = `for d in {1..4}; do mkdir -p tree/$d/deep; for f in {1..25}; do echo $RANDOM >tree/$d/$f; echo $RANDOM >tree/$d/deep/$f; done; done
 		head -c 20M /dev/urandom >tree/large; ln -s large tree/link; sync -f .`
-	sumTree = `find tree \( -type f -exec sha256sum {} + \) -o -printf '%p %y %l\n' | LC_ALL=C sort | sha256sum`
+	// workInNewFolders keeps young directories in use, which Gluster alone resets to mode 000 when a second set arrives.
+	workInNewFolders = `(for d in {1..300}; do [ -e stop ] && break; mkdir "$HOSTNAME-$d"
+		for f in {1..5}; do echo >"$HOSTNAME-$d/$f"; sleep 0.2; done; done) >"$HOSTNAME.log" 2>&1 </dev/null &`
+	sumTree = `find tree \( -type f -exec sha256sum {} + \) -o -printf '%p %y %l %m %U:%G\n' | LC_ALL=C sort | sha256sum`
 )
 
 // busyPool is a pool with a tree of files in a claim, to which a pod writes on.
@@ -214,12 +217,29 @@ func TestGlusterSplitBrain(t *testing.T) {
 	expectEqual(t, "the file", claim.Use(t, nodeName(t, 1)).Run(t, "cat file"), "copy1")
 }
 
+// glusterd writes a client's volfile under this name first, so a folder there fails an add-brick after the other peers have committed it.
+func TestGlusterGrowsAfterAFailedAttempt(t *testing.T) {
+	const obstacle = `"/data/glusterd/vols/$volume/$volume.tcp-fuse.vol.tmp"`
+	p := startBusyPool(t, "members: 3")
+	p.OnMember(t, 1, "mkdir "+obstacle)
+	p.Edit(t, "members: 6")
+	p.AwaitCondition(t, harness.Ready, false, "failed")
+	p.OnMember(t, 1, "rmdir "+obstacle)
+	p.settle(t)
+	expectEqual(t, "the capacity", p.Status(t).Capacity, "2Gi")
+	expectEqual(t, "the tree", p.reader.Run(t, sumTree), p.tree)
+}
+
 func TestGlusterGrows(t *testing.T) {
 	p := startBusyPool(t, "members: 3")
 
 	p.Step(t, "from 3 to 6", func(t *testing.T) {
+		for _, user := range []glustertest.User{p.writer, p.reader} {
+			user.Run(t, workInNewFolders)
+		}
 		p.Edit(t, "members: 6")
 		p.settle(t)
+		expectEqual(t, "complaints and spoilt folders", p.writer.Run(t, `touch stop; sleep 2; cat *.log; find . -type d ! -perm -700`), "")
 		expectEqual(t, "the capacity", p.Status(t).Capacity, "2Gi")
 		for ordinal := range 6 {
 			if held, _ := strconv.Atoi(p.OnMember(t, ordinal, `find "$brick"/claims/*/tree -type f -size +0 | wc -l`)); held < 50 || held > 150 {

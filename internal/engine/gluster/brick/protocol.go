@@ -119,6 +119,8 @@ type Facts struct {
 	Path string `json:"path"`
 	// HasFiles means that Path has been served.
 	HasFiles bool `json:"hasFiles,omitempty"`
+	// Anchored means that the directories of the volume's only set are fit for a second set.
+	Anchored bool `json:"anchored,omitempty"`
 	// Offline is why the brick does not serve. It is empty when it does, and has for Uptime.
 	Offline string        `json:"offline,omitempty"`
 	Uptime  time.Duration `json:"uptime,omitempty"`

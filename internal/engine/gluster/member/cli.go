@@ -7,6 +7,7 @@ import (
 	"encoding/xml"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os/exec"
 	"strconv"
 	"strings"
@@ -25,7 +26,8 @@ type answer struct {
 		Connected bool   `xml:"connected"`
 		State     string `xml:"stateStr"`
 	} `xml:"peerStatus>peer"`
-	Heals []struct {
+	Bricks int `xml:"volInfo>volumes>volume>brickCount"`
+	Heals  []struct {
 		Brick string `xml:"name"`
 		// SplitBrain is "-" for a brick that is down.
 		SplitBrain string `xml:"numberOfEntriesInSplitBrain"`
@@ -105,6 +107,33 @@ func askPeers(ctx context.Context, timeout time.Duration) (status peerStatus) {
 		}
 	}
 	return status
+}
+
+// watchGrowth undoes an add-brick that failed half way. glusterd then remembers bricks that it has not stored, and refuses them
+// for as long as it runs. One that is still going on looks the same, for a few seconds.
+func (m *Member) watchGrowth(ctx context.Context) {
+	const interval, patience = 5 * time.Second, 4
+	for unstored := 0; agent.Pause(ctx, interval); {
+		if !m.remembersUnstoredBricks(ctx) {
+			unstored = 0
+		} else if unstored++; unstored == patience {
+			slog.Warn("restarting glusterd, so that it forgets bricks that were never added")
+			m.host.Process.Restart()
+			unstored = 0
+		}
+	}
+}
+
+func (m *Member) remembersUnstoredBricks(ctx context.Context) bool {
+	m.mu.Lock()
+	settings := m.settings
+	m.mu.Unlock()
+	stored, _ := m.store.readVolume()
+	if stored == nil || settings == nil || settings.Members <= len(stored.Bricks) {
+		return false
+	}
+	remembered, err := gluster(ctx, 10*time.Second, "volume", "info", m.store.volume)
+	return err == nil && remembered.Bricks > len(stored.Bricks)
 }
 
 // watchSplitBrain asks only while heals are pending, since the question opens and locks each of those files.

@@ -90,7 +90,12 @@ func (d *disk) path() string {
 	return d.offer.Path
 }
 
-func (d *disk) hasFiles() bool { return hasRoot(d.path()) }
+// hasFiles is false for a brick that a failed add-brick has set up for this volume, so that it can be added again.
+func (d *disk) hasFiles(volume *brick.Volume) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return hasRoot(d.offer.Path) && (d.offer.Served || volume == nil)
+}
 
 // volumeID is that of the definition last seen.
 func (d *disk) volumeID() string {

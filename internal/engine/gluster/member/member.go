@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"drover.dev/drover/internal/agent"
@@ -27,6 +28,7 @@ type Member struct {
 	disk     *disk
 	hosts    *hosts.File
 	storedOn agent.Note[brick.Settings]
+	anchored atomic.Bool
 
 	// mu guards what follows, and is never held while waiting for a server.
 	mu         sync.Mutex
@@ -79,6 +81,8 @@ func (m *Member) Run(ctx context.Context) error {
 	work.Go(func() { m.host.Process.Keep(ctx, m) })
 	work.Go(func() { m.watchPeers(ctx) })
 	work.Go(func() { m.watchSplitBrain(ctx) })
+	work.Go(func() { m.watchGrowth(ctx) })
+	work.Go(func() { m.keepAnchors(ctx) })
 	work.Go(func() { stop(m.tend(ctx)) })
 	work.Wait()
 	stopDaemons()
@@ -107,16 +111,16 @@ func (m *Member) Ready() error {
 func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 	m.mu.Lock()
 	// An order that ends while the store is read must still count as under way.
-	facts := brick.Facts{Version: m.version, Busy: m.orders.busy, Failed: m.orders.failed, Running: m.host.Process.Running()}
+	facts := brick.Facts{Version: m.version, Busy: m.orders.busy, Failed: m.orders.failed, Running: m.host.Process.Running(), Anchored: m.anchored.Load()}
 	m.mu.Unlock()
 	var err error
-	if facts.Path, facts.HasFiles = m.disk.path(), m.disk.hasFiles(); facts.Path == "" {
+	if facts.Path = m.disk.path(); facts.Path == "" {
 		return nil, errors.New("the agent is starting")
 	}
 	if facts.Volume, err = m.store.readVolume(); err != nil {
 		return nil, err
 	}
-	facts.OpVersion, facts.Rebalance = m.store.opVersion(), m.store.rebalance()
+	facts.HasFiles, facts.OpVersion, facts.Rebalance = m.disk.hasFiles(facts.Volume), m.store.opVersion(), m.store.rebalance()
 	if port, offline := m.lookAtBrick(ctx, facts.Volume, listDaemons()); offline != nil {
 		facts.Offline = offline.Error()
 	} else {

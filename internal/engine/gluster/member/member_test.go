@@ -39,7 +39,7 @@ func TestABrickKeepsItsPathAcrossRestarts(t *testing.T) {
 	for _, volume := range []*brick.Volume{volumeWith(before.path()), nil} {
 		after := newDisk(host)
 		must(t, after.open(volume))
-		if after.path() != before.path() || !after.hasFiles() {
+		if after.path() != before.path() || !after.hasFiles(volume) {
 			t.Fatalf("with %v the disk offers %s, not %s", volume, after.path(), before.path())
 		}
 	}
@@ -63,7 +63,7 @@ func TestABrickThatCannotBeTrustedNeverServesAgain(t *testing.T) {
 			}
 			after := newDisk(host)
 			must(t, after.open(volume))
-			if after.path() == before.path() || after.hasFiles() || exists(before.path()) || !exists(before.path()+".old/file") {
+			if after.path() == before.path() || after.hasFiles(volume) || exists(before.path()) || !exists(before.path()+".old/file") {
 				t.Fatalf("%s was not set aside whole for %s", before.path(), after.path())
 			}
 		})

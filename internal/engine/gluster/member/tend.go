@@ -90,7 +90,7 @@ func (m *Member) lookAtBrick(ctx context.Context, volume *brick.Volume, running 
 		offline = errors.New("the volume is not started with its brick")
 	case own == nil:
 		offline = errNoBrick
-	case !m.disk.hasFiles():
+	case !hasRoot(m.disk.path()):
 		offline = errors.New("its brick's folder is empty")
 	default:
 		port, _ = strconv.Atoi(own.flag("--brick-port"))

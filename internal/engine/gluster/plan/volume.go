@@ -78,6 +78,10 @@ func (p *Pool) grow(plan *lifecycle.Plan) *change {
 		plan.Hold(v1.ReasonScaling, "new members join once all others serve and no rebalance runs")
 		return nil
 	}
+	if unfit := those(p.placed(), func(m *member) bool { return !m.seen.Anchored }); len(p.sets) == 1 && len(unfit) > 0 {
+		plan.Hold(v1.ReasonScaling, "new members join once %s have prepared their directories", names(unfit))
+		return nil
+	}
 	return &change{
 		Order: brick.Order{Action: brick.AddBricks, Bricks: arrange(joiners)}, reason: v1.ReasonScaling,
 		commit: func() { p.memory.Size = len(peers); p.unbalance() },

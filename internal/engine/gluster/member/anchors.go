@@ -1,0 +1,141 @@
+package member
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+	"golang.org/x/sys/unix"
+
+	"drover.dev/drover/internal/agent"
+	"drover.dev/drover/internal/engine/gluster/brick"
+)
+
+// A directory's anchor marks the replica set that has the last word on its owner and mode. Gluster sets none while a volume has one
+// set. Once it has two, a client that looks up a directory with no anchor can reset it to root and mode 000 on every brick
+// (dht_revalidate_cbk). So the first set anchors its directories before the volume grows.
+const (
+	anchorAttribute = "trusted.glusterfs.dht.mds"
+	layoutAttribute = "trusted.glusterfs.dht"
+	// clientsCatchUp is how long after the growth a client may still make directories in the old way.
+	clientsCatchUp = time.Minute
+	// mostWatched spares the node's other users of inotify. Below further directories, only the next walk finds a new one.
+	mostWatched = 20_000
+)
+
+// wholeRange ends the layout of a directory that was made when the volume had one set.
+var wholeRange = []byte{0, 0, 0, 0, 0xff, 0xff, 0xff, 0xff}
+
+func (m *Member) keepAnchors(ctx context.Context) {
+	for agent.Pause(ctx, tendInterval) {
+		if !m.outgrowsFirstSet() {
+			continue
+		}
+		if err := m.anchorThroughGrowth(ctx); err != nil {
+			slog.Error("the directories cannot be prepared for more members", "error", err)
+			agent.Pause(ctx, 10*time.Second)
+		}
+	}
+}
+
+func (m *Member) outgrowsFirstSet() bool {
+	m.mu.Lock()
+	settings := m.settings
+	m.mu.Unlock()
+	if settings == nil || settings.Members <= brick.Copies {
+		return false
+	}
+	volume, _ := m.store.readVolume()
+	return volume != nil && len(volume.Bricks) == brick.Copies && m.disk.hasFiles(volume)
+}
+
+func (m *Member) anchorThroughGrowth(ctx context.Context) error {
+	watcher, err := fsnotify.NewWatcher()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = watcher.Close() }()
+	defer m.anchored.Store(false)
+	tree := &anchorer{root: m.disk.path(), watcher: watcher}
+	go tree.follow(ctx)
+	for neededAt := time.Now(); time.Since(neededAt) < clientsCatchUp; {
+		tree.watched.Store(0) // Watching a directory again takes nothing more.
+		if err := tree.walk(ctx, tree.root); err != nil {
+			return err
+		}
+		if m.anchored.Store(true); !agent.Pause(ctx, 2*time.Second) {
+			break
+		}
+		if m.outgrowsFirstSet() {
+			neededAt = time.Now()
+		}
+	}
+	return nil
+}
+
+// anchorer anchors the directories of a brick, and each new one as it appears.
+type anchorer struct {
+	root    string
+	watcher *fsnotify.Watcher
+	watched atomic.Int64
+}
+
+// follow leaves what it fails at, or misses, to the next walk.
+func (a *anchorer) follow(ctx context.Context) {
+	for {
+		select {
+		case <-a.watcher.Errors:
+		case event, open := <-a.watcher.Events:
+			if !open {
+				return
+			}
+			// A directory gets its layout just after it is made, which counts as a change of mode.
+			if event.Has(fsnotify.Create) {
+				_ = a.walk(ctx, event.Name)
+			} else if event.Has(fsnotify.Chmod) && event.Name != a.root {
+				_ = anchor(event.Name)
+			}
+		}
+	}
+}
+
+func (a *anchorer) walk(ctx context.Context, from string) error {
+	return filepath.WalkDir(from, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			return nil
+		case err != nil || !entry.IsDir():
+			return err
+		case filepath.Dir(path) == a.root && strings.HasPrefix(entry.Name(), ".glusterfs"):
+			return fs.SkipDir
+		}
+		if a.watched.Add(1) <= mostWatched {
+			_ = a.watcher.Add(path)
+		}
+		if path == a.root {
+			return ctx.Err()
+		}
+		return errors.Join(anchor(path), ctx.Err())
+	})
+}
+
+func anchor(path string) error {
+	var layout [16]byte
+	_, err := unix.Lgetxattr(path, layoutAttribute, layout[:])
+	if err == nil && bytes.HasSuffix(layout[:], wholeRange) {
+		err = unix.Lsetxattr(path, anchorAttribute, make([]byte, 4), unix.XATTR_CREATE)
+	}
+	if err == nil || errors.Is(err, syscall.ENODATA) || errors.Is(err, syscall.EEXIST) || errors.Is(err, syscall.ENOENT) {
+		return nil
+	}
+	return &os.PathError{Op: "anchor", Path: path, Err: err}
+}
