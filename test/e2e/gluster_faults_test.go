@@ -217,14 +217,18 @@ func TestGlusterSplitBrain(t *testing.T) {
 	expectEqual(t, "the file", claim.Use(t, nodeName(t, 1)).Run(t, "cat file"), "copy1")
 }
 
-// glusterd writes a client's volfile under this name first, so a folder there fails an add-brick after the other peers have committed it.
+// glusterd writes each volfile under another name first, so a folder of that name makes it fail. For the brick's, that fails
+// the add-brick after the other peers have committed it. For the clients', it goes unreported.
 func TestGlusterGrowsAfterAFailedAttempt(t *testing.T) {
-	const obstacle = `"/data/glusterd/vols/$volume/$volume.tcp-fuse.vol.tmp"`
+	const (
+		ofBrick   = ` "/data/glusterd/vols/$volume/$volume.$HOSTNAME.data-bricks-${brick##*/}.vol.tmp"`
+		ofClients = ` "/data/glusterd/vols/$volume/$volume.tcp-fuse.vol.tmp"`
+	)
 	p := startBusyPool(t, "members: 3")
-	p.OnMember(t, 1, "mkdir "+obstacle)
+	p.OnMember(t, 1, "mkdir"+ofBrick+ofClients)
 	p.Edit(t, "members: 6")
-	p.AwaitCondition(t, harness.Ready, false, "failed")
-	p.OnMember(t, 1, "rmdir "+obstacle)
+	p.AwaitTrouble(t, "adding .* to the volume: ")
+	p.OnMember(t, 1, "rmdir"+ofBrick)
 	p.settle(t)
 	expectEqual(t, "the capacity", p.Status(t).Capacity, "2Gi")
 	expectEqual(t, "the tree", p.reader.Run(t, sumTree), p.tree)

@@ -61,7 +61,17 @@ func (s store) readVolume() (*brick.Volume, error) {
 	if bricks := len(volume.Bricks); bricks == 0 || bricks%brick.Copies != 0 || info["replica_count"] != strconv.Itoa(brick.Copies) {
 		return nil, fmt.Errorf("the volume has %d bricks in sets of %q, and Drover runs only sets of %d", bricks, info["replica_count"], brick.Copies)
 	}
+	if s.misleadsClients(volume) {
+		volume.Checksum += ", with an old volfile"
+	}
 	return volume, nil
+}
+
+// misleadsClients covers a glusterd that stored new bricks but failed to write them into the clients' volfile, which it does not report.
+// Its clients would not see the files that move there, so it counts as out of step, and takes the definition anew from its peers.
+func (s store) misleadsClients(volume *brick.Volume) bool {
+	volfile, err := os.ReadFile(filepath.Join(s.volumeDir(), s.volume+".tcp-fuse.vol"))
+	return err == nil && slices.ContainsFunc(volume.Bricks, func(listed brick.Brick) bool { return !strings.Contains(string(volfile), listed.Path) })
 }
 
 func (s store) quotaVersion() string { return s.fields("info")["quota-version"] }
