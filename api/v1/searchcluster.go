@@ -130,6 +130,10 @@ type SearchClusterStatus struct {
 	// Master is the pod of the elected master.
 	// +optional
 	Master string `json:"master,omitempty"`
+
+	// DrainingShards counts the copies of shards that are still on nodes which are being emptied.
+	// +optional
+	DrainingShards int32 `json:"drainingShards,omitempty"`
 }
 
 // SearchCluster is an Elasticsearch or OpenSearch cluster.

@@ -44,11 +44,9 @@ func run(args []string) error {
 	if len(args) == 2 && args[0] == "install" {
 		return agent.Install(args[1])
 	}
-	if len(args) != 2 || args[0] != "run" || engines[args[1]] == nil {
-		return errors.New("usage: drover-agent install DIR | run ENGINE")
+	if len(args) < 2 || args[0] != "connect" && (args[0] != "run" || len(args) > 2) || engines[args[1]] == nil {
+		return errors.New("usage: drover-agent install DIR | run ENGINE | connect ENGINE [ARGUMENT...]")
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
-	defer stop()
 	host, err := agent.HostFromPod()
 	if err != nil {
 		return err
@@ -57,5 +55,14 @@ func run(args []string) error {
 	if err != nil {
 		return err
 	}
+	if args[0] == "connect" {
+		console, has := member.(agent.Console)
+		if !has {
+			return errors.New("this pod has no client")
+		}
+		return console.Connect(context.Background(), args[2:])
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
+	defer stop()
 	return agent.Run(ctx, host, member)
 }

@@ -24,11 +24,8 @@ import (
 	"drover.dev/drover/internal/build"
 	"drover.dev/drover/internal/controller"
 	"drover.dev/drover/internal/csi/provisioner"
-	"drover.dev/drover/internal/engine"
+	"drover.dev/drover/internal/engine/catalog"
 	"drover.dev/drover/internal/engine/gluster"
-	"drover.dev/drover/internal/engine/redis"
-	"drover.dev/drover/internal/engine/search"
-	"drover.dev/drover/internal/engine/zookeeper"
 )
 
 type settings struct {
@@ -52,11 +49,7 @@ func main() {
 }
 
 func parseFlags() *settings {
-	s := &settings{Options: controller.Options{Images: engine.Images{
-		"redis": "docker.io/library/redis", "valkey": "docker.io/valkey/valkey", "zookeeper": "docker.io/library/zookeeper",
-		"elasticsearch": "docker.elastic.co/elasticsearch/elasticsearch", "opensearch": "docker.io/opensearchproject/opensearch",
-		"gluster": "drover.dev/gluster",
-	}}}
+	s := &settings{Options: controller.Options{Images: catalog.Images()}}
 	flag.StringVar(&s.Agent.Image, "agent-image", "", "the image that members copy the agent from: this program's own")
 	flag.StringVar((*string)(&s.Agent.PullPolicy), "agent-pull-policy", string(corev1.PullIfNotPresent), "the pull policy for that image")
 	flag.Func("image", "ENGINE=REPOSITORY, to which :VERSION is added; may be repeated", func(value string) error {
@@ -113,7 +106,7 @@ func run(s *settings) error {
 	}
 	err = errors.Join(
 		mgr.AddHealthzCheck("alive", healthz.Ping), mgr.AddReadyzCheck("cache", synced),
-		controller.Setup(ctx, mgr, s.Options, redis.ClusterDriver{}, redis.Driver{}, zookeeper.Driver{}, search.Driver{}, s.gluster),
+		controller.Setup(ctx, mgr, s.Options, catalog.Drivers(s.gluster)...),
 	)
 	if err == nil && len(s.gluster.Namespaces) > 0 {
 		err = provisioner.Setup(ctx, mgr, s.gluster.Namespaces)

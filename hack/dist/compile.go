@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 )
 
-// compile builds the image's static programs.
-func compile(root, version, arch string) ([]file, error) {
+// compile builds static programs.
+func compile(root, version, system, arch string, names ...string) ([]file, error) {
 	folder, err := os.MkdirTemp("", "drover-dist")
 	if err != nil {
 		return nil, err
@@ -16,15 +16,17 @@ func compile(root, version, arch string) ([]file, error) {
 	defer os.RemoveAll(folder)
 
 	build := exec.Command("go", "build", "-buildvcs=false", "-o", folder,
-		"-ldflags", "-s -w -X drover.dev/drover/internal/build.Version="+version,
-		"./cmd/drover", "./cmd/drover-agent", "./cmd/drover-csi")
+		"-ldflags", "-s -w -X drover.dev/drover/internal/build.Version="+version)
+	var programs []file
+	for _, name := range names {
+		build.Args, programs = append(build.Args, "./cmd/"+name), append(programs, file{name: name, mode: 0o755})
+	}
 	build.Dir, build.Stderr = root, os.Stderr
-	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch)
+	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+arch)
 	if err := build.Run(); err != nil {
 		return nil, fmt.Errorf("go build: %w", err)
 	}
 
-	programs := []file{{name: "drover", mode: 0o755}, {name: "drover-agent", mode: 0o755}, {name: "drover-csi", mode: 0o755}}
 	for i, program := range programs {
 		if programs[i].content, err = os.ReadFile(filepath.Join(folder, program.name)); err != nil {
 			return nil, err

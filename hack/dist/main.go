@@ -1,4 +1,4 @@
-// Command dist builds Drover's image and packages its charts, with no tool but Go.
+// Command dist builds Drover's image and kubectl plugin, and packages its charts, with no tool but Go.
 package main
 
 import (
@@ -23,7 +23,7 @@ func main() {
 	flag.StringVar(&opts.tag, "tag", "drover.dev/drover:dev", "the image's name and tag")
 	flag.StringVar(&opts.version, "version", "dev", "the version that the programs report")
 	flag.StringVar(&opts.arch, "arch", runtime.GOARCH, "the image's architecture")
-	flag.StringVar(&opts.output, "output", "dist/drover-image.tar", "the image archive to write")
+	flag.StringVar(&opts.output, "output", "dist/drover-image.tar", "the image archive to write; the plugin goes beside it")
 	flag.StringVar(&opts.charts, "charts", "", "a folder for the packaged charts; none are packaged when empty")
 	flag.Parse()
 	log.SetFlags(0)
@@ -44,7 +44,7 @@ func run(opts options) error {
 	if err != nil {
 		return err
 	}
-	programs, err := compile(root, opts.version, opts.arch)
+	programs, err := compile(root, opts.version, "linux", opts.arch, "drover", "drover-agent", "drover-csi")
 	if err != nil {
 		return err
 	}
@@ -52,7 +52,14 @@ func run(opts options) error {
 	if err != nil {
 		return fmt.Errorf("pack image: %w", err)
 	}
-	if err := publish(opts.output, image); err != nil {
+	if err := publish(opts.output, image, 0o644); err != nil {
+		return err
+	}
+	plugin, err := compile(root, opts.version, runtime.GOOS, runtime.GOARCH, "kubectl-drover")
+	if err != nil {
+		return err
+	}
+	if err := publish(filepath.Join(filepath.Dir(opts.output), plugin[0].name), plugin[0].content, 0o755); err != nil {
 		return err
 	}
 	if opts.charts == "" {
@@ -63,7 +70,7 @@ func run(opts options) error {
 		if err != nil {
 			return fmt.Errorf("package chart %s: %w", chart, err)
 		}
-		if err := publish(filepath.Join(opts.charts, packaged.name), packaged.content); err != nil {
+		if err := publish(filepath.Join(opts.charts, packaged.name), packaged.content, 0o644); err != nil {
 			return err
 		}
 	}
@@ -79,12 +86,12 @@ func moduleRoot() (string, error) {
 }
 
 // publish replaces a file in one step, so that a lab loading it never reads half an archive.
-func publish(path string, content []byte) error {
+func publish(path string, content []byte, mode os.FileMode) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
 	partial := fmt.Sprintf("%s.%d.part", path, os.Getpid())
-	if err := os.WriteFile(partial, content, 0o644); err != nil {
+	if err := os.WriteFile(partial, content, mode); err != nil {
 		return err
 	}
 	if err := os.Rename(partial, path); err != nil {

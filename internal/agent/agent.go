@@ -84,7 +84,7 @@ func Run(ctx context.Context, host Host, member Member) error {
 	if foreign == "" {
 		member.Register(server)
 	}
-	probes := http.Server{Handler: probeHandler(member), ReadHeaderTimeout: 10 * time.Second}
+	probes := http.Server{Handler: probeHandler(host, member), ReadHeaderTimeout: 10 * time.Second}
 	for port, serve := range map[int]func(net.Listener) error{
 		protocol.Port:      func(listener net.Listener) error { return server.Serve(listener, host.Key) },
 		protocol.ProbePort: probes.Serve,
@@ -107,8 +107,9 @@ func Run(ctx context.Context, host Host, member Member) error {
 	return member.Run(ctx)
 }
 
-func probeHandler(member Member) http.Handler {
+func probeHandler(host Host, member Member) http.Handler {
 	mux := http.NewServeMux()
+	mux.Handle(protocol.MetricsPath, metricsHandler(host, member))
 	mux.HandleFunc(protocol.AlivePath, func(http.ResponseWriter, *http.Request) {})
 	mux.HandleFunc(protocol.ReadyPath, func(w http.ResponseWriter, _ *http.Request) {
 		if err := member.Ready(); err != nil {

@@ -88,7 +88,7 @@ func (p *pass) accept(ctx context.Context, found *objects) error {
 // recordSpec writes the spec down before anything is rendered from it.
 func (p *pass) recordSpec(ctx context.Context) error {
 	record := p.record.Clone()
-	record.Spec = p.spec.text
+	record.Spec, record.Domain, record.Images = p.spec.text, p.Domain, p.Images
 	for i, group := range record.Groups {
 		if group.Revision == "" { // The record was rebuilt from the volumes.
 			record.Groups[i].Revision = record.UsePod(p.desired.Group(group.Name).Pod)

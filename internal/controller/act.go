@@ -42,7 +42,7 @@ func (p *pass) act(ctx context.Context, reading engine.Reading, steps []lifecycl
 	for _, queue := range queues {
 		acting.Go(func() {
 			for _, i := range queue {
-				if ran[i], errs[i] = true, p.do(ctx, reading, steps[i]); errs[i] != nil {
+				if ran[i], errs[i] = true, p.measure(steps[i].About(), func() error { return p.do(ctx, reading, steps[i]) }); errs[i] != nil {
 					return
 				}
 			}

@@ -78,6 +78,7 @@ type state struct {
 	jobs       jobs
 	failures   map[string]string
 	written    writtenStatus
+	measuredReason string
 	// announced holds when each message last became an Event, and stirred when anything last was new.
 	announced map[string]time.Time
 	stirred   time.Time
@@ -116,7 +117,10 @@ func (r *reconciler) stateOf(name types.NamespacedName, uid types.UID) *state {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if known := r.states[name]; known == nil || known.uid != uid {
-		known.close()
+		if known != nil {
+			known.close()
+			r.dropMeasures(name)
+		}
 		r.states[name] = &state{uid: uid, warnings: map[types.UID]warning{}, announced: map[string]time.Time{}}
 	}
 	return r.states[name]
@@ -125,14 +129,14 @@ func (r *reconciler) stateOf(name types.NamespacedName, uid types.UID) *state {
 func (r *reconciler) forget(name types.NamespacedName) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.states[name].close()
+	if known := r.states[name]; known != nil {
+		known.close()
+		r.dropMeasures(name)
+	}
 	delete(r.states, name)
 }
 
 func (s *state) close() {
-	if s == nil {
-		return
-	}
 	s.jobs.stop()
 	if s.agents != nil {
 		s.agents.Close()

@@ -96,7 +96,10 @@ func (p *pass) runJobs(ctx context.Context, reading engine.Reading, wanted map[s
 	name, poke := p.name(p.site.Name), p.poke
 	for id, step := range wanted {
 		about := step.About()
-		if p.jobs.start(p.lifetime, id, about.Message, func(ctx context.Context) error { return reading.Act(ctx, step) }, func() { poke(name) }) {
+		work := func(ctx context.Context) error {
+			return p.measure(about, func() error { return reading.Act(ctx, step) })
+		}
+		if p.jobs.start(p.lifetime, id, about.Message, work, func() { poke(name) }) {
 			p.announce(ctx, corev1.EventTypeNormal, about.Reason, about.Message)
 		}
 	}

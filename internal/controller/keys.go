@@ -41,7 +41,9 @@ func (p *pass) loadKeys(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		p.key, p.agents = key, agents
+		if p.key, p.agents = key, agents; p.dial != nil {
+			agents.DialBy(p.dial)
+		}
 	}
 	p.site.Key, p.site.Agents = p.key, p.agents
 	return nil

@@ -81,7 +81,7 @@ func (p *pass) askAgents(ctx context.Context, members []*lifecycle.Member) {
 			timeout = silentTimeout
 		}
 		asking.Go(func() {
-			ctx, cancel := context.WithTimeout(ctx, timeout)
+			ctx, cancel := context.WithTimeout(ctx, max(timeout, p.patience))
 			defer cancel()
 			switch report, err := channel.Call(ctx, p.agents, m.Pod.IP, protocol.GetReport, protocol.Nothing{}); {
 			case errors.Is(err, context.DeadlineExceeded):

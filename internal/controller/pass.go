@@ -5,11 +5,13 @@ import (
 	"errors"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/engine"
 	"drover.dev/drover/internal/lifecycle"
 )
@@ -38,6 +40,9 @@ type pass struct {
 	spec    *checkedSpec
 	desired lifecycle.Desired
 	holds   []lifecycle.Hold
+	// dial and patience are set for agents that are reached through the API server.
+	dial channel.Dialer
+	patience time.Duration
 	// loginsSent is the book of logins that this pass gives to members.
 	loginsSent []byte
 	// operations are the unfinished ones, by UID.
@@ -67,6 +72,7 @@ func holdOf(err error) lifecycle.Hold {
 func (p *pass) run(ctx context.Context) (next time.Duration) {
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
+	defer prometheus.NewTimer(passSeconds.WithLabelValues(p.site.Kind)).ObserveDuration()
 	next, err := p.advance(ctx)
 	switch {
 	case err == nil:

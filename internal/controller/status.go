@@ -67,6 +67,7 @@ func (p *pass) lastConditions() []metav1.Condition {
 }
 
 func (p *pass) writeStatus(ctx context.Context, next v1.Cluster) error {
+	p.measureStatus(next.CommonStatus())
 	wanted, err := partsOf(next)
 	cached, cachedErr := partsOf(p.cluster)
 	if err = errors.Join(err, cachedErr); err != nil {

@@ -70,7 +70,7 @@ func (s *Site) Host(service string) string { return service + "." + s.Namespace 
 
 // Reading is one observation of a cluster, and the means to act on it.
 type Reading interface {
-	lifecycle.Engine
+	lifecycle.Explainer
 	// Act runs one of the engine's own steps.
 	Act(ctx context.Context, step lifecycle.Step) error
 	// Status writes the engine's own status fields.

@@ -85,3 +85,13 @@ func Bytes(size int64) string {
 	}
 	return resource.NewQuantity(size, resource.BinarySI).String()
 }
+
+// Size writes a measured size in a few characters.
+func Size(bytes int64) string {
+	size, unit := float64(bytes), 0
+	units := []string{"B", "KiB", "MiB", "GiB", "TiB"}
+	for ; size >= 999.5 && unit < len(units)-1; unit++ {
+		size /= 1024
+	}
+	return fmt.Sprintf("%.3g %s", size, units[unit])
+}

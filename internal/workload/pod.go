@@ -123,7 +123,7 @@ func (o Owner) engine(group *Group) corev1.Container {
 	}
 	container := confined(EngineContainer, group.Inputs.Image, group.Inputs.Resources)
 	container.Command = []string{path.Join(protocol.RunDir, "drover-agent"), "run", group.Engine.Name}
-	container.Ports = append([]corev1.ContainerPort{{Name: "agent", ContainerPort: protocol.Port}}, group.Engine.Ports...)
+	container.Ports = append([]corev1.ContainerPort{{Name: "agent", ContainerPort: protocol.Port}, {Name: "drover-metrics", ContainerPort: protocol.ProbePort}}, group.Engine.Ports...)
 	container.Env = []corev1.EnvVar{
 		{Name: protocol.EnvClusterID, Value: o.ClusterID},
 		{Name: protocol.EnvGroup, Value: group.Name},

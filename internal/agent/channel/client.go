@@ -45,20 +45,28 @@ func NewClient(key Key, port int) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	dialer := net.Dialer{Timeout: 2 * time.Second}
-	return &Client{port: port, transport: &http.Transport{
-		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-			conn, err := dialer.DialContext(ctx, network, address)
-			if err != nil {
-				return nil, notDoneError{err}
-			}
-			return conn, nil
-		},
+	c := &Client{port: port, transport: &http.Transport{
 		TLSClientConfig:     config,
 		TLSHandshakeTimeout: 5 * time.Second,
 		IdleConnTimeout:     30 * time.Second,
 		DisableCompression:  true,
-	}}, nil
+	}}
+	c.DialBy((&net.Dialer{Timeout: 2 * time.Second}).DialContext)
+	return c, nil
+}
+
+// Dialer connects to a pod's IP and port.
+type Dialer func(ctx context.Context, network, address string) (net.Conn, error)
+
+// DialBy changes how the client connects. It must come before the first call.
+func (c *Client) DialBy(dial Dialer) {
+	c.transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := dial(ctx, network, address)
+		if err != nil {
+			return nil, notDoneError{err}
+		}
+		return conn, nil
+	}
 }
 
 // Close drops idle connections.

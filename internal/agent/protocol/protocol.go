@@ -9,14 +9,15 @@ import "encoding/json"
 const (
 	// Port takes the verbs, over TLS that only the cluster's key opens.
 	Port = 7380
-	// ProbePort answers the kubelet.
+	// ProbePort answers the kubelet and Prometheus.
 	ProbePort = 7381
 )
 
-// Paths of the probes.
+// Paths at ProbePort.
 const (
 	AlivePath = "/alive"
 	ReadyPath = "/ready"
+	MetricsPath = "/metrics"
 )
 
 // Places in the engine's container.

@@ -58,6 +58,8 @@ func (r reading) Act(ctx context.Context, action lifecycle.Step) error {
 func (r reading) Status(cluster v1.Cluster) {
 	status := &cluster.(*v1.SearchCluster).Status
 	status.Replicas, status.Health, status.Master = int32(len(status.Members)), r.Colour(), r.Master()
+	_, draining := r.Draining()
+	status.DrainingShards = int32(draining)
 	for i := range status.Members {
 		status.Members[i].Group = strings.TrimPrefix(status.Members[i].Group, groupPrefix)
 	}

@@ -15,6 +15,8 @@ import (
 	"drover.dev/drover/internal/pki"
 )
 
+const trustFile = "ca.crt"
+
 // Spell writes lines of words as a config file.
 func Spell(lines [][]string) string {
 	var text strings.Builder
@@ -57,7 +59,7 @@ func Listen(port int, secure bool, identity *pki.Identity, dir string) ([][]stri
 func WriteIdentity(identity *pki.Identity, dir string) (settings [][]string, err error) {
 	trust := cmp.Or(pki.Valid(identity.Trust, time.Now()), identity.Trust) // Valkey refuses the whole file for one authority that has expired.
 	for _, file := range [][3]string{
-		{"tls-cert-file", "tls.crt", identity.Certificate}, {"tls-key-file", "tls.key", identity.Key}, {"tls-ca-cert-file", "ca.crt", trust},
+		{"tls-cert-file", "tls.crt", identity.Certificate}, {"tls-key-file", "tls.key", identity.Key}, {"tls-ca-cert-file", trustFile, trust},
 	} {
 		path := filepath.Join(dir, file[1])
 		settings, err = append(settings, []string{file[0], path}), errors.Join(err, agent.ReplaceFile(path, []byte(file[2]), false))

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/redis/go-redis/v9"
 
 	"drover.dev/drover/internal/agent"
@@ -178,6 +179,14 @@ func (m *Member) Register(server *channel.Server) {
 	channel.HandleAction(server, node.HandOver, m.handOver)
 	channel.HandleAction(server, node.Succeed, m.succeed)
 	channel.Handle(server, node.Poll, m.answerPoll)
+}
+
+// Collector gives the server's metrics.
+func (m *Member) Collector() prometheus.Collector { return access.Exporter(m.host, m.socket()) }
+
+// Connect becomes the server's client, which follows redirects.
+func (m *Member) Connect(_ context.Context, args []string) error {
+	return access.Connect(m.host, m.binary, node.Port, m.identity != nil, append([]string{"-c"}, args...)...)
 }
 
 // Ready returns why the server is not serving, or nil.

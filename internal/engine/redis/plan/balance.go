@@ -18,21 +18,26 @@ type transfer struct {
 	count    int
 }
 
-// transfers pairs surpluses with deficits. With once set, it uses no shard twice.
-func (c *Cluster) transfers(among func(*shard) bool, once bool) (transfers []transfer) {
+// transfers pairs surpluses with deficits, as if the moves under way were done. The pairs do not depend on the order
+// in which they are carried out, so they can be told in advance.
+func (c *Cluster) transfers(shards []*shard) (transfers []transfer) {
 	need := map[*shard]int{}
-	for _, s := range c.shards {
+	for _, s := range shards {
 		need[s] = -c.surplus(s)
+		for _, m := range c.memory.Moves {
+			if m.From == s.name {
+				need[s] += m.Slots.Intersect(s.slots).Len()
+			} else if m.To == s.name {
+				need[s] -= m.Slots.Minus(s.slots).Len()
+			}
+		}
 	}
-	for _, from := range c.shards {
-		for _, to := range c.shards {
-			if count := min(-need[from], need[to]); count > 0 && among(from) && among(to) {
+	for _, from := range shards {
+		for _, to := range shards {
+			if count := min(-need[from], need[to]); count > 0 {
 				transfers = append(transfers, transfer{from, to, count})
 				need[from] += count
 				need[to] -= count
-				if once {
-					need[from], need[to] = 0, 0
-				}
 			}
 		}
 	}
@@ -57,9 +62,9 @@ func (c *Cluster) beginMoves(plan *lifecycle.Plan) (wait string) {
 		wait = cmp.Or(wait, why)
 		return why == ""
 	}
-	for _, next := range c.transfers(free, true) {
-		if len(c.memory.Moves) == maxMoves {
-			break
+	for _, next := range c.transfers(c.shards) {
+		if len(c.memory.Moves) == maxMoves || !free(next.from) || !free(next.to) {
+			continue
 		}
 		_, given := next.from.slots.Cut(next.from.slots.Len() - next.count)
 		atomic := func(m *member) bool {
@@ -119,13 +124,11 @@ func (c *Cluster) whyNotPart(s *shard) string {
 // fits checks the whole change before any of it begins.
 func (c *Cluster) fits(plan *lifecycle.Plan) bool {
 	incoming := map[*shard]int64{}
-	for _, next := range c.transfers(func(s *shard) bool { return s.primary.leads() }, false) {
-		if source := &next.from.primary.seen.Server; source.Keys > 0 {
-			incoming[next.to] += source.Dataset * int64(next.count) / int64(next.from.slots.Len())
-		}
+	for _, next := range c.transfers(c.shards) {
+		incoming[next.to] += next.from.bytesOf(next.count)
 	}
 	for _, s := range c.shards {
-		if more := incoming[s]; more > 0 && !step.Fits(&s.primary.seen.Server, more) {
+		if more := incoming[s]; more > 0 && s.primary.leads() && !step.Fits(&s.primary.seen.Server, more) {
 			server := &s.primary.seen.Server
 			plan.Hold(v1.ReasonDataWouldNotFit,
 				"the data would not fit in %d shards: %s would need about %s of memory and has %s; raise the memory limit, delete keys, or keep more shards",

@@ -21,8 +21,12 @@ func (c *Cluster) bootstrap(plan *lifecycle.Plan) {
 		plan.Do(lifecycle.Notef("Adopt", "the volumes already hold a cluster"))
 		return
 	}
-	plan.Do(lifecycle.Notef("Bootstrap", "%s", c.word(fmt.Sprintf("forming a new cluster of %d shards", len(c.shards)), "starting with no data")))
+	plan.Do(lifecycle.Notef("Bootstrap", "%s", c.founding(len(c.shards))))
 	c.shareOut(slots.All(), c.shards)
+}
+
+func (c *Cluster) founding(shards int) string {
+	return c.word(fmt.Sprintf("forming a new cluster of %d shards", shards), "starting with no data")
 }
 
 // inShape reports whether the record has just the members that the spec wants.

@@ -96,8 +96,9 @@ func (c *Cluster) stillConcerns(m move) slots.Set {
 }
 
 func (c *Cluster) moveStep(m move) step.Move {
-	from, to := c.shard(m.From).primary, c.shard(m.To).primary
-	return step.Move{From: from.peer(), To: to.peer(), Slots: m.Slots, Atomic: m.Atomic, Abandoned: m.Goal != c.goal()}
+	source := c.shard(m.From)
+	from, to, left := source.primary, c.shard(m.To).primary, source.slots.Intersect(m.Slots).Len()
+	return step.Move{From: from.peer(), To: to.peer(), Slots: m.Slots, Bytes: source.bytesOf(left), Atomic: m.Atomic, Abandoned: m.Goal != c.goal()}
 }
 
 func (c *Cluster) runMove(plan *lifecycle.Plan, m move) (wait string) {

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/redis/go-redis/v9"
 
 	"drover.dev/drover/internal/agent"
@@ -140,6 +141,14 @@ func (m *Member) answerPoll(_ context.Context, caller node.Caller) (node.Standin
 		standing.Follows = self.Names.ID
 	}
 	return m.pledge.Answer(time.Since(m.born), caller, standing), nil
+}
+
+// Collector gives the Sentinel's metrics.
+func (m *Member) Collector() prometheus.Collector { return access.Exporter(m.host, m.socket()) }
+
+// Connect becomes the Sentinel's client.
+func (m *Member) Connect(_ context.Context, args []string) error {
+	return access.Connect(m.host, m.binary, node.SentinelPort, m.identity != nil, args...)
 }
 
 // Ready returns why clients should not ask this Sentinel, or nil. It stays ready while the primary is down.

@@ -63,7 +63,7 @@ type Switchover struct{ From, To Peer }
 
 // About describes the step.
 func (s Switchover) About() lifecycle.About {
-	return lifecycle.About{Reason: "Switchover", Message: fmt.Sprintf("handing over from %s to %s", s.From.Name, s.To.Name), Member: s.From.Name}
+	return lifecycle.AboutHandOver(s.From.Name, s.To.Name)
 }
 
 // Run does the step.

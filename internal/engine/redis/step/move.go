@@ -30,6 +30,8 @@ func Fits(server *node.Info, more int64) bool {
 type Move struct {
 	From, To Peer
 	Slots    slots.Set
+	// Bytes estimates what is left to move.
+	Bytes int64
 	Atomic   bool
 	// Abandoned moves only finish the slots that they have begun.
 	Abandoned bool
@@ -37,11 +39,16 @@ type Move struct {
 
 // About describes the step.
 func (m Move) About() lifecycle.About {
-	message := fmt.Sprintf("moving %d slots from %s to %s", m.Slots.Len(), m.From.Name, m.To.Name)
 	if m.Abandoned {
-		message = fmt.Sprintf("ending the move of slots from %s to %s", m.From.Name, m.To.Name)
+		return lifecycle.About{Reason: "MoveSlots", Message: fmt.Sprintf("ending the move of slots from %s to %s", m.From.Name, m.To.Name)}
 	}
-	return lifecycle.About{Reason: "MoveSlots", Message: message}
+	return AboutMove(m.Slots.Len(), m.From.Name, m.To.Name, m.Bytes)
+}
+
+// AboutMove describes a move between members or shards.
+func AboutMove(count int, from, to string, bytes int64) lifecycle.About {
+	message := fmt.Sprintf("moving %d slots from %s to %s", count, from, to)
+	return lifecycle.About{Reason: "MoveSlots", Message: message, Moves: lifecycle.Moves{Count: count, Of: "slots", Bytes: bytes}}
 }
 
 // Run does the step. When ctx ends, it stops after the window that is open.

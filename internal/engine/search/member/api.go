@@ -45,17 +45,7 @@ func call[Reply, Body any](ctx context.Context, a *api, method, path string, bod
 			return reply, err
 		}
 	}
-	request, err := http.NewRequestWithContext(ctx, method, a.base+path, bytes.NewReader(text))
-	if err != nil {
-		return reply, err
-	}
-	if body != nil {
-		request.Header.Set("Content-Type", "application/json")
-	}
-	if a.password != "" {
-		request.SetBasicAuth(node.AgentName, a.password)
-	}
-	response, err := a.client.Do(request)
+	response, err := a.send(ctx, method, path, text)
 	if err != nil {
 		return reply, err
 	}
@@ -68,6 +58,20 @@ func call[Reply, Body any](ctx context.Context, a *api, method, path string, bod
 	}
 	_, _ = io.Copy(io.Discard, response.Body) // Only then is the connection used again.
 	return reply, err
+}
+
+func (a *api) send(ctx context.Context, method, path string, body []byte) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, a.base+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	if len(body) > 0 {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	if a.password != "" {
+		request.SetBasicAuth(node.AgentName, a.password)
+	}
+	return a.client.Do(request)
 }
 
 func failureOf(response *http.Response) error {

@@ -26,10 +26,7 @@ func (c *Cluster) lingers(name string) bool {
 // drain works the exclusions out afresh, and leaves alone those that a person has made.
 func (c *Cluster) drain(plan *lifecycle.Plan) {
 	has := c.view.Allocation
-	var draining []string
-	for _, m := range c.where(func(m *member) bool { return m.roles.Data() && c.losingVolume(m) }) {
-		draining = append(draining, m.Name)
-	}
+	draining, copies := c.Draining()
 	wanted, ours := has, []string(nil)
 	wanted.Excluded = nil
 	for _, name := range has.Excluded {
@@ -59,7 +56,7 @@ func (c *Cluster) drain(plan *lifecycle.Plan) {
 	if wanted.Equal(has) {
 		c.explainDrain(plan, draining)
 	} else {
-		plan.Do(step.Allocate(c.master.target(), wanted, draining))
+		plan.Do(step.Allocate(c.master.target(), wanted, draining, copies))
 	}
 }
 

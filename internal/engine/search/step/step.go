@@ -63,14 +63,16 @@ func Locate(target Target, seeds []string) Step {
 	return step
 }
 
-// Allocate begins or ends the drain of members.
-func Allocate(master Target, allocation node.Allocation, draining []string) Step {
+// Allocate begins or ends the drain of members, which hold so many copies of shards.
+func Allocate(master Target, allocation node.Allocation, draining []string, copies int) Step {
 	message := "ending the drain"
 	if len(draining) > 0 {
 		message = "draining " + strings.Join(draining, ", ")
 	}
-	return Step{about("Drain", master, "%s", message),
+	step := Step{about("Drain", master, "%s", message),
 		func(ctx context.Context, fleet Fleet) error { return fleet.Allocate(ctx, master, allocation) }}
+	step.about.Moves = lifecycle.Moves{Count: copies, Of: "shards"}
+	return step
 }
 
 // ExcludeVoter takes the vote from a member.
