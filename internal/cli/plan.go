@@ -1,0 +1,215 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/manifest"
+)
+
+// outlook is what applying one manifest would do.
+type outlook struct {
+	Cluster string `json:"cluster"`
+	New     bool   `json:"new,omitempty"`
+	Refusal string `json:"refusal,omitempty"`
+	// Obstacles would hold the steps up.
+	Obstacles []string      `json:"obstacles,omitempty"`
+	Steps     []plannedStep `json:"steps,omitempty"`
+	Restarts  []string      `json:"restarts,omitempty"`
+	Downtime  []string      `json:"downtime,omitempty"`
+	// Moves counts slots or shards, and bytes.
+	Moves map[string]int64 `json:"moves,omitempty"`
+}
+
+// plannedStep has the words of the Event that the step will make.
+type plannedStep struct {
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
+}
+
+func (p *plugin) planCommand() *cobra.Command {
+	var files []string
+	command := &cobra.Command{
+		Use: "plan -f FILE", Short: "Show what applying a file would do, and change nothing", Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			documents, err := p.clusterDocuments(files)
+			if err = cmp.Or(err, p.connect()); err != nil {
+				return err
+			}
+			var outlooks []outlook
+			for _, document := range documents {
+				next, err := p.foresee(command.Context(), document)
+				if err != nil {
+					return fmt.Errorf("%s: %w", document.Origin, err)
+				}
+				outlooks = append(outlooks, next)
+			}
+			return p.printOutlooks(outlooks)
+		},
+	}
+	return p.withOutput(withFiles(command, &files))
+}
+
+func (p *plugin) clusterDocuments(files []string) (clusters []manifest.Document, err error) {
+	inputs, closeAll, err := p.open(files)
+	defer closeAll()
+	for _, input := range inputs {
+		text, textErr := manifest.Text(input)
+		documents, documentsErr := manifest.Documents(input.Name, text)
+		err = cmp.Or(err, textErr, documentsErr)
+		for _, document := range documents {
+			_, unknown := driverOf(document.Kind, "")
+			switch group, _, _ := strings.Cut(document.APIVersion, "/"); {
+			case document.APIVersion == "" || document.Kind == "":
+				err = cmp.Or(err, fmt.Errorf("%s has no apiVersion or no kind", document.Origin))
+			case group != v1.GroupVersion.Group || document.Kind == "Operation":
+				p.warn(fmt.Sprintf("%s: a %s of %s is not planned, and counts as not applied", document.Origin, document.Kind, document.APIVersion))
+			case unknown != nil:
+				err = cmp.Or(err, fmt.Errorf("%s: %w", document.Origin, unknown))
+			default:
+				clusters = append(clusters, document)
+			}
+		}
+	}
+	if err == nil && len(clusters) == 0 {
+		err = errors.New("there is no cluster of Drover's to plan for")
+	}
+	return clusters, err
+}
+
+// tryApply has the API server merge, default and check the manifest as for kubectl apply, and store nothing.
+func (p *plugin) tryApply(ctx context.Context, wanted *unstructured.Unstructured) (isNew bool, err error) {
+	present := wanted.DeepCopy()
+	if err := p.kube.Get(ctx, client.ObjectKeyFromObject(wanted), present); apierrors.IsNotFound(err) {
+		wanted.SetResourceVersion("")
+		return true, p.kube.Create(ctx, wanted, client.DryRunAll, client.FieldValidation("Strict"))
+	} else if err != nil {
+		return false, err
+	}
+	modified, modifiedErr := wanted.MarshalJSON()
+	current, currentErr := present.MarshalJSON()
+	patch, err := jsonmergepatch.CreateThreeWayJSONMergePatch([]byte(present.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), modified, current)
+	if err = errors.Join(err, modifiedErr, currentErr); err != nil {
+		return false, err
+	}
+	return false, p.kube.Patch(ctx, wanted, client.RawPatch(types.MergePatchType, patch), client.DryRunAll, client.FieldValidation("Strict"))
+}
+
+func (p *plugin) foresee(ctx context.Context, document manifest.Document) (o outlook, err error) {
+	wanted := &unstructured.Unstructured{}
+	if err := wanted.UnmarshalJSON(document.JSON); err != nil {
+		return o, err
+	}
+	if own, given := wanted.GetNamespace(), p.overrides.Context.Namespace; own != "" && given != "" && own != given {
+		return o, fmt.Errorf("it is for namespace %s, not %s", own, given)
+	}
+	wanted.SetNamespace(cmp.Or(wanted.GetNamespace(), p.namespace))
+	driver, _ := driverOf(document.Kind, wanted.GetNamespace())
+	t := target{driver.New(), driver}
+	o.Cluster = strings.ToLower(driver.Kind()) + "/" + wanted.GetName()
+	if o.New, err = p.tryApply(ctx, wanted); apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
+		return outlook{Cluster: o.Cluster, Refusal: err.Error()}, nil
+	}
+	if err = cmp.Or(err, runtime.DefaultUnstructuredConverter.FromUnstructured(wanted.Object, t.Cluster)); err != nil {
+		return o, err
+	}
+	if t.CommonSpec().Paused {
+		t.CommonSpec().Paused, o.Obstacles = false, []string{"it is paused"}
+	}
+	look, err := p.inspect(ctx, t)
+	if err != nil {
+		return o, err
+	}
+	if look.Refusal != nil {
+		o.Refusal = look.Refusal.Message
+		return o, nil
+	}
+	for _, m := range look.Snapshot.Members {
+		if m.Agent == nil && m.Pod != nil && m.Pod.Ready && !m.Pod.Terminating && !m.Pod.Node.Silent {
+			return o, fmt.Errorf("cannot ask %s through the API server: %s", m.Name, m.Silence)
+		}
+	}
+	for _, hold := range look.Plan.Holds {
+		if hold.Urgency() <= lifecycle.InTrouble {
+			o.Obstacles = append(o.Obstacles, hold.Message)
+		}
+	}
+	o.add(lifecycle.Foresee(look.Snapshot, look.Reading))
+	return o, nil
+}
+
+func (o *outlook) add(forecast *lifecycle.Forecast) {
+	o.Restarts, o.Downtime, o.Moves = forecast.Restarts, forecast.Downtime, map[string]int64{}
+	for _, about := range forecast.Steps {
+		o.Steps = append(o.Steps, plannedStep{about.Reason, about.Message})
+		for unit, amount := range map[string]int64{about.Moves.Of: int64(about.Moves.Count), "bytes": about.Moves.Bytes} {
+			if amount > 0 {
+				o.Moves[unit] += amount
+			}
+		}
+	}
+}
+
+func (p *plugin) printOutlooks(outlooks []outlook) (err error) {
+	if p.format != "" {
+		err = emit(p, outlooks)
+	}
+	for i := 0; p.format == "" && i < len(outlooks); i++ {
+		if i > 0 {
+			p.out.line()
+		}
+		outlooks[i].print(p.out)
+	}
+	if err == nil && slices.ContainsFunc(outlooks, func(o outlook) bool { return o.Refusal != "" }) {
+		return errReported
+	}
+	return err
+}
+
+func (o *outlook) print(out *screen) {
+	switch title := out.paint(bold, o.Cluster); {
+	case o.Refusal != "":
+		out.line(title, out.paint(red, " would be refused:"))
+		out.wrap("  ", o.Refusal)
+		return
+	case len(o.Steps) == 0:
+		out.line(title, " would take no steps.")
+		return
+	case o.New:
+		out.line(title, " would be created:")
+	default:
+		out.line(title, " would take these steps:")
+	}
+	for i, step := range o.Steps {
+		out.wrap(fmt.Sprintf("%4d. ", i+1), step.Message)
+	}
+	var moves []string
+	for unit, amount := range o.Moves {
+		if unit == "bytes" {
+			moves = append(moves, "about "+lifecycle.Size(amount))
+		} else {
+			moves = slices.Insert(moves, 0, fmt.Sprint(amount, " ", unit))
+		}
+	}
+	out.wrap("Restarts  ", cmp.Or(strings.Join(o.Restarts, ", "), "none"))
+	out.wrap("Moves     ", cmp.Or(strings.Join(moves, ", "), "nothing"))
+	out.wrap("Downtime  ", cmp.Or(strings.Join(o.Downtime, "; "), "none"))
+	if len(o.Obstacles) > 0 {
+		out.wrap(out.paint(yellow, "Waits     "), strings.Join(o.Obstacles, "; "))
+	}
+}

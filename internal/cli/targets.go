@@ -1,0 +1,165 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/engine"
+	"drover.dev/drover/internal/engine/catalog"
+	"drover.dev/drover/internal/engine/gluster"
+)
+
+var shortNames = map[string]string{"drc": "RedisCluster", "dredis": "Redis", "dzk": "ZooKeeper", "dsearch": "SearchCluster", "dgluster": "GlusterPool"}
+
+// target is a cluster with its driver.
+type target struct {
+	v1.Cluster
+	driver engine.Driver
+}
+
+func (t target) String() string { return strings.ToLower(t.driver.Kind()) + "/" + t.GetName() }
+
+func (t target) condition(name string) metav1.Condition {
+	if found := meta.FindStatusCondition(t.CommonStatus().Conditions, name); found != nil {
+		return *found
+	}
+	return metav1.Condition{Type: name, Status: metav1.ConditionUnknown, Reason: "Unobserved", Message: "no operator has looked at it yet"}
+}
+
+func (t target) is(condition string) bool { return t.condition(condition).Status == metav1.ConditionTrue }
+
+// current reports whether status is about the present spec.
+func (t target) current() bool { return t.CommonStatus().ObservedGeneration == t.GetGeneration() }
+
+// drivers assumes that pools are allowed in the namespace, which only the operator knows.
+func drivers(namespace string) []engine.Driver {
+	return catalog.Drivers(gluster.Driver{Namespaces: []string{namespace}})
+}
+
+func driverOf(kind, namespace string) (engine.Driver, error) {
+	name := strings.TrimSuffix(strings.ToLower(kind), "."+v1.GroupVersion.Group)
+	var known []string
+	for _, driver := range drivers(namespace) {
+		own := strings.ToLower(driver.Kind())
+		if known = append(known, own); name == own || name == own+"s" || shortNames[name] == driver.Kind() {
+			return driver, nil
+		}
+	}
+	return nil, fmt.Errorf("%q is no kind of cluster; Drover has %s", kind, strings.Join(known, ", "))
+}
+
+// find takes KIND/NAME, KIND NAME, or a name that only one cluster has.
+func (p *plugin) find(ctx context.Context, args []string) (target, error) {
+	if err := p.connect(); err != nil {
+		return target{}, err
+	}
+	kind, name, hasKind := strings.Cut(strings.Join(args, "/"), "/")
+	if !hasKind {
+		all, err := p.list(ctx, p.namespace)
+		switch named := slices.DeleteFunc(all, func(t target) bool { return t.GetName() != kind }); {
+		case err != nil:
+			return target{}, err
+		case len(named) == 1:
+			return named[0], nil
+		case len(named) > 1:
+			return target{}, fmt.Errorf("say which: %v", named)
+		}
+		return target{}, fmt.Errorf("there is no cluster %q in namespace %s", kind, p.namespace)
+	}
+	driver, err := driverOf(kind, p.namespace)
+	if err != nil {
+		return target{}, err
+	}
+	found := target{driver.New(), driver}
+	err = p.kube.Get(ctx, client.ObjectKey{Namespace: p.namespace, Name: name}, found.Cluster)
+	found.GetObjectKind().SetGroupVersionKind(v1.GroupVersion.WithKind(driver.Kind()))
+	return found, err
+}
+
+// list covers all namespaces if none is given.
+func (p *plugin) list(ctx context.Context, namespace string) (all []target, err error) {
+	for _, driver := range drivers(namespace) {
+		list := &unstructured.UnstructuredList{}
+		list.SetGroupVersionKind(v1.GroupVersion.WithKind(driver.Kind() + "List"))
+		if err := p.kube.List(ctx, list, client.InNamespace(namespace)); meta.IsNoMatchError(err) {
+			return nil, fmt.Errorf("the kind %s is not installed here; is this the right context?", driver.Kind())
+		} else if err != nil {
+			return nil, err
+		}
+		for _, item := range list.Items {
+			found := target{driver.New(), driver}
+			if err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, found.Cluster); err != nil {
+				return nil, err
+			}
+			all = append(all, found)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b target) int { return strings.Compare(a.GetNamespace(), b.GetNamespace()) })
+	return all, nil
+}
+
+// onCluster makes a command that takes one cluster.
+func (p *plugin) onCluster(verb, short string, run func(*cobra.Command, target) error) *cobra.Command {
+	return &cobra.Command{
+		Use: verb + " KIND/NAME", Short: short, ValidArgsFunction: p.completeCluster,
+		RunE: func(command *cobra.Command, args []string) error {
+			if dash := command.ArgsLenAtDash(); dash >= 0 {
+				args = args[:dash]
+			}
+			if len(args) == 0 || len(args) > 2 {
+				return fmt.Errorf("name one cluster, as in: kubectl drover %s rediscluster/cache", verb)
+			}
+			found, err := p.find(command.Context(), args)
+			if err != nil {
+				return err
+			}
+			return run(command, found)
+		},
+	}
+}
+
+func (p *plugin) completeCluster(command *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+	if len(args) == 0 && p.connect() == nil {
+		all, _ := p.list(command.Context(), p.namespace)
+		for _, found := range all {
+			names = append(names, found.String())
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+// withMember adds --member.
+func (p *plugin) withMember(command *cobra.Command, member *string, usage string) *cobra.Command {
+	command.Flags().StringVarP(member, "member", "m", "", usage)
+	_ = command.RegisterFlagCompletionFunc("member", func(command *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+		if found, err := p.find(command.Context(), args); err == nil {
+			names = found.memberNames()
+		}
+		return names, cobra.ShellCompDirectiveNoFileComp
+	})
+	return command
+}
+
+func (t target) memberNames() (names []string) {
+	for _, m := range t.CommonStatus().Members {
+		names = append(names, m.Name)
+	}
+	return names
+}
+
+func (t target) member(name string) (v1.MemberStatus, error) {
+	if at := slices.Index(t.memberNames(), name); at >= 0 {
+		return t.CommonStatus().Members[at], nil
+	}
+	return v1.MemberStatus{}, fmt.Errorf("--member must be one of %s", strings.Join(t.memberNames(), ", "))
+}
