@@ -1,0 +1,101 @@
+package convert
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	v1 "drover.dev/drover/api/v1"
+)
+
+const (
+	// maxConfig is the API's bound on one config, and maxSettings that on all that are tried for a cluster.
+	maxConfig   = 256
+	maxSettings = 1024
+)
+
+// setting waits until the rest of the draft is complete, since only then can the driver judge it.
+type setting struct {
+	from        *field
+	into        v1.Config
+	name, value string
+}
+
+// configure carries over a single value or a list of them.
+func (d *draft) configure(into v1.Config, name string, from *field) {
+	if from.shape == absent {
+		return
+	}
+	if from.shape != list {
+		d.settings = append(d.settings, setting{from, into, name, from.text()})
+		return
+	}
+	var words []string
+	for _, item := range from.items() {
+		words = append(words, item.text())
+	}
+	d.settings = append(d.settings, setting{from, into, name, strings.Join(words, ",")})
+}
+
+func (d *draft) applySettings() error {
+	if len(d.settings) > maxSettings {
+		return fmt.Errorf("config: it passes the limit of %d settings", maxSettings)
+	}
+	for _, s := range d.settings {
+		if err := d.apply(s); err != nil {
+			s.from.note(false, strings.TrimPrefix(err.Error(), "config: "))
+		}
+	}
+	return nil
+}
+
+var bareValue = regexp.MustCompile(`^(true|false|0|-?[1-9][0-9]{0,14})$`)
+
+func (d *draft) apply(s setting) (err error) {
+	raw := []byte(s.value)
+	if !bareValue.Match(raw) {
+		if raw, err = json.Marshal(s.value); err != nil {
+			return err
+		}
+	}
+	earlier, repeated := s.into[s.name]
+	switch {
+	case looksSecret(s.name, s.value):
+		return fmt.Errorf("%q %s", s.name, withheld)
+	case !repeated && len(s.into) >= maxConfig:
+		return fmt.Errorf("%q is beyond the %d settings that config may have", s.name, maxConfig)
+	}
+	s.into[s.name] = apiextensionsv1.JSON{Raw: raw}
+	_, err = d.blueprint()
+	switch {
+	case err != nil && repeated:
+		s.into[s.name] = earlier
+	case err != nil:
+		delete(s.into, s.name)
+	case repeated && string(earlier.Raw) != string(raw):
+		return fmt.Errorf("%q is set more than once, and only its last value is kept", s.name)
+	}
+	return err
+}
+
+// flatten gives the leaves of nested settings by their dotted names, in the order of the source.
+func flatten(config *field) (leaves []leaf) {
+	for _, entry := range config.entries() {
+		if entry.shape != mapping {
+			leaves = append(leaves, leaf{entry.key, entry})
+			continue
+		}
+		for _, below := range flatten(entry) {
+			leaves = append(leaves, leaf{entry.key + "." + below.name, below.field})
+		}
+	}
+	return leaves
+}
+
+type leaf struct {
+	name string
+	*field
+}

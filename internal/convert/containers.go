@@ -1,0 +1,99 @@
+package convert
+
+import (
+	"encoding/json"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"drover.dev/drover/internal/workload"
+)
+
+func variables(from *field, allowed func(*field, corev1.EnvVar) bool) (kept []corev1.EnvVar) {
+	for _, item := range from.items() {
+		variable := corev1.EnvVar{Name: item.at("name").word(), Value: item.at("value").text(), ValueFrom: decode[*corev1.EnvVarSource](item.at("valueFrom"))}
+		if variable.Name == "" {
+			item.drop("has no name")
+		} else if looksSecret(variable.Name, variable.Value) {
+			item.drop(variable.Name + " " + withheld)
+		} else if allowed(item, variable) {
+			kept = append(kept, variable)
+		}
+	}
+	return kept
+}
+
+func allowsInEngine(from *field, part corev1.Container) bool {
+	part.Name = workload.EngineContainer
+	return allows(from, func(t *template) { t.Spec.Containers = []container{{Container: part}} })
+}
+
+func (p *pod) engineVariables(from *field) {
+	p.engine.Env = append(p.engine.Env, variables(from, func(item *field, variable corev1.EnvVar) bool {
+		return allowsInEngine(item, corev1.Container{Env: []corev1.EnvVar{variable}})
+	})...)
+}
+
+func (p *pod) engineMounts(from *field) {
+	p.engine.VolumeMounts = p.mounts(from, func(item *field, mount corev1.VolumeMount) bool {
+		return allowsInEngine(item, corev1.Container{VolumeMounts: []corev1.VolumeMount{mount}})
+	})
+}
+
+func (p *pod) mounts(from *field, allowed func(*field, corev1.VolumeMount) bool) (kept []corev1.VolumeMount) {
+	for _, item := range from.items() {
+		mount := decode[corev1.VolumeMount](item)
+		if !slices.ContainsFunc(p.Spec.Volumes, func(volume corev1.Volume) bool { return volume.Name == mount.Name }) {
+			item.drop("its volume is not carried over")
+		} else if allowed(item, mount) {
+			kept = append(kept, mount)
+		}
+	}
+	return kept
+}
+
+func always[Item any](*field, Item) bool { return true }
+
+// containers appends further containers. One with no name gets the given one.
+func (p *pod) containers(into *[]container, items []*field, name string) {
+	for _, item := range items {
+		if !item.at("image").filled {
+			item.drop("has no image of its own")
+			continue
+		}
+		// OT calls a container's mounts mountPath.
+		env, mounts, amounts := item.at("env"), first(item.at("volumeMounts"), item.at("mountPath")), item.at("resources")
+		rest := without(item, env, mounts, amounts)
+		if rest.holdsSecret() {
+			item.drop(withheld)
+			continue
+		}
+		read := resources(amounts)
+		added := container{decode[corev1.Container](rest), corev1.ResourceRequirements{Requests: read.Requests, Limits: read.Limits}}
+		added.Env, added.VolumeMounts = variables(env, always), p.mounts(mounts, always)
+		if added.Name == "" {
+			added.Name = name
+			item.at("name").guess("is absent, so the name is " + name)
+		}
+		if allows(item, func(t *template) { t.Spec.Containers = []container{added} }) {
+			*into = append(*into, added)
+		}
+	}
+}
+
+// without gives a mapping less the children that are read apart or were read before. It marks the others as read.
+func without(whole *field, apart ...*field) *field {
+	rest := &field{source: whole.source, parent: whole.parent, key: whole.key, shape: mapping, filled: true}
+	kept := map[string]json.RawMessage{}
+	for _, child := range whole.children {
+		if child.filled && !child.read && !slices.Contains(apart, child) {
+			child.take()
+			rest.children, kept[child.key] = append(rest.children, child), child.raw
+		}
+	}
+	var err error
+	if rest.raw, err = json.Marshal(kept); err != nil {
+		whole.fail(err.Error())
+	}
+	return rest
+}

@@ -1,0 +1,126 @@
+package convert
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/engine"
+	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/workload"
+)
+
+const maxName = 40
+
+// draft is a cluster in the making.
+type draft struct {
+	origin  string
+	driver  engine.Driver
+	cluster v1.Cluster
+	spec    *v1.ClusterSpec
+	// sourceName is the cluster's name in the source.
+	sourceName string
+	// groups maps the values of the source's pod labels to Drover's groups. "" is the whole cluster.
+	groups map[string]string
+	// versionField gave the version, and fallback replaces one that is too old.
+	versionField *field
+	fallback     string
+	settings     []setting
+	pods         []*pod
+}
+
+// start begins a draft that is named by a field or, if that is empty, by a guess.
+func (c *conversion) start(driver engine.Driver, name, namespace *field, guess string) *draft {
+	cluster := driver.New()
+	d := &draft{origin: name.source.origin, driver: driver, cluster: cluster, spec: cluster.CommonSpec(), sourceName: cmp.Or(name.word(), guess)}
+	d.groups, d.spec.Config = map[string]string{d.sourceName: ""}, v1.Config{}
+	cluster.GetObjectKind().SetGroupVersionKind(v1.GroupVersion.WithKind(driver.Kind()))
+	if cluster.SetNamespace(namespace.word()); namespace.filled && validation.IsDNS1123Label(cluster.GetNamespace()) != nil {
+		namespace.fail("it must be the name of a namespace")
+	}
+	cluster.SetName(fitName(name, guess, maxName, func(candidate string) bool {
+		key := [3]string{driver.Kind(), cluster.GetNamespace(), candidate}
+		free := !c.names[key]
+		c.names[key] = true
+		return free
+	}))
+	c.drafts = append(c.drafts, d)
+	return d
+}
+
+// startResource begins a draft from an object's metadata.
+func (c *conversion) startResource(driver engine.Driver, s *source) *draft {
+	metadata := s.root.at("metadata")
+	d := c.start(driver, metadata.at("name"), metadata.at("namespace"), driver.Suffix())
+	d.cluster.SetLabels(labels(metadata.at("labels")))
+	return d
+}
+
+var notInName = regexp.MustCompile(`[^a-z0-9]`)
+
+// fitName gives a name that Drover takes, and that claim grants.
+func fitName(from *field, guess string, limit int, claim func(string) bool) string {
+	given := from.word()
+	base := strings.Trim(notInName.ReplaceAllString(strings.ToLower(cmp.Or(given, guess)), "-"), "-")
+	if base == "" || base[0] < 'a' {
+		base = "n" + base
+	}
+	cut := func(suffix string) string {
+		return strings.TrimRight(base[:min(len(base), limit-len(suffix))], "-") + suffix
+	}
+	name := cut("")
+	for n := 2; !claim(name); n++ {
+		name = cut(fmt.Sprintf("-%d", n))
+	}
+	if given == "" {
+		from.guess("is absent, so the name is " + name)
+	} else if name != given {
+		from.guess(fmt.Sprintf("became %s: a name must be unique, and have at most %d lower-case letters, digits and hyphens", name, limit))
+	}
+	return name
+}
+
+// finish holds the draft against the operator's own checks, and gives up what those refuse.
+func (d *draft) finish() error {
+	for _, p := range d.pods {
+		if err := p.store(); err != nil {
+			return err
+		}
+	}
+	blueprint, err := d.blueprint()
+	if err != nil && strings.HasPrefix(err.Error(), "version: ") {
+		d.versionField.guess(strings.TrimPrefix(err.Error(), "version: ") + ", so the version is " + d.fallback)
+		if d.spec.Image != "" {
+			d.versionField.note(false, "the image goes with the old version")
+		}
+		d.spec.Version, d.spec.Image = d.fallback, ""
+		blueprint, err = d.blueprint()
+	}
+	if err != nil {
+		return err
+	}
+	for _, group := range blueprint.Desired().Groups {
+		if err := checkPod(group.Pod, blueprint.Pod(group.Name, &group.Pod)); err != nil {
+			return err
+		}
+	}
+	return d.applySettings()
+}
+
+// blueprint supplies the one default that the drivers expect of the API server.
+func (d *draft) blueprint() (engine.Blueprint, error) {
+	cluster := d.cluster.DeepCopyObject().(v1.Cluster)
+	storage := &cluster.CommonSpec().Storage
+	storage.Size = cmp.Or(storage.Size, new(resource.MustParse("1Gi")))
+	return d.driver.Blueprint(cluster, nil)
+}
+
+func checkPod(inputs lifecycle.PodInputs, server workload.Engine) error {
+	_, err := workload.Owner{}.PodTemplate(&workload.Group{Inputs: inputs, Engine: server}, workload.Agent{Image: "agent"})
+	return err
+}

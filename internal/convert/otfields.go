@@ -1,0 +1,179 @@
+package convert
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/engine"
+)
+
+// otCharts gives, by the kind that a chart makes, the main key of its values and its name.
+var otCharts = map[string]struct{ key, name string }{
+	kindOTSingle:   {"redisStandalone", "redis"},
+	kindOTCluster:  {"redisCluster", "redis-cluster"},
+	kindOTReplicas: {"redisReplication", "redis-replication"},
+	kindOTSentinel: {"redisSentinel", "redis-sentinel"},
+}
+
+// otFields finds the parts that OT's resources and its charts' values share under other names.
+type otFields struct {
+	isChart bool
+	// top has what concerns the pod, main the size, and container the image and resources.
+	top, main, container   *field
+	leader, follower       *field
+	storage                *field
+	secretName, secretsKey *field
+}
+
+func otFieldsOf(s *source) *otFields {
+	if s.isResource() {
+		spec := s.root.at("spec")
+		secret := spec.at("kubernetesConfig", "redisSecret")
+		return &otFields{
+			top: spec, main: spec, container: spec.at("kubernetesConfig"), leader: spec.at("redisLeader"), follower: spec.at("redisFollower"),
+			storage: spec.at("storage"), secretName: secret.at("name"), secretsKey: secret.at("key"),
+		}
+	}
+	main := s.root.at(otCharts[s.kind].key)
+	return &otFields{
+		isChart: true, top: s.root, main: main, container: main, leader: main.at("leader"), follower: main.at("follower"),
+		storage: s.root.at("storageSpec"), secretName: main.at("redisSecret", "secretName"), secretsKey: main.at("redisSecret", "secretKey"),
+	}
+}
+
+func (ot *otFields) start(c *conversion, driver engine.Driver) *draft {
+	s := ot.top.source
+	if !ot.isChart {
+		return c.startResource(driver, s)
+	}
+	d := c.start(driver, ot.main.at("name"), ot.top.at("namespace"), otCharts[s.kind].name)
+	d.cluster.SetLabels(labels(ot.top.at("labels")))
+	return d
+}
+
+// server reads all that does not depend on the cluster's shape.
+func (ot *otFields) server(d *draft, family *v1.RedisFamilySpec) *v1.Expose {
+	ot.release(d, family)
+	ot.access(family)
+	ot.config(d)
+	ot.pod(d)
+	d.spec.Resources = resources(first(ot.leader.at("resources"), ot.container.at("resources")))
+	if template := ot.storage.at("volumeClaimTemplate"); template.filled || ot.isChart {
+		d.spec.Storage = claim(template.at("spec"), "1Gi")
+		d.setDeletion(ot.storage.at("keepAfterDelete"), !ot.storage.at("keepAfterDelete").flag(false))
+	} else {
+		d.spec.Storage = noVolume(ot.storage)
+	}
+	if external := ot.top.at("externalService"); external.enabled() {
+		return expose(external.at("serviceType"), external.at("annotations"))
+	}
+	service := ot.container.at("service")
+	return expose(first(service.at("serviceType"), ot.main.at("serviceType")), service.at("annotations"))
+}
+
+// enabled reads the switch of a section. One that is off is dropped whole.
+func (f *field) enabled() bool {
+	on := f.at("enabled").flag(false)
+	if !on {
+		f.drop("is turned off")
+	}
+	return on
+}
+
+func (ot *otFields) release(d *draft, family *v1.RedisFamilySpec) {
+	image, series := ot.container.at("image"), ot.main.at("clusterVersion")
+	repository, tag := splitImage(image.word())
+	image.drop("Drover runs the stock image, so only the version is kept")
+	from := image
+	if ot.isChart {
+		from = ot.main.at("tag")
+		tag = cmp.Or(from.word(), tag)
+	}
+	if series.take(); !versionTag.MatchString(tag) && series.filled && series.value != "v7" {
+		from, tag = series, series.word()
+	}
+	var fallback string
+	family.Distribution, fallback = redisDistribution(repository)
+	d.setVersion(from, tag, fallback)
+}
+
+func (ot *otFields) access(family *v1.RedisFamilySpec) {
+	family.TLS = userTLS(ot.top.at("TLS", "secret", "secretName"), ot.top.at("TLS"))
+	ot.top.at("acl").drop("list the users in spec.users, each with a Secret of its own")
+	switch family.Auth.SecretName = ot.secretName.reference(); {
+	case family.Auth.SecretName != "":
+		secretKey(ot.secretsKey, "password")
+	case ot.top.at("acl").filled || ot.secretName.parent.filled || ot.mayHavePassword():
+		ot.secretName.guess("is absent, so Drover generates a password")
+	default:
+		family.Auth.Disabled = true
+		ot.secretName.guess("is absent, so auth is disabled as in the source; remove auth to have a password generated")
+	}
+}
+
+// mayHavePassword looks for one that is set by other means than redisSecret.
+func (ot *otFields) mayHavePassword() bool {
+	for _, holder := range []*field{ot.top, ot.leader} {
+		if holder.at("redisConfig", "additionalRedisConfig").filled {
+			return true
+		}
+	}
+	text := strings.ToLower(string(ot.top.raw))
+	return strings.Contains(text, "requirepass") || strings.Contains(text, `password"`)
+}
+
+func (ot *otFields) config(d *draft) {
+	if external := ot.top.at("externalConfig"); external.enabled() {
+		d.redisDirectives(external.at("data"))
+	}
+	for _, config := range []*field{ot.main, ot.main.at("redisConfig"), ot.leader.at("redisConfig")} {
+		for _, item := range config.at("dynamicConfig").items() {
+			d.redisDirectives(item)
+		}
+		config.at("additionalRedisConfig").drop("names a ConfigMap; copy its settings to spec.config")
+	}
+}
+
+// redisDirectives reads lines of a redis.conf.
+func (d *draft) redisDirectives(from *field) {
+	repeatable := map[string]int{}
+	for i, line := range strings.Split(from.text(), "\n") {
+		words := strings.Fields(line)
+		if len(words) == 0 || strings.HasPrefix(words[0], "#") {
+			continue
+		}
+		if len(words) == 1 {
+			from.note(false, fmt.Sprintf("line %d has no value", i+1))
+			continue
+		}
+		name, value := strings.ToLower(words[0]), unquote(strings.Join(words[1:], " "))
+		if strings.HasPrefix(name, "min-slaves-") {
+			name = strings.Replace(name, "slaves", "replicas", 1)
+		}
+		if at, repeated := repeatable[name]; repeated && value != "" {
+			d.settings[at].value = strings.TrimSpace(d.settings[at].value + " " + value)
+			continue
+		}
+		if name == "save" || name == "client-output-buffer-limit" {
+			repeatable[name] = len(d.settings)
+		}
+		d.settings = append(d.settings, setting{from, d.spec.Config, name, value})
+	}
+}
+
+func (ot *otFields) pod(d *draft) {
+	p := d.pod(&d.spec.PodTemplate)
+	p.placement(ot.leader, ot.follower, ot.top, ot.container)
+	p.Metadata.Labels = d.cluster.GetLabels() // OT hands an object's labels on to its pods.
+	p.pullPolicy(ot.container.at("imagePullPolicy"))
+	p.account(ot.top.at("serviceAccountName"))
+	p.volumes(ot.storage.at("volumeMount", "volume").items())
+	p.engineMounts(ot.storage.at("volumeMount", "mountPath"))
+	p.engineVariables(ot.top.at("env"))
+	p.containers(&p.Spec.Containers, ot.top.at("sidecars").itemOrItems(), "sidecar")
+	if initial := ot.top.at("initContainer"); initial.enabled() {
+		p.containers(&p.Spec.InitContainers, []*field{initial}, "init")
+	}
+}

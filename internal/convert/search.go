@@ -1,0 +1,139 @@
+package convert
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/engine/search"
+	"drover.dev/drover/internal/engine/search/node"
+)
+
+// The API's bounds.
+const (
+	maxNodeSets, maxSetMembers = 16, 256
+	maxNamesTogether           = 44
+	maxKeystore, maxPlugins    = 16, 32
+)
+
+var (
+	imageReference  = regexp.MustCompile(`^\S{0,512}$`)
+	pluginReference = regexp.MustCompile(`^[A-Za-z0-9][!-~]{0,999}$`)
+)
+
+// searchDraft is what ECK and the OpenSearch operator share.
+type searchDraft struct {
+	*draft
+	*v1.SearchClusterSpec
+	dialect *node.Dialect
+}
+
+// startSearch reads the release from a mapping with a version and an image.
+func (c *conversion) startSearch(s *source, dialect *node.Dialect, release *field, fallback string) searchDraft {
+	d := c.startResource(search.Driver{}, s)
+	spec := &d.cluster.(*v1.SearchCluster).Spec
+	spec.Distribution = v1.SearchDistribution(dialect.Name)
+	image, version := release.at("image"), release.at("version")
+	if spec.Image = image.word(); !imageReference.MatchString(spec.Image) {
+		image.fail("it must be an image reference")
+	}
+	if _, tag := splitImage(spec.Image); !version.filled && image.filled {
+		d.setVersion(image, tag, fallback)
+	} else {
+		d.setVersion(version, version.word(), fallback)
+	}
+	return searchDraft{d, spec, dialect}
+}
+
+// sets makes room for all node sets at once, so that pointers to them last.
+func (d searchDraft) sets(from *field) []*field {
+	items := from.items()
+	if len(items) == 0 || len(items) > maxNodeSets {
+		from.fail(fmt.Sprintf("it must have 1 to %d entries", maxNodeSets))
+		return nil
+	}
+	d.NodeSets = make([]v1.NodeSet, len(items))
+	for i := range d.NodeSets {
+		d.NodeSets[i].Config = v1.Config{}
+	}
+	return items
+}
+
+// size names a set whose roles are known, and counts its members.
+func (d searchDraft) size(set *v1.NodeSet, name, count *field) {
+	guess := "nodes"
+	if roles := node.Roles(set.Roles); roles.Master() && !roles.Data() {
+		guess = "masters"
+	} else if roles.Data() && !roles.Master() {
+		guess = "data"
+	}
+	set.Name = fitName(name, guess, maxNamesTogether-len(d.cluster.GetName()), func(candidate string) bool {
+		return !slices.ContainsFunc(d.NodeSets, func(other v1.NodeSet) bool { return other.Name == candidate })
+	})
+	set.Members = count.within(count.count(0), 0, maxSetMembers)
+	group := "search-" + set.Name
+	d.groups[d.sourceName+"-es-"+name.value] = group
+	if name.value != d.sourceName {
+		d.groups[name.value] = group
+	}
+}
+
+// addRole leaves out one that Drover does not offer.
+func (d searchDraft) addRole(set *v1.NodeSet, from *field, role string) {
+	if role == d.dialect.Master {
+		role = node.Master
+	}
+	if !slices.Contains(d.dialect.Roles, role) {
+		from.note(false, fmt.Sprintf("Drover has no role %q for %s", role, d.dialect.Name))
+	} else if !slices.Contains(set.Roles, role) {
+		set.Roles = append(set.Roles, role)
+	}
+}
+
+// ephemeral is for a set whose data is in an emptyDir.
+func ephemeral(set *v1.NodeSet, from *field) {
+	if from.take(); node.Roles(set.Roles).Master() {
+		from.guess("masters need volumes, so this set has them")
+		return
+	}
+	set.Storage = v1.NodeSetStorage{Ephemeral: new(true)}
+}
+
+func setResources(set *v1.NodeSet, from *field) {
+	if read := resources(from); read.Requests != nil || read.Limits != nil {
+		set.Resources = &read
+	}
+}
+
+// setting carries one over. That which turns security off becomes auth.disabled.
+func (d searchDraft) setting(into v1.Config, entry leaf) {
+	switch {
+	case entry.name == "xpack.security.enabled":
+		d.Auth.Disabled = !entry.flag(true) || d.Auth.Disabled
+	case entry.name == "plugins.security.disabled":
+		d.Auth.Disabled = entry.flag(false) || d.Auth.Disabled
+	default:
+		d.configure(into, entry.name, entry.field)
+	}
+}
+
+func (d searchDraft) addKeystore(name *field) {
+	if !name.filled || len(d.Keystore) == maxKeystore {
+		return
+	}
+	if secret := (v1.KeystoreSource{SecretName: name.reference()}); !slices.Contains(d.Keystore, secret) {
+		d.Keystore = append(d.Keystore, secret)
+	}
+}
+
+func (d searchDraft) addPlugin(from *field) {
+	switch plugin := from.word(); {
+	case looksSecret("", plugin):
+		from.drop(withheld)
+	case !pluginReference.MatchString(plugin) || len(d.Plugins) == maxPlugins:
+		from.drop(fmt.Sprintf("Drover takes up to %d names, coordinates or URLs", maxPlugins))
+	case !slices.Contains(d.Plugins, plugin):
+		d.Plugins = append(d.Plugins, plugin)
+	}
+}

@@ -1,0 +1,183 @@
+package convert
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// source is one document, and all that there is to say about it.
+type source struct {
+	origin, kind string
+	root         *field
+	notes        []Note
+	// err is the first fault. Reading goes on with zero values, so that readers need not check each step.
+	err error
+}
+
+type shape int
+
+const (
+	absent shape = iota
+	scalar
+	mapping
+	list
+)
+
+// field is a node of a source's tree. It records whether it was read, so that whatever was not can be listed.
+type field struct {
+	source *source
+	parent *field
+	key    string
+	shape  shape
+	raw    json.RawMessage
+	// value is a scalar as text.
+	value    string
+	children []*field
+	byKey    map[string]*field
+	// filled is false for null, "" and what holds nothing else.
+	filled bool
+	// read covers all below the field; entered means that something below it was read.
+	read, entered bool
+}
+
+func newSource(origin, kind string) *source {
+	s := &source{origin: origin, kind: kind}
+	s.root = &field{source: s, shape: mapping}
+	return s
+}
+
+// add appends a child. Of two with one key the later counts, and the earlier stays unread.
+func (f *field) add(key string, shape shape) *field {
+	child := &field{source: f.source, parent: f, key: key, shape: shape}
+	if f.byKey == nil {
+		f.byKey = map[string]*field{}
+	}
+	f.children, f.byKey[key] = append(f.children, child), child
+	return child
+}
+
+func (f *field) fill() {
+	for ; f != nil && !f.filled; f = f.parent {
+		f.filled = true
+	}
+}
+
+func (f *field) set(value string) {
+	if f.shape, f.value = scalar, value; value != "" {
+		f.fill()
+	}
+}
+
+// load builds the tree below the field.
+func (f *field) load(raw json.RawMessage) error {
+	f.raw = raw
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	decoder.UseNumber()
+	token, err := decoder.Token()
+	switch {
+	case err != nil || token == nil:
+		return err
+	case token == json.Delim('{'):
+		f.shape = mapping
+	case token == json.Delim('['):
+		f.shape = list
+	default:
+		f.set(fmt.Sprint(token))
+		return nil
+	}
+	for decoder.More() {
+		key := json.Token(len(f.children))
+		if f.shape == mapping {
+			if key, err = decoder.Token(); err != nil {
+				return err
+			}
+		}
+		var value json.RawMessage
+		if err := decoder.Decode(&value); err != nil {
+			return err
+		}
+		if err := f.add(fmt.Sprint(key), absent).load(value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// at follows keys downwards. It never gives nil: a field that is not there is absent.
+func (f *field) at(keys ...string) *field {
+	for _, key := range keys {
+		f.expect(mapping, "a mapping")
+		child := f.byKey[key]
+		if child == nil {
+			child = &field{source: f.source, parent: f, key: key}
+		}
+		f = child
+	}
+	return f
+}
+
+// first picks the first of the fields that holds something, or else the first.
+func first(fields ...*field) *field {
+	return fields[max(0, slices.IndexFunc(fields, func(f *field) bool { return f.filled }))]
+}
+
+func (f *field) path() string {
+	key := f.key
+	if strings.ContainsFunc(key, unicode.IsControl) {
+		key = strconv.Quote(key)
+	}
+	switch {
+	case f.parent == nil || f.parent.parent == nil:
+		return key
+	case f.parent.shape == list:
+		return f.parent.path() + "[" + key + "]"
+	}
+	return f.parent.path() + "." + key
+}
+
+// take marks the field as carried over.
+func (f *field) take() {
+	f.read = true
+	for above := f.parent; above != nil && f.filled; above = above.parent {
+		above.entered = true
+	}
+}
+
+func (f *field) note(guessed bool, message string) {
+	f.source.notes = append(f.source.notes, Note{Origin: f.source.origin, Field: f.path(), Message: message, Guessed: guessed})
+}
+
+// guess says what stands in for the field.
+func (f *field) guess(message string) { f.note(true, message) }
+
+// drop says why the field, if it holds anything, is left out.
+func (f *field) drop(reason string) {
+	if f.take(); f.filled {
+		f.note(false, reason)
+	}
+}
+
+// fail must not be given the field's value, which may be a secret.
+func (f *field) fail(reason string) {
+	if f.source.err == nil {
+		f.source.err = fmt.Errorf("%s: %s: %s", f.source.origin, f.path(), reason)
+	}
+}
+
+// dropUnread lists what no reader took, with one note for a subtree that none entered.
+func (f *field) dropUnread() {
+	switch {
+	case f.read || !f.filled:
+	case f.entered || f.parent == nil:
+		for _, child := range f.children {
+			child.dropUnread()
+		}
+	default:
+		f.note(false, "is not carried over")
+	}
+}

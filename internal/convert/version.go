@@ -1,0 +1,51 @@
+package convert
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+)
+
+// The versions that stand in for one that is unknown or too old.
+const (
+	fallbackRedis         = "7.2.11"
+	fallbackValkey        = "9.1.0"
+	fallbackZooKeeper     = "3.8.0"
+	fallbackElasticsearch = "7.17.28"
+	fallbackOpenSearch    = "2.19.1"
+	fallbackGluster       = "10.3"
+)
+
+var versionTag = regexp.MustCompile(`^v?([0-9]{1,4})(?:\.([0-9]{1,4}))?(?:\.([0-9]{1,4}))?([-+_].*)?$`)
+
+// setVersion reads a version or an image's tag that came from the field.
+func (d *draft) setVersion(from *field, tag, fallback string) {
+	d.versionField, d.fallback, d.spec.Version = from, fallback, fallback
+	parts := versionTag.FindStringSubmatch(tag)
+	switch {
+	case tag == "":
+		from.guess("names no version, so the version is " + fallback)
+	case tag == "latest":
+		from.guess("the tag latest names no version, so the version is " + fallback)
+	case parts == nil:
+		from.guess("is no version number, so the version is " + fallback)
+	case parts[3] == "":
+		if series := strings.TrimSuffix(parts[1]+"."+parts[2], "."); !strings.HasPrefix(fallback, series+".") {
+			d.spec.Version = parts[1] + "." + cmp.Or(parts[2], "0") + ".0"
+		}
+		from.guess("names only a series, so the version is " + d.spec.Version)
+	default:
+		if d.spec.Version = strings.Join(parts[1:4], "."); parts[4] != "" {
+			from.guess("has a suffix, without which the version is " + d.spec.Version)
+		}
+	}
+}
+
+// splitImage parts a reference into its repository and its tag.
+func splitImage(image string) (repository, tag string) {
+	image, _, _ = strings.Cut(image, "@")
+	if colon := strings.LastIndex(image, ":"); colon > strings.LastIndex(image, "/") {
+		return image[:colon], image[colon+1:]
+	}
+	return image, ""
+}
