@@ -46,13 +46,16 @@ func (d *draft) applySettings() error {
 	}
 	for _, s := range d.settings {
 		if err := d.apply(s); err != nil {
-			s.from.note(false, strings.TrimPrefix(err.Error(), "config: "))
+			s.from.note(false, configPrefix.ReplaceAllString(err.Error(), ""))
 		}
 	}
 	return nil
 }
 
-var bareValue = regexp.MustCompile(`^(true|false|0|-?[1-9][0-9]{0,14})$`)
+var (
+	configPrefix = regexp.MustCompile(`^(node set \S+ )?config: `)
+	bareValue    = regexp.MustCompile(`^(true|false|0|-?[1-9][0-9]{0,14})$`)
+)
 
 func (d *draft) apply(s setting) (err error) {
 	raw := []byte(s.value)

@@ -23,20 +23,20 @@ func variables(from *field, allowed func(*field, corev1.EnvVar) bool) (kept []co
 	return kept
 }
 
-func allowsInEngine(from *field, part corev1.Container) bool {
+func (p *pod) allowsInEngine(from *field, part corev1.Container) bool {
 	part.Name = workload.EngineContainer
-	return allows(from, func(t *template) { t.Spec.Containers = []container{{Container: part}} })
+	return p.allows(from, func(t *template) { t.Spec.Containers = []container{{Container: part}} })
 }
 
 func (p *pod) engineVariables(from *field) {
 	p.engine.Env = append(p.engine.Env, variables(from, func(item *field, variable corev1.EnvVar) bool {
-		return allowsInEngine(item, corev1.Container{Env: []corev1.EnvVar{variable}})
+		return p.allowsInEngine(item, corev1.Container{Env: []corev1.EnvVar{variable}})
 	})...)
 }
 
 func (p *pod) engineMounts(from *field) {
 	p.engine.VolumeMounts = p.mounts(from, func(item *field, mount corev1.VolumeMount) bool {
-		return allowsInEngine(item, corev1.Container{VolumeMounts: []corev1.VolumeMount{mount}})
+		return p.allowsInEngine(item, corev1.Container{VolumeMounts: []corev1.VolumeMount{mount}})
 	})
 }
 
@@ -75,7 +75,7 @@ func (p *pod) containers(into *[]container, items []*field, name string) {
 			added.Name = name
 			item.at("name").guess("is absent, so the name is " + name)
 		}
-		if allows(item, func(t *template) { t.Spec.Containers = []container{added} }) {
+		if p.allows(item, func(t *template) { t.Spec.Containers = []container{added} }) {
 			*into = append(*into, added)
 		}
 	}

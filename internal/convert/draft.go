@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -32,6 +33,8 @@ type draft struct {
 	fallback     string
 	settings     []setting
 	pods         []*pod
+	// podParts counts those that were checked.
+	podParts int
 }
 
 // start begins a draft that is named by a field or, if that is empty, by a guess.
@@ -104,8 +107,10 @@ func (d *draft) finish() error {
 	if err != nil {
 		return err
 	}
-	for _, group := range blueprint.Desired().Groups {
-		if err := checkPod(group.Pod, blueprint.Pod(group.Name, &group.Pod)); err != nil {
+	// Shards follow each other, and are alike.
+	alike := func(a, b lifecycle.DesiredGroup) bool { return a.Pod.Revision() == b.Pod.Revision() }
+	for _, group := range slices.CompactFunc(blueprint.Desired().Groups, alike) {
+		if err := d.checkPod(group.Pod, blueprint.Pod(group.Name, &group.Pod)); err != nil {
 			return err
 		}
 	}
@@ -120,7 +125,8 @@ func (d *draft) blueprint() (engine.Blueprint, error) {
 	return d.driver.Blueprint(cluster, nil)
 }
 
-func checkPod(inputs lifecycle.PodInputs, server workload.Engine) error {
-	_, err := workload.Owner{}.PodTemplate(&workload.Group{Inputs: inputs, Engine: server}, workload.Agent{Image: "agent"})
+func (d *draft) checkPod(inputs lifecycle.PodInputs, server workload.Engine) error {
+	owner := workload.Owner{Kind: d.driver.Kind(), Name: d.cluster.GetName()}
+	_, err := owner.PodTemplate(&workload.Group{Inputs: inputs, Engine: server}, workload.Agent{Image: "agent"})
 	return err
 }

@@ -95,8 +95,9 @@ func (d searchDraft) eckPod(set *v1.NodeSet, from *field) {
 	for _, volume := range spec.at("volumes").items() {
 		if volume.at("name").value != eckVolume {
 			p.volumes([]*field{volume})
-		} else if volume.at("emptyDir").shape != absent {
-			ephemeral(set, volume)
+		} else if emptyDir := volume.at("emptyDir"); emptyDir.shape != absent {
+			volume.at("name").take()
+			ephemeral(set, emptyDir)
 		}
 	}
 	for _, item := range spec.at("containers").items() {

@@ -30,7 +30,7 @@ func (c *conversion) inventoryPool(root *field, group, prefix, defaultName strin
 		}
 		return first(root.at("[OSEv3:vars]", name), root.at("[all:vars]", name))
 	}
-	servers, devices := map[string]bool{}, 0
+	servers, listed, devices := map[string]bool{}, 0, 0
 	for _, entry := range hostsOf(root, group, map[string]bool{}) {
 		names, err := expandHosts(entry.key)
 		if err != nil {
@@ -42,7 +42,7 @@ func (c *conversion) inventoryPool(root *field, group, prefix, defaultName strin
 				servers[name], devices = true, devices+len(devicePath.FindAllString(paths, -1))
 			}
 		}
-		if len(servers) > maxHosts {
+		if listed += len(names); listed > maxHosts {
 			entry.fail(errTooManyHosts.Error())
 			return
 		}

@@ -44,6 +44,13 @@ func (c *conversion) otCluster(s *source) {
 	if persistence := ot.main.at("persistenceEnabled"); !persistence.flag(true) {
 		d.settings = append(d.settings, setting{persistence, spec.Config, "appendonly", "false"}, setting{persistence, spec.Config, "save", ""})
 	}
+	for _, key := range []string{"nodeSelector", "tolerations", "affinity", "topologySpreadConstraints", "resources", "redisConfig"} {
+		if ofLeaders, ofFollowers := ot.leader.at(key), ot.follower.at(key); string(ofLeaders.raw) == string(ofFollowers.raw) {
+			ofFollowers.take()
+		} else if ofLeaders.filled {
+			ofLeaders.guess("now holds for all members, since any may lead")
+		}
+	}
 	spec.Expose = ot.server(d, &spec.RedisFamilySpec)
 }
 

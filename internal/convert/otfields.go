@@ -21,10 +21,10 @@ var otCharts = map[string]struct{ key, name string }{
 type otFields struct {
 	isChart bool
 	// top has what concerns the pod, main the size, and container the image and resources.
-	top, main, container   *field
-	leader, follower       *field
-	storage                *field
-	secretName, secretsKey *field
+	top, main, container    *field
+	leader, follower        *field
+	storage                 *field
+	secretName, passwordKey *field
 }
 
 func otFieldsOf(s *source) *otFields {
@@ -33,13 +33,13 @@ func otFieldsOf(s *source) *otFields {
 		secret := spec.at("kubernetesConfig", "redisSecret")
 		return &otFields{
 			top: spec, main: spec, container: spec.at("kubernetesConfig"), leader: spec.at("redisLeader"), follower: spec.at("redisFollower"),
-			storage: spec.at("storage"), secretName: secret.at("name"), secretsKey: secret.at("key"),
+			storage: spec.at("storage"), secretName: secret.at("name"), passwordKey: secret.at("key"),
 		}
 	}
 	main := s.root.at(otCharts[s.kind].key)
 	return &otFields{
 		isChart: true, top: s.root, main: main, container: main, leader: main.at("leader"), follower: main.at("follower"),
-		storage: s.root.at("storageSpec"), secretName: main.at("redisSecret", "secretName"), secretsKey: main.at("redisSecret", "secretKey"),
+		storage: s.root.at("storageSpec"), secretName: main.at("redisSecret", "secretName"), passwordKey: main.at("redisSecret", "secretKey"),
 	}
 }
 
@@ -104,7 +104,7 @@ func (ot *otFields) access(family *v1.RedisFamilySpec) {
 	ot.top.at("acl").drop("list the users in spec.users, each with a Secret of its own")
 	switch family.Auth.SecretName = ot.secretName.reference(); {
 	case family.Auth.SecretName != "":
-		secretKey(ot.secretsKey, "password")
+		secretKey(ot.passwordKey, "password")
 	case ot.top.at("acl").filled || ot.secretName.parent.filled || ot.mayHavePassword():
 		ot.secretName.guess("is absent, so Drover generates a password")
 	default:
@@ -115,6 +115,9 @@ func (ot *otFields) access(family *v1.RedisFamilySpec) {
 
 // mayHavePassword looks for one that is set by other means than redisSecret.
 func (ot *otFields) mayHavePassword() bool {
+	if ot.top.source.kind == kindOTSentinel {
+		return true // The Redis that they watch is unknown.
+	}
 	for _, holder := range []*field{ot.top, ot.leader} {
 		if holder.at("redisConfig", "additionalRedisConfig").filled {
 			return true
@@ -165,8 +168,8 @@ func (d *draft) redisDirectives(from *field) {
 
 func (ot *otFields) pod(d *draft) {
 	p := d.pod(&d.spec.PodTemplate)
-	p.placement(ot.leader, ot.follower, ot.top, ot.container)
-	p.Metadata.Labels = d.cluster.GetLabels() // OT hands an object's labels on to its pods.
+	p.placement(ot.leader, ot.top, ot.container)
+	p.labels(first(ot.top.source.root.at("metadata", "labels"), ot.top.at("labels"))) // OT hands an object's labels on to its pods.
 	p.pullPolicy(ot.container.at("imagePullPolicy"))
 	p.account(ot.top.at("serviceAccountName"))
 	p.volumes(ot.storage.at("volumeMount", "volume").items())

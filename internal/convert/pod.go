@@ -2,6 +2,7 @@ package convert
 
 import (
 	"encoding/json"
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -12,6 +13,8 @@ import (
 	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/workload"
 )
+
+const maxPodParts = 1024
 
 // template is a PodTemplateSpec that leaves out what is empty. In a patch, "containers: null" would remove Drover's.
 type template struct {
@@ -58,12 +61,16 @@ func (p *pod) store() error {
 }
 
 // allows asks the operator's check about one part of a template, and drops the field if that refuses.
-func allows(from *field, build func(*template)) bool {
+func (p *pod) allows(from *field, build func(*template)) bool {
+	if p.draft.podParts++; p.draft.podParts > maxPodParts {
+		from.fail(fmt.Sprintf("the cluster passes the limit of %d labels, variables, volumes, mounts and containers", maxPodParts))
+		return false
+	}
 	var part template
 	build(&part)
 	raw, err := json.Marshal(part)
 	if err == nil {
-		err = checkPod(lifecycle.PodInputs{Image: "engine", Template: raw, Secrets: []string{"any"}}, workload.Engine{})
+		err = p.draft.checkPod(lifecycle.PodInputs{Image: "engine", Template: raw, Secrets: []string{"any"}}, workload.Engine{})
 	}
 	if err != nil {
 		from.drop(strings.TrimPrefix(err.Error(), "podTemplate: "))
@@ -72,7 +79,23 @@ func allows(from *field, build func(*template)) bool {
 }
 
 func (p *pod) metadata(from *field) {
-	p.Metadata.Labels, p.Metadata.Annotations = labels(from.at("labels")), annotations(from.at("annotations"))
+	p.labels(from.at("labels"))
+	p.Metadata.Annotations = annotations(from.at("annotations"))
+}
+
+// labels adds to those that the pod has.
+func (p *pod) labels(from *field) {
+	kept := labels(from)
+	for _, entry := range from.entries() {
+		value, valid := kept[entry.key]
+		if !valid || !p.allows(entry, func(t *template) { t.Metadata.Labels = map[string]string{entry.key: value} }) {
+			continue
+		}
+		if p.Metadata.Labels == nil {
+			p.Metadata.Labels = map[string]string{}
+		}
+		p.Metadata.Labels[entry.key] = value
+	}
 }
 
 // placement reads the fields that all sources name as a PodSpec does, each from the first mapping that has it.
@@ -124,7 +147,7 @@ func (p *pod) volumes(items []*field) {
 			continue
 		}
 		volume := decode[corev1.Volume](item)
-		if allows(item, func(t *template) { t.Spec.Volumes = []corev1.Volume{volume} }) {
+		if p.allows(item, func(t *template) { t.Spec.Volumes = []corev1.Volume{volume} }) {
 			p.Spec.Volumes = append(p.Spec.Volumes, volume)
 		}
 	}

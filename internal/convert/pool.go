@@ -40,8 +40,8 @@ func (c *conversion) startPool(name, namespace *field, guess string, from *field
 // topology reads Heketi's, in which each cluster is a pool.
 func (c *conversion) topology(s *source) {
 	clusters := s.root.at("clusters").items()
-	if len(clusters) == 0 || len(clusters) > maxSources {
-		s.root.at("clusters").fail(fmt.Sprintf("it must have 1 to %d entries", maxSources))
+	if len(clusters) == 0 || len(c.drafts)+len(clusters) > maxSources {
+		s.root.at("clusters").fail(fmt.Sprintf("it must not be empty, or bring the results to more than %d", maxSources))
 		return
 	}
 	for _, cluster := range clusters {

@@ -2,7 +2,6 @@ package convert
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
@@ -83,11 +82,8 @@ func pravegaStorage(d *draft, spec *field, isChart bool) {
 
 func pravegaPod(d *draft, spec *field) {
 	p, from := d.pod(&d.spec.PodTemplate), spec.at("pod")
+	p.labels(spec.at("labels"))
 	p.metadata(from)
-	if shared := labels(spec.at("labels")); shared != nil {
-		maps.Copy(shared, p.Metadata.Labels)
-		p.Metadata.Labels = shared
-	}
 	p.placement(from)
 	if account := from.at("serviceAccountName"); account.value == pravegaName {
 		account.drop("is the chart's own, and Drover's pods need none")

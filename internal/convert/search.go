@@ -93,7 +93,7 @@ func (d searchDraft) addRole(set *v1.NodeSet, from *field, role string) {
 
 // ephemeral is for a set whose data is in an emptyDir.
 func ephemeral(set *v1.NodeSet, from *field) {
-	if from.take(); node.Roles(set.Roles).Master() {
+	if node.Roles(set.Roles).Master() {
 		from.guess("masters need volumes, so this set has them")
 		return
 	}
@@ -108,13 +108,18 @@ func setResources(set *v1.NodeSet, from *field) {
 
 // setting carries one over. That which turns security off becomes auth.disabled.
 func (d searchDraft) setting(into v1.Config, entry leaf) {
-	switch {
-	case entry.name == "xpack.security.enabled":
-		d.Auth.Disabled = !entry.flag(true) || d.Auth.Disabled
-	case entry.name == "plugins.security.disabled":
-		d.Auth.Disabled = entry.flag(false) || d.Auth.Disabled
+	var open bool
+	switch entry.name {
+	case "xpack.security.enabled":
+		open = !entry.flag(true)
+	case "plugins.security.disabled":
+		open = entry.flag(false)
 	default:
 		d.configure(into, entry.name, entry.field)
+	}
+	if open {
+		d.Auth.Disabled = true
+		entry.guess("became auth.disabled, which turns off the login and TLS of the whole cluster")
 	}
 }
 

@@ -11,12 +11,13 @@ var (
 	// A value that starts with $ only refers to a secret.
 	secretText = regexp.MustCompile(`(?i)((` + secretWord + `|digest)["']?[\s=:]+|(^|\s)-a\s+|bearer\s+|-u\s+\S+:)["']?[^\s$"']` +
 		`|://[^/\s]*:[^/\s$][^/\s]*@|PRIVATE KEY`)
-	harmless = regexp.MustCompile(`^(|true|false|yes|no|\$\(\w+\))$`)
+	namesFile = regexp.MustCompile(`(?i)[-_.](file|path)$`)
+	harmless  = regexp.MustCompile(`^(|true|false|yes|no|\$\(\w+\))$`)
 )
 
 // looksSecret judges a free-form value, such as a variable or a setting, by its name and its form.
 func looksSecret(name, value string) bool {
-	return secretName.MatchString(name) && !harmless.MatchString(value) || secretText.MatchString(value)
+	return secretName.MatchString(name) && !namesFile.MatchString(name) && !harmless.MatchString(value) || secretText.MatchString(value)
 }
 
 // holdsSecret searches commands, headers and options below a field, in which a secret and its name may be neighbours.
@@ -26,7 +27,7 @@ func (f *field) holdsSecret() bool {
 	}
 	previous := ""
 	for _, child := range f.children {
-		if secretText.MatchString(previous+" "+child.value) || child.holdsSecret() {
+		if child.key != "image" && secretText.MatchString(previous+" "+child.value) || child.holdsSecret() {
 			return true
 		}
 		if f.shape == list {

@@ -15,6 +15,7 @@ type source struct {
 	origin, kind string
 	root         *field
 	notes        []Note
+	noted        map[Note]bool
 	// err is the first fault. Reading goes on with zero values, so that readers need not check each step.
 	err error
 }
@@ -46,7 +47,7 @@ type field struct {
 }
 
 func newSource(origin, kind string) *source {
-	s := &source{origin: origin, kind: kind}
+	s := &source{origin: origin, kind: kind, noted: map[Note]bool{}}
 	s.root = &field{source: s, shape: mapping}
 	return s
 }
@@ -149,7 +150,10 @@ func (f *field) take() {
 }
 
 func (f *field) note(guessed bool, message string) {
-	f.source.notes = append(f.source.notes, Note{Origin: f.source.origin, Field: f.path(), Message: message, Guessed: guessed})
+	s := f.source
+	if note := (Note{Origin: s.origin, Field: f.path(), Message: message, Guessed: guessed}); !s.noted[note] {
+		s.notes, s.noted[note] = append(s.notes, note), true
+	}
 }
 
 // guess says what stands in for the field.

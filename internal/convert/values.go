@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -109,10 +110,11 @@ func (f *field) within(count, least, most int32) int32 {
 	return allowed
 }
 
+// hugeNumber would keep the parser of quantities busy for minutes.
+var hugeNumber = regexp.MustCompile(`(^|[":])\s*[-+]?([0-9.]+[eE][-+]?[0-9]{4,}\b|[0-9.]{100})`)
+
 func (f *field) quantity(otherwise string) resource.Quantity {
-	text := cmp.Or(f.word(), otherwise)
-	// A long exponent would keep the parser busy for minutes.
-	if _, exponent, _ := strings.Cut(strings.ToLower(text), "e"); len(exponent) <= len("+99") && len(text) <= 32 {
+	if text := cmp.Or(f.word(), otherwise); !hugeNumber.MatchString(text) {
 		if amount, err := resource.ParseQuantity(text); err == nil && amount.Sign() >= 0 {
 			return amount
 		}
@@ -135,6 +137,10 @@ func (f *field) bytes(otherwise string) resource.Quantity {
 // decode reads a Kubernetes type, and lists the fields that the type lacks.
 func decode[Value any](f *field) (value Value) {
 	if f.take(); !f.filled {
+		return value
+	}
+	if hugeNumber.Match(f.raw) {
+		f.fail("it holds a number that is out of range")
 		return value
 	}
 	unknown, err := strictjson.UnmarshalStrict(f.raw, &value, strictjson.DisallowUnknownFields)

@@ -73,7 +73,23 @@ func explain(err error, text []byte) error {
 		before, _, _ := bytes.Cut(text, []byte("*"+alias[1]))
 		return fmt.Errorf("line %d: an alias has no anchor; quote a value that starts with *", bytes.Count(before, newline)+1)
 	}
-	return fmt.Errorf("it is not valid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+	message := "it is not valid YAML: " + strings.TrimPrefix(err.Error(), "yaml: ")
+	for _, slip := range slips {
+		if at := slip.pattern.FindIndex(text); at != nil {
+			message += fmt.Sprintf("; line %d %s", bytes.Count(text[:at[0]], newline)+1, slip.cause)
+		}
+	}
+	return errors.New(message)
+}
+
+// slips come with pasted text. They are hard to see, and the parser does not name them.
+var slips = []struct {
+	pattern *regexp.Regexp
+	cause   string
+}{
+	{regexp.MustCompile("(?m)^ *\t"), "is indented with a tab"},
+	{regexp.MustCompile("\u00a0"), "has a no-break space"},
+	{regexp.MustCompile("(?m)^```"), "is a Markdown fence"},
 }
 
 // splitPasted parts whole objects that were pasted together with no "---". Any other repeated key stays, to be refused.

@@ -1,0 +1,68 @@
+package convert
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestRefusalsNameCauseAndPlace(t *testing.T) {
+	for _, test := range []struct{ text, want string }{
+		{"# nothing", "nothing to convert"},
+		{"redisCluster: {}\n---\n{apiVersion: v1, kind: Secret, data: {a: hunter2}}", `file1, document 2: the kind "Secret" of apiVersion "v1" is unknown`},
+		{"{apiVersion: cluster.x-k8s.io/v1, kind: Cluster, spec: {a: b}}", `the kind "Cluster" of apiVersion "cluster.x-k8s.io/v1" is unknown`},
+		{"{kind: Cluster, spec: {clusterDef: mysql, componentSpecs: [{name: mysql}]}}", "only KubeBlocks' Redis and Valkey"},
+		{"{replicas: 2, image: {repository: nginx}}", "it has no kind"},
+		{"kind: RedisCluster", "has no spec"},
+		{"redisCluster: {clusterSize: hunter2}", "file1, document 1: redisCluster.clusterSize: it must be a whole number"},
+		{"redisCluster: {clusterSize: 2.5}", "it must be a whole number"},
+		{"redisCluster: {leader: [a]}", "redisCluster.leader: it must be a mapping"},
+		{"redisCluster: {resources: {limits: {memory: 2GB}}}", "limits.memory: it must be a quantity"},
+		{"redisCluster: {resources: {limits: {memory: '1e-999999999'}}}", "it must be a quantity"},
+		{"volumes: [{name: a, emptyDir: {sizeLimit: '1e-999999999'}}]", "volumes[0]: it holds a number that is out of range"},
+		{"persistence: {volumeSize: 0}", "it must be more than 0"},
+		{"storageType: tape", "it must be one of persistence, ephemeral"},
+		{"{kind: Elasticsearch, spec: {nodeSets: [{count: 1, config: {node.roles: [data]}}]}}", "no member has the role master"},
+		{`{"clusters": [{"nodes": [], "id": "a"}]}`, "clusters[0].nodes: it lists no servers"},
+		{"[masters]\nash", "no hosts in this group"},
+		{"[OSEv3:vars]\nadmin_key hunter2", "file1: line 2: a variable of an inventory must be written as name=value"},
+		{"[glusterfs]\nash key='hunter2", "line 2: a quote is not closed"},
+		{"[glusterfs]\nash[3:1]", "a range must rise"},
+		{"[glusterfs]\nash[1:999][1:999][1:999]", "limit of 1000 hosts"},
+		{"pod: {env: [" + strings.Repeat("{name: A},", maxPodParts+1) + "]}", "pod.env[1024]: the cluster passes the limit"},
+		{"redisCluster: {dynamicConfig: [" + strings.Repeat("hz 1,", maxSettings+1) + "]}", "limit of 1024 settings"},
+		{strings.Repeat("replicas: 1\n---\n", maxSources+1), "document 1001: the input passes the limit of 1000 documents"},
+	} {
+		if _, err := run(test.text); err == nil || !strings.Contains(err.Error(), test.want) || strings.Contains(err.Error(), secret) {
+			t.Errorf("%.70q: got %v, want %q", test.text, err, test.want)
+		}
+	}
+}
+
+func TestHostRangesAreWrittenOut(t *testing.T) {
+	for pattern, want := range map[string]string{
+		"ash": "ash", "n[9:11]": "n9 n10 n11", "n[08:12:2].x": "n08.x n10.x n12.x", "[a:b][:1]": "a0 a1 b0 b1",
+	} {
+		if got, err := expandHosts(pattern); err != nil || !slices.Equal(got, strings.Fields(want)) {
+			t.Errorf("%s: got %v, %v", pattern, got, err)
+		}
+	}
+}
+
+func FuzzInventory(f *testing.F) {
+	f.Add(samples(f)["testdata/inventory.in"])
+	f.Fuzz(func(t *testing.T, text string) {
+		s, err := parseInventory("hosts", text)
+		if err != nil {
+			if !strings.HasPrefix(err.Error(), "hosts: line ") {
+				t.Fatalf("the error names no place: %v", err)
+			}
+			return
+		}
+		for _, host := range hostsOf(s.root, "glusterfs", map[string]bool{}) {
+			if names, err := expandHosts(host.key); err == nil && (len(names) == 0 || len(names) > maxHosts) {
+				t.Fatalf("%s gives %d hosts", host.key, len(names))
+			}
+		}
+	})
+}
