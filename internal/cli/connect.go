@@ -50,7 +50,9 @@ func (p *plugin) connectCommand() *cobra.Command {
 func bestMember(t target) (v1.MemberStatus, error) {
 	members := t.CommonStatus().Members
 	for _, fits := range []func(v1.MemberStatus) bool{
-		func(m v1.MemberStatus) bool { return m.Ready && slices.Contains([]string{"primary", "leader", "master"}, m.Role) },
+		func(m v1.MemberStatus) bool {
+			return m.Ready && slices.Contains([]string{"primary", "leader", "master"}, m.Role)
+		},
 		func(m v1.MemberStatus) bool { return m.Ready && m.Role != "sentinel" },
 		func(m v1.MemberStatus) bool { return m.Node != "" },
 	} {

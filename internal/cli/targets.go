@@ -36,7 +36,9 @@ func (t target) condition(name string) metav1.Condition {
 	return metav1.Condition{Type: name, Status: metav1.ConditionUnknown, Reason: "Unobserved", Message: "no operator has looked at it yet"}
 }
 
-func (t target) is(condition string) bool { return t.condition(condition).Status == metav1.ConditionTrue }
+func (t target) is(condition string) bool {
+	return t.condition(condition).Status == metav1.ConditionTrue
+}
 
 // current reports whether status is about the present spec.
 func (t target) current() bool { return t.CommonStatus().ObservedGeneration == t.GetGeneration() }

@@ -71,13 +71,13 @@ type state struct {
 	agents       *channel.Client
 	certificates parsedCertificates
 	// loginsHeld is the last book of logins that all members were seen to have.
-	loginsHeld []byte
-	silent     map[string]bool
-	warnings   map[types.UID]warning
-	tracker    lifecycle.Tracker
-	jobs       jobs
-	failures   map[string]string
-	written    writtenStatus
+	loginsHeld     []byte
+	silent         map[string]bool
+	warnings       map[types.UID]warning
+	tracker        lifecycle.Tracker
+	jobs           jobs
+	failures       map[string]string
+	written        writtenStatus
 	measuredReason string
 	// announced holds when each message last became an Event, and stirred when anything last was new.
 	announced map[string]time.Time

@@ -41,7 +41,7 @@ type pass struct {
 	desired lifecycle.Desired
 	holds   []lifecycle.Hold
 	// dial and patience are set for agents that are reached through the API server.
-	dial channel.Dialer
+	dial     channel.Dialer
 	patience time.Duration
 	// loginsSent is the book of logins that this pass gives to members.
 	loginsSent []byte

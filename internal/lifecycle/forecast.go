@@ -129,9 +129,9 @@ func (f *future) do(step Step) {
 	}
 }
 
-func (f *future) Health() *Health        { return &f.health }
-func (*future) Sustain(*Plan)            {}
-func (*future) Expendable(*Member) bool  { return true }
+func (f *future) Health() *Health           { return &f.health }
+func (*future) Sustain(*Plan)               {}
+func (*future) Expendable(*Member) bool     { return true }
 func (f *future) MayRetire(*Member) Verdict { return f.afterPending() }
 
 func (f *future) afterPending() Verdict {

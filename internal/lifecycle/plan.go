@@ -55,13 +55,13 @@ type About struct {
 	Routine bool
 	// Destructive steps run only from a plan that was made from live reads.
 	Destructive bool
-	Moves Moves
+	Moves       Moves
 }
 
 // Moves is the data that a step takes from some members to others: a count of parts such as slots, and an estimate in bytes.
 type Moves struct {
 	Count int
-	Of string
+	Of    string
 	Bytes int64
 }
 

@@ -40,7 +40,7 @@ type Record struct {
 	// AcceptedLoss is the token of the last loss that a person accepted.
 	AcceptedLoss string `json:"acceptedLoss,omitempty"`
 	// Domain and Images are the operator's settings, so that the kubectl plugin reads a spec as the operator does.
-	Domain string `json:"domain,omitempty"`
+	Domain string            `json:"domain,omitempty"`
 	Images map[string]string `json:"images,omitempty"`
 	// Engine has a type of the engine's own.
 	Engine json.RawMessage `json:"engine,omitempty"`

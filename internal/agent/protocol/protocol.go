@@ -15,8 +15,8 @@ const (
 
 // Paths at ProbePort.
 const (
-	AlivePath = "/alive"
-	ReadyPath = "/ready"
+	AlivePath   = "/alive"
+	ReadyPath   = "/ready"
 	MetricsPath = "/metrics"
 )
 

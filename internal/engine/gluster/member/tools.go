@@ -30,4 +30,6 @@ func (m *Member) Collector() prometheus.Collector {
 }
 
 // Connect becomes Gluster's command line.
-func (*Member) Connect(_ context.Context, args []string) error { return agent.Become(nil, "gluster", args...) }
+func (*Member) Connect(_ context.Context, args []string) error {
+	return agent.Become(nil, "gluster", args...)
+}

@@ -31,8 +31,8 @@ type Move struct {
 	From, To Peer
 	Slots    slots.Set
 	// Bytes estimates what is left to move.
-	Bytes int64
-	Atomic   bool
+	Bytes  int64
+	Atomic bool
 	// Abandoned moves only finish the slots that they have begun.
 	Abandoned bool
 }
