@@ -70,6 +70,14 @@ func (o Object) AwaitCondition(t *testing.T, condition string, value bool, patte
 	Await(t, fmt.Sprintf("%s=%t on %s", condition, value, o.Name), func() error { return o.Expect(condition, value, patterns...) })
 }
 
+// AwaitCondition also has the plugin explain a cause that keeps the cluster from being Ready.
+func (c *Cluster) AwaitCondition(t *testing.T, condition string, value bool, patterns ...string) {
+	t.Helper()
+	if c.Object.AwaitCondition(t, condition, value, patterns...); len(patterns) > 0 && condition != Available && value != (condition == Ready) {
+		c.expectExplained(t, patterns)
+	}
+}
+
 // AwaitTrouble waits until Ready is False for the given cause. A trouble may pass, so it must not be Stalled.
 func (c *Cluster) AwaitTrouble(t *testing.T, causes ...string) {
 	t.Helper()
@@ -83,6 +91,7 @@ func (c *Cluster) AwaitTrouble(t *testing.T, causes ...string) {
 		}
 		return state.Expect(Ready, false, causes...)
 	})
+	c.expectExplained(t, causes)
 }
 
 // ExpectRefusal makes an edit that either the API server or status must refuse, naming the cause.
