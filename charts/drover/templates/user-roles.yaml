@@ -19,6 +19,11 @@ rules:
   - apiGroups: [drover.dev]
     resources: {{ concat $writable $readable | toJson }}
     verbs: [get, list, watch]
+  # The kubectl plugin reads the Lease to tell whether an operator runs.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [drover]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -30,3 +35,7 @@ rules:
   - apiGroups: [drover.dev]
     resources: {{ toJson $writable }}
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [drover]
+    verbs: [get]
