@@ -22,6 +22,20 @@ gluster:
   clientVersion: "10.3"
   kubeletDir: /var/lib/kubelet
 
+# The first two need the Prometheus Operator. Give them the labels that your Prometheus selects by.
+monitoring:
+  podMonitors:
+    enabled: false
+    interval: 30s
+    labels: {}
+  alerts:
+    enabled: false
+    labels: {}
+  # A ConfigMap, with the label that Grafana's sidecar looks for.
+  dashboard:
+    enabled: false
+    labels: {grafana_dashboard: "1"}
+
 clusterDomain: cluster.local
 logLevel: info
 
