@@ -42,6 +42,7 @@ e2e bench: export DROVER_RUN := $(value RUN)
 
 e2e: dist ## Run all scenarios (RUN=regex selects; DROVER_KUBECONFIG=path replaces the lab)
 	sanity=$$(hack/tool csi-sanity) && ioredis=$$(hack/tool ioredis) && redis=$$(hack/tool redis-server 7.2.11) && \
+	  prometheus=$$(hack/tool prometheus) && DROVER_PROMETHEUS=$$prometheus \
 	  DROVER_CSI_SANITY=$$sanity DROVER_IOREDIS=$$ioredis DROVER_REDIS_SERVER=$$redis hack/scenarios e2e "$$DROVER_RUN" 4h
 
 bench: dist ## Measure speed (RUN= and DROVER_KUBECONFIG= as for e2e)
