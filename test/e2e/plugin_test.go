@@ -113,6 +113,8 @@ func TestPlugin(t *testing.T) {
 	c.Step(t, "no operator", func(t *testing.T) {
 		expectEqual(t, "the warning", c.Namespace.Plugin(t, "", "status").Log, "")
 		defer harness.StopOperator(t)()
-		harness.Await(t, "a warning", func() error { return harness.Says(c.Namespace.Plugin(t, "", "status").Log, "no operator holds the lease") })
+		harness.Await(t, "a warning", func() error {
+			return harness.Says(c.Namespace.Plugin(t, "", "status").Log, "no operator holds the lease")
+		})
 	})
 }

@@ -86,7 +86,7 @@ func (a *agent) facts() *brick.Facts {
 	d := a.disk
 	facts := &brick.Facts{
 		Settings: d.settings, Version: a.pod.Inputs.Release.Version, Volume: d.definition, Path: d.path, HasFiles: d.hasFiles,
-		Anchored: d.settings != nil && d.settings.Members > brick.Copies,
+		Anchored:  d.settings != nil && d.settings.Members > brick.Copies,
 		Rebalance: d.rebalance, Failed: a.failed, Silence: "glusterd is not running", Offline: "its brick is not running",
 	}
 	if d.settings != nil {
