@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -37,8 +38,11 @@ func (p *plugin) showOne(ctx context.Context, args []string, seen peaks) error {
 
 func (p *plugin) addDetails(ctx context.Context, t target, members []member) error {
 	look, err := p.inspect(ctx, t)
-	if err != nil || look.Snapshot == nil {
+	if err != nil {
 		return err
+	}
+	if look.Snapshot == nil {
+		return errors.New(look.Refusal.Message)
 	}
 	for i := range members {
 		shown, m := &members[i], look.Snapshot.Member(members[i].Name)

@@ -43,7 +43,7 @@ func Inspect(ctx context.Context, kube client.Client, driver engine.Driver, clus
 	err := p.loadRecord(ctx)
 	r.Images, r.Domain = maps.Clone(images), cmp.Or(p.record.Domain, "cluster.local")
 	maps.Copy(r.Images, p.record.Images)
-	p.site.Domain = r.Domain
+	p.site.Domain, r.Agent.Image = r.Domain, "drover" // Any name does for checking a pod template.
 	var found *objects
 	if err == nil {
 		found, err = p.list(ctx, true)

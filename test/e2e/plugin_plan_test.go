@@ -23,7 +23,7 @@ type plannedStep struct{ Reason, Message string }
 
 var (
 	// joinings are the reasons of the steps by which a member joins or leaves, which a plan leaves out.
-	joinings = []string{"Configure", "IssueCertificate", "Meet", "Replicate", "Forget", "ConfirmPrimary", "RaiseEpoch", "Ready"}
+	joinings = []string{"Configure", "IssueCertificate", "Meet", "Appoint", "Replicate", "Forget", "ConfirmPrimary", "RaiseEpoch", "Ready"}
 	// A plan names the shards between which slots move, and the step their primaries.
 	primaryOfShard = regexp.MustCompile(`db-(shard-\d+)-\d+`)
 )

@@ -43,7 +43,13 @@ func (c *Cluster) Foresee() (first, last []lifecycle.About) {
 			shards = append(shards, &shard{name: ShardName(index), index: index})
 		}
 	}
-	for _, next := range c.transfers(shards) {
+	var begun []transfer
+	for _, m := range c.memory.Moves {
+		if from, to := c.shard(m.From), c.shard(m.To); from != nil && to != nil && !m.Slots.Intersect(from.slots).Empty() {
+			begun = append(begun, transfer{from, to, m.Slots.Intersect(from.slots).Len()})
+		}
+	}
+	for _, next := range append(begun, c.transfers(shards)...) {
 		first = append(first, step.AboutMove(next.count, next.from.name, next.to.name, next.from.bytesOf(next.count)))
 	}
 	return first, nil
