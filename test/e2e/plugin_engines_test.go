@@ -21,7 +21,7 @@ func applyConverted(t *testing.T, c *harness.Cluster, source, fields string) {
 	converted := c.Namespace.Plugin(t, source, "convert", "-f", "-")
 	t.Log("\n" + converted.Log)
 	harness.Must(t, os.WriteFile(path, []byte(converted.Out), 0o600))
-	fitted := harness.Kubectl(t, "patch", "--local", "-f", path, "--type=merge", "-o", "yaml", "-p", "{spec: {"+fields+"}}")
+	fitted := harness.Kubectl(t, "patch", "--local", "-f", path, "--type=merge", "-o", "yaml", "-p", "--- {spec: {"+fields+"}}")
 	expectShown(t, c.Namespace.Plugin(t, fitted, "plan", "-f", "-").Out, c.Argument()+" would be created")
 	harness.Must(t, os.WriteFile(path, []byte(fitted), 0o600))
 	c.Namespace.Kubectl(t, "apply", "-f", path)

@@ -433,6 +433,11 @@ spec:
                 description: DataLossToken is set while data is lost. It is the confirm
                   value for AcceptDataLoss.
                 type: string
+              drainingShards:
+                description: DrainingShards counts the copies of shards that are still
+                  on nodes which are being emptied.
+                format: int32
+                type: integer
               health:
                 default: unknown
                 description: Health is green, yellow or red as the elected master
