@@ -103,7 +103,7 @@ func (p *pass) findMounters(found *objects) {
 			why = name + ": " + podObstacle(pod).Message
 		}
 	}
-	p.site.Serving.Mounters = append(ready, running...)
+	p.site.Serving.Mounters = slices.Concat(ready, running)
 	if len(ready) == 0 {
 		p.holds = append(p.holds, *lifecycle.Holdf(v1.ReasonNotServing, "no mounter pod has the volume mounted: %s", why))
 	}

@@ -12,11 +12,12 @@ import (
 func variables(from *field, allowed func(*field, corev1.EnvVar) bool) (kept []corev1.EnvVar) {
 	for _, item := range from.items() {
 		variable := corev1.EnvVar{Name: item.at("name").word(), Value: item.at("value").text(), ValueFrom: decode[*corev1.EnvVarSource](item.at("valueFrom"))}
-		if variable.Name == "" {
+		switch {
+		case variable.Name == "":
 			item.drop("has no name")
-		} else if looksSecret(variable.Name, variable.Value) {
+		case looksSecret(variable.Name, variable.Value):
 			item.drop(variable.Name + " " + withheld)
-		} else if allowed(item, variable) {
+		case allowed(item, variable):
 			kept = append(kept, variable)
 		}
 	}

@@ -30,7 +30,8 @@ func RefuseTLSChange(record *lifecycle.Record, wanted v1.TLS) error {
 	var accepted struct {
 		TLS v1.TLS `json:"tls"`
 	}
-	if len(record.Groups) == 0 || json.Unmarshal(record.Spec, &accepted) != nil || accepted.TLS.Enabled == wanted.Enabled {
+	known := json.Unmarshal(record.Spec, &accepted) == nil // A record that was rebuilt has no spec.
+	if len(record.Groups) == 0 || !known || accepted.TLS.Enabled == wanted.Enabled {
 		return nil
 	}
 	return errors.New("tls.enabled: it cannot change once the cluster exists, since every client and member would have to switch in the same moment; " +

@@ -33,9 +33,9 @@ type busyPool struct {
 	tree           string
 }
 
-func startBusyPool(t *testing.T, fields string) *busyPool {
+func startBusyPool(t *testing.T) *busyPool {
 	t.Helper()
-	p := &busyPool{Pool: glustertest.Start(t, fields)}
+	p := &busyPool{Pool: glustertest.Start(t, "members: 3")}
 	p.claim = glustertest.NewClaim(t, harness.NewNamespace(t), p.Class(), "files", "200Mi")
 	p.writer, p.reader = p.claim.Use(t, nodeName(t, 0)), p.claim.Use(t, nodeName(t, 1))
 	p.tree = p.writer.Run(t, seedTree+"; "+sumTree)
@@ -72,7 +72,7 @@ func (p *busyPool) expectRebuilt(t *testing.T, ordinals ...int) {
 }
 
 func TestGlusterMountOutlivesFaults(t *testing.T) {
-	p := startBusyPool(t, "members: 3")
+	p := startBusyPool(t)
 	far := nodeName(t, 2)
 
 	p.Step(t, "a member's pod is deleted", func(t *testing.T) {
@@ -125,7 +125,7 @@ func TestGlusterMountOutlivesFaults(t *testing.T) {
 }
 
 func TestGlusterRebuilds(t *testing.T) {
-	p := startBusyPool(t, "members: 3")
+	p := startBusyPool(t)
 
 	p.Step(t, "a member loses its volume", func(t *testing.T) {
 		harness.DeleteWithVolumes(t, p.Pod(t, p.Member(0)))
@@ -163,7 +163,7 @@ func TestGlusterRebuilds(t *testing.T) {
 }
 
 func TestGlusterRestartWaitsForHeals(t *testing.T) {
-	p := startBusyPool(t, "members: 3")
+	p := startBusyPool(t)
 	// With the healers frozen, what one member misses stays pending. Nothing reads those files, which would heal them too.
 	signalHealers := func(t *testing.T, signal string) {
 		t.Helper()
@@ -224,7 +224,7 @@ func TestGlusterGrowsAfterAFailedAttempt(t *testing.T) {
 		ofBrick   = ` "/data/glusterd/vols/$volume/$volume.$HOSTNAME.data-bricks-${brick##*/}.vol.tmp"`
 		ofClients = ` "/data/glusterd/vols/$volume/$volume.tcp-fuse.vol.tmp"`
 	)
-	p := startBusyPool(t, "members: 3")
+	p := startBusyPool(t)
 	p.OnMember(t, 1, "mkdir"+ofBrick+ofClients)
 	p.Edit(t, "members: 6")
 	p.AwaitTrouble(t, "adding .* to the volume: ")
@@ -235,7 +235,7 @@ func TestGlusterGrowsAfterAFailedAttempt(t *testing.T) {
 }
 
 func TestGlusterGrows(t *testing.T) {
-	p := startBusyPool(t, "members: 3")
+	p := startBusyPool(t)
 
 	p.Step(t, "from 3 to 6", func(t *testing.T) {
 		for _, user := range []glustertest.User{p.writer, p.reader} {

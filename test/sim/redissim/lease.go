@@ -151,7 +151,7 @@ func (a *agent) succeed(from *server) error {
 	} else {
 		a.roster.Lead(0)
 		a.noteRoster()
-		a.holder.gossip()
+		a.gossip()
 	}
 	if s.self.epoch <= primary.epoch {
 		a.gate.LeaseEnd = 0

@@ -129,7 +129,7 @@ func (a *agent) align() {
 	}
 	if a.roster.Self != before {
 		a.noteRoster()
-		a.holder.gossip()
+		a.gossip()
 		return
 	}
 

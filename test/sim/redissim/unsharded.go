@@ -150,7 +150,7 @@ func (u *unsharded) Tick() {
 		s.gossip()
 	}
 	for _, a := range u.agents {
-		a.holder.gossip()
+		a.gossip()
 		a.look()
 		a.keepLease()
 		if a.server.takesWrites() && a.server.self.slots.Empty() {

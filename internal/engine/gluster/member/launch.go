@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"drover.dev/drover/internal/agent"
@@ -67,10 +68,19 @@ func (m *Member) Command(ctx context.Context) (*exec.Cmd, error) {
 		m.store.enrol(m.host.ClusterID, m.host.Name, peers, settings.OpVersion),
 		os.WriteFile(config, fmt.Appendf(nil, managementConfig, m.store.root, brick.ManagementPort, brick.FirstBrickPort, brick.LastBrickPort), 0o600),
 	)
+	m.stopUnlistedBrick()
 	if forget {
 		err = errors.Join(err, m.store.forgetVolume())
 	}
 	return exec.Command("glusterd", "--no-daemon", "--volfile", config, "--log-level", "WARNING"), err
+}
+
+// stopUnlistedBrick ends what a failed order has left. A new glusterd would take that process for started, and not know its port.
+func (m *Member) stopUnlistedBrick() {
+	volume, _ := m.store.readVolume()
+	if own := listDaemons().with("--brick-name", m.disk.path()); own != nil && volume != nil && listedPath(volume, m.host.Name) != m.disk.path() {
+		_ = syscall.Kill(own.pid, syscall.SIGKILL)
+	}
 }
 
 // dropGeoReplication takes a feature that Drover does not use out of this container.

@@ -46,18 +46,16 @@ func TestABrickKeepsItsPathAcrossRestarts(t *testing.T) {
 }
 
 func TestABrickThatCannotBeTrustedNeverServesAgain(t *testing.T) {
-	for name, spoil := range map[string]func(*disk) (*brick.Volume, error){
-		"emptied": func(d *disk) (*brick.Volume, error) {
-			return volumeWith(d.path()), os.RemoveAll(d.path() + "/.glusterfs")
-		},
-		"superseded": func(*disk) (*brick.Volume, error) { return volumeWith("/data/bricks/other"), nil },
-		"unnoted":    func(d *disk) (*brick.Volume, error) { return volumeWith(d.path()), d.note.Remove() },
+	// Each returns the path that the volume then lists.
+	for name, spoil := range map[string]func(*testing.T, *disk) string{
+		"emptied":    func(t *testing.T, d *disk) string { must(t, os.RemoveAll(d.path()+"/.glusterfs")); return d.path() },
+		"superseded": func(*testing.T, *disk) string { return "/data/bricks/other" },
+		"unnoted":    func(t *testing.T, d *disk) string { must(t, d.note.Remove()); return d.path() },
 	} {
 		t.Run(name, func(t *testing.T) {
 			host, before := servedDisk(t)
 			must(t, os.WriteFile(filepath.Join(before.path(), "file"), nil, 0o600))
-			volume, err := spoil(before)
-			must(t, err)
+			volume := volumeWith(spoil(t, before))
 			if err := before.check(volume); !errors.Is(err, errBrickGone) {
 				t.Fatalf("the running agent says %v", err)
 			}
@@ -67,6 +65,15 @@ func TestABrickThatCannotBeTrustedNeverServesAgain(t *testing.T) {
 				t.Fatalf("%s was not set aside whole for %s", before.path(), after.path())
 			}
 		})
+	}
+}
+
+func TestABrickOfAFailedGrowthCanBeAddedAgain(t *testing.T) {
+	d := newDisk(agent.Host{Name: "joiner", DataDir: t.TempDir()})
+	must(t, d.open(nil))
+	must(t, os.MkdirAll(handleOf(d.path(), rootID), 0o700))
+	if d.hasFiles(volumeWith("/data/bricks/other")) || !d.hasFiles(nil) {
+		t.Fatal("it must count as empty while the volume is known, and only then")
 	}
 }
 

@@ -34,11 +34,12 @@ func (m *Member) keepLease(ctx context.Context) {
 		m.mu.Unlock()
 
 		interval := pollInterval
-		if sentinels > 0 {
+		switch {
+		case sentinels > 0:
 			if !m.renewAmongSentinels(ctx, run, at, caller, replicas, sentinels) && !writable {
 				interval = eagerInterval
 			}
-		} else if polls && len(replicas) > 0 {
+		case polls && len(replicas) > 0:
 			answers := m.poll(ctx, caller, replicas)
 			if len(answers) > 0 && len(answers) < len(replicas) && m.outvotable(ctx) {
 				answers = nil // These replicas may be cut off with it, while a silent one is being elected.
@@ -51,7 +52,7 @@ func (m *Member) keepLease(ctx context.Context) {
 					m.topology.yieldTo(ctx, node.View(replicas).Find(heir.ID))
 				}
 			}
-		} else if self.Follows == "" && self.HasSlots && !writable {
+		case self.Follows == "" && self.HasSlots && !writable:
 			interval = eagerInterval
 		}
 		select {
