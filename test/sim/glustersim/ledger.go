@@ -26,6 +26,8 @@ func (m *model) read(promised *promise, last int) {
 	case last >= promised.acknowledged:
 	case last < promised.owed:
 		m.world.Failf("writes lost: a file is served up to write %d, and %d is owed", last, promised.owed)
+	case m.forgetful && promised.exposed: // The guarantees name this: only the record knew that a member was incomplete.
+		m.world.Tally["loss unnoticed with no record"]++
 	case accepted == promised.spent:
 		m.world.Failf("loss hidden: a file is served without write %d, and nobody accepted that", promised.acknowledged)
 	default:

@@ -17,7 +17,7 @@ func TestParseInfoOfAPrimary(t *testing.T) {
 		master_replid:abc master_replid2:000 master_repl_offset:100 db0:keys=7,expires=2,avg_ttl=0 db1:keys=3,expires=0`)
 	want := Info{
 		Version: "7.2.11", Now: 1700000000123, ClusterOK: true, Keys: 10, Memory: 9500, Dataset: 6400, MaxMemory: 50000,
-		AppendOnly: true, Rewriting: true, History: "abc", Offset: 100, Links: []Link{{IP: "10.0.0.2", Offset: 90, Lag: 1}},
+		AppendOnly: true, Rewriting: true, History: "abc", Offset: 100, Links: []Link{{IP: "10.0.0.2", Port: 6379, Offset: 90, Lag: 1}},
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
