@@ -5,6 +5,7 @@ package bench
 import (
 	"fmt"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -25,9 +26,6 @@ const (
 // bind creates claims at once, and times them by a watch, since polling would take CPU from what is measured.
 func bind(t *testing.T, apps *harness.Namespace, class, prefix string, claims int) time.Duration {
 	t.Helper()
-	changes, err := harness.Kube.CoreV1().PersistentVolumeClaims(apps.Name).Watch(t.Context(), metav1.ListOptions{ResourceVersion: latestVersion(t, apps)})
-	harness.Must(t, err)
-	defer changes.Stop()
 	return timed(func() {
 		var creating errgroup.Group
 		for n := range claims {
@@ -36,23 +34,24 @@ func bind(t *testing.T, apps *harness.Namespace, class, prefix string, claims in
 			})
 		}
 		harness.Must(t, creating.Wait())
-		for bound := map[string]bool{}; len(bound) < claims; {
-			claim, isClaim := (<-changes.ResultChan()).Object.(*corev1.PersistentVolumeClaim)
-			if !isClaim {
-				t.Fatalf("the watch ended with %d of %d claims bound", len(bound), claims)
+		// The API server ends a watch that falls behind. Each new one begins with the present state.
+		for bound, start := map[string]bool{}, time.Now(); len(bound) < claims; {
+			if time.Since(start) > harness.Deadline {
+				t.Fatalf("only %d of %d claims are bound", len(bound), claims)
 			}
-			if claim.Status.Phase == corev1.ClaimBound {
-				bound[claim.Name] = true
+			changes, err := harness.Kube.CoreV1().PersistentVolumeClaims(apps.Name).Watch(t.Context(), metav1.ListOptions{})
+			harness.Must(t, err)
+			for change := range changes.ResultChan() {
+				if claim, isClaim := change.Object.(*corev1.PersistentVolumeClaim); isClaim && strings.HasPrefix(claim.Name, prefix) && claim.Status.Phase == corev1.ClaimBound {
+					bound[claim.Name] = true
+				}
+				if len(bound) == claims {
+					break
+				}
 			}
+			changes.Stop()
 		}
 	})
-}
-
-func latestVersion(t *testing.T, apps *harness.Namespace) string {
-	t.Helper()
-	list, err := harness.Kube.CoreV1().PersistentVolumeClaims(apps.Name).List(t.Context(), metav1.ListOptions{})
-	harness.Must(t, err)
-	return list.ResourceVersion
 }
 
 // clocked wraps a script so that it prints its own duration, without that of kubectl exec.
