@@ -165,16 +165,10 @@ func TestGlusterRebuilds(t *testing.T) {
 func TestGlusterRestartWaitsForHeals(t *testing.T) {
 	p := startBusyPool(t)
 	// With the healers frozen, what one member misses stays pending. Nothing reads those files, which would heal them too.
-	signalHealers := func(t *testing.T, signal string) {
-		t.Helper()
-		for _, ordinal := range []int{0, 1} {
-			p.OnMember(t, ordinal, "kill -"+signal+" $(cat /var/run/gluster/shd/*/*.pid)")
-		}
-	}
 	source := p.Pod(t, p.Member(0))
 
 	p.Step(t, "it waits, and says why", func(t *testing.T) {
-		signalHealers(t, "STOP")
+		p.SignalHealers(t, "STOP", 0, 1)
 		harness.Kill(t, p.Pod(t, p.Member(2)), "glusterfsd")
 		p.writer.Run(t, "for f in tree/1/?; do echo changed >>$f; done; sync -f .")
 		p.Operate(t, "restart", "type: Restart, member: "+source.Name)
@@ -190,7 +184,7 @@ func TestGlusterRestartWaitsForHeals(t *testing.T) {
 		}
 	})
 	p.Step(t, "it goes on after the heal", func(t *testing.T) {
-		signalHealers(t, "CONT")
+		p.SignalHealers(t, "CONT", 0, 1)
 		harness.AwaitSuccessor(t, source)
 		p.settle(t)
 	})
@@ -202,6 +196,8 @@ func TestGlusterSplitBrain(t *testing.T) {
 	claim := glustertest.NewClaim(t, harness.NewNamespace(t), p.Class(), "files", "10Mi")
 	user := claim.Use(t, nodeName(t, 0))
 	user.Run(t, "echo first >file; sync -f .")
+	// Until the last copy accuses the others, the file has a source, and a healer would make use of it.
+	p.SignalHealers(t, "STOP", 0, 1, 2)
 	for ordinal := range 3 {
 		p.OnMember(t, ordinal, fmt.Sprintf(`file=$(echo "$brick"/claims/*/file); echo "copy%d" >"$file"
 			for other in %d %d; do setfattr -n "trusted.afr.$volume-client-$other" -v 0x000000010000000000000000 "$file"; done`, ordinal, (ordinal+1)%3, (ordinal+2)%3))
@@ -209,6 +205,7 @@ func TestGlusterSplitBrain(t *testing.T) {
 	for ordinal := range 3 {
 		p.OnMember(t, ordinal, `id=$(find "$brick/.glusterfs" -samefile "$brick"/claims/*/file -printf %f); touch "$brick/.glusterfs/indices/xattrop/$id"`)
 	}
+	p.SignalHealers(t, "CONT", 0, 1, 2)
 	p.AwaitCondition(t, harness.Stalled, true, "copies of 1 files disagree", "split-brain source-brick")
 	expectEqual(t, "the files in split brain", *p.Status(t).SplitBrain, 1)
 

@@ -89,3 +89,11 @@ func (p *Pool) OnMember(t *testing.T, ordinal int, script string) string {
 	harness.Must(t, err)
 	return output
 }
+
+// SignalHealers sends a signal, such as STOP or CONT, to the self-heal daemons of some members.
+func (p *Pool) SignalHealers(t *testing.T, signal string, ordinals ...int) {
+	t.Helper()
+	for _, ordinal := range ordinals {
+		p.OnMember(t, ordinal, "kill -"+signal+" $(cat /var/run/gluster/shd/*/*.pid)")
+	}
+}
