@@ -200,7 +200,9 @@ func TestGlusterSplitBrain(t *testing.T) {
 	p.SignalHealers(t, "STOP", 0, 1, 2)
 	for ordinal := range 3 {
 		p.OnMember(t, ordinal, fmt.Sprintf(`file=$(echo "$brick"/claims/*/file); echo "copy%d" >"$file"
-			for other in %d %d; do setfattr -n "trusted.afr.$volume-client-$other" -v 0x000000010000000000000000 "$file"; done`, ordinal, (ordinal+1)%3, (ordinal+2)%3))
+			for other in $(gluster volume info | grep '^Brick[0-9]' | grep -nv "$brick" | cut -d: -f1); do # Bricks are in no order of ordinals.
+			  setfattr -n "trusted.afr.$volume-client-$((other - 1))" -v 0x000000010000000000000000 "$file"
+			done`, ordinal))
 	}
 	for ordinal := range 3 {
 		p.OnMember(t, ordinal, `id=$(find "$brick/.glusterfs" -samefile "$brick"/claims/*/file -printf %f); touch "$brick/.glusterfs/indices/xattrop/$id"`)
