@@ -3,6 +3,8 @@
 package e2e
 
 import (
+	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -72,9 +74,10 @@ func TestZooKeeperChangingSettings(t *testing.T) {
 		e.Namespace.Kubectl(t, "create", "configmap", "late")
 		expectOnAll(t, "maxSessionTimeout=40000")
 		for _, pod := range e.Pods(t) {
-			if log, _ := harness.Logs(pod, nil); !strings.Contains(log, "os.memory.max=18") && !strings.Contains(log, "os.memory.max=192MB") {
-				t.Fatalf("the heap of %s is not about 192 MB under a limit of 384Mi", pod.Name)
-			}
+			harness.Await(t, "the log of "+pod.Name+" to show a heap of about 192 MB", func() error {
+				log, err := harness.Logs(pod, nil)
+				return cmp.Or(err, harness.Says(strings.Join(regexp.MustCompile(`os\.memory\.max=\w+`).FindAllString(log, -1), " "), `=(18\d|192)MB`))
+			})
 		}
 	})
 }

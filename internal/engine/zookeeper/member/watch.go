@@ -109,9 +109,12 @@ var versionNumber = regexp.MustCompile(`^\d+\.\d+\.\d+`)
 
 // ask never uses ruok, which a server answers also when it has no quorum.
 func ask(ctx context.Context, timeout time.Duration) (report, error) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	// A server that answers at all gets the full time for mntr, which is slow. Else a busy leader would stay silent for good.
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
-	server, err := command(ctx, "srvr", ": ")
+	first, cancelFirst := context.WithTimeout(ctx, timeout)
+	defer cancelFirst()
+	server, err := command(first, "srvr", ": ")
 	seen := report{mode: peer.Mode(server["Mode"]), version: versionNumber.FindString(server["Zookeeper version"])}
 	if err != nil || seen.mode != peer.Leading {
 		return seen, err
