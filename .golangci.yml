@@ -34,6 +34,7 @@ linters:
           files:
             - "**/internal/lifecycle/**"
             - "**/internal/workload/**"
+            - "**/internal/backup/*.go"
             - "**/internal/engine/*/plan/**"
             - "**/internal/engine/redis/slots/**"
           deny:
@@ -47,6 +48,7 @@ linters:
           files:
             - "**/cmd/drover-agent/**"
             - "**/internal/agent/**"
+            - "**/internal/backup/**"
             - "**/internal/engine/*/member/**"
             - "**/internal/engine/gluster/{brick,hosts,mounter,share}/**"
           deny:

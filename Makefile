@@ -7,10 +7,10 @@ RUN ?= .
 TAGS := e2e,bench,servers
 
 .NOTPARALLEL:
-.PHONY: help test lint generate generated vet unit dist core e2e bench sim lab-test demo demo-down
+.PHONY: help test lint generate generated vet unit dist core e2e e2e-fresh-lab bench sim lab-test demo demo-down
 
 help: ## List these targets
-	@awk -F':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' Makefile
+	@awk -F':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' Makefile
 
 test: lint generated vet unit core ## Everything that CI runs
 
@@ -44,6 +44,11 @@ e2e: dist ## Run all scenarios (RUN=regex selects; DROVER_KUBECONFIG=path replac
 	sanity=$$(hack/tool csi-sanity) && ioredis=$$(hack/tool ioredis) && redis=$$(hack/tool redis-server 7.2.11) && \
 	  prometheus=$$(hack/tool prometheus) && DROVER_PROMETHEUS=$$prometheus \
 	  DROVER_CSI_SANITY=$$sanity DROVER_IOREDIS=$$ioredis DROVER_REDIS_SERVER=$$redis hack/scenarios e2e "$$DROVER_RUN" 4h
+
+e2e-fresh-lab: dist ## Back up in one lab, and restore in another
+	! test/lab/lab running || { echo 'this starts two labs in turn; stop the one that runs' >&2; exit 1; }
+	export DROVER_BUCKET=$$(mktemp -d) && trap 'rm -r "$$DROVER_BUCKET"' EXIT && \
+	  hack/scenarios e2e TestOnlyTheBucketIsLeft/backup 15m && hack/scenarios e2e TestOnlyTheBucketIsLeft/restore 15m
 
 bench: dist ## Measure speed (RUN= and DROVER_KUBECONFIG= as for e2e)
 	hack/scenarios bench "$$DROVER_RUN" 2h

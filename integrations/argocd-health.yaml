@@ -17,9 +17,12 @@ data:
     end
 
     -- An Operation has no condition Available, and a cluster that has yet to form has no outage.
-    local outage = available ~= nil and not holds("Available") and available.reason ~= "Forming" and available.reason ~= "Paused"
+    local expected = {Forming = true, Restoring = true, Paused = true}
+    local outage = available ~= nil and not holds("Available") and not expected[available.reason]
     local health = "Progressing"
-    if holds("Stalled") or outage then
+    if ready.reason == "Expired" then
+      health = "Healthy" -- Retention has removed a backup, as it was told to.
+    elseif holds("Stalled") or outage then
       health = "Degraded"
     elseif obj.spec.paused then
       health = "Suspended"
@@ -32,3 +35,4 @@ data:
   resource.customizations.health.drover.dev_SearchCluster: *health
   resource.customizations.health.drover.dev_GlusterPool: *health
   resource.customizations.health.drover.dev_Operation: *health
+  resource.customizations.health.drover.dev_DataBackup: *health

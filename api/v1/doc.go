@@ -22,6 +22,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&SearchCluster{}, &SearchClusterList{},
 		&GlusterPool{}, &GlusterPoolList{},
 		&Operation{}, &OperationList{},
+		&DataBackup{}, &DataBackupList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
@@ -41,4 +42,6 @@ const (
 	LabelRole = "drover.dev/role"
 	// LabelRevision identifies the user's inputs that a pod was made from.
 	LabelRevision = "drover.dev/revision"
+	// LabelScheduled is "true" on a DataBackup that a schedule made. Such an object goes when its backup does.
+	LabelScheduled = "drover.dev/scheduled"
 )

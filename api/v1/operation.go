@@ -93,9 +93,11 @@ type Operation struct {
 }
 
 // Finished reports whether the Operation has ended, well or not.
-func (o *Operation) Finished() bool {
-	return meta.IsStatusConditionTrue(o.Status.Conditions, Ready) ||
-		meta.IsStatusConditionTrue(o.Status.Conditions, Stalled)
+func (o *Operation) Finished() bool { return o.Status.Ended() }
+
+// Ended reports whether Ready or Stalled is true.
+func (s *OperationStatus) Ended() bool {
+	return meta.IsStatusConditionTrue(s.Conditions, Ready) || meta.IsStatusConditionTrue(s.Conditions, Stalled)
 }
 
 // OperationList is a list of Operations.

@@ -17,6 +17,7 @@ const (
 	ReasonRecovering  = "Recovering"
 	ReasonHealing     = "Healing"
 	ReasonRebalancing = "Rebalancing"
+	ReasonRestoring   = "Restoring"
 	ReasonPaused      = "Paused"
 )
 
@@ -54,12 +55,15 @@ const (
 	ReasonSplitBrain          = "SplitBrain"
 	ReasonVolumesRemain       = "VolumesRemain"
 	ReasonRecordUnusable      = "RecordUnusable"
+	ReasonRestoreFailed       = "RestoreFailed"
 )
 
-// Reasons of an Operation.
+// Reasons of an Operation or a DataBackup.
 const (
 	ReasonRunning        = "Running"
 	ReasonSucceeded      = "Succeeded"
 	ReasonRefused        = "Refused"
 	ReasonTargetNotFound = "TargetNotFound"
+	ReasonFailed         = "Failed"
+	ReasonExpired        = "Expired"
 )

@@ -47,6 +47,7 @@ type RedisFamilySpec struct {
 type RedisSpec struct {
 	ClusterSpec     `json:",inline"`
 	RedisFamilySpec `json:",inline"`
+	DatabaseSpec    `json:",inline"`
 
 	// Members counts the pods that hold the data: the primary and its replicas.
 	// +kubebuilder:default=1

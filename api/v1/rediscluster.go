@@ -7,6 +7,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 type RedisClusterSpec struct {
 	ClusterSpec     `json:",inline"`
 	RedisFamilySpec `json:",inline"`
+	DatabaseSpec    `json:",inline"`
 
 	// Shards is the number of primaries that share the 16384 slots.
 	// +kubebuilder:default=3

@@ -13,7 +13,8 @@ type SearchDistribution string
 // SearchClusterSpec describes an Elasticsearch or OpenSearch cluster.
 // +kubebuilder:validation:XValidation:rule=`self.version.matches('^[0-9]+[.][0-9]+[.][0-9]+$')`,message="version must have three parts, such as 2.19.1"
 type SearchClusterSpec struct {
-	ClusterSpec `json:",inline"`
+	ClusterSpec  `json:",inline"`
+	DatabaseSpec `json:",inline"`
 
 	// Distribution picks the server: Elasticsearch from 7.17, or OpenSearch from 2.0.
 	// It cannot change once a node has run.

@@ -55,6 +55,14 @@ type ClusterStatus struct {
 	// DataLossToken is set while data is lost. It is the confirm value for AcceptDataLoss.
 	// +optional
 	DataLossToken string `json:"dataLossToken,omitempty"`
+
+	// Backup gives the last good backup, and the failure of a later one.
+	// +optional
+	Backup *BackupSummary `json:"backup,omitempty"`
+
+	// Restore says from which backup the cluster was restored, or that spec.restore is ignored.
+	// +optional
+	Restore string `json:"restore,omitempty"`
 }
 
 // MemberStatus describes one pod.

@@ -5,7 +5,8 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // ZooKeeperSpec describes a ZooKeeper ensemble.
 // +kubebuilder:validation:XValidation:rule=`self.version.matches('^[0-9]+[.][0-9]+[.][0-9]+$')`,message="version must have three parts, such as 3.9.4"
 type ZooKeeperSpec struct {
-	ClusterSpec `json:",inline"`
+	ClusterSpec  `json:",inline"`
+	DatabaseSpec `json:",inline"`
 
 	// Members is the number of voters. An odd number tolerates as many failures as the next even one.
 	// +kubebuilder:default=3

@@ -10,6 +10,7 @@ import (
 	"os"
 	"strings"
 	"time"
+	_ "time/tzdata" // The image has no time zones, and a schedule may name one.
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"

@@ -72,8 +72,18 @@ func Run(ctx context.Context, host Host, member Member) error {
 	go stopOnNewKey(ctx, host.Key, stop)
 
 	server := &channel.Server{}
+	var restores *landing
+	if database, is := member.(Database); is && foreign == "" {
+		if restores, err = newLanding(host, database); err != nil {
+			return err
+		}
+		registerBackups(server, database, restores)
+	}
 	channel.Handle(server, protocol.GetReport, func(ctx context.Context, _ protocol.Nothing) (protocol.Report, error) {
 		report := protocol.Report{Member: host.Name, Foreign: foreign, Disk: diskOf(host.DataDir)}
+		if report.Backups = restores != nil; report.Backups {
+			report.Restored = restores.noted.Load().Restored
+		}
 		var err error
 		if foreign == "" {
 			report.Facts, err = member.Facts(ctx)

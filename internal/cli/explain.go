@@ -4,12 +4,10 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/util/duration"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
@@ -68,14 +66,14 @@ func (p *plugin) runningOperations(ctx context.Context, t target) (lines []strin
 	_ = p.kube.List(ctx, &operations, client.InNamespace(t.GetNamespace())) // The rest is worth telling without them.
 	for i := range operations.Items {
 		if o := &operations.Items[i]; !o.Finished() && o.Spec.Target == (v1.Target{Kind: t.driver.Kind(), Name: t.GetName()}) {
-			lines = append(lines, string(o.Spec.Type)+" "+o.Name+": "+progressOf(o))
+			lines = append(lines, string(o.Spec.Type)+" "+o.Name+": "+progressOf(&o.Status))
 		}
 	}
 	return lines
 }
 
-func progressOf(operation *v1.Operation) string {
-	if ready := meta.FindStatusCondition(operation.Status.Conditions, v1.Ready); ready != nil {
+func progressOf(status *v1.OperationStatus) string {
+	if ready := meta.FindStatusCondition(status.Conditions, v1.Ready); ready != nil {
 		return ready.Message
 	}
 	return "waiting for the operator"
@@ -96,7 +94,7 @@ func (p *plugin) lastSteps(ctx context.Context, t target) (lines []string) {
 		return e.Reason == v1.ReasonReady || e.Type == corev1.EventTypeWarning && e.Reason != v1.ReasonStepFailed
 	})
 	for _, event := range steps[max(0, len(steps)-stepsShown):] {
-		lines = append(lines, duration.HumanDuration(time.Since(event.LastTimestamp.Time))+" ago: "+event.Message)
+		lines = append(lines, age(event.LastTimestamp.Time)+" ago: "+event.Message)
 	}
 	return lines
 }
@@ -117,6 +115,7 @@ func (e *explanation) print(out *screen) {
 	} else {
 		out.wrapUnder(out.paint(red, "Clients are affected: "), "  ", e.Outage)
 	}
+	e.printBackups(out)
 	var findings []string
 	for _, cause := range e.Causes {
 		findings = append(findings, strings.SplitAfter(cause, "; ")...)

@@ -18,7 +18,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 )
 
-// request is the flags of a command that creates an Operation.
+// request is the flags of a command that asks for something, and waits for it.
 type request struct {
 	member    string
 	wait, yes bool
@@ -44,39 +44,51 @@ func (p *plugin) operationCommand(verb, short string, kind v1.OperationType, r *
 		if err := p.kube.Create(command.Context(), operation); err != nil {
 			return err
 		}
-		return p.follow(command.Context(), operation, r)
+		return p.follow(command.Context(), "Operation", operation, &operation.Status, r)
 	})
-	command.Flags().BoolVar(&r.wait, "wait", true, "Wait until it has ended")
-	command.Flags().DurationVar(&r.timeout, "timeout", time.Hour, "How long to wait")
 	if prepare != nil {
 		command.Flags().BoolVarP(&r.yes, "yes", "y", false, "Do not ask")
 	}
-	return p.withOutput(command)
+	return p.withOutput(r.withWait(command))
 }
 
-func (p *plugin) follow(ctx context.Context, operation *v1.Operation, r *request) (err error) {
-	out, name, last := p.out, "operation/"+operation.Name, ""
+func (r *request) withWait(command *cobra.Command) *cobra.Command {
+	command.Flags().BoolVar(&r.wait, "wait", true, "Wait until it has ended")
+	command.Flags().DurationVar(&r.timeout, "timeout", time.Hour, "How long to wait")
+	return command
+}
+
+// progressScreen leaves standard output to -o.
+func (p *plugin) progressScreen() *screen {
 	if p.format != "" {
-		out = p.log
+		return p.log
 	}
+	return p.out
+}
+
+// follow waits for an Operation or a DataBackup, of which status is a part.
+func (p *plugin) follow(ctx context.Context, kind string, object client.Object, status *v1.OperationStatus, r *request) (err error) {
+	out, name, last := p.progressScreen(), strings.ToLower(kind)+"/"+object.GetName(), ""
 	if out.line(name, " created"); r.wait {
 		err = wait.PollUntilContextTimeout(ctx, time.Second/2, r.timeout, true, func(ctx context.Context) (bool, error) {
-			err := p.kube.Get(ctx, client.ObjectKeyFromObject(operation), operation)
-			if now := progressOf(operation); err == nil && now != last && len(operation.Status.Conditions) > 0 {
+			err := p.kube.Get(ctx, client.ObjectKeyFromObject(object), object)
+			if now := progressOf(status); err == nil && now != last && len(status.Conditions) > 0 {
 				out.wrapUnder("  ", "    ", now)
 				last = now
 			}
-			return operation.Finished(), err
+			return status.Ended(), err
 		})
 	}
-	if operation.SetGroupVersionKind(v1.GroupVersion.WithKind("Operation")); err == nil && p.format != "" {
-		err = emit(p, operation)
+	if object.GetObjectKind().SetGroupVersionKind(v1.GroupVersion.WithKind(kind)); err == nil && p.format != "" {
+		err = emit(p, object)
 	}
 	switch {
 	case wait.Interrupted(err):
 		return fmt.Errorf("%s goes on; delete it to call off what it has not begun", name)
-	case err == nil && meta.IsStatusConditionTrue(operation.Status.Conditions, v1.Stalled):
+	case err == nil && meta.IsStatusConditionTrue(status.Conditions, v1.Stalled) && kind == "Operation":
 		return fmt.Errorf("%s was refused", name)
+	case err == nil && meta.IsStatusConditionTrue(status.Conditions, v1.Stalled):
+		return fmt.Errorf("%s has failed", name)
 	}
 	return err
 }

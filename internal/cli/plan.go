@@ -77,7 +77,7 @@ func (p *plugin) clusterDocuments(files []string) (clusters []manifest.Document,
 			switch group, _, _ := strings.Cut(document.APIVersion, "/"); {
 			case document.APIVersion == "" || document.Kind == "":
 				err = cmp.Or(err, fmt.Errorf("%s has no apiVersion or no kind", document.Origin))
-			case group != v1.GroupVersion.Group || document.Kind == "Operation":
+			case group != v1.GroupVersion.Group || document.Kind == "Operation" || document.Kind == "DataBackup":
 				p.warn(fmt.Sprintf("%s: a %s of %s is not planned, and counts as not applied", document.Origin, document.Kind, document.APIVersion))
 			case unknown != nil:
 				err = cmp.Or(err, fmt.Errorf("%s: %w", document.Origin, unknown))

@@ -20,7 +20,7 @@ type remedy struct {
 // Status says in fixed words where a person can act. Only what these patterns allow reaches a command.
 var (
 	silentNode    = regexp.MustCompile(`node ([-.a-z0-9]+) has stopped reporting`)
-	missingSecret = regexp.MustCompile(`(tls\.)?secretName: .*?Secret ([-.a-z0-9]+)|users: \S+ .*?Secret ([-.a-z0-9]+)`)
+	missingSecret = regexp.MustCompile(`(tls\.|s3\.)?secretName: .*?Secret ([-.a-z0-9]+)|users: \S+ .*?Secret ([-.a-z0-9]+)`)
 	takenName     = regexp.MustCompile(`(\w+) ([-.a-z0-9]+) exists, and Drover did not make it`)
 	toReplace     = regexp.MustCompile(`ReplaceMember with member: ([-a-z0-9]+)|([-a-z0-9]+) owns no slots but still holds`)
 	splitVolume   = regexp.MustCompile(`gluster volume heal ([-a-z0-9]+) info split-brain`)
@@ -37,6 +37,7 @@ var edits = map[string]string{
 	v1.ReasonDataWouldNotFit: "Raise resources.limits.memory, or keep more shards",
 	v1.ReasonDiskFull:        "Raise storage.size",
 	v1.ReasonSecurityMissing: "Name an image with the security plugin, or set auth.disabled",
+	v1.ReasonRestoreFailed:   "Unless the cause is in the store or its Secret, correct the spec",
 	v1.ReasonDrainBlocked:    "To keep the node instead, raise members again",
 }
 
@@ -83,6 +84,8 @@ func (a *adviser) adviseOnObjects(reason, message string) {
 	switch secret, taken, split := missingSecret.FindStringSubmatch(message), takenName.FindStringSubmatch(message), splitVolume.FindStringSubmatch(message); {
 	case secret != nil && !strings.Contains(message, "there is no Secret"):
 		a.add("Correct the Secret", "edit secret %s", secret[2]+secret[3])
+	case secret != nil && secret[1] == "s3.":
+		a.add("Create the Secret from files of these names", "create secret generic %s --from-file=AWS_ACCESS_KEY_ID --from-file=AWS_SECRET_ACCESS_KEY", secret[2])
 	case secret != nil && secret[1] != "":
 		a.add("Create the Secret", "create secret generic %s --from-file=tls.crt --from-file=tls.key --from-file=ca.crt", secret[2])
 	case secret != nil:

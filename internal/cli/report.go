@@ -77,6 +77,8 @@ func (p *plugin) gather(ctx context.Context, t target, b *bundle) {
 	} {
 		b.addObject(name, list, p.kube.List(ctx, list, here, own))
 	}
+	backups := &v1.DataBackupList{}
+	b.addObject("databackups", backups, p.kube.List(ctx, backups, here))
 	b.addObject("operations", operations, p.kube.List(ctx, operations, here))
 	err := p.kube.List(ctx, events, here)
 	events.Items = slices.DeleteFunc(events.Items, func(event corev1.Event) bool { return !strings.Contains(event.InvolvedObject.Name, t.GetName()) })

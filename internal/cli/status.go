@@ -26,8 +26,10 @@ type summary struct {
 	Reason    string `json:"reason"`
 	Message   string `json:"message"`
 	// Progress lists the long work under way.
-	Progress []progress `json:"progress,omitempty"`
-	Members  []member   `json:"members,omitempty"`
+	Progress []progress        `json:"progress,omitempty"`
+	Members  []member          `json:"members,omitempty"`
+	Backup   *v1.BackupSummary `json:"backup,omitempty"`
+	Restore  string            `json:"restore,omitempty"`
 
 	created time.Time
 }
@@ -46,6 +48,7 @@ func summarize(t target, seen peaks) summary {
 	s := summary{
 		Kind: t.driver.Kind(), Namespace: t.GetNamespace(), Name: t.GetName(), Version: t.CommonStatus().Version, created: t.GetCreationTimestamp().Time,
 		Available: t.is(v1.Available), Ready: t.is(v1.Ready) && t.current(), Stalled: t.is(v1.Stalled) && t.current(), Reason: ready.Reason, Message: ready.Message,
+		Backup: t.CommonStatus().Backup, Restore: t.CommonStatus().Restore,
 	}
 	if !t.current() {
 		s.Reason, s.Message = "Unobserved", "no operator has looked at the present spec yet"
@@ -72,6 +75,20 @@ func summarize(t target, seen peaks) summary {
 		countDown("files healed", *cmp.Or(cluster.Status.PendingHeals, new(int32)))
 	}
 	return s
+}
+
+func age(since time.Time) string { return duration.HumanDuration(time.Since(since)) }
+
+func (s *summary) printBackups(out *screen) {
+	if s.Restore != "" {
+		out.wrap("  ", s.Restore)
+	}
+	if s.Backup != nil && s.Backup.LastTime != nil {
+		out.wrap("  ", "last good backup: "+s.Backup.LastName+", "+age(s.Backup.LastTime.Time)+" old")
+	}
+	if s.Backup != nil && s.Backup.Failure != "" {
+		out.wrapUnder("  "+out.paint(red, "failed backup: "), "    ", s.Backup.Failure)
+	}
 }
 
 func (s *summary) title() string { return strings.ToLower(s.Kind) + "/" + s.Name }

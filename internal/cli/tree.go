@@ -67,6 +67,7 @@ func printTree(out *screen, s *summary) {
 	if !s.Ready {
 		out.wrap("  ", s.Message)
 	}
+	s.printBackups(out)
 	for _, work := range s.Progress {
 		out.line("  ", out.bar(work.What, work.Done, work.Total))
 	}

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/backup"
 	"drover.dev/drover/internal/engine"
 	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/workload"
@@ -23,9 +25,12 @@ var errUnread = errors.New("cannot read")
 // checkedSpec is a spec with the verdict of the checks that need no look at the cluster.
 type checkedSpec struct {
 	engine.Blueprint
-	text    json.RawMessage
-	refusal error
-	given   givenSecrets
+	text     json.RawMessage
+	refusal  error
+	given    givenSecrets
+	database *v1.DatabaseSpec
+	// schedule is nil unless backups have one.
+	schedule *backup.Schedule
 }
 
 // specCache spares an idle pass the parsing and checking.
@@ -82,6 +87,7 @@ func (p *pass) accept(ctx context.Context, found *objects) error {
 			}
 		}
 	}
+	p.shapeForBackups(ctx)
 	return p.recordSpec(ctx)
 }
 
@@ -131,6 +137,11 @@ func (p *pass) check(text json.RawMessage) *checkedSpec {
 	if spec.Blueprint, spec.refusal = p.driver.Blueprint(cluster, p.Images); spec.refusal != nil {
 		return spec
 	}
+	if spec.database = v1.DatabaseSpecOf(cluster); spec.database.Backup != nil && spec.database.Backup.Schedule != "" {
+		if spec.schedule, err = backup.ParseSchedule(spec.database.Backup.Schedule); err != nil {
+			spec.refusal = fmt.Errorf("backup.schedule: %w", err)
+		}
+	}
 	tried := map[string]bool{}
 	for _, wanted := range spec.Desired().Groups {
 		if revision := wanted.Pod.Revision(); !tried[revision] && spec.refusal == nil {
@@ -154,7 +165,7 @@ func (p *pass) judge(ctx context.Context, spec *checkedSpec, found *objects) err
 		err = spec.CheckRelease(p.record.Ran)
 	}
 	if err == nil && spec != p.specs.accepted {
-		err = spec.CheckRecord(&p.record.Record)
+		err = cmp.Or(spec.CheckRecord(&p.record.Record), p.refuseOtherRestore(spec))
 	}
 	if err == nil && spec != p.specs.accepted {
 		if err = p.checkVolumes(ctx, spec, found); errors.Is(err, errUnread) {

@@ -20,7 +20,8 @@ import (
 )
 
 // +kubebuilder:rbac:groups=drover.dev,resources=redisclusters;redis;zookeepers;searchclusters;glusterpools;operations,verbs=get;list;watch
-// +kubebuilder:rbac:groups=drover.dev,resources=redisclusters/status;redis/status;zookeepers/status;searchclusters/status;glusterpools/status;operations/status,verbs=patch
+// +kubebuilder:rbac:groups=drover.dev,resources=redisclusters/status;redis/status;zookeepers/status;searchclusters/status;glusterpools/status;operations/status;databackups/status,verbs=patch
+// +kubebuilder:rbac:groups=drover.dev,resources=databackups,verbs=get;list;watch;create;delete
 // +kubebuilder:rbac:groups=apps,resources=statefulsets,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=policy,resources=poddisruptionbudgets,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=services;secrets,verbs=get;list;watch;create;patch;delete
@@ -76,6 +77,8 @@ type state struct {
 	warnings       map[types.UID]warning
 	tracker        lifecycle.Tracker
 	jobs           jobs
+	backups        backups
+	lookup         lookup
 	failures       map[string]string
 	written        writtenStatus
 	measuredReason string
@@ -138,6 +141,7 @@ func (r *reconciler) forget(name types.NamespacedName) {
 
 func (s *state) close() {
 	s.jobs.stop()
+	s.backups.stop()
 	if s.agents != nil {
 		s.agents.Close()
 	}

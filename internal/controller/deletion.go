@@ -161,16 +161,23 @@ func (r *reconciler) remainsOf(ctx context.Context, owner workload.Owner) (remai
 }
 
 func (r *reconciler) refuseOperations(ctx context.Context, owner workload.Owner) (result reconcile.Result, err error) {
+	if result.RequeueAfter, err = r.refuseBackups(ctx, owner); err != nil {
+		return result, err
+	}
 	operations, err := r.operationsOn(ctx, owner)
 	for _, operation := range operations {
 		if left := targetWait - time.Since(operation.CreationTimestamp.Time); left > 0 {
 			result.RequeueAfter = left
 			continue
 		}
-		outcome := lifecycle.Outcome{Reason: v1.ReasonTargetNotFound, Message: "there is no " + owner.Kind + " " + owner.Name + " in this namespace"}
+		outcome := lifecycle.Outcome{Reason: v1.ReasonTargetNotFound, Message: noTarget(owner)}
 		err = errors.Join(err, r.reportOutcome(ctx, operation, &outcome))
 	}
 	return result, err
+}
+
+func noTarget(owner workload.Owner) string {
+	return "there is no " + owner.Kind + " " + owner.Name + " in this namespace"
 }
 
 // remove deletes this very object, and not another that has taken its name since.

@@ -28,6 +28,8 @@ type Inspection struct {
 	Snapshot *lifecycle.Snapshot
 	Reading  engine.Reading
 	Plan     *lifecycle.Plan
+	// Couriers are the members that can reach a store.
+	Couriers []Courier
 }
 
 // Inspect makes a pass as far as the plan, with the caller's own rights, and changes nothing. The cluster need not exist.
@@ -59,6 +61,11 @@ func Inspect(ctx context.Context, kube client.Client, driver engine.Driver, clus
 	}
 	if err == nil {
 		look.Snapshot, look.Reading, look.Plan, err = p.decide(ctx, found)
+	}
+	for i := 0; err == nil && i < len(look.Snapshot.Members); i++ {
+		if m := look.Snapshot.Members[i]; m.Agent != nil && m.Agent.Backups {
+			look.Couriers = append(look.Couriers, p.courier(m))
+		}
 	}
 	if hold := holdOf(err); err != nil && hold.Reason != v1.ReasonStepFailed {
 		return &Inspection{Refusal: &hold}, nil

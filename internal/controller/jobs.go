@@ -2,11 +2,13 @@ package controller
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/engine"
 	"drover.dev/drover/internal/lifecycle"
 )
@@ -23,7 +25,7 @@ type jobs struct {
 type job struct {
 	lifecycle.JobState
 	cancel  context.CancelFunc
-	endedAt time.Time
+	restsTo time.Time
 }
 
 func (j *jobs) states() map[string]lifecycle.JobState {
@@ -52,16 +54,21 @@ func (j *jobs) keepOnly(wanted map[string]lifecycle.Step) {
 	}
 }
 
-// start runs work under id, unless a job of that ID is running or has only just ended.
-func (j *jobs) start(ctx context.Context, id, message string, work func(context.Context) error, ended func()) bool {
+// due reports whether no job of that ID is running, or has only just ended.
+func (j *jobs) due(id string) bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	last := j.byID[id]
+	return last == nil || !last.Running && time.Now().After(last.restsTo)
+}
+
+// start runs work that is due.
+func (j *jobs) start(ctx context.Context, id, message string, work func(context.Context) error, ended func()) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	next := &job{JobState: lifecycle.JobState{Message: message, Running: true}}
 	if last := j.byID[id]; last != nil {
-		if last.Running || time.Since(last.endedAt) < jobRest {
-			return false
-		}
-		next.Err = last.Err
+		next.Err, next.Lasting = last.Err, last.Lasting
 	}
 	if j.byID == nil {
 		j.byID = map[string]*job{}
@@ -72,17 +79,26 @@ func (j *jobs) start(ctx context.Context, id, message string, work func(context.
 		defer ended()
 		defer next.cancel()
 		// An attempt that goes on for a while has got past what failed the last one.
-		recovered := time.AfterFunc(5*jobRest, func() { j.update(func() { next.Err = "" }) })
+		recovered := time.AfterFunc(5*jobRest, func() {
+			j.update(func() {
+				if !next.Lasting {
+					next.Err = ""
+				}
+			})
+		})
+		began := time.Now()
 		err := work(ctx)
 		recovered.Stop()
 		j.update(func() {
-			next.Running, next.Done, next.Err, next.endedAt = false, err == nil, "", time.Now()
+			next.Running, next.Done, next.Err, next.Lasting, next.restsTo = false, err == nil, "", false, time.Now().Add(jobRest)
 			if err != nil && ctx.Err() == nil {
-				next.Err = err.Error()
+				next.Err, next.Lasting = err.Error(), errors.Is(err, protocol.ErrLasting)
+			}
+			if next.Lasting { // A person may mend it at any time, but fetching a damaged backup costs money.
+				next.restsTo = time.Now().Add(10 * max(jobRest, time.Since(began)))
 			}
 		})
 	}()
-	return true
 }
 
 func (j *jobs) update(change func()) {
@@ -95,12 +111,15 @@ func (p *pass) runJobs(ctx context.Context, reading engine.Reading, wanted map[s
 	p.jobs.keepOnly(wanted)
 	name, poke := p.name(p.site.Name), p.poke
 	for id, step := range wanted {
-		about := step.About()
-		work := func(ctx context.Context) error {
-			return p.measure(about, func() error { return reading.Act(ctx, step) })
+		if !p.jobs.due(id) {
+			continue
 		}
-		if p.jobs.start(p.lifetime, id, about.Message, work, func() { poke(name) }) {
-			p.announce(ctx, corev1.EventTypeNormal, about.Reason, about.Message)
+		about, act := step.About(), p.restoreJob(ctx, step)
+		if act == nil {
+			act = func(ctx context.Context) error { return reading.Act(ctx, step) }
 		}
+		work := func(ctx context.Context) error { return p.measure(about, func() error { return act(ctx) }) }
+		p.jobs.start(p.lifetime, id, about.Message, work, func() { poke(name) })
+		p.announce(ctx, corev1.EventTypeNormal, about.Reason, about.Message)
 	}
 }

@@ -17,9 +17,11 @@ import (
 var (
 	registry = promauto.With(metrics.Registry)
 
-	conditionGauge = clusterGauge("condition", "Whether a condition of a cluster is true.", "condition")
-	reasonGauge    = clusterGauge("reason", "1 for the present reason of a cluster's condition Ready.", "reason")
-	membersGauge   = clusterGauge("members", "Members of a cluster, by whether they are ready.", "ready")
+	conditionGauge    = clusterGauge("condition", "Whether a condition of a cluster is true.", "condition")
+	reasonGauge       = clusterGauge("reason", "1 for the present reason of a cluster's condition Ready.", "reason")
+	membersGauge      = clusterGauge("members", "Members of a cluster, by whether they are ready.", "ready")
+	lastBackupGauge   = clusterGauge("last_backup_timestamp_seconds", "When the last good backup of a cluster began.")
+	backupFailedGauge = clusterGauge("backup_failed", "Whether the latest backup of a cluster has failed.")
 
 	// Steps are counted by kind and not by cluster, which would make many series in a large fleet.
 	stepsCounter = registry.NewCounterVec(prometheus.CounterOpts{Name: "drover_steps_total", Help: "Steps and jobs that have ended."},
@@ -36,13 +38,15 @@ var (
 		[]string{"kind"})
 )
 
-func clusterGauge(name, help, label string) *prometheus.GaugeVec {
-	return registry.NewGaugeVec(prometheus.GaugeOpts{Name: "drover_cluster_" + name, Help: help}, []string{"kind", "namespace", "name", label})
+func clusterGauge(name, help string, labels ...string) *prometheus.GaugeVec {
+	return registry.NewGaugeVec(prometheus.GaugeOpts{Name: "drover_cluster_" + name, Help: help}, append([]string{"kind", "namespace", "name"}, labels...))
 }
 
 // measureStatus shows a status, whether or not it has to be written.
 func (p *pass) measureStatus(status *v1.ClusterStatus) {
-	labels := func(last string) []string { return []string{p.site.Kind, p.site.Namespace, p.site.Name, last} }
+	labels := func(more ...string) []string {
+		return append([]string{p.site.Kind, p.site.Namespace, p.site.Name}, more...)
+	}
 	for _, condition := range status.Conditions {
 		conditionGauge.WithLabelValues(labels(condition.Type)...).Set(map[metav1.ConditionStatus]float64{metav1.ConditionTrue: 1}[condition.Status])
 	}
@@ -53,10 +57,20 @@ func (p *pass) measureStatus(status *v1.ClusterStatus) {
 	}
 	membersGauge.WithLabelValues(labels("true")...).Set(float64(status.ReadyMembers))
 	membersGauge.WithLabelValues(labels("false")...).Set(float64(len(status.Members) - int(status.ReadyMembers)))
+	if status.Backup != nil && status.Backup.LastTime != nil {
+		lastBackupGauge.WithLabelValues(labels()...).Set(float64(status.Backup.LastTime.Unix()))
+	} else {
+		lastBackupGauge.DeleteLabelValues(labels()...)
+	}
+	if status.Backup != nil {
+		backupFailedGauge.WithLabelValues(labels()...).Set(map[bool]float64{true: 1}[status.Backup.Failure != ""])
+	} else {
+		backupFailedGauge.DeleteLabelValues(labels()...)
+	}
 }
 
 func (r *reconciler) dropMeasures(name types.NamespacedName) {
-	for _, gauge := range []*prometheus.GaugeVec{conditionGauge, reasonGauge, membersGauge} {
+	for _, gauge := range []*prometheus.GaugeVec{conditionGauge, reasonGauge, membersGauge, lastBackupGauge, backupFailedGauge} {
 		gauge.DeletePartialMatch(prometheus.Labels{"kind": r.driver.Kind(), "namespace": name.Namespace, "name": name.Name})
 	}
 }

@@ -28,7 +28,7 @@ func (p *pass) observe(ctx context.Context, found *objects) (*lifecycle.Snapshot
 		Name: p.site.Name, Now: time.Now(), Desired: p.desired, Record: p.record.Record, Holds: p.holds,
 		Members: found.members(p.site.Name, &p.record.Record), SetRevisions: map[string]string{},
 		// Jobs are read before the members, so that one that has ended is judged by what it left.
-		Jobs: p.jobs.states(), Failures: p.failures,
+		Jobs: p.jobs.states(), Failures: p.failures, BackingUp: p.backups.running(),
 	}
 	for _, set := range found.sets {
 		if set.Status.ObservedGeneration >= set.Generation {
@@ -45,6 +45,7 @@ func (p *pass) observe(ctx context.Context, found *objects) (*lifecycle.Snapshot
 		}
 	}
 	p.askAgents(ctx, snapshot.Members)
+	snapshot.Restore = p.restoreWish(ctx, snapshot.Members)
 
 	operations, err := p.operationsOn(ctx, p.site.Owner)
 	p.operations = map[string]*v1.Operation{}

@@ -47,6 +47,8 @@ type pass struct {
 	loginsSent []byte
 	// operations are the unfinished ones, by UID.
 	operations map[string]*v1.Operation
+	// requests are all DataBackups of the cluster, oldest first.
+	requests []v1.DataBackup
 }
 
 // blockedError is a reason why a cluster cannot even be observed.
@@ -84,13 +86,17 @@ func (p *pass) run(ctx context.Context) (next time.Duration) {
 		return idly
 	}
 	p.jobs.stop()
-	if err := p.reportBlocked(ctx, holdOf(err)); err != nil {
-		log.FromContext(ctx).Error(err, "cannot write the status")
-	}
+	why := holdOf(err)
+	logUnwritten(ctx, p.reportBlocked(ctx, why))
+	logUnwritten(ctx, p.tendBackups(ctx, func(*v1.DataBackup) (string, error) { return "the cluster cannot be observed: " + why.Message, nil }))
 	return watchfully
 }
 
 func (p *pass) advance(ctx context.Context) (next time.Duration, err error) {
+	// They are read before the members, so that a backup holds all that was acknowledged before it was asked for.
+	if p.requests, err = p.backupsOf(ctx, p.site.Owner); err != nil {
+		return 0, err
+	}
 	if err := p.loadRecord(ctx); err != nil {
 		return 0, err
 	}
@@ -133,11 +139,21 @@ func (p *pass) advance(ctx context.Context) (next time.Duration, err error) {
 		p.applyBudgets(ctx, found, plan)
 	}
 	// A status that cannot be written must not hold up the repair.
-	if err := errors.Join(p.report(ctx, snapshot, reading, plan), p.reportOutcomes(ctx, plan.Outcomes)); err != nil {
-		log.FromContext(ctx).Error(err, "cannot write the status")
-	}
+	logUnwritten(ctx, errors.Join(p.report(ctx, snapshot, reading, plan), p.reportOutcomes(ctx, plan.Outcomes)))
 	p.runJobs(ctx, reading, plan.Jobs)
-	return p.pace(plan, p.act(ctx, reading, plan.Steps) || recorded), nil
+	progressed := p.act(ctx, reading, plan.Steps) || recorded
+	if database, is := reading.(lifecycle.Database); is {
+		logUnwritten(ctx, p.backUp(ctx, snapshot, database, plan))
+		logUnwritten(ctx, p.schedule(ctx))
+	}
+	return p.pace(plan, progressed), nil
+}
+
+// logUnwritten passes over a conflict, since the next pass has the newer copy.
+func logUnwritten(ctx context.Context, err error) {
+	if err != nil && !apierrors.IsConflict(err) {
+		log.FromContext(ctx).Error(err, "cannot write to the API server")
+	}
 }
 
 func (p *pass) decide(ctx context.Context, found *objects) (*lifecycle.Snapshot, engine.Reading, *lifecycle.Plan, error) {

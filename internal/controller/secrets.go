@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/engine"
@@ -38,7 +39,7 @@ func (p *pass) loadSecrets(ctx context.Context, spec *checkedSpec) error {
 	access := spec.Access(&p.site)
 	given := givenSecrets{passwords: map[string][]byte{}, renewAt: time.Now().Add(secretsAge)}
 	readPassword := func(user, field, name string) {
-		data, err := p.readSecret(ctx, field, name, passwordKey)
+		data, err := readSecret(ctx, p.live, p.name(name), field, passwordKey)
 		given.passwords[user], given.fault = data[passwordKey], cmp.Or(given.fault, err)
 	}
 	if access.Auth != nil && access.Auth.SecretName != "" {
@@ -60,7 +61,7 @@ func (p *pass) loadSecrets(ctx context.Context, spec *checkedSpec) error {
 
 func (p *pass) readCertificate(ctx context.Context, access *engine.Access) (*pki.Given, error) {
 	name := access.TLS.SecretName
-	data, err := p.readSecret(ctx, "tls.secretName", name, corev1.TLSCertKey, corev1.TLSPrivateKeyKey, authorityCertificate)
+	data, err := readSecret(ctx, p.live, p.name(name), "tls.secretName", corev1.TLSCertKey, corev1.TLSPrivateKeyKey, authorityCertificate)
 	if err != nil {
 		return nil, err
 	}
@@ -74,9 +75,9 @@ func (p *pass) readCertificate(ctx context.Context, access *engine.Access) (*pki
 	return given, nil
 }
 
-func (p *pass) readSecret(ctx context.Context, field, name string, keys ...string) (map[string][]byte, error) {
-	var secret corev1.Secret
-	if err := p.live.Get(ctx, p.name(name), &secret); apierrors.IsNotFound(err) {
+func readSecret(ctx context.Context, kube client.Reader, id client.ObjectKey, field string, keys ...string) (map[string][]byte, error) {
+	name, secret := id.Name, corev1.Secret{}
+	if err := kube.Get(ctx, id, &secret); apierrors.IsNotFound(err) {
 		return nil, blocked(v1.ReasonSecretMissing, "%s: there is no Secret %s in this namespace", field, name)
 	} else if err != nil {
 		return nil, fmt.Errorf("read Secret %s: %w", name, err)

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -133,9 +134,15 @@ func addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
 	if err != nil {
 		return err
 	}
-	return indexer.IndexField(ctx, &v1.Operation{}, byTarget, func(o client.Object) []string {
-		return []string{targetKey(o.(*v1.Operation).Spec.Target)}
-	})
+	target := func(o client.Object) []string { return []string{targetKey(targetIn(o))} }
+	return errors.Join(indexer.IndexField(ctx, &v1.Operation{}, byTarget, target), indexer.IndexField(ctx, &v1.DataBackup{}, byTarget, target))
+}
+
+func targetIn(request client.Object) v1.Target {
+	if operation, is := request.(*v1.Operation); is {
+		return operation.Spec.Target
+	}
+	return request.(*v1.DataBackup).Spec.Target
 }
 
 func targetKey(target v1.Target) string { return target.Kind + "/" + target.Name }
@@ -164,6 +171,7 @@ func (r *reconciler) register(mgr manager.Manager) error {
 		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).
 		For(r.driver.New(), specChanged).
 		Watches(&v1.Operation{}, handler.EnqueueRequestsFromMapFunc(r.targetOf), specChanged).
+		Watches(&v1.DataBackup{}, handler.EnqueueRequestsFromMapFunc(r.targetOf)).
 		Watches(&corev1.Node{}, handler.EnqueueRequestsFromMapFunc(r.clustersOn), nodeChanged).
 		WatchesRawSource(source.Channel(r.wake, handler.TypedEnqueueRequestsFromMapFunc(poked)))
 	for _, kind := range ownKinds() {
@@ -180,7 +188,7 @@ func (r *reconciler) clusterOf(_ context.Context, object client.Object) []reconc
 }
 
 func (r *reconciler) targetOf(_ context.Context, object client.Object) []reconcile.Request {
-	if target := object.(*v1.Operation).Spec.Target; target.Kind == r.driver.Kind() {
+	if target := targetIn(object); target.Kind == r.driver.Kind() {
 		return requestFor(object.GetNamespace(), target.Name)
 	}
 	return nil

@@ -38,6 +38,7 @@ func (p *pass) report(ctx context.Context, snapshot *lifecycle.Snapshot, reading
 	if _, servesVolumes := p.driver.(engine.VolumeDriver); !servesVolumes {
 		status.Binding = &v1.Binding{Name: p.site.BaseName()}
 	}
+	status.Restore = p.restoreNote()
 	reading.Status(next)
 	return p.writeStatus(ctx, next)
 }
@@ -51,11 +52,12 @@ func (p *pass) reportBlocked(ctx context.Context, why lifecycle.Hold) error {
 	return p.writeStatus(ctx, next)
 }
 
-// blankStatus carries over only the times at which the conditions last changed.
+// blankStatus has what needs no look at the members, and the times at which the conditions last changed.
 func (p *pass) blankStatus() v1.Cluster {
 	next := p.driver.New()
 	next.CommonStatus().Selector = labels.FormatLabels(p.site.Selector(""))
 	next.CommonStatus().Conditions = slices.Clone(p.lastConditions())
+	next.CommonStatus().Backup = p.backupSummary()
 	return next
 }
 

@@ -30,6 +30,10 @@ func Decide(s *Snapshot, engine Engine) *Plan {
 		Snapshot: s, Plan: plan, engine: engine, next: &plan.Record, was: &s.Record,
 		revisions: map[string]string{}, disturbed: map[string]bool{}, restarts: map[string]bool{},
 	}
+	if outage := p.restoreOutage(); outage != nil {
+		plan.health = new(*plan.health)
+		plan.health.Outage = outage
+	}
 	p.diagnose()
 	releaseRose := p.noteRelease()
 	engine.Sustain(plan)
@@ -37,7 +41,9 @@ func Decide(s *Snapshot, engine Engine) *Plan {
 
 	p.operate()
 	p.clearDeadNodes()
-	engine.Converge(plan)
+	if p.restore() {
+		engine.Converge(plan)
+	}
 	p.reshape()
 	p.resizeVolumes()
 	p.rollOut(releaseRose)
@@ -72,7 +78,9 @@ func (p *planner) explainSteps() {
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(p.Plan.Jobs)) {
-		if state := p.Snapshot.Jobs[id]; state.Err != "" {
+		if state := p.Snapshot.Jobs[id]; state.Lasting {
+			p.Hold(v1.ReasonRestoreFailed, "restore: %s", state.Err)
+		} else if state.Err != "" {
 			p.Hold(v1.ReasonStepFailed, "%s: %s", state.Message, state.Err)
 		}
 	}

@@ -44,6 +44,10 @@ func Foresee(s *Snapshot, engine Explainer) *Forecast {
 	first, last := engine.Foresee()
 	f := &future{Snapshot: *s, now: s, engine: engine, pending: first, health: Health{Members: maps.Clone(engine.Health().Members)}}
 	f.Members, f.Holds, f.Operations, f.Failures = nil, nil, nil, nil
+	if s.Restore != nil {
+		f.pending = append([]About{{Reason: "Restore", Message: "restoring backup " + s.Restore.Name + ", in the shape that it was taken in"}}, first...)
+	}
+	f.Restore, f.Record.Restore = nil, nil
 	for _, m := range s.Members {
 		health := f.health.Members[m.Name]
 		health.Release, health.Unready, health.Down, health.NeedsRestart = Release{}, nil, false, health.NeedsRestart || engine.RestartsFor(m)

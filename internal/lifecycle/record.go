@@ -39,6 +39,11 @@ type Record struct {
 	Operations map[string]map[string]string `json:"operations,omitempty"`
 	// AcceptedLoss is the token of the last loss that a person accepted.
 	AcceptedLoss string `json:"acceptedLoss,omitempty"`
+	// Restore is set until a restore has ended, and RestoredFrom then names the backup.
+	Restore      *Restoring `json:"restore,omitempty"`
+	RestoredFrom string     `json:"restoredFrom,omitempty"`
+	// ScheduledAt, in Unix seconds, is how far the schedule for backups has been served.
+	ScheduledAt int64 `json:"scheduledAt,omitempty"`
 	// Domain and Images are the operator's settings, so that the kubectl plugin reads a spec as the operator does.
 	Domain string            `json:"domain,omitempty"`
 	Images map[string]string `json:"images,omitempty"`
@@ -66,6 +71,9 @@ type PodInputs struct {
 	GroupTemplate json.RawMessage `json:"groupTemplate,omitempty"`
 	// Secrets are mounted for the engine.
 	Secrets []string `json:"secrets,omitempty"`
+	// BackupClaim and RestoreClaim hold backups.
+	BackupClaim  string `json:"backupClaim,omitempty"`
+	RestoreClaim string `json:"restoreClaim,omitempty"`
 }
 
 // Revision identifies the inputs. A new field must leave it unchanged while that field is unset.

@@ -25,6 +25,10 @@ type Snapshot struct {
 	Members []*Member
 	// Operations are the unfinished ones, oldest first.
 	Operations []Operation
+	// Restore is nil unless spec.restore is in force.
+	Restore *RestoreWish
+	// BackingUp means that members are saving a backup.
+	BackingUp bool
 	// Jobs is the state of background work, by ID.
 	Jobs map[string]JobState
 	// Failures is the last error of each step that failed, by the step's message.
@@ -139,6 +143,8 @@ type JobState struct {
 	Running, Done bool
 	// Err is why its last attempt failed.
 	Err string
+	// Lasting means that only a person can mend that.
+	Lasting bool
 }
 
 // Member returns the member of that name, or nil.

@@ -139,6 +139,9 @@ func (o Owner) engine(group *Group) corev1.Container {
 	if len(group.Inputs.Secrets) > 0 {
 		container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: secretsVolume, MountPath: protocol.SecretsDir, ReadOnly: true})
 	}
+	for _, claim := range backupClaims(&group.Inputs) {
+		container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: claim.Name, MountPath: path.Join(protocol.ClaimsDir, claim.PersistentVolumeClaim.ClaimName)})
+	}
 	container.SecurityContext.ReadOnlyRootFilesystem = new(!group.Engine.WritesToImage)
 	container.SecurityContext.Capabilities.Add = group.Engine.RootWith
 	container.ReadinessProbe = probe(protocol.ReadyPath, 1, 2)
@@ -175,6 +178,20 @@ func (o Owner) volumes(group *Group) []corev1.Volume {
 	if group.Storage.Ephemeral {
 		// It has no size limit: the kubelet would enforce one by evicting every copy at the same time.
 		volumes = append(volumes, corev1.Volume{Name: dataVolume, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}})
+	}
+	return append(volumes, backupClaims(&group.Inputs)...)
+}
+
+func backupClaims(inputs *lifecycle.PodInputs) (volumes []corev1.Volume) {
+	add := func(name, claim string) {
+		source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim}}
+		volumes = append(volumes, corev1.Volume{Name: name, VolumeSource: source})
+	}
+	if inputs.BackupClaim != "" {
+		add("drover-backup", inputs.BackupClaim)
+	}
+	if inputs.RestoreClaim != "" && inputs.RestoreClaim != inputs.BackupClaim {
+		add("drover-restore", inputs.RestoreClaim)
 	}
 	return volumes
 }

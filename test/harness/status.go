@@ -39,7 +39,12 @@ type Status struct {
 	Claims             int                `json:"claims"`
 	PendingHeals       *int               `json:"pendingHeals"`
 	SplitBrain         *int               `json:"splitBrain"`
-	Binding            struct {
+	Restore            string             `json:"restore"`
+	Backup             struct {
+		LastName string `json:"lastName"`
+		Failure  string `json:"failure"`
+	} `json:"backup"`
+	Binding struct {
 		Name string `json:"name"`
 	} `json:"binding"`
 	SlotMove struct {

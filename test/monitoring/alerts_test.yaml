@@ -82,3 +82,18 @@ tests:
             exp_annotations:
               summary: No leading Drover operator is being scraped, so clusters may go unhealed and their alerts cannot fire.
               description: Run `kubectl drover status -A`, which warns if no operator runs.
+
+  - name: a failed backup fires until a later one is whole
+    interval: 1m
+    input_series:
+      - {series: 'drover_cluster_backup_failed{kind="Redis", namespace="shop", name="orders"}', values: 0 1 1 0}
+    alert_rule_test:
+      - {alertname: DroverBackupFailed, eval_time: 0m}
+      - alertname: DroverBackupFailed
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: Redis, namespace: shop, name: orders}
+            exp_annotations:
+              summary: The latest backup of Redis shop/orders has failed.
+              description: Run `kubectl drover explain redis/orders -n shop`.
+      - {alertname: DroverBackupFailed, eval_time: 3m}

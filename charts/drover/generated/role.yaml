@@ -87,15 +87,17 @@ rules:
 - apiGroups:
   - drover.dev
   resources:
-  - glusterpools
+  - databackups
   verbs:
+  - create
+  - delete
   - get
   - list
-  - patch
   - watch
 - apiGroups:
   - drover.dev
   resources:
+  - databackups/status
   - glusterpools/status
   - operations/status
   - redis/status
@@ -104,6 +106,15 @@ rules:
   - zookeepers/status
   verbs:
   - patch
+- apiGroups:
+  - drover.dev
+  resources:
+  - glusterpools
+  verbs:
+  - get
+  - list
+  - patch
+  - watch
 - apiGroups:
   - drover.dev
   resources:

@@ -29,6 +29,13 @@ groups:
           summary: For an hour, {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} has not been Ready.
           description: Run `kubectl drover explain {{ $labels.kind | toLower }}/{{ $labels.name }} -n {{ $labels.namespace }}`.
 
+      - alert: DroverBackupFailed
+        expr: max by (kind, namespace, name) (drover_cluster_backup_failed) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: The latest backup of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} has failed.
+          description: Run `kubectl drover explain {{ $labels.kind | toLower }}/{{ $labels.name }} -n {{ $labels.namespace }}`.
+
       - alert: DroverVolumeNearlyFull
         expr: min by (drover_kind, namespace, drover_cluster, pod) (drover_volume_free_bytes / drover_volume_size_bytes) < 0.1
         for: 10m

@@ -106,7 +106,7 @@ func TestErrorsSayWhetherAnythingMayHaveHappened(t *testing.T) {
 	}{
 		{shout, "decline", "declined", true},
 		{shout, "break", "broke halfway", false},
-		{"test/from-a-later-release", "hello", "not found", true},
+		{"test/from-a-later-release", "hello", "does not know", true},
 	} {
 		_, err := Call(t.Context(), client, loopback, c.verb, c.word)
 		if err == nil || !strings.Contains(err.Error(), c.message) || errors.Is(err, ErrNotDone) != c.notDone {

@@ -29,6 +29,8 @@ func Handle[Request, Reply any](s *Server, verb protocol.Verb[Request, Reply], a
 		switch {
 		case errors.Is(err, ErrNotDone):
 			http.Error(w, err.Error(), http.StatusConflict)
+		case errors.Is(err, protocol.ErrLasting):
+			http.Error(w, err.Error(), http.StatusUnprocessableEntity)
 		case err != nil:
 			http.Error(w, err.Error(), http.StatusInternalServerError)
 		default:

@@ -28,6 +28,8 @@ const (
 	KeyDir = "/drover-key"
 	// SecretsDir has the keys of the Secrets that the spec names for the engine.
 	SecretsDir = "/drover-secrets"
+	// ClaimsDir has a folder for each claim that holds backups.
+	ClaimsDir = "/drover-claims"
 	// KeyFile, in KeyDir, holds the cluster's key.
 	KeyFile = "cluster-key"
 )
@@ -58,9 +60,21 @@ type Report struct {
 	Disk    Disk   `json:"disk"`
 	// LastExit says why the engine last ended. It is cleared once the engine has served again.
 	LastExit string `json:"lastExit,omitempty"`
+	// Backups is true for an agent that takes the verbs for backups.
+	Backups  bool     `json:"backups,omitempty"`
+	Restored Restored `json:"restored,omitzero"`
 	// Facts has a type of the engine's own.
 	Facts json.RawMessage `json:"facts,omitempty"`
 }
+
+// Restored names the backup of which a piece has been put on the volume.
+type Restored struct {
+	Folder string `json:"folder,omitempty"`
+	Whole  bool   `json:"whole,omitempty"`
+}
+
+// Holds reports whether all of a piece of that backup is there.
+func (r Restored) Holds(folder string) bool { return r.Whole && r.Folder == folder }
 
 // Disk is the size of the data volume in bytes; zero when it could not be read.
 type Disk struct {

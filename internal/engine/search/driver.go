@@ -125,7 +125,7 @@ func (*blueprint) Pod(_ string, inputs *lifecycle.PodInputs) workload.Engine {
 	}
 }
 
-func (b *blueprint) Connections(site *engine.Site, _ *lifecycle.Record) ([]*corev1.Service, *corev1.Secret) {
+func (b *blueprint) Connections(site *engine.Site, record *lifecycle.Record) ([]*corev1.Service, *corev1.Secret) {
 	host, port := site.Host(site.BaseName()), strconv.Itoa(node.Port)
 	uri := url.URL{Scheme: "http", Host: net.JoinHostPort(host, port)}
 	entries := map[string]string{"host": host, "port": port}
@@ -134,5 +134,9 @@ func (b *blueprint) Connections(site *engine.Site, _ *lifecycle.Record) ([]*core
 		entries["username"], entries["password"], entries["ca.crt"] = node.AdminUser, site.Password, site.Certificates.Trust
 	}
 	entries["uri"] = uri.String()
-	return []*corev1.Service{site.ClientService(clientPort, b.spec.Expose), site.MembersService(clientPort)}, site.Binding(b.dialect.Program, entries)
+	clients := site.ClientService(clientPort, b.spec.Expose)
+	if record.Restore != nil { // The nodes serve before they have the data, and an attempt that fails is deleted.
+		clients.Spec.Selector[v1.LabelRole] = "restored"
+	}
+	return []*corev1.Service{clients, site.MembersService(clientPort)}, site.Binding(b.dialect.Program, entries)
 }

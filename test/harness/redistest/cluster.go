@@ -69,6 +69,12 @@ func (c *Cluster) StartLedger(t *testing.T) {
 	c.Ledger.AwaitWrites(t)
 }
 
+// Store reads what another cluster's ledger wrote.
+func (c *Cluster) Store(t *testing.T) harness.Store {
+	t.Helper()
+	return store{entrance: c.entrance(t), survey: c.TrySurvey}
+}
+
 // Client returns a cluster client that is patient enough for bulk work.
 func (c *Cluster) Client(t *testing.T) *redis.ClusterClient {
 	t.Helper()

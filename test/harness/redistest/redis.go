@@ -84,6 +84,11 @@ func (r *Redis) StartLedger(t *testing.T, way string) *harness.Ledger {
 	return ledger
 }
 
+// Store reads what another's first ledger wrote.
+func (r *Redis) Store(t *testing.T) harness.Store {
+	return unshardedStore{ByService, 0, r.Client(t, ByService), func() *redis.Client { return r.client(ByService) }}
+}
+
 // Client returns one that knows only the binding, and repeats nothing.
 func (r *Redis) Client(t *testing.T, way string) *redis.Client {
 	client := r.client(way)

@@ -101,6 +101,12 @@ func (c *Cluster) StartLedger(t *testing.T) {
 	c.Ledger.AwaitWrites(t)
 }
 
+// Store reads what another cluster's ledger wrote.
+func (c *Cluster) Store(t *testing.T) harness.Store {
+	t.Helper()
+	return store{c.Client(t)}
+}
+
 // Client returns a client that has only the binding.
 func (c *Cluster) Client(t *testing.T) Client {
 	t.Helper()

@@ -87,6 +87,11 @@ func (e *Ensemble) StartLedger(t *testing.T) {
 	e.Ledger.AwaitWrites(t)
 }
 
+// Store reads what another ensemble's ledger wrote.
+func (e *Ensemble) Store() harness.Store {
+	return store{servers: func() []string { return serversOf(e.binding()) }, secure: e.secure}
+}
+
 // Servers returns the entries of the binding's connection string.
 func (e *Ensemble) Servers(t *testing.T) []string {
 	t.Helper()

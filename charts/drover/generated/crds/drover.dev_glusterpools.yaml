@@ -225,6 +225,23 @@ spec:
             default: {}
             description: Status is what Drover last saw.
             properties:
+              backup:
+                description: Backup gives the last good backup, and the failure of
+                  a later one.
+                properties:
+                  failure:
+                    description: Failure says why the latest backup failed. It is
+                      absent once a later one is whole.
+                    type: string
+                  lastName:
+                    description: LastName is the last good backup.
+                    type: string
+                  lastTime:
+                    description: LastTime is when that one began. It holds all that
+                      was acknowledged before.
+                    format: date-time
+                    type: string
+                type: object
               binding:
                 description: Binding names the Secret that tells clients how to connect.
                 properties:
@@ -372,6 +389,10 @@ spec:
                   scale sets.
                 format: int32
                 type: integer
+              restore:
+                description: Restore says from which backup the cluster was restored,
+                  or that spec.restore is ignored.
+                type: string
               selector:
                 description: Selector matches the cluster's pods.
                 type: string

@@ -73,6 +73,76 @@ spec:
           spec:
             description: Spec is the ensemble that you want.
             properties:
+              backup:
+                description: Backup says where backups go, when they are made and
+                  how many are kept.
+                properties:
+                  claimName:
+                    description: ClaimName, in place of s3, is a ReadWriteMany claim.
+                      Every pod mounts it, so a change restarts them.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                  keep:
+                    description: Keep is how many of this cluster's backups stay,
+                      scheduled or not. Older ones go once a new one is whole. All
+                      stay when absent.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  s3:
+                    description: S3 is a bucket of an S3-compatible server, which
+                      the cluster's pods must be able to reach.
+                    properties:
+                      bucket:
+                        description: Bucket must exist.
+                        pattern: ^[A-Za-z0-9][-._A-Za-z0-9]{1,61}[A-Za-z0-9]$
+                        type: string
+                      endpoint:
+                        description: Endpoint is the server's URL with no path, such
+                          as https://s3.example.com. Amazon's when absent.
+                        maxLength: 512
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be http:// or https:// and a host, with no
+                            path and no password
+                          rule: self.matches('^https?://[^/@?#\\s]+/?$')
+                      prefix:
+                        description: Prefix is the folder in the bucket. Clusters
+                          that share one also share the names of backups.
+                        maxLength: 256
+                        type: string
+                        x-kubernetes-validations:
+                        - message: may hold letters, digits, -, _, = and dots, with
+                            / between folders
+                          rule: self.matches('^/?([-_=A-Za-z0-9][-._=A-Za-z0-9]*/?)*$')
+                      region:
+                        description: Region of the bucket. The server is asked for
+                          it when absent.
+                        maxLength: 64
+                        pattern: ^[-_A-Za-z0-9]*$
+                        type: string
+                      secretName:
+                        description: |-
+                          SecretName is a Secret with the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
+                          It may also have AWS_SESSION_TOKEN, and ca.crt for a server with a private authority.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - bucket
+                    - secretName
+                    type: object
+                  schedule:
+                    description: |-
+                      Schedule is a cron line in UTC, such as "0 3 * * *". It may begin with CRON_TZ=Europe/Paris, or be "@every 6h".
+                      When absent, only a DataBackup makes a backup.
+                    maxLength: 128
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: give one of s3 and claimName
+                  rule: has(self.s3) != has(self.claimName)
               config:
                 additionalProperties:
                   x-kubernetes-preserve-unknown-fields: true
@@ -173,6 +243,71 @@ spec:
                     maxProperties: 8
                     type: object
                 type: object
+              restore:
+                description: Restore fills a new cluster from a backup. It is used
+                  only before the cluster first forms.
+                properties:
+                  backupName:
+                    description: BackupName is the name of the DataBackup that made
+                      it.
+                    maxLength: 128
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                  claimName:
+                    description: ClaimName, in place of s3, is a ReadWriteMany claim.
+                      Every pod mounts it, so a change restarts them.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                  s3:
+                    description: S3 is a bucket of an S3-compatible server, which
+                      the cluster's pods must be able to reach.
+                    properties:
+                      bucket:
+                        description: Bucket must exist.
+                        pattern: ^[A-Za-z0-9][-._A-Za-z0-9]{1,61}[A-Za-z0-9]$
+                        type: string
+                      endpoint:
+                        description: Endpoint is the server's URL with no path, such
+                          as https://s3.example.com. Amazon's when absent.
+                        maxLength: 512
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be http:// or https:// and a host, with no
+                            path and no password
+                          rule: self.matches('^https?://[^/@?#\\s]+/?$')
+                      prefix:
+                        description: Prefix is the folder in the bucket. Clusters
+                          that share one also share the names of backups.
+                        maxLength: 256
+                        type: string
+                        x-kubernetes-validations:
+                        - message: may hold letters, digits, -, _, = and dots, with
+                            / between folders
+                          rule: self.matches('^/?([-_=A-Za-z0-9][-._=A-Za-z0-9]*/?)*$')
+                      region:
+                        description: Region of the bucket. The server is asked for
+                          it when absent.
+                        maxLength: 64
+                        pattern: ^[-_A-Za-z0-9]*$
+                        type: string
+                      secretName:
+                        description: |-
+                          SecretName is a Secret with the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
+                          It may also have AWS_SESSION_TOKEN, and ca.crt for a server with a private authority.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - bucket
+                    - secretName
+                    type: object
+                required:
+                - backupName
+                type: object
+                x-kubernetes-validations:
+                - message: give at most one of s3 and claimName
+                  rule: '!has(self.s3) || !has(self.claimName)'
               storage:
                 default: {}
                 description: Storage describes each member's volume.
@@ -258,6 +393,23 @@ spec:
             default: {}
             description: Status is what Drover last saw.
             properties:
+              backup:
+                description: Backup gives the last good backup, and the failure of
+                  a later one.
+                properties:
+                  failure:
+                    description: Failure says why the latest backup failed. It is
+                      absent once a later one is whole.
+                    type: string
+                  lastName:
+                    description: LastName is the last good backup.
+                    type: string
+                  lastTime:
+                    description: LastTime is when that one began. It holds all that
+                      was acknowledged before.
+                    format: date-time
+                    type: string
+                type: object
               binding:
                 description: Binding names the Secret that tells clients how to connect.
                 properties:
@@ -390,6 +542,10 @@ spec:
                   scale sets.
                 format: int32
                 type: integer
+              restore:
+                description: Restore says from which backup the cluster was restored,
+                  or that spec.restore is ignored.
+                type: string
               selector:
                 description: Selector matches the cluster's pods.
                 type: string

@@ -30,8 +30,7 @@ func (m *Member) tuned(user map[string]string) map[string]string {
 	}
 	const bufferLimit = "client-output-buffer-limit"
 	if limit := m.memoryLimit; limit > 0 {
-		// The rest is for the agent, a fork's copied pages, and replication buffers.
-		config["maxmemory"] = strconv.FormatInt(max((limit-32*mebibyte)*65/100, 4*mebibyte), 10)
+		config["maxmemory"] = strconv.FormatInt(node.MaxMemory(limit), 10)
 		config["repl-backlog-size"] = strconv.FormatInt(min(max(limit/32, mebibyte), 256*mebibyte), 10)
 		config[bufferLimit] = fmt.Sprintf("replica %d 0 0", limit/4)
 	}

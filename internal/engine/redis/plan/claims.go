@@ -16,6 +16,10 @@ func (c *Cluster) bootstrap(plan *lifecycle.Plan) {
 	if plan.Record.Bootstrapped || !c.inShape() || slices.ContainsFunc(c.members, func(m *member) bool { return !m.up() }) {
 		return
 	}
+	if restore := c.snapshot.Record.Restore; restore != nil {
+		c.crownSeeds(plan, restore)
+		return
+	}
 	plan.Record.Bootstrapped = true
 	if slices.ContainsFunc(c.members, func(m *member) bool { return !m.blank() }) {
 		plan.Do(lifecycle.Notef("Adopt", "the volumes already hold a cluster"))

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"drover.dev/drover/internal/agent"
+	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/engine/search/node"
 )
 
@@ -24,6 +25,7 @@ type setup struct {
 	memoryLimit  int64
 	// hasSecurity is false for an image without the plugin, whose settings the server would then refuse.
 	mayMap, hasSecurity bool
+	mountsClaims        bool
 	inputs              string
 }
 
@@ -53,6 +55,9 @@ func (s *setup) config() config {
 		"discovery.initial_state_timeout": "0s", // Else a node with no master would say nothing for half a minute.
 	})
 	lists := map[string][]string{}
+	if s.mountsClaims {
+		values["path.repo"] = strings.TrimPrefix(values["path.repo"]+","+protocol.ClaimsDir, ",")
+	}
 	if s.Roles != nil {
 		roles := slices.Clone(s.Roles)
 		if at := slices.Index(roles, node.Master); at >= 0 {

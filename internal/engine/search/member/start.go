@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"drover.dev/drover/internal/agent"
+	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/engine/search/node"
 )
 
@@ -49,6 +50,7 @@ func (m *Member) nextSetup() (*setup, bool) {
 	next := &setup{
 		Settings: *m.stored.Settings, dialect: m.dialect, host: m.host, certificates: m.stored.Certificates, identity: m.identity,
 		dataDir: m.dataDir(), memoryLimit: agent.MemoryLimit(), mayMap: mayMapManyFiles(), inputs: m.stored.inputs(secrets),
+		mountsClaims: exists(protocol.ClaimsDir),
 	}
 	next.Launch = m.launch()
 	return next, true

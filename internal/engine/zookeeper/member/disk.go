@@ -24,9 +24,9 @@ type disk struct {
 	root string
 
 	mu sync.Mutex
-	// scanned is the log that was last read to its end, and scannedTo the zxid found there.
+	// scanned is the log that was last read to its end, and scannedTo what was found there.
 	scanned   fs.FileInfo
-	scannedTo int64
+	scannedTo logEnd
 }
 
 func (d *disk) dataPath(name string) string { return filepath.Join(d.root, "version-2", name) }
@@ -128,11 +128,14 @@ func (d *disk) endOfLog(name string) (int64, error) {
 		}
 		d.scanned = now
 	}
-	return d.scannedTo, err
+	return d.scannedTo.zxid, err
 }
 
-// scanLog returns the zxid of the last whole transaction. The format is that of the server's FileTxnLog.
-func scanLog(log *bufio.Reader) (last int64, err error) {
+// logEnd is a log's last whole transaction, and the offset after it. It is zero for a log that has none.
+type logEnd struct{ zxid, offset int64 }
+
+// scanLog reads the format of the server's FileTxnLog.
+func scanLog(log *bufio.Reader) (last logEnd, err error) {
 	const fileHeader, recordHeader, zxidAt, endOfRecord = 16, 12, 12, 'B'
 	_, err = log.Discard(fileHeader)
 	for err == nil {
@@ -153,7 +156,7 @@ func scanLog(log *bufio.Reader) (last int64, err error) {
 		if end, err = log.ReadByte(); err != nil || end != endOfRecord || uint64(sum.Sum32()) != checksum {
 			break
 		}
-		last = int64(zxid)
+		last = logEnd{int64(zxid), max(last.offset, fileHeader) + recordHeader + int64(length) + 1}
 	}
 	if errors.Is(err, io.EOF) {
 		err = nil

@@ -55,7 +55,7 @@ func TestATornTransactionDoesNotCount(t *testing.T) {
 		"no padding": {whole[:end], frozenZxid}, "cut short": {whole[:end-1], frozenZxid - 1},
 		"damaged": {damaged, frozenZxid - 1}, "header only": {whole[:16], 0}, "empty": {nil, 0},
 	} {
-		if got, err := scanLog(bufio.NewReader(bytes.NewReader(c.log))); got != c.want || err != nil {
+		if got, err := scanLog(bufio.NewReader(bytes.NewReader(c.log))); got.zxid != c.want || err != nil || got.zxid == frozenZxid && got.offset != int64(end) {
 			t.Errorf("%s: got %x, %v", name, got, err)
 		}
 	}

@@ -19,6 +19,11 @@ const (
 	commitWait = time.Second
 )
 
+func connect() (*zk.Conn, error) {
+	session, _, err := zk.Connect([]string{clientAddress}, sessionTimeout, zk.WithLogger(log.New(io.Discard, "", 0)))
+	return session, err
+}
+
 // reconfigure has the server commit one change. Closing the session is the one further write
 // after which a removed server is not needed any more.
 func (m *Member) reconfigure(ctx context.Context, change peer.Change) error {
@@ -31,7 +36,7 @@ func (m *Member) reconfigure(ctx context.Context, change peer.Change) error {
 		joining, leaving = []string{m.serverLine(change.Server, change.Seat)}, nil
 		m.mu.Unlock()
 	}
-	session, _, err := zk.Connect([]string{clientAddress}, sessionTimeout, zk.WithLogger(log.New(io.Discard, "", 0)))
+	session, err := connect()
 	if err != nil {
 		return channel.NotDone("%w", err)
 	}

@@ -44,6 +44,10 @@ func (e *Ensemble) bootstrap(plan *lifecycle.Plan) {
 	if plan.Record.Bootstrapped {
 		return
 	}
+	if restore := e.snapshot.Record.Restore; restore != nil {
+		e.foundOnSeed(plan, restore)
+		return
+	}
 	if slices.ContainsFunc(e.members, func(m *member) bool { return m.seen != nil && (m.seen.HasData || m.seen.Settings != nil) }) {
 		plan.Record.Bootstrapped = true
 		plan.Do(lifecycle.Notef("Adopt", "the volumes already hold an ensemble"))

@@ -1,0 +1,192 @@
+package v1
+
+import (
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// DatabaseSpec holds the fields of the kinds that can be backed up.
+type DatabaseSpec struct {
+	// Backup says where backups go, when they are made and how many are kept.
+	// +optional
+	Backup *Backup `json:"backup,omitempty"`
+
+	// Restore fills a new cluster from a backup. It is used only before the cluster first forms.
+	// +optional
+	Restore *Restore `json:"restore,omitempty"`
+}
+
+// DatabaseSpecOf is empty for a kind that has no backups.
+func DatabaseSpecOf(cluster Cluster) *DatabaseSpec {
+	switch cluster := cluster.(type) {
+	case *RedisCluster:
+		return &cluster.Spec.DatabaseSpec
+	case *Redis:
+		return &cluster.Spec.DatabaseSpec
+	case *ZooKeeper:
+		return &cluster.Spec.DatabaseSpec
+	case *SearchCluster:
+		return &cluster.Spec.DatabaseSpec
+	}
+	return &DatabaseSpec{}
+}
+
+// Store is where backups are kept.
+type Store struct {
+	// S3 is a bucket of an S3-compatible server, which the cluster's pods must be able to reach.
+	// +optional
+	S3 *S3 `json:"s3,omitempty"`
+
+	// ClaimName, in place of s3, is a ReadWriteMany claim. Every pod mounts it, so a change restarts them.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
+	// +optional
+	ClaimName string `json:"claimName,omitempty"`
+}
+
+// S3 is a place in a bucket.
+type S3 struct {
+	// Endpoint is the server's URL with no path, such as https://s3.example.com. Amazon's when absent.
+	// +kubebuilder:validation:MaxLength=512
+	// +kubebuilder:validation:XValidation:rule=`self.matches('^https?://[^/@?#\\s]+/?$')`,message="must be http:// or https:// and a host, with no path and no password"
+	// +optional
+	Endpoint string `json:"endpoint,omitempty"`
+
+	// Region of the bucket. The server is asked for it when absent.
+	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:Pattern=`^[-_A-Za-z0-9]*$`
+	// +optional
+	Region string `json:"region,omitempty"`
+
+	// Bucket must exist.
+	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9][-._A-Za-z0-9]{1,61}[A-Za-z0-9]$`
+	Bucket string `json:"bucket"`
+
+	// Prefix is the folder in the bucket. Clusters that share one also share the names of backups.
+	// +kubebuilder:validation:MaxLength=256
+	// +kubebuilder:validation:XValidation:rule=`self.matches('^/?([-_=A-Za-z0-9][-._=A-Za-z0-9]*/?)*$')`,message="may hold letters, digits, -, _, = and dots, with / between folders"
+	// +optional
+	Prefix string `json:"prefix,omitempty"`
+
+	// SecretName is a Secret with the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
+	// It may also have AWS_SESSION_TOKEN, and ca.crt for a server with a private authority.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	SecretName string `json:"secretName"`
+}
+
+// Backup is a cluster's plan for backups.
+// +kubebuilder:validation:XValidation:rule="has(self.s3) != has(self.claimName)",message="give one of s3 and claimName"
+type Backup struct {
+	Store `json:",inline"`
+
+	// Schedule is a cron line in UTC, such as "0 3 * * *". It may begin with CRON_TZ=Europe/Paris, or be "@every 6h".
+	// When absent, only a DataBackup makes a backup.
+	// +kubebuilder:validation:MaxLength=128
+	// +optional
+	Schedule string `json:"schedule,omitempty"`
+
+	// Keep is how many of this cluster's backups stay, scheduled or not. Older ones go once a new one is whole. All stay when absent.
+	// +kubebuilder:validation:Minimum=1
+	// +optional
+	Keep int32 `json:"keep,omitempty"`
+}
+
+// Restore names a backup. With neither s3 nor claimName, the DataBackup of that name says where it is.
+// +kubebuilder:validation:XValidation:rule="!has(self.s3) || !has(self.claimName)",message="give at most one of s3 and claimName"
+type Restore struct {
+	// BackupName is the name of the DataBackup that made it.
+	// +kubebuilder:validation:MaxLength=128
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
+	BackupName string `json:"backupName"`
+
+	Store `json:",inline"`
+}
+
+// BackupSummary is what a cluster's DataBackups say.
+type BackupSummary struct {
+	// LastName is the last good backup.
+	// +optional
+	LastName string `json:"lastName,omitempty"`
+
+	// LastTime is when that one began. It holds all that was acknowledged before.
+	// +optional
+	LastTime *metav1.Time `json:"lastTime,omitempty"`
+
+	// Failure says why the latest backup failed. It is absent once a later one is whole.
+	// +optional
+	Failure string `json:"failure,omitempty"`
+}
+
+// DataBackupSpec asks for one backup.
+// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="a DataBackup cannot change; create a new one"
+// +kubebuilder:validation:XValidation:rule="self.target.kind != 'GlusterPool'",message="a GlusterPool has no backups; back up its claims with a file-level tool"
+type DataBackupSpec struct {
+	// Target is the cluster. Its spec.backup says where the backup goes.
+	Target Target `json:"target"`
+}
+
+// DataBackupStatus says how far a backup has come. All but the conditions is set once it is whole.
+type DataBackupStatus struct {
+	OperationStatus `json:",inline"`
+
+	// Store is where it is.
+	// +optional
+	Store Store `json:"store,omitzero"`
+
+	// ClusterID tells the cluster from an earlier one of the same name.
+	// +optional
+	ClusterID string `json:"clusterID,omitempty"`
+
+	// Version of the engine that wrote it.
+	// +optional
+	Version string `json:"version,omitempty"`
+
+	// StartTime is when it began. It holds all that was acknowledged before.
+	// +optional
+	StartTime *metav1.Time `json:"startTime,omitempty"`
+
+	// Bytes is its size in the store.
+	// +optional
+	Bytes int64 `json:"bytes,omitempty"`
+}
+
+// DataBackup makes one backup, of the same name. Deleting the object leaves the backup in the store.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:path=databackups,shortName=dbackup,categories=drover
+// +kubebuilder:subresource:status
+// +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 128",message="the name may have at most 128 characters"
+// +kubebuilder:printcolumn:name="Target",type=string,JSONPath=`.spec.target.name`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Bytes",type=integer,JSONPath=`.status.bytes`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+type DataBackup struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec names the cluster.
+	Spec DataBackupSpec `json:"spec"`
+
+	// Status says how far the backup has come.
+	// +kubebuilder:default={}
+	// +optional
+	Status DataBackupStatus `json:"status,omitzero"`
+}
+
+// Whole reports whether the backup is in the store.
+func (b *DataBackup) Whole() bool { return meta.IsStatusConditionTrue(b.Status.Conditions, Ready) }
+
+// Finished reports whether the DataBackup has ended, well or not.
+func (b *DataBackup) Finished() bool { return b.Status.Ended() }
+
+// DataBackupList is a list of DataBackups.
+//
+// +kubebuilder:object:root=true
+type DataBackupList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []DataBackup `json:"items"`
+}

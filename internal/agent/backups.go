@@ -1,0 +1,85 @@
+package agent
+
+import (
+	"context"
+	"io"
+	"path"
+	"runtime/debug"
+
+	"drover.dev/drover/internal/agent/channel"
+	"drover.dev/drover/internal/agent/protocol"
+	"drover.dev/drover/internal/backup"
+	"drover.dev/drover/internal/backup/store"
+)
+
+// Database is a Member whose data can be backed up and restored.
+type Database interface {
+	// Save writes the member's piece, with all that was acknowledged before the call.
+	Save(ctx context.Context, order backup.Order, write WriteFile) error
+	// Configured reports whether the engine has ever been allowed to start on this volume.
+	Configured() bool
+	// RestoreDir is where the engine looks for the files that Save wrote.
+	RestoreDir() string
+}
+
+// WriteFile adds one file to a backup.
+type WriteFile func(name string, from io.Reader, size store.Size) error
+
+// Loader is a Database whose engine reaches the store by itself.
+type Loader interface {
+	Prepare(ctx context.Context, at backup.Location) error
+	Load(ctx context.Context, piece backup.Placement) error
+}
+
+// onStore opens a store for one call. The buffers of a transfer are then given back, since the engine shares the memory limit.
+func onStore[Reply any](at backup.Location, work func(*store.Store) (Reply, error)) (reply Reply, err error) {
+	opened, err := store.Open(at, protocol.ClaimsDir)
+	if err != nil {
+		return reply, err
+	}
+	defer debug.FreeOSMemory()
+	defer opened.Close()
+	return work(opened)
+}
+
+func registerBackups(server *channel.Server, database Database, landing *landing) {
+	channel.Handle(server, backup.Save, func(ctx context.Context, order backup.Order) ([]backup.File, error) {
+		return onStore(order.Location, func(s *store.Store) (files []backup.File, err error) {
+			err = database.Save(ctx, order, func(name string, from io.Reader, size store.Size) error {
+				file, err := s.Write(ctx, order.Folder, path.Join(order.Group, name), from, size)
+				files = append(files, file)
+				return err
+			})
+			return files, err
+		})
+	})
+	channel.Handle(server, backup.Commit, func(ctx context.Context, draft backup.Draft) (backup.Summary, error) {
+		return onStore(draft.Location, func(s *store.Store) (backup.Summary, error) { return s.Commit(ctx, draft.Manifest) })
+	})
+	channel.Handle(server, backup.Prune, func(ctx context.Context, rule backup.Retention) ([]string, error) {
+		return onStore(rule.Location, func(s *store.Store) ([]string, error) { return s.Prune(ctx, rule.Name, rule.Keep) })
+	})
+	channel.Handle(server, backup.Find, func(ctx context.Context, ref backup.Ref) (*backup.Summary, error) {
+		return onStore(ref.Location, func(s *store.Store) (*backup.Summary, error) {
+			manifest, err := s.Find(ctx, ref.Name)
+			if manifest == nil {
+				return nil, err
+			}
+			return &manifest.Summary, nil
+		})
+	})
+	channel.Handle(server, backup.List, func(ctx context.Context, at backup.Location) ([]backup.Entry, error) {
+		return onStore(at, func(s *store.Store) ([]backup.Entry, error) { return s.List(ctx) })
+	})
+	channel.Handle(server, backup.Verify, func(ctx context.Context, ref backup.Ref) (backup.Summary, error) {
+		return onStore(ref.Location, func(s *store.Store) (backup.Summary, error) { return s.Verify(ctx, ref.Name) })
+	})
+	channel.Handle(server, backup.Delete, func(ctx context.Context, ref backup.Ref) (protocol.Nothing, error) {
+		return onStore(ref.Location, func(s *store.Store) (protocol.Nothing, error) { return protocol.Nothing{}, s.Delete(ctx, ref.Name) })
+	})
+	channel.HandleAction(server, backup.Place, landing.place)
+	if loader, loads := database.(Loader); loads {
+		channel.HandleAction(server, backup.Prepare, loader.Prepare)
+		channel.HandleAction(server, backup.Load, loader.Load)
+	}
+}

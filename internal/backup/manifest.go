@@ -1,0 +1,120 @@
+// Package backup describes backups: how one is laid out in a store, and what the operator asks of agents. It does no I/O.
+package backup
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"strings"
+	"time"
+)
+
+// Format is the version of the manifest and of the layout around it.
+const Format = 1
+
+// The two folders of a store.
+const (
+	ManifestsDir = "manifests"
+	DataDir      = "data"
+)
+
+// ManifestKey is the object whose presence makes a backup exist.
+func ManifestKey(name string) string { return path.Join(ManifestsDir, name+".json") }
+
+// Folder differs for each attempt, so that one which was given up can never write into a backup that is whole.
+func Folder(name, clusterID, attempt string) string {
+	return path.Join(DataDir, name, clusterID+"-"+attempt)
+}
+
+// Manifest describes one whole backup.
+type Manifest struct {
+	Summary
+	Files []File `json:"files"`
+}
+
+// Summary is a manifest less its files, which may be very many.
+type Summary struct {
+	Name string `json:"name"`
+	// Request is the UID of the DataBackup.
+	Request      string    `json:"request"`
+	Kind         string    `json:"kind"`
+	Namespace    string    `json:"namespace"`
+	Cluster      string    `json:"cluster"`
+	ClusterID    string    `json:"clusterID"`
+	Distribution string    `json:"distribution"`
+	Version      string    `json:"version"`
+	Began        time.Time `json:"began"`
+	Folder       string    `json:"folder"`
+	Bytes        int64     `json:"bytes"`
+	Pieces       []Piece   `json:"pieces"`
+}
+
+// Piece is what one member saves, and one member restores.
+type Piece struct {
+	// Group is the one that it is restored into. It is empty where the running engine spreads the data by itself.
+	Group string `json:"group,omitempty"`
+	// Slots are those of a Redis shard.
+	Slots string `json:"slots,omitempty"`
+	// MemoryLimit is the least that is known to hold it, for an engine that keeps all data in memory.
+	MemoryLimit int64 `json:"memoryLimit,omitempty"`
+}
+
+// File is one object of a backup.
+type File struct {
+	// Path is within the folder, and begins with the piece's group.
+	Path   string `json:"path"`
+	Bytes  int64  `json:"bytes"`
+	SHA256 string `json:"sha256"`
+}
+
+// sealed is the stored form. Its checksum covers the manifest itself, less white space.
+type sealed struct {
+	Format int             `json:"format"`
+	SHA256 string          `json:"sha256"`
+	Backup json.RawMessage `json:"backup"`
+}
+
+func checksum(text []byte) string {
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:])
+}
+
+// Encode returns the stored form.
+func (m *Manifest) Encode() ([]byte, error) {
+	text, err := json.Marshal(m)
+	if err != nil {
+		return nil, err
+	}
+	return json.MarshalIndent(sealed{Format, checksum(text), text}, "", " ")
+}
+
+// Decode reads the stored manifest of the named backup. Its error completes "the manifest …".
+func Decode(name string, text []byte) (*Manifest, error) {
+	var stored sealed
+	if err := json.Unmarshal(text, &stored); err != nil {
+		return nil, fmt.Errorf("is damaged or truncated: %w", err)
+	}
+	if stored.Format != Format {
+		return nil, fmt.Errorf("has format %d, and this version of Drover reads only %d", stored.Format, Format)
+	}
+	var compact bytes.Buffer
+	manifest := &Manifest{}
+	if json.Compact(&compact, stored.Backup) != nil || checksum(compact.Bytes()) != stored.SHA256 || json.Unmarshal(stored.Backup, manifest) != nil {
+		return nil, errors.New("is damaged: it does not match its checksum")
+	}
+	inside := func(name string) bool { return fs.ValidPath(name) && name != "." }
+	if manifest.Name != name || !inside(manifest.Folder) || !strings.HasPrefix(manifest.Folder, path.Join(DataDir, name)+"/") || len(manifest.Pieces) == 0 {
+		return nil, fmt.Errorf("does not describe a backup named %s", name)
+	}
+	for _, file := range manifest.Files {
+		if !inside(file.Path) {
+			return nil, fmt.Errorf("names the file %q, which is outside the backup", file.Path)
+		}
+	}
+	return manifest, nil
+}

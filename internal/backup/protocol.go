@@ -1,0 +1,98 @@
+package backup
+
+import (
+	"path"
+
+	"drover.dev/drover/internal/agent/protocol"
+)
+
+// The verbs of every database's agent. Only agents reach the store. Each call lasts as long as its work, which ends with it.
+const (
+	// Prepare readies a member for a store that its engine reaches by itself.
+	Prepare protocol.Verb[Location, protocol.Nothing] = "backup/prepare"
+	// Save writes one piece, and returns its files unless the engine wrote them.
+	Save protocol.Verb[Order, []File] = "backup/save"
+	// Commit writes the manifest. Given no files, it takes all that are in the folder.
+	Commit protocol.Verb[Draft, Summary] = "backup/commit"
+	// Prune removes old backups and failed attempts, and returns the names of all backups that are left.
+	Prune protocol.Verb[Retention, []string] = "backup/prune"
+
+	// Find returns nil for a backup that is not there.
+	Find   protocol.Verb[Ref, *Summary]         = "backup/find"
+	List   protocol.Verb[Location, []Entry]     = "backup/list"
+	Verify protocol.Verb[Ref, Summary]          = "backup/verify"
+	Delete protocol.Verb[Ref, protocol.Nothing] = "backup/delete"
+
+	// Place checks a piece and puts it on the volume of a member whose engine has never started. With no folder, it takes one away.
+	Place protocol.Verb[Placement, protocol.Nothing] = "backup/place"
+	// Load has a running engine restore a piece that has no group.
+	Load protocol.Verb[Placement, protocol.Nothing] = "backup/load"
+)
+
+// Location is a store: a claim, or else a place in a bucket with the keys to it.
+type Location struct {
+	Claim    string `json:"claim,omitempty"`
+	Endpoint string `json:"endpoint,omitempty"`
+	Region   string `json:"region,omitempty"`
+	Bucket   string `json:"bucket,omitempty"`
+	Prefix   string `json:"prefix,omitempty"`
+
+	AccessKey string `json:"accessKey,omitempty"`
+	SecretKey string `json:"secretKey,omitempty"`
+	Token     string `json:"token,omitempty"`
+	// Authority, in PEM, is trusted beside the public ones.
+	Authority string `json:"authority,omitempty"`
+}
+
+// String gives no key away.
+func (l Location) String() string {
+	if l.Claim != "" {
+		return "claim " + l.Claim
+	}
+	return "s3://" + path.Join(l.Bucket, l.Prefix)
+}
+
+// Ref names a backup in a store.
+type Ref struct {
+	Location Location `json:"location"`
+	Name     string   `json:"name"`
+}
+
+// Order asks a member for its piece.
+type Order struct {
+	Location Location `json:"location"`
+	Folder   string   `json:"folder"`
+	Group    string   `json:"group,omitempty"`
+	After    Mark     `json:"after,omitzero"`
+}
+
+// Mark is a point in a primary's stream of writes, which a replica must have reached before it saves.
+type Mark struct {
+	History string `json:"history"`
+	Offset  int64  `json:"offset"`
+}
+
+// Draft is a backup whose files are all written.
+type Draft struct {
+	Location Location `json:"location"`
+	Manifest Manifest `json:"manifest"`
+}
+
+// Retention keeps the named backup, which has just been made, and the newest others of its cluster up to Keep in all. Zero keeps all.
+type Retention struct {
+	Ref
+	Keep int `json:"keep,omitempty"`
+}
+
+// Entry is a backup in a list. It has a Fault in place of the rest when its manifest cannot be used.
+type Entry struct {
+	Summary
+	Fault string `json:"fault,omitempty"`
+}
+
+// Placement names a piece. Folder tells the backup from a later one of the same name.
+type Placement struct {
+	Ref
+	Folder string `json:"folder,omitempty"`
+	Group  string `json:"group,omitempty"`
+}

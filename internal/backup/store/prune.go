@@ -1,0 +1,67 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"path"
+	"slices"
+	"strings"
+
+	"drover.dev/drover/internal/backup"
+)
+
+// Delete removes the manifest first, so that a backup is never listed without its files. It also takes one that is damaged.
+func (s *Store) Delete(ctx context.Context, name string) error {
+	if _, err := s.Need(ctx, name); err != nil && !errors.As(err, &unusableError{}) {
+		return err
+	}
+	if err := s.objects.remove(ctx, backup.ManifestKey(name)); err != nil {
+		return err
+	}
+	return s.objects.removeFolder(ctx, path.Join(backup.DataDir, name))
+}
+
+// Prune follows a new backup, and touches only what that one's cluster has written. It returns the names of all that are left.
+func (s *Store) Prune(ctx context.Context, newest string, keep int) (left []string, err error) {
+	entries, err := s.List(ctx)
+	at := slices.IndexFunc(entries, func(entry backup.Entry) bool { return entry.Name == newest && entry.Fault == "" })
+	if err != nil || at < 0 {
+		return nil, errors.Join(err, errors.New("the store does not list the new backup"))
+	}
+	good, kept := entries[at], 1
+	for _, entry := range slices.Backward(entries) {
+		if entry.ClusterID == good.ClusterID && entry.Name != newest {
+			if kept++; keep > 0 && kept > keep {
+				if err := s.Delete(ctx, entry.Name); err != nil {
+					return nil, err
+				}
+				continue
+			}
+		}
+		left = append(left, entry.Name)
+	}
+	return left, s.sweep(ctx, &good.Summary, left)
+}
+
+// sweep removes the attempts that came to nothing. A cluster makes one backup at a time, so none of its own is under way.
+func (s *Store) sweep(ctx context.Context, good *backup.Summary, whole []string) error {
+	failed := func(key string) bool {
+		parts := strings.Split(key, "/")
+		return len(parts) > 2 && strings.HasPrefix(parts[2], good.ClusterID+"-") && path.Join(parts[:3]...) != good.Folder
+	}
+	s.objects.dropUnfinished(ctx, failed)
+	names, err := s.objects.list(ctx, backup.DataDir, false)
+	for name := range names {
+		if name != good.Name && slices.Contains(whole, name) {
+			continue
+		}
+		attempts, listErr := s.objects.list(ctx, path.Join(backup.DataDir, name), false)
+		err = errors.Join(err, listErr)
+		for attempt := range attempts {
+			if folder := path.Join(backup.DataDir, name, attempt); failed(folder) {
+				err = errors.Join(err, s.objects.removeFolder(ctx, folder))
+			}
+		}
+	}
+	return err
+}

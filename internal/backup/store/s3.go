@@ -1,0 +1,197 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/credentials"
+	"golang.org/x/crypto/x509roots/fallback/bundle"
+
+	"drover.dev/drover/internal/agent/protocol"
+	"drover.dev/drover/internal/backup"
+)
+
+const (
+	// An upload holds this many parts in memory. They grow only for a file that would need more parts than S3 allows.
+	uploadBuffers = 3
+	leastPart     = 8 << 20
+	mostParts     = 9000
+	// silenceLimit ends a transfer with a server that has frozen.
+	silenceLimit = time.Minute
+)
+
+// bucket is a prefix in S3.
+type bucket struct {
+	client    *minio.Client
+	transport *http.Transport
+	name      string
+	// prefix is empty, or ends in a slash.
+	prefix string
+}
+
+func openBucket(at backup.Location) (*bucket, error) {
+	endpoint, err := url.Parse(cmp.Or(at.Endpoint, "https://s3.amazonaws.com"))
+	if err != nil || endpoint.Scheme != "http" && endpoint.Scheme != "https" || strings.Trim(endpoint.Path, "/") != "" {
+		return nil, protocol.Lasting("the endpoint must be http:// or https:// and a host")
+	}
+	b := &bucket{name: at.Bucket, prefix: strings.TrimPrefix(path.Join("/", at.Prefix)+"/", "/")}
+	b.prefix = strings.TrimPrefix(b.prefix, "/")
+	b.transport = &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: dialWatched, DisableCompression: true, MaxIdleConnsPerHost: readers}
+	if endpoint.Scheme == "https" {
+		roots, err := trustedRoots(at.Authority)
+		if err != nil {
+			return nil, err
+		}
+		b.transport.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
+	}
+	b.client, err = minio.New(endpoint.Host, &minio.Options{
+		Creds:  credentials.NewStaticV4(at.AccessKey, at.SecretKey, at.Token),
+		Secure: endpoint.Scheme == "https", Region: at.Region, Transport: b.transport, MaxRetries: 5,
+	})
+	if err != nil {
+		return nil, protocol.Lasting("the endpoint cannot be used: %w", err)
+	}
+	return b, nil
+}
+
+// trustedRoots brings the public authorities along, since most engines' images have none.
+func trustedRoots(authority string) (*x509.CertPool, error) {
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		roots = x509.NewCertPool()
+	}
+	for root := range bundle.Roots() {
+		if certificate, err := x509.ParseCertificate(root.Certificate); err == nil {
+			roots.AddCertWithConstraint(certificate, root.Constraint)
+		}
+	}
+	if authority != "" && !roots.AppendCertsFromPEM([]byte(authority)) {
+		return nil, protocol.Lasting("ca.crt in the store's Secret holds no certificate")
+	}
+	return roots, nil
+}
+
+// watchedConn fails once nothing has moved in either direction for silenceLimit.
+type watchedConn struct{ net.Conn }
+
+func dialWatched(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: 10 * time.Second}).DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return watchedConn{conn}, nil
+}
+
+func (c watchedConn) Read(into []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(silenceLimit))
+	return c.Conn.Read(into)
+}
+
+func (c watchedConn) Write(from []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(silenceLimit))
+	return c.Conn.Write(from)
+}
+
+func (b *bucket) close() { b.transport.CloseIdleConnections() }
+
+// explain names the causes that no further attempt would mend.
+func (b *bucket) explain(err error) error {
+	if err == nil || errors.Is(err, io.EOF) {
+		return err
+	}
+	server := b.client.EndpointURL().Host
+	switch refusal := minio.ToErrorResponse(err); refusal.Code {
+	case minio.NoSuchKey:
+		return errAbsent
+	case minio.NoSuchBucket:
+		return protocol.Lasting("the bucket %s does not exist at %s", b.name, server)
+	case "InvalidAccessKeyId", "SignatureDoesNotMatch", "AccessDenied", "ExpiredToken", "InvalidToken":
+		return protocol.Lasting("%s refuses the credentials for bucket %s (%s)", server, b.name, refusal.Code)
+	case "":
+	default:
+		return fmt.Errorf("the store at %s answers %s: %.300s", server, refusal.Code, refusal.Message)
+	}
+	if untrusted, is := errors.AsType[*tls.CertificateVerificationError](err); is {
+		return protocol.Lasting("the certificate of %s is not trusted (%w); put its authority in the store's Secret as ca.crt", server, untrusted.Err)
+	}
+	if failed, is := errors.AsType[*net.OpError](err); is { // Its ports differ each time.
+		err = failed.Err
+	} else if failed, is := errors.AsType[*url.Error](err); is {
+		err = failed.Err
+	}
+	return fmt.Errorf("the store at %s does not answer: %w", server, err)
+}
+
+func (b *bucket) put(ctx context.Context, key string, from io.Reader, size Size) error {
+	options := minio.PutObjectOptions{PartSize: uint64(max(leastPart, size.Bytes/mostParts)), NumThreads: 1}
+	length := size.Bytes
+	if !size.Exact || length > leastPart {
+		length, options.ConcurrentStreamParts, options.NumThreads = -1, true, uploadBuffers
+	}
+	_, err := b.client.PutObject(ctx, b.name, b.prefix+key, from, length, options)
+	return b.explain(err)
+}
+
+func (b *bucket) get(ctx context.Context, key string) (io.ReadCloser, error) {
+	body, _, _, err := minio.Core{Client: b.client}.GetObject(ctx, b.name, b.prefix+key, minio.GetObjectOptions{})
+	if err != nil {
+		return nil, b.explain(err)
+	}
+	return download{body, b}, nil
+}
+
+type download struct {
+	io.ReadCloser
+	from *bucket
+}
+
+func (d download) Read(into []byte) (int, error) {
+	count, err := d.ReadCloser.Read(into)
+	return count, d.from.explain(err)
+}
+
+func (b *bucket) list(ctx context.Context, folder string, deep bool) (map[string]int64, error) {
+	sizes, under := map[string]int64{}, b.prefix+folder+"/"
+	for object := range b.client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: under, Recursive: deep}) {
+		if object.Err != nil {
+			return nil, b.explain(object.Err)
+		}
+		if name, isFolder := strings.CutSuffix(strings.TrimPrefix(object.Key, under), "/"); name != "" && (!isFolder || !deep) {
+			sizes[name] = object.Size
+		}
+	}
+	return sizes, ctx.Err() // The library ends a cancelled listing as if it were whole.
+}
+
+func (b *bucket) remove(ctx context.Context, key string) error {
+	return b.explain(b.client.RemoveObject(ctx, b.name, b.prefix+key, minio.RemoveObjectOptions{}))
+}
+
+func (b *bucket) removeFolder(ctx context.Context, folder string) error {
+	files, err := b.list(ctx, folder, true)
+	if err != nil {
+		return err
+	}
+	return each(ctx, sorted(files), func(ctx context.Context, name string) error { return b.remove(ctx, path.Join(folder, name)) })
+}
+
+// dropUnfinished ends uploads whose writer died, which hold space and appear in no list. Not every store or key allows it.
+func (b *bucket) dropUnfinished(ctx context.Context, ours func(key string) bool) {
+	for upload := range b.client.ListIncompleteUploads(ctx, b.name, b.prefix+backup.DataDir+"/", true) {
+		if upload.Err == nil && ours(strings.TrimPrefix(upload.Key, b.prefix)) {
+			_ = minio.Core{Client: b.client}.AbortMultipartUpload(ctx, b.name, upload.Key, upload.UploadID)
+		}
+	}
+}

@@ -1,0 +1,135 @@
+package controller
+
+import (
+	"context"
+	"crypto/rand"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/types"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/agent/protocol"
+	"drover.dev/drover/internal/backup"
+	"drover.dev/drover/internal/lifecycle"
+)
+
+// backupRun is one attempt at a backup. It runs beside the loop, and nothing of it is kept: a new operator starts another.
+type backupRun struct {
+	request types.UID
+	store   v1.Store
+	// layout and pods, by member's name, are what it relies on.
+	layout string
+	pods   map[string]string
+	cancel context.CancelCauseFunc
+
+	// done is closed once the rest is set.
+	done    chan struct{}
+	summary backup.Summary
+	err     error
+	// left names the backups that retention has kept, unless that failed.
+	left     []string
+	pruneErr error
+}
+
+func (r *backupRun) ended() bool {
+	select {
+	case <-r.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// backupWork is all that an attempt takes from the pass that starts it.
+type backupWork struct {
+	at       backup.Location
+	keep     int
+	manifest backup.Manifest
+	orders   []backup.Order
+	savers   []Courier
+	// helpers are all members, where the engine writes to the store by itself.
+	helpers []Courier
+}
+
+func (p *pass) startBackup(request *v1.DataBackup, at backup.Location, snapshot *lifecycle.Snapshot, sources []lifecycle.Source, layout string) {
+	rules := p.spec.database.Backup
+	run := &backupRun{request: request.UID, store: rules.Store, layout: layout, pods: map[string]string{}, done: make(chan struct{})}
+	work := &backupWork{at: at, keep: int(rules.Keep)}
+	work.manifest.Summary = backup.Summary{
+		Name: request.Name, Request: string(request.UID), Kind: p.site.Kind, Namespace: p.site.Namespace, Cluster: p.site.Name, ClusterID: p.site.ClusterID,
+		Distribution: p.record.Ran.Distribution, Version: p.record.Ran.Version, Began: snapshot.Now.UTC(),
+		Folder: backup.Folder(request.Name, p.site.ClusterID, strings.ToLower(rand.Text()[:10])),
+	}
+	for _, source := range sources {
+		run.pods[source.Member.Name] = source.Member.Pod.UID
+		work.manifest.Pieces, work.savers = append(work.manifest.Pieces, source.Piece), append(work.savers, p.courier(source.Member))
+		work.orders = append(work.orders, backup.Order{Location: at, Folder: work.manifest.Folder, Group: source.Group, After: source.After})
+	}
+	for _, m := range snapshot.Members {
+		if sources[0].Group == "" && m.Agent != nil && m.Pod.Ready {
+			work.helpers = append(work.helpers, p.courier(m))
+		}
+	}
+	var ctx context.Context
+	ctx, run.cancel = context.WithCancelCause(p.lifetime)
+	p.backups.run = run
+	go func(r *reconciler, name types.NamespacedName) {
+		defer r.poke(name)
+		defer close(run.done)
+		defer run.cancel(nil)
+		run.err = r.measure(lifecycle.About{Reason: "BackUp"}, func() (err error) {
+			run.summary, err = work.save(ctx)
+			return err
+		})
+		if run.err == nil {
+			retention := backup.Retention{Ref: backup.Ref{Location: at, Name: work.manifest.Name}, Keep: work.keep}
+			run.left, run.pruneErr = Ask(ctx, work.savers[0], backup.Prune, retention)
+		} else if ctx.Err() != nil {
+			run.err = context.Cause(ctx)
+		}
+	}(p.reconciler, p.name(p.site.Name))
+}
+
+func (w *backupWork) save(ctx context.Context) (backup.Summary, error) {
+	switch earlier, err := Ask(ctx, w.savers[0], backup.Find, backup.Ref{Location: w.at, Name: w.manifest.Name}); {
+	case err != nil:
+		return backup.Summary{}, err
+	case earlier != nil && earlier.Request == w.manifest.Request: // An earlier attempt got through.
+		return *earlier, nil
+	case earlier != nil:
+		return backup.Summary{}, protocol.Lasting("%s already has a backup named %s, from %s, which stays as it is; choose another name",
+			w.at, earlier.Name, earlier.Began.Format(time.RFC3339))
+	}
+	if err := prepareAll(ctx, w.helpers, w.at); err != nil {
+		return backup.Summary{}, err
+	}
+	files := make([][]backup.File, len(w.orders))
+	group, saving := errgroup.WithContext(ctx)
+	for i, order := range w.orders {
+		group.Go(func() (err error) {
+			files[i], err = Ask(saving, w.savers[i], backup.Save, order)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return backup.Summary{}, err
+	}
+	w.manifest.Files = slices.Concat(files...)
+	return Ask(ctx, w.savers[0], backup.Commit, backup.Draft{Location: w.at, Manifest: w.manifest})
+}
+
+// whyVoid says why an attempt that still runs can no longer end well.
+func (r *backupRun) whyVoid(snapshot *lifecycle.Snapshot, layout string) string {
+	for name, uid := range r.pods {
+		if m := snapshot.Member(name); m == nil || m.Pod == nil || m.Pod.UID != uid || m.Agent == nil && m.UnreadyFor > lifecycle.Patience {
+			return name + " has gone"
+		}
+	}
+	if layout != r.layout {
+		return "data has moved between members"
+	}
+	return ""
+}

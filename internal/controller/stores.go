@@ -1,0 +1,63 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/agent/channel"
+	"drover.dev/drover/internal/agent/protocol"
+	"drover.dev/drover/internal/backup"
+)
+
+// Locate completes a store with the keys from its Secret.
+func Locate(ctx context.Context, kube client.Reader, namespace string, store v1.Store) (backup.Location, error) {
+	const accessKey, secretKey = "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"
+	s3 := store.S3
+	if s3 == nil {
+		return backup.Location{Claim: store.ClaimName}, nil
+	}
+	data, err := readSecret(ctx, kube, client.ObjectKey{Namespace: namespace, Name: s3.SecretName}, "s3.secretName", accessKey, secretKey)
+	// A key that was saved from a file often ends in a newline.
+	entry := func(key string) string { return strings.TrimSpace(string(data[key])) }
+	return backup.Location{
+		Endpoint: s3.Endpoint, Region: s3.Region, Bucket: s3.Bucket, Prefix: s3.Prefix,
+		AccessKey: entry(accessKey), SecretKey: entry(secretKey), Token: entry("AWS_SESSION_TOKEN"), Authority: entry(authorityCertificate),
+	}, err
+}
+
+// Courier is a member that reaches a store for others. The operator itself never calls an address that a spec names.
+type Courier struct {
+	Agents     *channel.Client
+	Member, IP string
+}
+
+// Ask sends a verb, and words its failure for a person.
+func Ask[Request, Reply any](ctx context.Context, c Courier, verb protocol.Verb[Request, Reply], request Request) (Reply, error) {
+	reply, err := channel.Call(ctx, c.Agents, c.IP, verb, request)
+	switch {
+	case err == nil || errors.Is(err, protocol.ErrLasting):
+	case errors.Is(err, channel.ErrUnknownVerb):
+		err = protocol.Lasting("%s runs an agent from before Drover had backups; restart the cluster to give it a new one", c.Member)
+	default:
+		err = fmt.Errorf("%s: %w", c.Member, channel.RootCause(err))
+	}
+	return reply, err
+}
+
+// prepareAll readies the members of an engine that reaches the store by itself.
+func prepareAll(ctx context.Context, members []Courier, at backup.Location) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for _, member := range members {
+		group.Go(func() error {
+			_, err := Ask(ctx, member, backup.Prepare, at)
+			return err
+		})
+	}
+	return group.Wait()
+}

@@ -1,0 +1,72 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/backup"
+	"drover.dev/drover/internal/engine/redis/node"
+	"drover.dev/drover/internal/engine/redis/slots"
+	"drover.dev/drover/internal/lifecycle"
+)
+
+// Sources picks a replica of each shard, or its primary where none is in sync.
+func (c *Cluster) Sources() (sources lifecycle.Sources) {
+	switch {
+	case c.slotsMove():
+		return lifecycle.Sources{Wait: "slots are moving"}
+	case !c.unserved().Empty():
+		return lifecycle.Sources{Wait: c.word("not all slots are served", "no primary serves")}
+	}
+	for i, s := range c.owners() {
+		if !s.primary.serves() {
+			return lifecycle.Sources{Wait: "the primary of " + s.name + " does not serve"}
+		}
+		from, primary := s.primary, &s.primary.seen.Server
+		if at := slices.IndexFunc(s.members, func(m *member) bool { return m.inSync() && m.Staying() }); at >= 0 {
+			from = s.members[at]
+		}
+		piece := backup.Piece{Group: c.word(ShardName(i), s.name), Slots: s.slots.String(), MemoryLimit: node.LimitFor(primary.Dataset)}
+		if limit := s.primary.Pod.MemoryLimit; limit > 0 {
+			piece.MemoryLimit = min(piece.MemoryLimit, limit)
+		}
+		sources.Pieces = append(sources.Pieces, lifecycle.Source{Piece: piece, Member: from.Member, After: backup.Mark{History: primary.History, Offset: primary.Offset}})
+	}
+	return sources
+}
+
+// slotsMove also sees the moves that this pass has planned.
+func (c *Cluster) slotsMove() bool {
+	return slices.ContainsFunc(c.shards, func(s *shard) bool { return !c.idle(s) })
+}
+
+// Layout tells which shard has which slots.
+func (c *Cluster) Layout() string {
+	if c.slotsMove() {
+		return "moving"
+	}
+	var layout []string
+	for _, s := range c.owners() {
+		layout = append(layout, s.name+"="+s.slots.String())
+	}
+	return strings.Join(layout, " ")
+}
+
+// crownSeeds gives each member that holds a piece of a backup the slots that go with it.
+func (c *Cluster) crownSeeds(plan *lifecycle.Plan, restore *lifecycle.Restoring) {
+	claims := make([]slots.Set, len(restore.Seeds))
+	for i, seed := range restore.Seeds {
+		if err := claims[i].UnmarshalText([]byte(seed.Slots)); err != nil {
+			plan.Hold(v1.ReasonRestoreFailed, "the manifest of backup %s is damaged: %v", restore.Name, err)
+			return
+		}
+	}
+	for i, seed := range restore.Seeds {
+		m := c.byName[seed.Member]
+		m.shard.Claim = claims[i]
+		c.crown(m.shard, m)
+	}
+	plan.Record.Bootstrapped = true
+	plan.Do(lifecycle.Notef("Bootstrap", "forming the cluster around the data of backup %s", restore.Name))
+}

@@ -1,0 +1,184 @@
+package member
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"drover.dev/drover/internal/agent"
+	"drover.dev/drover/internal/agent/protocol"
+	"drover.dev/drover/internal/backup"
+)
+
+// Each backup is a repository of its own with one snapshot, so that it can be checked, moved and deleted by itself.
+const (
+	// ownName is that of the snapshot and the S3 client, and begins the names of repositories.
+	ownName = "drover-backup"
+	// allIndices leaves out the users of OpenSearch's security plugin, which would replace the new cluster's password.
+	allIndices = "*,-.opendistro_security"
+)
+
+// Configured reports whether the server has been allowed to start.
+func (m *Member) Configured() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.stored.Settings != nil
+}
+
+// RestoreDir gets no files, since the engine reads a backup by itself.
+func (m *Member) RestoreDir() string { return m.host.DataDir }
+
+// Prepare gives the server the keys to a bucket. They last until it restarts.
+func (m *Member) Prepare(ctx context.Context, at backup.Location) error {
+	const plugin = "repository-s3"
+	if at.Claim != "" {
+		return nil
+	}
+	if !exists(filepath.Join(m.home, "plugins", plugin)) && !exists(filepath.Join(m.home, "modules", plugin)) {
+		return protocol.Lasting("the image lacks the plugin %s; add it to spec.plugins, or use a shared claim with claimName", plugin)
+	}
+	folder, err := os.MkdirTemp(m.host.RunDir, "keys")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(folder) }()
+	args := []string{"add-file", "--force", "--"}
+	for name, value := range map[string]string{"access_key": at.AccessKey, "secret_key": at.SecretKey, "session_token": at.Token} {
+		if value != "" {
+			args = append(args, "s3.client."+ownName+"."+name, filepath.Join(folder, name))
+			err = cmp.Or(err, os.WriteFile(filepath.Join(folder, name), []byte(value), 0o600))
+		}
+	}
+	if err == nil {
+		err = m.runTool(ctx, m.configDir(), "keystore", args...)
+	}
+	if err != nil {
+		return err
+	}
+	return onServer(m, func(a *api, ctx context.Context, line string) error { return a.do(ctx, http.MethodPost, line) })(ctx, "/_nodes/_local/reload_secure_settings")
+}
+
+// Save has the cluster write a snapshot.
+func (m *Member) Save(ctx context.Context, order backup.Order, _ agent.WriteFile) error {
+	return onServer(m, (*api).snapshot)(ctx, order)
+}
+
+// Load restores a snapshot. No client can reach the cluster yet, so what is in its way is left from an earlier attempt.
+func (m *Member) Load(ctx context.Context, piece backup.Placement) error {
+	return onServer(m, (*api).restore)(ctx, piece)
+}
+
+func (a *api) do(ctx context.Context, method, path string) error {
+	_, err := call[nothing](ctx, a, method, path, (*nothing)(nil))
+	return err
+}
+
+type repository struct {
+	Type     string            `json:"type"`
+	Settings map[string]string `json:"settings"`
+}
+
+func repositoryAt(at backup.Location, folder string) repository {
+	if at.Claim != "" {
+		return repository{"fs", map[string]string{"location": path.Join(protocol.ClaimsDir, at.Claim, folder)}}
+	}
+	settings := map[string]string{"client": ownName, "bucket": at.Bucket, "base_path": strings.TrimPrefix(path.Join(at.Prefix, folder), "/")}
+	if at.Region != "" {
+		settings["region"] = at.Region
+	}
+	if scheme, _, given := strings.Cut(at.Endpoint, "://"); given {
+		settings["endpoint"], settings["protocol"], settings["path_style_access"] = strings.TrimSuffix(at.Endpoint, "/"), scheme, "true"
+	}
+	return repository{"s3", settings}
+}
+
+// register adds a repository for one attempt, and returns its path in the API.
+func (a *api) register(ctx context.Context, folder string, place repository) (string, error) {
+	a.unregisterAll(ctx)
+	route := "/_snapshot/" + ownName + "-" + url.PathEscape(path.Base(folder))
+	_, err := call[nothing](ctx, a, http.MethodPut, route, &place)
+	return route, err
+}
+
+// unregisterAll leaves the files. It first ends a snapshot whose attempt was given up, which would keep its repository in use.
+func (a *api) unregisterAll(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	defer cancel()
+	running, _ := get[struct{ Snapshots []struct{ Repository string } }](ctx, a, "/_snapshot/_status?filter_path=snapshots.repository")
+	for _, snapshot := range running.Snapshots {
+		if strings.HasPrefix(snapshot.Repository, ownName+"-") {
+			_ = a.do(ctx, http.MethodDelete, "/_snapshot/"+url.PathEscape(snapshot.Repository)+"/"+ownName)
+		}
+	}
+	if err := a.do(ctx, http.MethodDelete, "/_snapshot/"+ownName+"-*"); err != nil {
+		slog.Warn("cannot unregister a backup's repository yet", "error", err)
+	}
+}
+
+type snapshotRequest struct {
+	Indices     string `json:"indices"`
+	GlobalState bool   `json:"include_global_state"`
+}
+
+type snapshotInfo struct {
+	State       string
+	Indices     []string
+	DataStreams []string `json:"data_streams"`
+	Shards      struct{ Total, Successful int }
+	Failures    []struct{ Reason string }
+}
+
+func (a *api) snapshot(ctx context.Context, order backup.Order) error {
+	defer a.unregisterAll(ctx)
+	route, err := a.register(ctx, order.Folder, repositoryAt(order.Location, order.Folder))
+	if err != nil {
+		return fmt.Errorf("the engine cannot use the store: %w", err)
+	}
+	// A snapshot holds what a flush has committed, and the engine flushes each shard first.
+	reply, err := call[struct{ Snapshot snapshotInfo }](ctx, a, http.MethodPut, route+"/"+ownName+"?wait_for_completion=true", &snapshotRequest{allIndices, true})
+	if err == nil && reply.Snapshot.State != "SUCCESS" {
+		return fmt.Errorf("the snapshot ended as %s: %.300s", reply.Snapshot.State, fmt.Sprint(reply.Snapshot.Failures))
+	}
+	return err
+}
+
+func (a *api) restore(ctx context.Context, piece backup.Placement) error {
+	defer a.unregisterAll(ctx)
+	place := repositoryAt(piece.Location, piece.Folder)
+	place.Settings["readonly"] = "true"
+	route, err := a.register(ctx, piece.Folder, place)
+	if err != nil {
+		return fmt.Errorf("the engine cannot use the store: %w", err)
+	}
+	found, err := get[struct{ Snapshots []snapshotInfo }](ctx, a, route+"/"+ownName)
+	if err != nil {
+		return err
+	}
+	// What cannot be deleted, such as a system index, the restore either replaces or names in its refusal.
+	for _, snapshot := range found.Snapshots {
+		for _, stream := range snapshot.DataStreams {
+			_ = a.do(ctx, http.MethodDelete, "/_data_stream/"+url.PathEscape(stream))
+		}
+		for _, index := range snapshot.Indices {
+			_ = a.do(ctx, http.MethodDelete, "/"+url.PathEscape(index))
+		}
+	}
+	reply, err := call[struct{ Snapshot *snapshotInfo }](ctx, a, http.MethodPost, route+"/"+ownName+"/_restore?wait_for_completion=true", &snapshotRequest{allIndices, true})
+	switch {
+	case err != nil:
+		return err
+	case reply.Snapshot == nil:
+		return fmt.Errorf("the engine does not say how the restore of %s ended", piece.Name)
+	case reply.Snapshot.Shards.Successful < reply.Snapshot.Shards.Total:
+		return fmt.Errorf("only %d of %d shards were restored", reply.Snapshot.Shards.Successful, reply.Snapshot.Shards.Total)
+	}
+	return nil
+}

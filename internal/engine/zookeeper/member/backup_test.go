@@ -1,0 +1,48 @@
+package member
+
+import (
+	"io"
+	"os"
+	"strings"
+	"testing"
+
+	"drover.dev/drover/internal/agent"
+	"drover.dev/drover/internal/backup/store"
+)
+
+func TestABackupHasASoundSnapshotAndTheLogsThatCompleteIt(t *testing.T) {
+	log, err := os.ReadFile(frozenLog)
+	if err != nil {
+		t.Fatal(err)
+	}
+	const sealed = "tree\x00\x00\x00\x01/"
+	for want, snapshots := range map[string]map[string]string{
+		"snapshot.25 log.30 log.20":                   {"snapshot.15": sealed, "snapshot.25": sealed},
+		"snapshot.15 log.30 log.20 log.10":            {"snapshot.15": sealed, "snapshot.25": "tre"},
+		"snapshot.35.gz snapshot.25.gz log.30 log.20": {"snapshot.15.gz": "a", "snapshot.25.gz": "b", "snapshot.35.gz": "c"},
+		"snapshot.0 log.30 log.20 log.10 log.1":       {"snapshot.0": sealed},
+		"the server has no whole snapshot yet":        {"snapshot.25": ""},
+	} {
+		d := &disk{root: t.TempDir()}
+		snapshots["log.40"] = string(log[:16]) // It has just been begun.
+		for _, name := range []string{"log.1", "log.10", "log.20", "log.30"} {
+			snapshots[name] = string(log)
+		}
+		for name, text := range snapshots {
+			if err := agent.ReplaceFile(d.dataPath(name), []byte(text), false); err != nil {
+				t.Fatal(err)
+			}
+		}
+		var got []string
+		sound, err := d.soundSnapshots()
+		if err == nil {
+			err = d.copyFrom(sound, func(name string, _ io.Reader, _ store.Size) error { got = append(got, name); return nil })
+		}
+		if err != nil {
+			got = []string{err.Error()}
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("got %v, want %s", got, want)
+		}
+	}
+}

@@ -1,0 +1,232 @@
+package lifecycle
+
+import (
+	"cmp"
+	"slices"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/backup"
+)
+
+// RestoreWish is what spec.restore asks of a cluster that has not formed, or is being restored.
+type RestoreWish struct {
+	Name string
+	// Backup is nil until its manifest has been read and found fit, and Obstacle then says why.
+	Backup   *backup.Summary
+	Obstacle *Hold
+}
+
+// Restoring is a restore under way. While the record has one, the cluster is not Available.
+type Restoring struct {
+	Name   string `json:"name"`
+	Folder string `json:"folder"`
+	Seeds  []Seed `json:"seeds"`
+	// Placed means that every seed has had its piece, so engines may start, and the backup can no longer be changed for another.
+	Placed bool `json:"placed,omitempty"`
+	// Loaded means that the engine has read a piece that has no group.
+	Loaded bool `json:"loaded,omitempty"`
+}
+
+// Seed is a piece, with the member that gets it and from which its group is formed.
+type Seed struct {
+	backup.Piece
+	Member string `json:"member,omitempty"`
+}
+
+// Widen adds the groups that only the backup has. It is restored in its own shape, and then moves to the spec's.
+func (r *Restoring) Widen(desired *Desired) {
+	for _, seed := range r.Seeds {
+		if group := desired.Group(seed.Group); seed.Group != "" && group.Members == 0 {
+			group.Members = desired.Groups[0].Members
+			desired.Groups = append(desired.Groups, group)
+		}
+	}
+}
+
+// PlacePiece is the job that fetches a piece. With no folder, it takes one away.
+type PlacePiece struct{ Member, IP, Backup, Folder, Group string }
+
+// About describes the step.
+func (p PlacePiece) About() About {
+	message := p.Member + " fetches its part of backup " + p.Backup
+	if p.Folder == "" {
+		message = p.Member + " discards what it has fetched of a backup"
+	} else if p.Group == "" {
+		message = p.Member + " checks backup " + p.Backup
+	}
+	return About{Reason: "PlaceBackup", Message: message, Member: p.Member}
+}
+
+// LoadPiece is the job in which a running engine restores a piece. Members has the IP of each, by name.
+type LoadPiece struct {
+	PlacePiece
+	Members map[string]string
+}
+
+// About describes the step.
+func (l LoadPiece) About() About {
+	return About{Reason: "LoadBackup", Message: "the cluster loads backup " + l.Backup, Member: l.Member}
+}
+
+// restore plans a restore, and reports whether the engine may go on. Until then it gets no settings, so no server starts.
+func (p *planner) restore() (proceed bool) {
+	state := p.was.Restore
+	switch {
+	case state != nil && p.was.Bootstrapped:
+		p.finishRestore(*state)
+		return true
+	case p.was.Bootstrapped:
+		return true
+	case state != nil && state.Placed:
+		return p.place(*state)
+	case p.Restore == nil:
+		p.next.Restore = nil
+		return p.clearStrays(&Restoring{}) && state == nil
+	case p.Restore.Backup == nil:
+		p.Hold(p.Restore.Obstacle.Reason, "%s", p.Restore.Obstacle.Message)
+	case state == nil || state.Folder != p.Restore.Backup.Folder:
+		p.next.Restore = &Restoring{Name: p.Restore.Name, Folder: p.Restore.Backup.Folder}
+		for _, piece := range p.Restore.Backup.Pieces {
+			p.next.Restore.Seeds = append(p.next.Restore.Seeds, Seed{Piece: piece})
+		}
+	default:
+		p.place(*state)
+	}
+	return false
+}
+
+// restoreOutage keeps a cluster from being Available until the pass after its restore has ended.
+func (p *planner) restoreOutage() *Hold {
+	if p.Restore != nil {
+		return Holdf(v1.ReasonRestoring, "restoring from backup %s", p.Restore.Name)
+	}
+	if p.was.Restore != nil {
+		return Holdf(v1.ReasonRestoring, "restoring from backup %s", p.was.Restore.Name)
+	}
+	return nil
+}
+
+func (p *planner) place(state Restoring) (placed bool) {
+	if !p.piecesFit(&state) {
+		return false
+	}
+	state.Seeds = p.chooseSeeds(state.Seeds)
+	placed = p.clearStrays(&state)
+	for _, seed := range state.Seeds {
+		switch m := p.Member(seed.Member); {
+		case m == nil:
+			placed = false
+		case m.Agent == nil || !m.Agent.Restored.Holds(state.Folder):
+			placed = false
+			p.runOn(m, PlacePiece{Backup: state.Name, Folder: state.Folder, Group: seed.Group})
+		}
+	}
+	// A member that is silent may hold a piece of another backup, and an outdated one may lack the memory or the claim.
+	settled := !slices.ContainsFunc(p.Members, func(m *Member) bool { return !p.Retired(m) && (m.Agent == nil || p.outdated(m)) })
+	state.Placed = state.Placed || placed && settled
+	p.next.Restore = &state
+	return placed && p.was.Restore.Placed && slices.Equal(state.Seeds, p.was.Restore.Seeds)
+}
+
+func (p *planner) piecesFit(state *Restoring) bool {
+	for _, seed := range state.Seeds {
+		limits := p.Desired.Group(seed.Group).Pod.Resources.Limits
+		if limit := limits.Memory().Value(); limit > 0 && limit < seed.MemoryLimit {
+			p.Hold(v1.ReasonRestoreFailed, "backup %s would not fit: %s is restored whole, and needs a memory limit of %s. Raise the limit; it can be lowered once the data has spread",
+				state.Name, seed.Group, Bytes(seed.MemoryLimit))
+			return false
+		}
+	}
+	return true
+}
+
+// chooseSeeds spreads them over the nodes, since they will lead.
+func (p *planner) chooseSeeds(seeds []Seed) []Seed {
+	seeds, onNode := slices.Clone(seeds), map[string]int{}
+	for i, seed := range seeds {
+		able := slices.DeleteFunc(slices.Clone(p.Members), func(m *Member) bool {
+			return seed.Group != "" && m.Group != seed.Group || p.Leaving(m) || p.Retired(m) || p.health.Members[m.Name].Auxiliary
+		})
+		chosen := p.Member(seed.Member)
+		if !slices.Contains(able, chosen) {
+			if len(able) == 0 || slices.ContainsFunc(able, func(m *Member) bool { return m.Agent == nil }) {
+				seeds[i].Member = ""
+				continue
+			}
+			chosen = slices.MinFunc(able, func(a, b *Member) int { return cmp.Compare(onNode[a.Pod.Node.Name], onNode[b.Pod.Node.Name]) })
+		}
+		if seeds[i].Member = chosen.Name; chosen.Pod != nil {
+			onNode[chosen.Pod.Node.Name]++
+		}
+	}
+	return seeds
+}
+
+// clearStrays takes pieces from members that are not to have any, and reports whether there are none.
+func (p *planner) clearStrays(state *Restoring) (none bool) {
+	none = true
+	for _, m := range p.Members {
+		if m.Agent != nil && m.Agent.Restored.Folder != "" && !slices.ContainsFunc(state.Seeds, func(seed Seed) bool { return seed.Member == m.Name }) {
+			none = false
+			p.runOn(m, PlacePiece{})
+		}
+	}
+	return none
+}
+
+// runOn does not end a job over one report that is late.
+func (p *planner) runOn(m *Member, job PlacePiece) {
+	if !m.Staying() || p.outdated(m) {
+		return
+	}
+	if id := "place/" + m.Pod.UID; m.Agent != nil || p.Snapshot.Jobs[id].Running && !m.Pod.Node.Silent {
+		job.Member, job.IP = m.Name, m.Pod.IP
+		p.Run(id, job)
+		p.Hold(v1.ReasonRestoring, "%s", job.About().Message)
+	}
+}
+
+// finishRestore ends a restore once the engine serves, and what it serves is known to come from the backup.
+func (p *planner) finishRestore(state Restoring) {
+	whole := true
+	for _, seed := range state.Seeds {
+		switch m := p.Member(seed.Member); {
+		case seed.Group == "":
+			whole = state.Loaded
+			p.load(state)
+		case m != nil && m.Agent == nil:
+			whole = false
+		case m == nil || !m.Agent.Restored.Holds(state.Folder):
+			whole = false
+			p.Hold(v1.ReasonRestoreFailed, "%s lost its volume before backup %s was in place; delete the cluster with its volumes, and create it again", seed.Member, state.Name)
+		}
+	}
+	// A cluster that was full when it was saved is full again, and only serving it lets anyone mend that.
+	if outage := p.engine.Health().Outage; whole && (outage == nil || outage.Reason == v1.ReasonMemoryFull) {
+		p.next.Restore, p.next.RestoredFrom = nil, state.Name
+		p.Do(Notef("Restored", "the cluster holds all of backup %s", state.Name))
+	}
+}
+
+// load runs the job when all members are there to take their shards, and lets it go on for as long as its own member is.
+func (p *planner) load(state Restoring) {
+	at := slices.IndexFunc(p.Members, func(m *Member) bool { return !p.Leaving(m) })
+	if state.Loaded || at < 0 || !p.Members[at].Staying() {
+		return
+	}
+	m := p.Members[at]
+	id, job := "load/"+m.Pod.UID, LoadPiece{PlacePiece{Member: m.Name, IP: m.Pod.IP, Backup: state.Name, Folder: state.Folder}, map[string]string{}}
+	if state.Loaded = p.Snapshot.Jobs[id].Done; state.Loaded {
+		p.next.Restore = &state
+		return
+	}
+	for _, other := range p.Members {
+		if p.ready(other) {
+			job.Members[other.Name] = other.Pod.IP
+		} else if !p.Retired(other) && (!p.Snapshot.Jobs[id].Running || m.Pod.Node.Silent) {
+			return
+		}
+	}
+	p.Run(id, job)
+	p.Hold(v1.ReasonRestoring, "%s", job.About().Message)
+}

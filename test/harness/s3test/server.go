@@ -1,0 +1,163 @@
+// Package s3test runs a real S3 server, SeaweedFS, where the lab's pods can reach it.
+package s3test
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/credentials"
+
+	"drover.dev/drover/test/harness"
+)
+
+// What the server has, and takes.
+const (
+	Bucket     = "backups"
+	SecretName = "s3-keys"
+	AccessKey  = "scenario"
+	SecretKey  = "a-key-for-tests"
+)
+
+// Server listens on loopback. Pods reach it through its Gate.
+type Server struct {
+	Gate   *Gate
+	Client *minio.Client
+	folder string
+	ports  []string
+	weed   *exec.Cmd
+}
+
+// Start runs a server until the test ends. Its data is in folder, which may hold that of an earlier one.
+func Start(t *testing.T, folder string) *Server {
+	t.Helper()
+	harness.NeedLab(t, "starts an S3 server on the lab's network")
+	s := &Server{folder: folder, ports: freePorts(t, 8)}
+	identities := fmt.Sprintf(`{"identities": [{"name": "scenario", "credentials": [{"accessKey": %q, "secretKey": %q}], "actions": ["Admin", "Read", "List", "Write"]}]}`, AccessKey, SecretKey)
+	harness.Must(t, os.WriteFile(filepath.Join(folder, "identities.json"), []byte(identities), 0o600))
+	// The master notes its own address, which is another in each run.
+	stale, _ := filepath.Glob(filepath.Join(folder, "m[0-9]*"))
+	for _, path := range stale {
+		harness.Must(t, os.RemoveAll(path))
+	}
+	address := net.JoinHostPort("127.0.0.1", s.ports[0])
+	s.Client, s.Gate = connect(t, address), openGate(t, address)
+	t.Cleanup(s.Kill)
+	s.Run(t)
+	return s
+}
+
+func connect(t *testing.T, address string) *minio.Client {
+	t.Helper()
+	client, err := minio.New(address, &minio.Options{Creds: credentials.NewStaticV4(AccessKey, SecretKey, ""), Region: "us-east-1", MaxRetries: 1})
+	harness.Must(t, err)
+	return client
+}
+
+// ThroughGate returns a client that goes the way that pods do.
+func (s *Server) ThroughGate(t *testing.T) *minio.Client {
+	t.Helper()
+	return connect(t, strings.TrimPrefix(s.Gate.URL, "http://"))
+}
+
+func freePorts(t *testing.T, count int) (ports []string) {
+	t.Helper()
+	for range count {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		harness.Must(t, err)
+		defer func() { _ = listener.Close() }()
+		_, port, _ := net.SplitHostPort(listener.Addr().String())
+		ports = append(ports, port)
+	}
+	return ports
+}
+
+// Run starts the server after Kill, and waits until it stores.
+func (s *Server) Run(t *testing.T) {
+	t.Helper()
+	program := os.Getenv("DROVER_WEED")
+	if program == "" {
+		t.Fatal("DROVER_WEED must name SeaweedFS's program; `make e2e` sees to that")
+	}
+	args := []string{
+		"server", "-dir=" + s.folder, "-ip=127.0.0.1", "-s3", "-s3.config=identities.json", "-s3.port.iceberg=0",
+		"-master.electionTimeout=1s", "-master.volumeSizeLimitMB=1024", "-volume.max=64", "-volume.minFreeSpace=1GiB",
+		"-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock",
+	}
+	for i, part := range []string{"s3", "master", "volume", "filer"} {
+		args = append(args, "-"+part+".port="+s.ports[2*i], "-"+part+".port.grpc="+s.ports[2*i+1])
+	}
+	log, err := os.Create(filepath.Join(s.folder, "log"))
+	harness.Must(t, err)
+	defer func() { _ = log.Close() }()
+	s.weed = exec.Command(program, args...)
+	s.weed.Dir, s.weed.Stdout, s.weed.Stderr, s.weed.SysProcAttr = s.folder, log, log, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	harness.Must(t, s.weed.Start())
+	harness.Await(t, "the S3 server", func() error {
+		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
+		defer cancel()
+		_ = s.Client.MakeBucket(ctx, Bucket, minio.MakeBucketOptions{}) // It may exist.
+		probe := strings.Repeat("x", 1<<16)
+		if _, err := s.Client.PutObject(ctx, Bucket, "probe", strings.NewReader(probe), int64(len(probe)), minio.PutObjectOptions{}); err != nil {
+			text, _ := os.ReadFile(log.Name())
+			return fmt.Errorf("%w; its log ends:\n%s", err, text[max(len(text)-1500, 0):])
+		}
+		return nil
+	})
+}
+
+// Kill ends the server with no warning.
+func (s *Server) Kill() {
+	if s.weed != nil {
+		_, _ = s.weed.Process.Kill(), s.weed.Wait()
+		s.weed = nil
+	}
+}
+
+// Admit gives a namespace the keys.
+func (s *Server) Admit(t *testing.T, namespace *harness.Namespace) {
+	t.Helper()
+	namespace.SetSecret(t, SecretName, map[string]string{"AWS_ACCESS_KEY_ID": AccessKey, "AWS_SECRET_ACCESS_KEY": SecretKey + "\n"})
+}
+
+// Field is the s3 field of a spec.
+func (s *Server) Field(prefix string) string {
+	return fmt.Sprintf("s3: {endpoint: %q, bucket: %s, prefix: %s, secretName: %s}", s.Gate.URL, Bucket, prefix, SecretName)
+}
+
+// Keys lists the objects under a prefix.
+func (s *Server) Keys(t *testing.T, prefix string) (keys []string) {
+	t.Helper()
+	for object := range s.Client.ListObjectsIter(t.Context(), Bucket, minio.ListObjectsOptions{Prefix: prefix, Recursive: true}) {
+		if harness.Must(t, object.Err); !strings.HasSuffix(object.Key, "/") {
+			keys = append(keys, object.Key)
+		}
+	}
+	return keys
+}
+
+// Change replaces an object until undo is called.
+func (s *Server) Change(t *testing.T, key string, change func([]byte) []byte) (undo func()) {
+	t.Helper()
+	object, err := s.Client.GetObject(t.Context(), Bucket, key, minio.GetObjectOptions{})
+	harness.Must(t, err)
+	was, err := io.ReadAll(object)
+	harness.Must(t, cmp.Or(err, object.Close()))
+	put := func(text []byte) {
+		_, err := s.Client.PutObject(t.Context(), Bucket, key, bytes.NewReader(text), int64(len(text)), minio.PutObjectOptions{})
+		harness.Must(t, err)
+	}
+	put(change(bytes.Clone(was)))
+	return func() { put(was) }
+}
