@@ -72,6 +72,7 @@ func Run(ctx context.Context, host Host, member Member) error {
 	go stopOnNewKey(ctx, host.Key, stop)
 
 	server := &channel.Server{}
+	host.Process.failed = server.HangUp
 	var restores *landing
 	if database, is := member.(Database); is && foreign == "" {
 		if restores, err = newLanding(host, database); err != nil {
@@ -80,6 +81,7 @@ func Run(ctx context.Context, host Host, member Member) error {
 		registerBackups(server, database, restores)
 	}
 	channel.Handle(server, protocol.GetReport, func(ctx context.Context, _ protocol.Nothing) (protocol.Report, error) {
+		server.Watch(ctx)
 		report := protocol.Report{Member: host.Name, Foreign: foreign, Disk: diskOf(host.DataDir)}
 		if report.Backups = restores != nil; report.Backups {
 			report.Restored = restores.noted.Load().Restored

@@ -46,6 +46,8 @@ type Program interface {
 // stays there to say what is wrong, and a corrected setting needs no wait for the kubelet's back-off.
 type Process struct {
 	retry chan struct{}
+	// failed is called when a run has ended by itself. It is set before Keep.
+	failed func()
 
 	mu       sync.Mutex
 	running  *os.Process
@@ -55,7 +57,7 @@ type Process struct {
 }
 
 // NewProcess returns a Process that runs nothing yet.
-func NewProcess() *Process { return &Process{retry: make(chan struct{}, 1)} }
+func NewProcess() *Process { return &Process{retry: make(chan struct{}, 1), failed: func() {}} }
 
 // Keep runs program again and again. When ctx ends it stops the engine and waits for it.
 func (p *Process) Keep(ctx context.Context, program Program) {
@@ -72,6 +74,7 @@ func (p *Process) Keep(ctx context.Context, program Program) {
 		p.mu.Lock()
 		p.lastExit = cause
 		p.mu.Unlock()
+		p.failed()
 		if time.Since(started) > time.Minute {
 			delay = firstRestartDelay
 		}

@@ -43,6 +43,9 @@ func (p *pass) loadKeys(ctx context.Context) error {
 		}
 		if p.key, p.agents = key, agents; p.dial != nil {
 			agents.DialBy(p.dial)
+		} else {
+			poke, name := p.poke, p.name(p.site.Name)
+			agents.OnHangUp(func() { poke(name) })
 		}
 	}
 	p.site.Key, p.site.Agents = p.key, p.agents

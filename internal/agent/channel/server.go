@@ -15,7 +15,10 @@ import (
 )
 
 // Server answers verbs for callers that hold the cluster's key.
-type Server struct{ mux http.ServeMux }
+type Server struct {
+	mux      http.ServeMux
+	watchers watchers
+}
 
 // Handle makes answer serve verb.
 func Handle[Request, Reply any](s *Server, verb protocol.Verb[Request, Reply], answer func(context.Context, Request) (Reply, error)) {
@@ -56,6 +59,10 @@ func (s *Server) Serve(listener net.Listener, key Key) error {
 		Handler:           &s.mux,
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       time.Minute,
+		ConnState:         s.watchers.note,
+		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
+			return context.WithValue(ctx, connKey{}, conn)
+		},
 		// Port scanners and pods that inherit a peer's IP would fill the engine's log.
 		ErrorLog: log.New(io.Discard, "", 0),
 	}
