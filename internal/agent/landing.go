@@ -118,6 +118,13 @@ func (l *landing) fetch(ctx context.Context, s *store.Store, piece backup.Placem
 	if err := os.MkdirAll(l.staging, 0o750); err != nil {
 		return nil, err
 	}
+	var needed int64
+	for _, file := range files {
+		needed += file.Bytes
+	}
+	if disk := diskOf(l.staging); disk.Total > 0 && disk.Free < needed {
+		return nil, protocol.Lasting("%s of backup %s has %d MiB, and the volume has %d MiB free; raise storage.size", piece.Group, piece.Name, needed>>20+1, disk.Free>>20)
+	}
 	for _, file := range files {
 		names = append(names, path.Base(file.Path))
 		staged, err := os.Create(filepath.Join(l.staging, path.Base(file.Path)))

@@ -78,10 +78,11 @@ type Draft struct {
 	Manifest Manifest `json:"manifest"`
 }
 
-// Retention keeps the named backup, which has just been made, and the newest others of its cluster up to Keep in all. Zero keeps all.
+// Retention keeps the backup in Folder, which has just been made, and the newest others of its cluster up to Keep in all. Zero keeps all.
 type Retention struct {
-	Ref
-	Keep int `json:"keep,omitempty"`
+	Location Location `json:"location"`
+	Folder   string   `json:"folder"`
+	Keep     int      `json:"keep,omitempty"`
 }
 
 // Entry is a backup in a list. It has a Fault in place of the rest when its manifest cannot be used.

@@ -16,6 +16,9 @@ import (
 	"drover.dev/drover/internal/lifecycle"
 )
 
+// longestAttempt ends one that hangs, as on a frozen claim, since no later backup would begin.
+const longestAttempt = 24 * time.Hour
+
 // backupRun is one attempt at a backup. It runs beside the loop, and nothing of it is kept: a new operator starts another.
 type backupRun struct {
 	request types.UID
@@ -73,19 +76,19 @@ func (p *pass) startBackup(request *v1.DataBackup, at backup.Location, snapshot 
 			work.helpers = append(work.helpers, p.courier(m))
 		}
 	}
-	var ctx context.Context
-	ctx, run.cancel = context.WithCancelCause(p.lifetime)
+	ctx, expire := context.WithTimeoutCause(p.lifetime, longestAttempt, protocol.Lasting("it has not ended within a day"))
+	ctx, run.cancel = context.WithCancelCause(ctx)
 	p.backups.run = run
 	go func(r *reconciler, name types.NamespacedName) {
 		defer r.poke(name)
 		defer close(run.done)
-		defer run.cancel(nil)
+		defer expire()
 		run.err = r.measure(lifecycle.About{Reason: "BackUp"}, func() (err error) {
 			run.summary, err = work.save(ctx)
 			return err
 		})
 		if run.err == nil {
-			retention := backup.Retention{Ref: backup.Ref{Location: at, Name: work.manifest.Name}, Keep: work.keep}
+			retention := backup.Retention{Location: at, Folder: run.summary.Folder, Keep: work.keep}
 			run.left, run.pruneErr = Ask(ctx, work.savers[0], backup.Prune, retention)
 		} else if ctx.Err() != nil {
 			run.err = context.Cause(ctx)

@@ -63,7 +63,7 @@ func (j *jobs) due(id string) bool {
 }
 
 // start runs work that is due.
-func (j *jobs) start(ctx context.Context, id, message string, work func(context.Context) error, ended func()) {
+func (j *jobs) start(ctx context.Context, id, message string, resumes bool, work func(context.Context) error, ended func()) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	next := &job{JobState: lifecycle.JobState{Message: message, Running: true}}
@@ -78,14 +78,11 @@ func (j *jobs) start(ctx context.Context, id, message string, work func(context.
 	go func() {
 		defer ended()
 		defer next.cancel()
-		// An attempt that goes on for a while has got past what failed the last one.
-		recovered := time.AfterFunc(5*jobRest, func() {
-			j.update(func() {
-				if !next.Lasting {
-					next.Err = ""
-				}
-			})
-		})
+		// An attempt that goes on for a while has got past what failed the last one, unless it starts from the beginning.
+		recovered := time.AfterFunc(5*jobRest, func() { j.update(func() { next.Err = "" }) })
+		if !resumes {
+			recovered.Stop()
+		}
 		began := time.Now()
 		err := work(ctx)
 		recovered.Stop()
@@ -95,7 +92,7 @@ func (j *jobs) start(ctx context.Context, id, message string, work func(context.
 				next.Err, next.Lasting = err.Error(), errors.Is(err, protocol.ErrLasting)
 			}
 			if next.Lasting { // A person may mend it at any time, but fetching a damaged backup costs money.
-				next.restsTo = time.Now().Add(10 * max(jobRest, time.Since(began)))
+				next.restsTo = time.Now().Add(min(10*max(jobRest, time.Since(began)), 5*time.Minute))
 			}
 		})
 	}()
@@ -115,11 +112,12 @@ func (p *pass) runJobs(ctx context.Context, reading engine.Reading, wanted map[s
 			continue
 		}
 		about, act := step.About(), p.restoreJob(ctx, step)
-		if act == nil {
+		resumes := act == nil
+		if resumes {
 			act = func(ctx context.Context) error { return reading.Act(ctx, step) }
 		}
 		work := func(ctx context.Context) error { return p.measure(about, func() error { return act(ctx) }) }
-		p.jobs.start(p.lifetime, id, about.Message, work, func() { poke(name) })
+		p.jobs.start(p.lifetime, id, about.Message, resumes, work, func() { poke(name) })
 		p.announce(ctx, corev1.EventTypeNormal, about.Reason, about.Message)
 	}
 }

@@ -64,13 +64,14 @@ func (p *pass) restoreStore(ctx context.Context) (v1.Store, error) {
 // shapeForBackups gives pods the claims that hold backups, and a cluster that is being restored the backup's groups.
 func (p *pass) shapeForBackups(ctx context.Context) {
 	var restoreClaim string
-	if p.restoring() {
-		store, _ := p.restoreStore(ctx)
-		restoreClaim = store.ClaimName
-	}
-	if p.spec.database.Restore != nil && restoreClaim == "" && len(p.record.Groups) > 0 {
+	if p.spec.database.Restore != nil && len(p.record.Groups) > 0 {
 		// It stays for as long as the field does, so that neither the end of a restore nor one that is ignored restarts a pod.
 		restoreClaim = p.record.Pods[p.record.Groups[0].Revision].RestoreClaim
+	}
+	if p.restoring() {
+		if store, err := p.restoreStore(ctx); err == nil {
+			restoreClaim = store.ClaimName
+		}
 	}
 	for i := range p.desired.Groups {
 		pod := &p.desired.Groups[i].Pod

@@ -18,7 +18,8 @@ const failuresKept = 3
 
 func scheduled(request *v1.DataBackup) bool { return request.Labels[v1.LabelScheduled] == "true" }
 
-// schedule creates the DataBackup that is due. Its name follows from the time, so doing this twice makes one.
+// schedule creates the DataBackup that is due. Its name follows from the time, so doing this twice makes one,
+// and from the cluster's ID, so that namesakes may share a prefix.
 func (p *pass) schedule(ctx context.Context) error {
 	record, now := p.record.Clone(), time.Now()
 	switch busy := slices.ContainsFunc(p.requests, func(b v1.DataBackup) bool { return scheduled(&b) && !b.Finished() }); {
@@ -36,7 +37,7 @@ func (p *pass) schedule(ctx context.Context) error {
 			return nil
 		}
 		request := &v1.DataBackup{Spec: v1.DataBackupSpec{Target: v1.Target{Kind: p.site.Kind, Name: p.site.Name}}, ObjectMeta: metav1.ObjectMeta{
-			Namespace: p.site.Namespace, Name: p.site.BaseName() + at.UTC().Format("-20060102-150405"),
+			Namespace: p.site.Namespace, Name: p.site.BaseName() + at.UTC().Format("-20060102-150405-") + p.site.ClusterID[:min(len(p.site.ClusterID), 4)],
 			Labels: map[string]string{v1.LabelKind: p.site.Kind, v1.LabelCluster: p.site.Name, v1.LabelScheduled: "true"},
 		}}
 		if err := errors.Join(client.IgnoreAlreadyExists(p.cache.Create(ctx, request)), p.dropOldFailures(ctx)); err != nil {

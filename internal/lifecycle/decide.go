@@ -79,7 +79,7 @@ func (p *planner) explainSteps() {
 	}
 	for _, id := range slices.Sorted(maps.Keys(p.Plan.Jobs)) {
 		if state := p.Snapshot.Jobs[id]; state.Lasting {
-			p.Hold(v1.ReasonRestoreFailed, "restore: %s", state.Err)
+			p.Hold(v1.ReasonRestoreFailed, "the last attempt to restore failed, and is repeated: %s", state.Err)
 		} else if state.Err != "" {
 			p.Hold(v1.ReasonStepFailed, "%s: %s", state.Message, state.Err)
 		}

@@ -73,8 +73,7 @@ func (p *planner) restore() (proceed bool) {
 	state := p.was.Restore
 	switch {
 	case state != nil && p.was.Bootstrapped:
-		p.finishRestore(*state)
-		return true
+		return p.finishRestore(*state)
 	case p.was.Bootstrapped:
 		return true
 	case state != nil && state.Placed:
@@ -187,25 +186,27 @@ func (p *planner) runOn(m *Member, job PlacePiece) {
 }
 
 // finishRestore ends a restore once the engine serves, and what it serves is known to come from the backup.
-func (p *planner) finishRestore(state Restoring) {
-	whole := true
+// While a seed is missing, the engine must not go on: it would put an empty member in that place.
+func (p *planner) finishRestore(state Restoring) (seeded bool) {
+	seeded, loaded := true, true
 	for _, seed := range state.Seeds {
 		switch m := p.Member(seed.Member); {
 		case seed.Group == "":
-			whole = state.Loaded
+			loaded = state.Loaded
 			p.load(state)
 		case m != nil && m.Agent == nil:
-			whole = false
+			seeded = false
 		case m == nil || !m.Agent.Restored.Holds(state.Folder):
-			whole = false
+			seeded = false
 			p.Hold(v1.ReasonRestoreFailed, "%s lost its volume before backup %s was in place; delete the cluster with its volumes, and create it again", seed.Member, state.Name)
 		}
 	}
 	// A cluster that was full when it was saved is full again, and only serving it lets anyone mend that.
-	if outage := p.engine.Health().Outage; whole && (outage == nil || outage.Reason == v1.ReasonMemoryFull) {
+	if outage := p.engine.Health().Outage; seeded && loaded && (outage == nil || outage.Reason == v1.ReasonMemoryFull) {
 		p.next.Restore, p.next.RestoredFrom = nil, state.Name
 		p.Do(Notef("Restored", "the cluster holds all of backup %s", state.Name))
 	}
+	return seeded
 }
 
 // load runs the job when all members are there to take their shards, and lets it go on for as long as its own member is.

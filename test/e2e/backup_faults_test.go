@@ -87,6 +87,17 @@ func TestBackupOutlivesFaults(t *testing.T) {
 		})
 	}
 
+	c.Step(t, "a claim that is not there is taken back, and a volume is too small", func(t *testing.T) {
+		restored := redistest.Watched(t, namespace, "small")
+		restored.Create(t, redistest.Spec{Shards: 2, Members: 1, More: "storage: {className: bounded, size: 4Mi}, restore: {backupName: member, claimName: mistyped}"})
+		restored.AwaitTrouble(t, "mistyped")
+		restored.Edit(t, "restore: {claimName: null}")
+		restored.AwaitCondition(t, harness.Stalled, true, "raise storage.size")
+		restored.Edit(t, "storage: {size: 100Mi}")
+		restored.AwaitReady(t)
+		faultBulk.Check(t, restored.Client(t))
+		harness.Must(t, restored.TryDelete())
+	})
 	c.Step(t, "a volume is lost in mid-restore", func(t *testing.T) {
 		restored := redistest.Watched(t, namespace, "volume")
 		spec := redistest.Spec{Shards: 2, Members: 1, More: "storage: {ephemeral: true}, restore: {backupName: member}"}
@@ -101,13 +112,19 @@ func TestBackupOutlivesFaults(t *testing.T) {
 		var during harness.Operation
 		s3.Gate.Interrupt(t, midway, func() { during = c.BeginBackup(t, "before-move") }, func() {
 			c.Edit(t, "shards: 3")
+			harness.Hold(t, 12*time.Second, "no slot moves", func() error { return harness.Says(fmt.Sprint(c.Status(t).SlotMove.Moved), "^0$") })
 			c.AwaitCondition(t, harness.Ready, false, "a backup comes first")
 		})
 		during.AwaitEnd(t, harness.Ready)
+		harness.Await(t, "slots to move", func() error { return harness.Says(namespace.Kubectl(t, "get", "events"), "moving \\d+ slots") })
 		c.BeginBackup(t, "after-move").AwaitEnd(t, harness.Ready)
 		expectEqual(t, "the shards of the first", len(s3.Keys(t, "db/data/before-move/")), 2)
 		expectEqual(t, "the shards of the second", len(s3.Keys(t, "db/data/after-move/")), 3)
 		c.Settle(t)
+		restored := redistest.Watched(t, namespace, "moved")
+		restored.Create(t, redistest.Spec{Shards: 3, Members: 1, More: "restore: {backupName: after-move}"})
+		restored.AwaitReady(t)
+		faultBulk.Check(t, restored.Client(t))
 	})
 }
 

@@ -179,6 +179,8 @@ func TestBackupSearch(t *testing.T) {
 	c.StartLedger(t)
 	c.Call(t, "PUT /_index_template/logs", `{"index_patterns": ["logs-*"], "data_stream": {}}`)
 	c.Call(t, "POST /logs-app/_doc", `{"@timestamp": "2026-01-01T00:00:00Z"}`)
+	c.Call(t, "PUT /closed/_doc/only", `{"kept": true}`)
+	c.Call(t, "POST /closed/_close", "")
 	c.BeginBackup(t, "old").AwaitEnd(t, harness.Ready)
 	written := c.Ledger.Acknowledged(t)
 	c.BeginBackup(t, "first").AwaitEnd(t, harness.Ready)
@@ -218,6 +220,8 @@ func TestBackupSearch(t *testing.T) {
 		harness.AwaitWithin(t, searchtest.Deadline, "Available", func() error { return restored.Expect(harness.Available, true) })
 		written.ExpectIn(t, restored.Store(t))
 		harness.Must(t, harness.Says(restored.Call(t, "GET /logs-app/_count", ""), `"count":1,`))
+		restored.Call(t, "POST /closed/_open", "")
+		restored.Call(t, "GET /closed/_doc/only", "")
 		harness.Must(t, harness.Says(restored.Call(t, "GET /_index_template/logs", ""), `logs-\*`))
 	})
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
@@ -32,7 +33,7 @@ func (m mount) put(ctx context.Context, key string, from io.Reader, _ Size) erro
 	} else if err != nil {
 		return err
 	}
-	draft := key + ".part"
+	draft := key + "." + rand.Text()
 	file, err := m.root.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o660)
 	if err != nil {
 		return err
@@ -42,7 +43,11 @@ func (m mount) put(ctx context.Context, key string, from io.Reader, _ Size) erro
 		_ = m.root.Remove(draft)
 		return err
 	}
-	if err := m.root.Rename(draft, key); err != nil {
+	// A link fails where a rival has been first. Not every file system has links.
+	if err = m.root.Link(draft, key); err != nil && !errors.Is(err, fs.ErrExist) {
+		err = m.root.Rename(draft, key)
+	}
+	if _ = m.root.Remove(draft); err != nil {
 		return err
 	}
 	folder, err := m.root.Open(path.Dir(key))

@@ -63,9 +63,15 @@ func (c cancellable) Read(into []byte) (int, error) {
 func (s *Store) Write(ctx context.Context, folder, name string, from io.Reader, size Size) (backup.File, error) {
 	passed := digestOf(from)
 	err := s.objects.put(ctx, path.Join(folder, name), passed, size)
+	var unread int
+	if err == nil { // The library stops at the last part that S3 allows, and says nothing.
+		unread, _ = passed.Read(make([]byte, 1))
+	}
 	switch {
 	case passed.failure != nil:
 		err = passed.failure
+	case unread > 0:
+		err = fmt.Errorf("%s is far larger than was expected", name)
 	case err == nil && size.Exact && passed.bytes != size.Bytes:
 		err = fmt.Errorf("%s ended after %d of its %d bytes", name, passed.bytes, size.Bytes)
 	}

@@ -140,6 +140,14 @@ func (b *bucket) put(ctx context.Context, key string, from io.Reader, size Size)
 	if !size.Exact || length > leastPart {
 		length, options.ConcurrentStreamParts, options.NumThreads = -1, true, uploadBuffers
 	}
+	if again, seeks := from.(io.Seeker); seeks && path.Dir(key) == backup.ManifestsDir {
+		exclusive := minio.PutObjectOptions{DisableMultipart: true}
+		exclusive.SetMatchETagExcept("*")
+		if _, err := b.client.PutObject(ctx, b.name, b.prefix+key, from, size.Bytes, exclusive); minio.ToErrorResponse(err).Code != "NotImplemented" {
+			return b.explain(err)
+		}
+		_, _ = again.Seek(0, io.SeekStart)
+	}
 	_, err := b.client.PutObject(ctx, b.name, b.prefix+key, from, length, options)
 	return b.explain(err)
 }

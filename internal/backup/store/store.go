@@ -27,6 +27,7 @@ const (
 
 // objects is a bucket or a claim. Keys have slashes.
 type objects interface {
+	// put replaces no manifest, where the store can see to that.
 	put(ctx context.Context, key string, from io.Reader, size Size) error
 	// get returns errAbsent for an object that is not there.
 	get(ctx context.Context, key string) (io.ReadCloser, error)

@@ -80,10 +80,10 @@ func TestRetentionTouchesOnlyItsOwnCluster(t *testing.T) {
 	// A clock that is behind must not cost the backup that has just been made.
 	newest := save(t, s, "new", "ours", 1)
 
-	left, err := s.Prune(t.Context(), "new", 0)
+	left, err := s.Prune(t.Context(), newest.Folder, 0)
 	must(t, err)
 	expectNames(t, "with no limit, the backups", left, "new old older oldest theirs unreadable")
-	left, err = s.Prune(t.Context(), "new", 2)
+	left, err = s.Prune(t.Context(), newest.Folder, 2)
 	must(t, err)
 	expectNames(t, "the backups", left, "new old theirs unreadable")
 	folders, err := s.objects.list(t.Context(), backup.DataDir, false)
@@ -93,7 +93,7 @@ func TestRetentionTouchesOnlyItsOwnCluster(t *testing.T) {
 	must(t, err)
 	expectNames(t, "the attempts", sorted(attempts), filepath.Base(newest.Folder))
 
-	if _, err := s.Prune(t.Context(), "failed", 1); err == nil {
+	if _, err := s.Prune(t.Context(), backup.Folder("theirs", "ours", "a"), 1); err == nil {
 		t.Error("a backup that does not exist displaces the others")
 	}
 }
@@ -114,6 +114,9 @@ func TestOnlyAWholeBackupIsCommitted(t *testing.T) {
 	entries, err := s.List(t.Context())
 	if must(t, err); len(entries) != 1 || entries[0].Folder != first.Folder {
 		t.Errorf("the list is %+v", entries)
+	}
+	if err := s.objects.put(t.Context(), backup.ManifestKey("taken"), strings.NewReader("a rival"), Size{}); err == nil {
+		t.Error("a rival that has passed the check replaces a manifest")
 	}
 	broken := io.MultiReader(strings.NewReader("half"), iotest.ErrReader(io.ErrUnexpectedEOF))
 	if _, err := s.Write(t.Context(), "data/x/a", "g/file", broken, Size{}); err == nil {

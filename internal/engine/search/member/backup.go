@@ -23,7 +23,8 @@ const (
 	// ownName is that of the snapshot and the S3 client, and begins the names of repositories.
 	ownName = "drover-backup"
 	// allIndices leaves out the users of OpenSearch's security plugin, which would replace the new cluster's password.
-	allIndices = "*,-.opendistro_security"
+	// Without its wildcard, the engine would demand that the index exists.
+	allIndices = "*,-.opendistro_security*"
 )
 
 // Configured reports whether the server has been allowed to start.
@@ -126,6 +127,8 @@ func (a *api) unregisterAll(ctx context.Context) {
 type snapshotRequest struct {
 	Indices     string `json:"indices"`
 	GlobalState bool   `json:"include_global_state"`
+	// Expand must be "all" for closed indices to be saved.
+	Expand string `json:"expand_wildcards"`
 }
 
 type snapshotInfo struct {
@@ -143,7 +146,7 @@ func (a *api) snapshot(ctx context.Context, order backup.Order) error {
 		return fmt.Errorf("the engine cannot use the store: %w", err)
 	}
 	// A snapshot holds what a flush has committed, and the engine flushes each shard first.
-	reply, err := call[struct{ Snapshot snapshotInfo }](ctx, a, http.MethodPut, route+"/"+ownName+"?wait_for_completion=true", &snapshotRequest{allIndices, true})
+	reply, err := call[struct{ Snapshot snapshotInfo }](ctx, a, http.MethodPut, route+"/"+ownName+"?wait_for_completion=true", &snapshotRequest{allIndices, true, "all"})
 	if err == nil && reply.Snapshot.State != "SUCCESS" {
 		return fmt.Errorf("the snapshot ended as %s: %.300s", reply.Snapshot.State, fmt.Sprint(reply.Snapshot.Failures))
 	}
@@ -171,7 +174,7 @@ func (a *api) restore(ctx context.Context, piece backup.Placement) error {
 			_ = a.do(ctx, http.MethodDelete, "/"+url.PathEscape(index))
 		}
 	}
-	reply, err := call[struct{ Snapshot *snapshotInfo }](ctx, a, http.MethodPost, route+"/"+ownName+"/_restore?wait_for_completion=true", &snapshotRequest{allIndices, true})
+	reply, err := call[struct{ Snapshot *snapshotInfo }](ctx, a, http.MethodPost, route+"/"+ownName+"/_restore?wait_for_completion=true", &snapshotRequest{"*", true, "all"})
 	switch {
 	case err != nil:
 		return err

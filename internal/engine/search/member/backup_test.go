@@ -16,7 +16,7 @@ func TestAPartialSnapshotInABucketIsNoBackup(t *testing.T) {
 		exchange{repositories, 200, "{}"},
 		exchange{`PUT /_snapshot/drover-backup-id-new {"type":"s3","settings":{"base_path":"logs/data/first/id-new","bucket":"backups",` +
 			`"client":"drover-backup","endpoint":"http://s3.example:8333","path_style_access":"true","protocol":"http"}}`, 200, "{}"},
-		exchange{`PUT /_snapshot/drover-backup-id-new/drover-backup?wait_for_completion=true {"indices":"*,-.opendistro_security","include_global_state":true}`,
+		exchange{`PUT /_snapshot/drover-backup-id-new/drover-backup?wait_for_completion=true {"indices":"*,-.opendistro_security*","include_global_state":true,"expand_wildcards":"all"}`,
 			200, `{"snapshot": {"state": "PARTIAL", "failures": [{"reason": "node left"}]}}`},
 		exchange{status, 200, "{}"},
 		exchange{repositories, 200, "{}"},

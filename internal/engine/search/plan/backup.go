@@ -1,6 +1,10 @@
 package plan
 
-import "drover.dev/drover/internal/lifecycle"
+import (
+	"strings"
+
+	"drover.dev/drover/internal/lifecycle"
+)
 
 // Sources names the node that asks for the snapshot, which the data nodes then write.
 func (c *Cluster) Sources() lifecycle.Sources {
@@ -18,5 +22,5 @@ func (c *Cluster) Sources() lifecycle.Sources {
 	return lifecycle.Sources{Pieces: []lifecycle.Source{{Member: from.Member}}}
 }
 
-// Layout never changes, since the engine moves no shard that it is saving.
-func (*Cluster) Layout() string { return "" }
+// Layout changes when a drain begins. Shards may move, since the engine moves none that it is saving.
+func (c *Cluster) Layout() string { return strings.Join(c.memory.Draining, " ") }

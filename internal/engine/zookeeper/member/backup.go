@@ -33,11 +33,14 @@ func (m *Member) RestoreDir() string { return m.disk.dataPath("") }
 
 // Save copies a snapshot, which is fuzzy, and the logs that complete it.
 func (m *Member) Save(ctx context.Context, _ backup.Order, write agent.WriteFile) error {
-	epoch := m.disk.epoch("currentEpoch")
+	epoch, newest := m.disk.epoch("currentEpoch"), m.disk.newestSnapshot()
 	// The snapshot is chosen first, so that the logs reach past its end.
 	snapshots, err := m.disk.soundSnapshots()
 	if err == nil {
-		err = m.awaitLogged(ctx)
+		err = m.awaitLogged(ctx, snapshots[0].zxid)
+	}
+	if err == nil && m.disk.newestSnapshot() != newest { // It may have come from the leader, and left a gap in the logs.
+		err = errors.New("the server has just begun another snapshot")
 	}
 	if err == nil {
 		err = m.disk.copyFrom(snapshots, write)
@@ -48,8 +51,8 @@ func (m *Member) Save(ctx context.Context, _ backup.Order, write agent.WriteFile
 	return err
 }
 
-// awaitLogged returns once all that the ensemble has acknowledged is in this server's files.
-func (m *Member) awaitLogged(ctx context.Context) error {
+// awaitLogged returns once all that the ensemble has acknowledged is in the snapshot of that zxid, or in this server's logs.
+func (m *Member) awaitLogged(ctx context.Context, snapshot int64) error {
 	ctx, cancel := context.WithTimeout(ctx, catchUpLimit)
 	defer cancel()
 	session, err := connect()
@@ -68,7 +71,7 @@ func (m *Member) awaitLogged(ctx context.Context) error {
 	}
 	// A follower may apply what the others have logged before it has. An epoch's zxid 0 is no transaction.
 	for ; applied&math.MaxUint32 != 0 && ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
-		if logged, err := m.disk.lastZxid(); err != nil || logged >= applied {
+		if logged, err := m.disk.lastLogged(); err != nil || max(logged, snapshot) >= applied {
 			return err
 		}
 	}

@@ -92,19 +92,32 @@ func (d *disk) prepareFounding(founding peer.Founding) error {
 	return errors.Join(d.dropProposal(), agent.EnsureFile(d.dataPath("acceptedEpoch"), []byte(accepted)))
 }
 
-func (d *disk) lastZxid() (last int64, err error) {
+// newestSnapshot names it, whole or not.
+func (d *disk) newestSnapshot() dataFile {
+	files, _ := d.dataFiles()
+	if at := slices.IndexFunc(files, func(file dataFile) bool { return !file.isLog }); at >= 0 {
+		return files[at]
+	}
+	return dataFile{}
+}
+
+func (d *disk) lastZxid() (int64, error) {
+	logged, err := d.lastLogged()
+	return max(logged, d.newestSnapshot().zxid), err
+}
+
+func (d *disk) lastLogged() (int64, error) {
 	files, err := d.dataFiles()
 	for _, file := range files {
 		if !file.isLog {
-			last = max(last, file.zxid)
 			continue
 		}
 		// A log may have been made just before a crash, and hold nothing.
 		if end, err := d.endOfLog(file.name); end > 0 || err != nil {
-			return max(last, end), err
+			return end, err
 		}
 	}
-	return last, err
+	return 0, err
 }
 
 func (d *disk) endOfLog(name string) (int64, error) {
