@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [e2e, bench, servers]
+  build-tags: [e2e, bench, soak, servers]
 
 linters:
   default: standard

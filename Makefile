@@ -4,19 +4,20 @@ export CGO_ENABLED := 0
 VERSION ?= dev
 IMAGE ?= drover.dev/drover:dev
 RUN ?= .
-TAGS := e2e,bench,servers
+TAGS := e2e,bench,soak,servers
 
 .NOTPARALLEL:
-.PHONY: help test lint generate generated vet unit dist core e2e e2e-fresh-lab bench sim lab-test demo demo-down
+.PHONY: help test lint generate generated vet unit image dist check-release core e2e e2e-fresh-lab bench soak sim lab-test demo demo-down
 
 help: ## List these targets
 	@awk -F':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' Makefile
 
 test: lint generated vet unit core ## Everything that CI runs
 
-lint: ## Lint Go, shell and the charts
+lint: ## Lint Go, shell, the workflow and the charts
 	linter=$$(hack/tool golangci-lint) && "$$linter" run --build-tags $(TAGS) ./...
 	linter=$$(hack/tool shellcheck) && grep -rlx '#!/usr/bin/env bash' .ci hack test | xargs "$$linter" --external-sources --check-sourced
+	linter=$$(hack/tool actionlint) && "$$linter" .github/workflows/*.yaml
 	hack/check-charts
 
 generate: ## Write deepcopy code, CRDs, RBAC and docs/api.md
@@ -31,27 +32,38 @@ vet: ## Run go vet
 unit: ## Run unit tests, with real servers for the contract test
 	servers=$$(hack/servers) && DROVER_TEST_SERVERS=$$servers go test -tags servers ./...
 
-dist: ## Build the image and the charts into dist/ (VERSION=, IMAGE=)
-	go run ./hack/dist -version '$(VERSION)' -tag '$(IMAGE)' -output dist/drover-image.tar -charts dist
+build = go run ./hack/dist -version '$(VERSION)' -tag '$(IMAGE)' -output dist/drover-image.tar -charts dist
 
-core: dist ## Run the core scenarios
+image: ## Build this machine's image and plugin, and the charts, into dist/ (VERSION=, IMAGE=)
+	$(build)
+
+dist: ## The same for all platforms, with install.yaml and a krew manifest (URL= is where they will be)
+	helm=$$(hack/tool helm) && $(build) -release-with "$$helm" $(if $(URL),-url '$(URL)')
+
+check-release: dist ## Run Drover from dist/ alone, and from a clone
+	hack/check-release
+
+core: image ## Run the core scenarios
 	hack/scenarios e2e '^TestCore' 45m
 
 # Read from the environment unexpanded, so that a regex may hold $ and quotes.
 e2e bench: export DROVER_RUN := $(value RUN)
 
-e2e: dist ## Run all scenarios (RUN=regex selects; DROVER_KUBECONFIG=path replaces the lab)
+e2e: image ## Run all scenarios (RUN=regex selects; DROVER_KUBECONFIG=path replaces the lab)
 	sanity=$$(hack/tool csi-sanity) && ioredis=$$(hack/tool ioredis) && redis=$$(hack/tool redis-server 7.2.11) && \
 	  prometheus=$$(hack/tool prometheus) && DROVER_PROMETHEUS=$$prometheus \
 	  DROVER_CSI_SANITY=$$sanity DROVER_IOREDIS=$$ioredis DROVER_REDIS_SERVER=$$redis hack/scenarios e2e "$$DROVER_RUN" 4h
 
-e2e-fresh-lab: dist ## Back up in one lab, and restore in another
+e2e-fresh-lab: image ## Back up in one lab, and restore in another
 	! test/lab/lab running || { echo 'this starts two labs in turn; stop the one that runs' >&2; exit 1; }
 	export DROVER_BUCKET=$$(mktemp -d) && trap 'rm -r "$$DROVER_BUCKET"' EXIT && \
 	  hack/scenarios e2e TestOnlyTheBucketIsLeft/backup 15m && hack/scenarios e2e TestOnlyTheBucketIsLeft/restore 15m
 
-bench: dist ## Measure speed (RUN= and DROVER_KUBECONFIG= as for e2e)
+bench: image ## Measure speed (RUN= and DROVER_KUBECONFIG= as for e2e)
 	hack/scenarios bench "$$DROVER_RUN" 2h
+
+soak: image ## Mix random edits and faults (ENGINES=, TIME=30m for each, SEED=)
+	DROVER_SOAK_ENGINES='$(ENGINES)' DROVER_SOAK_TIME='$(TIME)' DROVER_SOAK_SEED='$(SEED)' DROVER_DEADLINE=6m hack/scenarios soak . 24h
 
 sim: ## Run the long simulation
 	DROVER_SIM_SEEDS=100000 go test -v ./test/sim/... -timeout 2h

@@ -34,6 +34,7 @@ type settings struct {
 	gluster                       gluster.Driver
 	leaderElect                   bool
 	healthAddress, metricsAddress string
+	profileAddress                string
 	logLevel                      slog.Level
 }
 
@@ -72,6 +73,7 @@ func parseFlags() *settings {
 	flag.BoolVar(&s.leaderElect, "leader-elect", true, "act only while holding the lease")
 	flag.StringVar(&s.healthAddress, "health-address", ":8081", "where to answer /healthz and /readyz")
 	flag.StringVar(&s.metricsAddress, "metrics-address", ":8080", "where to serve /metrics")
+	flag.StringVar(&s.profileAddress, "profile-address", "", "where to serve Go's profiles; nowhere when empty")
 	flag.TextVar(&s.logLevel, "log-level", slog.LevelInfo, "debug, info, warn or error")
 	flag.Parse()
 	return s
@@ -90,7 +92,8 @@ func run(s *settings) error {
 	mgr, err := manager.New(kubernetes, manager.Options{
 		Scheme: scheme, Cache: cache,
 		HealthProbeBindAddress: s.healthAddress, Metrics: metrics.Options{BindAddress: s.metricsAddress},
-		LeaderElection: s.leaderElect, LeaderElectionID: "drover", LeaderElectionReleaseOnCancel: true,
+		PprofBindAddress: s.profileAddress,
+		LeaderElection:   s.leaderElect, LeaderElectionID: "drover", LeaderElectionReleaseOnCancel: true,
 		// A failover may be waiting for the next leader. The gap between the two times exceeds a primary's lease,
 		// so one that a cut-off leader renewed has ended before the next leader acts.
 		LeaseDuration: new(15 * time.Second), RenewDeadline: new(8 * time.Second), RetryPeriod: new(time.Second),

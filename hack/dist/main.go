@@ -1,4 +1,4 @@
-// Command dist builds Drover's image and kubectl plugin, and packages its charts, with no tool but Go.
+// Command dist builds Drover's image and kubectl plugin, and packages its charts, with no tool but Go. Only a release takes Helm.
 package main
 
 import (
@@ -15,7 +15,7 @@ import (
 )
 
 type options struct {
-	tag, version, arch, output, charts string
+	tag, version, arch, output, charts, helm, url string
 }
 
 func main() {
@@ -25,6 +25,8 @@ func main() {
 	flag.StringVar(&opts.arch, "arch", runtime.GOARCH, "the image's architecture")
 	flag.StringVar(&opts.output, "output", "dist/drover-image.tar", "the image archive to write; the plugin goes beside it")
 	flag.StringVar(&opts.charts, "charts", "", "a folder for the packaged charts; none are packaged when empty")
+	flag.StringVar(&opts.helm, "release-with", "", "Helm's program; with it, all files of a release are written")
+	flag.StringVar(&opts.url, "url", "https://example.com/drover", "where a release's files will be, for the krew manifest")
 	flag.Parse()
 	log.SetFlags(0)
 	if flag.NArg() > 0 {
@@ -44,18 +46,15 @@ func run(opts options) error {
 	if err != nil {
 		return err
 	}
-	programs, err := compile(root, opts.version, "linux", opts.arch, "drover", "drover-agent", "drover-csi")
-	if err != nil {
+	if err := publishImage(root, tag, opts.version, opts.arch, opts.output); err != nil {
 		return err
 	}
-	image, err := imageArchive(programs, tag, opts.version, opts.arch)
-	if err != nil {
-		return fmt.Errorf("pack image: %w", err)
+	if opts.helm != "" {
+		if err := release(root, tag, opts); err != nil {
+			return err
+		}
 	}
-	if err := publish(opts.output, image, 0o644); err != nil {
-		return err
-	}
-	plugin, err := compile(root, opts.version, runtime.GOOS, runtime.GOARCH, "kubectl-drover")
+	plugin, err := compile(root, opts.version, runtime.GOOS, runtime.GOARCH, pluginName)
 	if err != nil {
 		return err
 	}
@@ -75,6 +74,18 @@ func run(opts options) error {
 		}
 	}
 	return nil
+}
+
+func publishImage(root string, tag name.Tag, version, arch, path string) error {
+	programs, err := compile(root, version, "linux", arch, "drover", "drover-agent", "drover-csi")
+	if err != nil {
+		return err
+	}
+	image, err := imageArchive(programs, tag, version, arch)
+	if err != nil {
+		return fmt.Errorf("pack image: %w", err)
+	}
+	return publish(path, image, 0o644)
 }
 
 func moduleRoot() (string, error) {

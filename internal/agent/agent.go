@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strconv"
 	"time"
 
@@ -63,6 +64,7 @@ func HostFromPod() (Host, error) {
 
 // Run serves the probes and the channel, and runs member until ctx ends.
 func Run(ctx context.Context, host Host, member Member) error {
+	debug.SetGCPercent(25) // The agent shares the engine's memory limit.
 	foreign, err := host.claimVolume(member.HasData())
 	if err != nil {
 		return err

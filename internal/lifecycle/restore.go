@@ -113,7 +113,7 @@ func (p *planner) place(state Restoring) (placed bool) {
 	placed = p.clearStrays(&state)
 	for _, seed := range state.Seeds {
 		switch m := p.Member(seed.Member); {
-		case m == nil:
+		case m == nil || !m.Staying(): // One that stops may take its volume along.
 			placed = false
 		case m.Agent == nil || !m.Agent.Restored.Holds(state.Folder):
 			placed = false

@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -27,14 +26,6 @@ func TestBackup(t *testing.T) {
 		t.Run(fmt.Sprint(megabytes, " MB"), func(t *testing.T) { measureBackup(t, megabytes) })
 		awaitQuiet(t)
 	}
-}
-
-// peakMemory is the agent's highest resident size, the pages of its program included.
-func peakMemory(t *testing.T, c *harness.Cluster) string {
-	t.Helper()
-	kibibytes, err := strconv.Atoi(strings.Fields(c.Namespace.Kubectl(t, "exec", c.Pods(t)[0].Name, "--", "grep", "VmHWM", "/proc/1/status"))[1])
-	harness.Must(t, err)
-	return fmt.Sprintf("%.1f MiB", float64(kibibytes)/1024)
 }
 
 func measureBackup(t *testing.T, megabytes int) {
@@ -71,7 +62,10 @@ func measureBackup(t *testing.T, megabytes int) {
 		harness.Must(t, err)
 	})}
 	upload.compare("Backup of "+size+", from DataBackup to Ready", aim, backup)
-	note("Agent's peak memory, backing up "+size, peakMemory(t, r.Cluster), "under 64 MiB")
+	note("The server's own time to SAVE "+size, fmt.Sprintf("%.1f s", timed(func() {
+		namespace.Plugin(t, "", "connect", r.Argument(), "--", "SAVE")
+	}).Seconds()), "")
+	note("Agent's peak memory, backing up "+size, agentMemory(t, r.Cluster, "VmHWM"), "under 64 MiB")
 	harness.Must(t, r.TryDelete())
 
 	restored := redistest.WatchedRedis(t, namespace, "copy")
@@ -85,10 +79,15 @@ func measureBackup(t *testing.T, megabytes int) {
 		})
 		harness.AwaitClosely(t, "Available", func() error { return restored.Expect(harness.Available, true) })
 	})
-	if keys := restored.Client(t, redistest.ByService).DBSize(t.Context()).Val(); int(keys) != megabytes*1_000_000/valueBytes {
+	var keys int64
+	harness.Await(t, "the Service", func() (err error) {
+		keys, err = restored.Client(t, redistest.ByService).DBSize(t.Context()).Result()
+		return err
+	})
+	if int(keys) != megabytes*1_000_000/valueBytes {
 		t.Fatalf("%d keys were restored", keys)
 	}
 	download.compare("Restore of "+size+", the transfer", aim, fetch)
 	download.compare("Restore of "+size+", from apply to Available", "", whole)
-	note("Agent's peak memory, restoring "+size, peakMemory(t, restored.Cluster), "under 64 MiB")
+	note("Agent's peak memory, restoring "+size, agentMemory(t, restored.Cluster, "VmHWM"), "under 64 MiB")
 }

@@ -3,10 +3,9 @@
 package bench
 
 import (
+	"cmp"
+	"errors"
 	"testing"
-	"time"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"drover.dev/drover/test/harness"
 	"drover.dev/drover/test/harness/redistest"
@@ -14,13 +13,8 @@ import (
 
 func TestLifecycle(t *testing.T) {
 	spec := redistest.Spec{Shards: 3, Members: 2}
-	startBare := func(t *testing.T, engine redistest.Engine) time.Duration {
-		t.Helper()
-		server := corev1.Container{Image: engine.Image(t), Command: []string{engine.Name() + "-server", "--save", ""}}
-		return startBarePods(t, 6, 999, server, func(corev1.Pod) error { return nil })
-	}
-	t.Run("unpack the newer image", func(t *testing.T) { startBare(t, redistest.Redis88) })
-	bare := measureBaseline(t, "six bare pods", func(t *testing.T) time.Duration { return startBare(t, redistest.Redis72) })
+	t.Run("unpack the newer image", func(t *testing.T) { sixBarePods(t, redistest.Redis88) })
+	bare := sixBarePods(t, redistest.Redis72)
 
 	c := redistest.Watched(t, harness.NewNamespace(t), "db")
 	bare.compare("apply to Ready, 3×2", "3× or less", timed(func() {
@@ -37,6 +31,7 @@ func TestLifecycle(t *testing.T) {
 		})
 	}
 	measureRoll("rolling restart", func(t *testing.T) { c.Operate(t, "restart", "type: Restart").AwaitEnd(t, harness.Ready) })
+	note("Client errors in the rolling restart", cmp.Or(c.Ledger.Failure(), errors.New("none")).Error(), "none")
 	measureRoll("primary's pod deleted", func(t *testing.T) { harness.DeletePods(t, c.Primary(t, 0).Pod) })
 	c.Step(t, "all pods deleted", func(t *testing.T) {
 		old := c.Pods(t)

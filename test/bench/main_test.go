@@ -24,15 +24,16 @@ var results []result
 // figures are the results that are no times, as rows of the table.
 var figures []string
 
-func note(measure, value, aim string) { figures = append(figures, measure+"\t"+value+"\t\t\t\t"+aim) }
+func note(measure, value, aim string) { figures = append(figures, measure+"\t"+value+"\t"+aim) }
 
 func TestMain(m *testing.M) {
 	code := redistest.Main(m)
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "\nMEASURE\tDROVER\tBASELINE\t\tRATIO\tAIM")
 	for _, r := range results {
-		fmt.Fprintf(table, "%s\t%.3f s\t%.3f s\t%s\t%s\t%s\n", r.measure, r.drover.Seconds(), r.baseline.Seconds(), r.baselineName, r.ratio(), r.aim)
+		fmt.Fprintf(table, "%s\t%.4g s\t%.4g s\t%s\t%s\t%s\n", r.measure, r.drover.Seconds(), r.baseline.Seconds(), r.baselineName, r.ratio(), r.aim)
 	}
+	fmt.Fprintln(table, "\nMEASURE\tDROVER\tAIM")
 	for _, row := range figures {
 		fmt.Fprintln(table, row)
 	}

@@ -60,7 +60,7 @@ var chartValues = sync.OnceValues(func() ([]string, error) {
 	}
 	archive, err := os.ReadFile(Path(operatorArchive))
 	if err != nil {
-		return nil, fmt.Errorf("run `make dist` first: %w", err)
+		return nil, fmt.Errorf("run `make image` first: %w", err)
 	}
 	if _, err := run(labScript, "load", Path(operatorArchive)); err != nil {
 		return nil, err

@@ -10,7 +10,7 @@ import (
 	"testing"
 )
 
-// PluginPath is where `make dist` puts the kubectl plugin.
+// PluginPath is where `make image` puts the kubectl plugin.
 const PluginPath = "dist/kubectl-drover"
 
 // Answer is what a run of the plugin gave.

@@ -83,6 +83,12 @@ func Kill(t *testing.T, pod corev1.Pod, process ...string) {
 	lab(t, append([]string{"kill", pod.Namespace, pod.Name}, process...)...)
 }
 
+// TryKill is Kill for a pod that may have stopped.
+func TryKill(pod corev1.Pod) error {
+	_, err := run(labScript, "kill", pod.Namespace, pod.Name)
+	return err
+}
+
 // Signal sends a signal, such as STOP, to a process in the pod.
 func Signal(t *testing.T, pod corev1.Pod, process, signal string) {
 	t.Helper()

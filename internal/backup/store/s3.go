@@ -26,7 +26,7 @@ import (
 const (
 	// An upload holds this many parts in memory. They grow only for a file that would need more parts than S3 allows.
 	uploadBuffers = 3
-	leastPart     = 8 << 20
+	leastPart     = 5 << 20
 	mostParts     = 9000
 	// silenceLimit ends a transfer with a server that has frozen.
 	silenceLimit = time.Minute

@@ -1,0 +1,150 @@
+//go:build bench
+
+package bench
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/test/harness"
+	"drover.dev/drover/test/harness/redistest"
+	"drover.dev/drover/test/standin"
+)
+
+func createAll(t *testing.T, kube client.Client, from, to int, object func(metav1.ObjectMeta) client.Object) {
+	t.Helper()
+	var group errgroup.Group
+	group.SetLimit(8)
+	for i := from; i < to; i++ {
+		group.Go(func() error {
+			return kube.Create(t.Context(), object(metav1.ObjectMeta{Namespace: standin.Namespace, Name: fmt.Sprint("c", i)}))
+		})
+	}
+	harness.Must(t, group.Wait())
+}
+
+// awaitReadyCount asks the operator, since listing a thousand clusters again and again would slow what is measured.
+func awaitReadyCount(t *testing.T, address string, want int) {
+	t.Helper()
+	harness.AwaitWithin(t, 15*time.Minute, fmt.Sprint(want, " Ready clusters"), func() error {
+		if ready := int(sumOf(scrape(t, address), `drover_cluster_condition\{condition="Ready".*\}`)); ready != want {
+			time.Sleep(time.Duration(want) * 3 * time.Millisecond)
+			return fmt.Errorf("%d are", ready)
+		}
+		return nil
+	})
+}
+
+// The members are stand-ins: ZooKeeper agents with no servers behind them.
+func TestFleet(t *testing.T) {
+	awaitQuiet(t)
+	plane, ensembles := standin.Start(t), &standin.Ensembles{}
+	kubelet, size := plane.RunKubelet(t, ensembles.NewAgent), 0
+	t.Log("the operator's profiles are at", plane.Profile)
+	for _, step := range []struct {
+		size int
+		aim  string
+	}{{1, "under 60 MiB"}, {10, ""}, {100, ""}, {1000, "under 256 MiB and 0.5 cores, no write"}} {
+		formed := timed(func() {
+			createAll(t, plane.Kube, size, step.size, func(id metav1.ObjectMeta) client.Object {
+				return &v1.ZooKeeper{ObjectMeta: id, Spec: v1.ZooKeeperSpec{ClusterSpec: v1.ClusterSpec{Version: "3.8.0"}}}
+			})
+			awaitReadyCount(t, plane.Metrics, step.size)
+		})
+		time.Sleep(time.Duration(step.size)*30*time.Millisecond + 2*time.Second) // Events are written in the background.
+		idle := idleUsage(t, plane.Metrics)
+		note(fmt.Sprintf("%d stand-in clusters, idle", step.size), fmt.Sprintf("%s, %.0f writes; %d formed in %.1f s", idle, idle.writes, step.size-size, formed.Seconds()), step.aim)
+		size = step.size
+	}
+
+	healing := func() time.Duration {
+		var times []time.Duration
+		for i := size - 21; i < size; i++ {
+			name := fmt.Sprint("c", i)
+			times = append(times, timed(func() { heal(t, plane, kubelet, ensembles, name) }))
+		}
+		slices.Sort(times)
+		return times[len(times)/2]
+	}
+	alone := baseline{"with all reachable", healing()}
+	for i := range 100 {
+		ensembles.Silence(fmt.Sprint("c", i))
+	}
+	awaitReadyCount(t, plane.Metrics, size-100)
+	alone.compare("Healing one of 1,000 while 100 are unreachable, median", "1×", healing())
+}
+
+// heal replaces a pod, and waits until its successor has been set up and the cluster is Ready.
+func heal(t *testing.T, plane *standin.Plane, kubelet *standin.Kubelet, ensembles *standin.Ensembles, name string) {
+	t.Helper()
+	var cluster v1.ZooKeeper
+	harness.Must(t, plane.Kube.Get(t.Context(), client.ObjectKey{Namespace: standin.Namespace, Name: name}, &cluster))
+	changes, err := plane.Kube.Watch(t.Context(), &v1.ZooKeeperList{}, client.MatchingFields{"metadata.name": name})
+	harness.Must(t, err)
+	defer changes.Stop()
+	ordinal, troubled := map[bool]int{true: 1}[strings.HasSuffix(cluster.Status.Leader, "-0")], false
+	kubelet.Replace(t, name+"-zk", ordinal)
+	defer time.AfterFunc(harness.Deadline, changes.Stop).Stop()
+	for change := range changes.ResultChan() {
+		ready := meta.IsStatusConditionTrue(change.Object.(*v1.ZooKeeper).Status.Conditions, v1.Ready)
+		if troubled = troubled || !ready; troubled && ready && ensembles.Configured(name, ordinal) {
+			return
+		}
+	}
+	t.Fatalf("%s was not healed", name)
+}
+
+func TestUnrelatedObjects(t *testing.T) {
+	awaitQuiet(t)
+	plane := standin.Start(t)
+	before := idleUsage(t, plane.Metrics)
+	createAll(t, plane.Kube, 0, 10_000, func(id metav1.ObjectMeta) client.Object {
+		return &corev1.Secret{ObjectMeta: id, Data: map[string][]byte{"key": make([]byte, 2000)}}
+	})
+	createAll(t, plane.Kube, 0, 10_000, func(id metav1.ObjectMeta) client.Object {
+		return &corev1.Pod{ObjectMeta: id, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "other", Image: "other"}}}}
+	})
+	plane.RestartOperator(t)
+	note("Operator among 10,000 unrelated Secrets and as many pods", fmt.Sprintf("%.0f MiB, and %.0f MiB without", idleUsage(t, plane.Metrics).mebibytes, before.mebibytes), "the same")
+}
+
+func TestRealFleet(t *testing.T) {
+	for _, shards := range []int{3, 30} {
+		awaitQuiet(t)
+		t.Run(fmt.Sprint(shards, " shards"), func(t *testing.T) {
+			c := redistest.Named(harness.NewNamespace(t), "db")
+			formed := timed(func() {
+				c.Create(t, redistest.Spec{Shards: shards, Members: 1})
+				c.AwaitCondition(t, harness.Ready, true)
+			})
+			note(fmt.Sprintf("One real cluster of %d shards, idle", shards), fmt.Sprintf("%s; formed in %.1f s", idleUsage(t, labOperator(t)), formed.Seconds()), "")
+			note("Its agent", agentMemory(t, c.Cluster, "VmRSS")+", of which "+agentMemory(t, c.Cluster, "RssAnon")+" is not its program", "under 15 MiB")
+		})
+	}
+	awaitQuiet(t)
+	t.Run("60 clusters", func(t *testing.T) {
+		namespace := harness.NewNamespace(t)
+		redistest.Redis72.Image(t)
+		formed := timed(func() {
+			var err error
+			for i := range 60 {
+				cluster := harness.Object{Kind: redistest.RedisKind, Namespace: namespace, Name: fmt.Sprint("c", i)}
+				err = errors.Join(err, cluster.TryCreate("members: 1, version: "+redistest.Redis72.Version))
+			}
+			harness.Must(t, err)
+			awaitReadyCount(t, labOperator(t), 60)
+		})
+		note("60 real clusters of one Redis, idle", fmt.Sprintf("%s; formed in %.1f s", idleUsage(t, labOperator(t)), formed.Seconds()), "")
+	})
+}

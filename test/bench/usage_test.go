@@ -1,0 +1,74 @@
+//go:build bench
+
+package bench
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"drover.dev/drover/test/harness"
+)
+
+// usage is what an operator costs, by its own metrics.
+type usage struct{ mebibytes, cores, writes, passes float64 }
+
+func scrape(t *testing.T, address string) (text string) {
+	t.Helper()
+	harness.Await(t, "the operator's metrics", func() error {
+		response, err := http.Get("http://" + address + "/metrics")
+		if err != nil {
+			return err
+		}
+		defer func() { _ = response.Body.Close() }()
+		body, err := io.ReadAll(response.Body)
+		text = string(body)
+		return err
+	})
+	return text
+}
+
+func sumOf(metrics, series string) (sum float64) {
+	for _, found := range regexp.MustCompile(`(?m)^`+series+` (\S+)$`).FindAllStringSubmatch(metrics, -1) {
+		value, _ := strconv.ParseFloat(found[1], 64)
+		sum += value
+	}
+	return sum
+}
+
+// idleUsage watches an operator for a while. Its memory is the resident size at the end.
+func idleUsage(t *testing.T, address string) usage {
+	t.Helper()
+	const period = 20 * time.Second
+	before := scrape(t, address)
+	time.Sleep(period)
+	after := scrape(t, address)
+	rise := func(series string) float64 { return sumOf(after, series) - sumOf(before, series) }
+	return usage{
+		mebibytes: sumOf(after, "process_resident_memory_bytes") / (1 << 20), cores: rise("process_cpu_seconds_total") / period.Seconds(),
+		writes: rise(`rest_client_requests_total\{.*method="(?:POST|PUT|PATCH|DELETE)".*\}`), passes: rise(`drover_pass_duration_seconds_count\{.*\}`) / period.Seconds(),
+	}
+}
+
+func (u usage) String() string {
+	return fmt.Sprintf("%.0f MiB, %.3f cores, %.1f passes/s", u.mebibytes, u.cores, u.passes)
+}
+
+// labOperator is where the leading operator serves its metrics.
+func labOperator(t *testing.T) string {
+	return net.JoinHostPort(harness.OperatorLeader(t).Status.PodIP, "8080")
+}
+
+// agentMemory reads a line of the first member's /proc/1/status, such as VmHWM.
+func agentMemory(t *testing.T, c *harness.Cluster, line string) string {
+	t.Helper()
+	kibibytes, err := strconv.Atoi(strings.Fields(c.Namespace.Kubectl(t, "exec", c.Pods(t)[0].Name, "--", "grep", line, "/proc/1/status"))[1])
+	harness.Must(t, err)
+	return fmt.Sprintf("%.1f MiB", float64(kibibytes)/1024)
+}
