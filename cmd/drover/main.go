@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
+	"runtime/debug"
 	"strings"
 	"time"
 	_ "time/tzdata" // The image has no time zones, and a schedule may name one.
@@ -40,6 +41,9 @@ type settings struct {
 
 func main() {
 	s := parseFlags()
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(40) // Most of the heap is a cache that lives on, and Go would keep as much again free.
+	}
 	logger := logr.FromSlogHandler(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: s.logLevel}))
 	log.SetLogger(logger)
 	klog.SetLogger(logger)

@@ -26,6 +26,9 @@ const (
 type appliedObjects struct {
 	mu    sync.Mutex
 	known map[types.UID]appliedObject
+	// writes counts them, and settled is the last rendering that needed none.
+	writes  int
+	settled rendering
 }
 
 type appliedObject struct {
@@ -48,12 +51,14 @@ func (a *appliedObjects) remember(uid types.UID, object appliedObject) {
 		a.known = map[types.UID]appliedObject{}
 	}
 	a.known[uid] = object
+	a.writes++
 }
 
 func (a *appliedObjects) forget(uid types.UID) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	delete(a.known, uid)
+	a.writes++
 }
 
 // versionOf changes when anyone edits the object, but not with its status, where the kind can tell them apart.

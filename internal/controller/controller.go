@@ -8,6 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
@@ -55,6 +56,8 @@ type reconciler struct {
 	lifetime  context.Context
 	wake      chan event.TypedGenericEvent[types.NamespacedName]
 	deletions deletions
+	// newcomers holds a token for each pass over a cluster that has not formed.
+	newcomers chan struct{}
 
 	mu     sync.Mutex
 	states map[types.NamespacedName]*state
@@ -107,9 +110,25 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		}
 	}
 	p := &pass{reconciler: r, state: r.stateOf(request.NamespacedName, cluster.GetUID()), cluster: cluster}
+	if p.isNewcomer() {
+		select {
+		case r.newcomers <- struct{}{}:
+			defer func() { <-r.newcomers }()
+		default:
+			return reconcile.Result{RequeueAfter: wait.Jitter(watchfully, 1)}, nil
+		}
+	}
 	p.site = engine.Site{Owner: r.ownerOf(request.NamespacedName), Domain: r.Domain, OperatorNamespace: r.Namespace}
 	p.site.UID = cluster.GetUID()
 	return reconcile.Result{RequeueAfter: p.run(ctx)}, nil
+}
+
+// isNewcomer is false for a cluster that a new operator meets, which may be serving.
+func (p *pass) isNewcomer() bool {
+	if p.record.object == nil {
+		return len(p.cluster.CommonStatus().Conditions) == 0
+	}
+	return !p.record.Bootstrapped
 }
 
 func (r *reconciler) ownerOf(name types.NamespacedName) workload.Owner {

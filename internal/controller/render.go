@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"fmt"
+	"hash/maphash"
 	"maps"
 	"slices"
 
@@ -16,9 +17,43 @@ import (
 	"drover.dev/drover/internal/workload"
 )
 
-// applyObjects makes Kubernetes match the record. It needs no answer from the engine, and one
-// object that fails keeps neither the others nor the rest of the pass from going on.
+// rendering is all that applyObjects goes by.
+type rendering struct {
+	spec                    *checkedSpec
+	record, password, trust string
+	// objects changes when any of those that are rendered does.
+	objects uint64
+}
+
+var versionSeed = maphash.MakeSeed()
+
+func sumOfVersions[Item any, Pointer pointerTo[Item]](named map[string]*Item) (sum uint64) {
+	for _, item := range named {
+		sum += maphash.String(versionSeed, Pointer(item).GetResourceVersion())
+	}
+	return sum
+}
+
+// applyObjects spares an idle pass the rendering, which would be most of its cost.
 func (p *pass) applyObjects(ctx context.Context, found *objects) {
+	now := rendering{spec: p.spec, record: p.record.object.ResourceVersion, password: p.site.Password}
+	if p.site.Certificates != nil {
+		now.trust = p.site.Certificates.Trust
+	}
+	now.objects = sumOfVersions(found.sets) + sumOfVersions(found.services) + sumOfVersions(found.secrets) + sumOfVersions(found.policies)
+	if now == p.applied.settled {
+		return
+	}
+	writes, holds := p.applied.writes, len(p.holds)
+	p.applied.settled = rendering{}
+	if p.render(ctx, found); p.applied.writes == writes && len(p.holds) == holds {
+		p.applied.settled = now
+	}
+}
+
+// render makes Kubernetes match the record. It needs no answer from the engine, and one
+// object that fails keeps neither the others nor the rest of the pass from going on.
+func (p *pass) render(ctx context.Context, found *objects) {
 	services, binding := p.spec.Connections(&p.site, &p.record.Record)
 	work := batch{}
 	for _, group := range p.record.Groups {

@@ -3,15 +3,12 @@ package controller
 import (
 	"context"
 	"errors"
-	"slices"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -42,6 +39,9 @@ const (
 // workers is high because a pass over an unreachable cluster only waits, and must not keep others waiting.
 const workers = 256
 
+// newcomerWorkers bounds the passes that create clusters. A thousand at once would flood the API server, and leave no worker for those that serve.
+const newcomerWorkers = 16
+
 func ownKinds() []client.Object {
 	return []client.Object{
 		&corev1.Pod{}, &corev1.PersistentVolumeClaim{}, &corev1.Service{}, &corev1.Secret{}, &corev1.ConfigMap{},
@@ -60,43 +60,12 @@ func Scheme() (*runtime.Scheme, error) {
 // CacheOptions keep out of memory all objects that Drover did not make.
 func CacheOptions() (cache.Options, error) {
 	ours, err := labels.Parse(v1.LabelClusterID)
-	options := cache.Options{
-		DefaultTransform: cache.TransformStripManagedFields(),
-		ByObject:         map[client.Object]cache.ByObject{&corev1.Node{}: {Transform: trimNode}, &corev1.PersistentVolume{}: {Transform: trimVolume}},
-	}
+	options := cache.Options{DefaultTransform: trim, ByObject: map[client.Object]cache.ByObject{}}
 	// DaemonSets, like PersistentVolumes and StorageClasses, are watched only once a cluster serves volumes.
 	for _, kind := range append(ownKinds(), &appsv1.DaemonSet{}) {
 		options.ByObject[kind] = cache.ByObject{Label: ours}
 	}
 	return options, err
-}
-
-func trimNode(object any) (any, error) {
-	node, isNode := object.(*corev1.Node)
-	if !isNode {
-		return object, nil
-	}
-	return &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: node.Name, UID: node.UID, ResourceVersion: node.ResourceVersion, Labels: node.Labels},
-		Spec:       corev1.NodeSpec{Unschedulable: node.Spec.Unschedulable, Taints: node.Spec.Taints},
-		Status: corev1.NodeStatus{
-			Addresses:  node.Status.Addresses,
-			Conditions: slices.DeleteFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type != corev1.NodeReady }),
-		},
-	}, nil
-}
-
-// trimVolume keeps little of a volume that no driver of Drover's serves.
-func trimVolume(object any) (any, error) {
-	volume, isVolume := object.(*corev1.PersistentVolume)
-	switch {
-	case !isVolume:
-		return object, nil
-	case volume.Spec.CSI != nil && strings.HasSuffix(volume.Spec.CSI.Driver, "."+v1.GroupVersion.Group):
-		volume.ManagedFields = nil
-		return volume, nil
-	}
-	return &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: volume.Name, UID: volume.UID, ResourceVersion: volume.ResourceVersion}}, nil
 }
 
 // Setup adds a controller for each driver to the manager.
@@ -111,7 +80,8 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options, drivers ..
 	for _, driver := range drivers {
 		r := &reconciler{
 			Options: options, driver: driver, cache: mgr.GetClient(), live: mgr.GetAPIReader(), events: events, lifetime: ctx,
-			wake: make(chan event.TypedGenericEvent[types.NamespacedName], workers), states: map[types.NamespacedName]*state{},
+			newcomers: make(chan struct{}, newcomerWorkers),
+			wake:      make(chan event.TypedGenericEvent[types.NamespacedName], workers), states: map[types.NamespacedName]*state{},
 		}
 		if err := r.witnessDeletions(ctx, mgr.GetCache()); err != nil {
 			return err

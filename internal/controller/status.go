@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"reflect"
 	"slices"
 	"time"
 
@@ -29,6 +30,9 @@ type writtenStatus struct {
 	text       json.RawMessage
 	conditions []metav1.Condition
 	at         time.Time
+	// confirmed is the status that the object was seen to have at a resource version, which spares an idle pass the encoding.
+	confirmed   v1.Cluster
+	confirmedAt string
 }
 
 func (p *pass) report(ctx context.Context, snapshot *lifecycle.Snapshot, reading engine.Reading, plan *lifecycle.Plan) error {
@@ -70,6 +74,9 @@ func (p *pass) lastConditions() []metav1.Condition {
 
 func (p *pass) writeStatus(ctx context.Context, next v1.Cluster) error {
 	p.measureStatus(next.CommonStatus())
+	if p.written.confirmedAt == p.cluster.GetResourceVersion() && reflect.DeepEqual(next, p.written.confirmed) {
+		return nil
+	}
 	wanted, err := partsOf(next)
 	cached, cachedErr := partsOf(p.cluster)
 	if err = errors.Join(err, cachedErr); err != nil {
@@ -80,6 +87,9 @@ func (p *pass) writeStatus(ctx context.Context, next v1.Cluster) error {
 		shown = p.written.text
 	}
 	if bytes.Equal(wanted.Status, shown) && (p.written.text == nil || bytes.Equal(wanted.Status, p.written.text)) {
+		if bytes.Equal(wanted.Status, cached.Status) {
+			p.written.confirmed, p.written.confirmedAt = next, p.cluster.GetResourceVersion()
+		}
 		return nil
 	}
 	if err := p.replaceStatus(ctx, p.cluster.DeepCopyObject().(client.Object), wanted.Status); err != nil {
@@ -87,7 +97,7 @@ func (p *pass) writeStatus(ctx context.Context, next v1.Cluster) error {
 	}
 	conditions := next.CommonStatus().Conditions
 	p.announceChanges(ctx, p.lastConditions(), conditions)
-	p.written, p.stirred = writtenStatus{wanted.Status, conditions, time.Now()}, time.Now()
+	p.written, p.stirred = writtenStatus{text: wanted.Status, conditions: conditions, at: time.Now()}, time.Now()
 	return nil
 }
 

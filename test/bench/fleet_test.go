@@ -37,13 +37,17 @@ func createAll(t *testing.T, kube client.Client, from, to int, object func(metav
 // awaitReadyCount asks the operator, since listing a thousand clusters again and again would slow what is measured.
 func awaitReadyCount(t *testing.T, address string, want int) {
 	t.Helper()
-	harness.AwaitWithin(t, 15*time.Minute, fmt.Sprint(want, " Ready clusters"), func() error {
-		if ready := int(sumOf(scrape(t, address), `drover_cluster_condition\{condition="Ready".*\}`)); ready != want {
-			time.Sleep(time.Duration(want) * 3 * time.Millisecond)
-			return fmt.Errorf("%d are", ready)
+	for last, changed := 0.0, time.Now(); ; time.Sleep(200*time.Millisecond + time.Duration(want)*3*time.Millisecond) {
+		metrics := scrape(t, address)
+		switch ready, steps := int(sumOf(metrics, `drover_cluster_condition\{condition="Ready".*\}`)), sumOf(metrics, `drover_steps_total\{.*"succeeded"\}`); {
+		case ready == want:
+			return
+		case steps != last:
+			last, changed = steps, time.Now()
+		case time.Since(changed) > harness.Deadline:
+			t.Fatalf("%d clusters are Ready, and not %d", ready, want)
 		}
-		return nil
-	})
+	}
 }
 
 // The members are stand-ins: ZooKeeper agents with no servers behind them.
@@ -51,6 +55,15 @@ func TestFleet(t *testing.T) {
 	awaitQuiet(t)
 	plane, ensembles := standin.Start(t), &standin.Ensembles{}
 	kubelet, size := plane.RunKubelet(t, ensembles.NewAgent), 0
+	defer func() {
+		var all v1.ZooKeeperList
+		if !t.Failed() || plane.Kube.List(t.Context(), &all) != nil {
+			return
+		}
+		if at := slices.IndexFunc(all.Items, func(z v1.ZooKeeper) bool { return !meta.IsStatusConditionTrue(z.Status.Conditions, v1.Ready) }); at >= 0 {
+			t.Logf("%s is not Ready: %+v", all.Items[at].Name, all.Items[at].Status)
+		}
+	}()
 	t.Log("the operator's profiles are at", plane.Profile)
 	for _, step := range []struct {
 		size int
@@ -90,14 +103,19 @@ func heal(t *testing.T, plane *standin.Plane, kubelet *standin.Kubelet, ensemble
 	t.Helper()
 	var cluster v1.ZooKeeper
 	harness.Must(t, plane.Kube.Get(t.Context(), client.ObjectKey{Namespace: standin.Namespace, Name: name}, &cluster))
-	changes, err := plane.Kube.Watch(t.Context(), &v1.ZooKeeperList{}, client.MatchingFields{"metadata.name": name})
+	changes, err := plane.Kube.Watch(t.Context(), &v1.ZooKeeperList{}, client.InNamespace(standin.Namespace), client.MatchingFields{"metadata.name": name},
+		&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
 	harness.Must(t, err)
 	defer changes.Stop()
 	ordinal, troubled := map[bool]int{true: 1}[strings.HasSuffix(cluster.Status.Leader, "-0")], false
 	kubelet.Replace(t, name+"-zk", ordinal)
 	defer time.AfterFunc(harness.Deadline, changes.Stop).Stop()
 	for change := range changes.ResultChan() {
-		ready := meta.IsStatusConditionTrue(change.Object.(*v1.ZooKeeper).Status.Conditions, v1.Ready)
+		now, is := change.Object.(*v1.ZooKeeper)
+		if !is {
+			t.Fatalf("the watch ended with %v", change.Object)
+		}
+		ready := meta.IsStatusConditionTrue(now.Status.Conditions, v1.Ready)
 		if troubled = troubled || !ready; troubled && ready && ensembles.Configured(name, ordinal) {
 			return
 		}

@@ -103,10 +103,10 @@ func (e *ensemble) factsOf(id peer.ID) peer.Facts {
 	switch {
 	case id == e.leader:
 		facts.Mode, facts.SyncedVoters = peer.Leading, len(e.committed.Voters)
-	case e.committed.SeatOf(id) == peer.Voter:
-		facts.Mode = peer.Following
-	default:
+	case e.committed.SeatOf(id) == peer.Observer:
 		facts.Mode = peer.Observing
+	default:
+		facts.Mode = peer.Following
 	}
 	return facts
 }

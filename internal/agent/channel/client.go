@@ -53,6 +53,8 @@ func NewClient(key Key, port int) (*Client, error) {
 		TLSHandshakeTimeout: 5 * time.Second,
 		IdleConnTimeout:     30 * time.Second,
 		DisableCompression:  true,
+		// The operator keeps a connection to every member of the fleet, and TLS has buffers of its own.
+		ReadBufferSize: 1 << 10, WriteBufferSize: 1 << 10,
 	}}
 	c.DialBy((&net.Dialer{Timeout: 2 * time.Second}).DialContext)
 	return c, nil

@@ -1,0 +1,56 @@
+package controller
+
+import (
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "drover.dev/drover/api/v1"
+)
+
+// trim drops from the cache what no pass reads. Nothing that it has trimmed may be written back whole.
+func trim(object any) (any, error) {
+	if whole, is := object.(metav1.Object); is {
+		whole.SetManagedFields(nil)
+	}
+	switch whole := object.(type) {
+	case *corev1.Pod:
+		trimPod(whole)
+	case *appsv1.StatefulSet:
+		whole.Spec.Template.Spec = corev1.PodSpec{}
+	case *corev1.Node:
+		return trimNode(whole), nil
+	case *corev1.PersistentVolume:
+		if whole.Spec.CSI == nil || !strings.HasSuffix(whole.Spec.CSI.Driver, "."+v1.GroupVersion.Group) {
+			return &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: whole.Name, UID: whole.UID, ResourceVersion: whole.ResourceVersion}}, nil
+		}
+	}
+	return object, nil
+}
+
+func trimPod(pod *corev1.Pod) {
+	containers := make([]corev1.Container, len(pod.Spec.Containers))
+	for i, container := range pod.Spec.Containers {
+		containers[i] = corev1.Container{Name: container.Name, Resources: corev1.ResourceRequirements{Limits: container.Resources.Limits}}
+	}
+	pod.Annotations, pod.Spec = nil, corev1.PodSpec{NodeName: pod.Spec.NodeName, Containers: containers}
+	for _, statuses := range [][]corev1.ContainerStatus{pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses} {
+		for i, status := range statuses {
+			statuses[i] = corev1.ContainerStatus{Name: status.Name, Image: status.Image, Ready: status.Ready, State: status.State, LastTerminationState: status.LastTerminationState}
+		}
+	}
+}
+
+func trimNode(node *corev1.Node) *corev1.Node {
+	return &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: node.Name, UID: node.UID, ResourceVersion: node.ResourceVersion, Labels: node.Labels},
+		Spec:       corev1.NodeSpec{Unschedulable: node.Spec.Unschedulable, Taints: node.Spec.Taints},
+		Status: corev1.NodeStatus{
+			Addresses:  node.Status.Addresses,
+			Conditions: slices.DeleteFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type != corev1.NodeReady }),
+		},
+	}
+}
