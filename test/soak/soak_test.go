@@ -40,6 +40,19 @@ func TestSoak(t *testing.T) {
 	}
 }
 
+// TestRoundsThatOnceFailed plays each on clusters that have just formed.
+func TestRoundsThatOnceFailed(t *testing.T) {
+	harness.NeedLab(t, "breaks nodes")
+	for _, kept := range []struct {
+		engines string
+		seed    uint64
+	}{
+		{"rediscluster+redis+zookeeper", 100}, // Sentinels that had voted took each other for unreachable.
+	} {
+		t.Run(kept.engines, func(t *testing.T) { playRound(t, start(t, kept.engines), kept.seed) })
+	}
+}
+
 func start(t *testing.T, engines string) (subjects []*subject) {
 	t.Helper()
 	for engine := range strings.SplitSeq(engines, "+") {

@@ -60,7 +60,7 @@ func (m *Member) look(ctx context.Context, name string) (sight, error) {
 			silence, _ := strconv.ParseInt(fields["last-ok-ping-reply"], 10, 64)
 			seen.answering = silence < pingsMissed.Milliseconds()
 		}
-		if strings.Contains(fields["flags"], "_down") || strings.Contains(fields["flags"], "disconnected") {
+		if unreached(fields["flags"]) {
 			seen.trouble = cmp.Or(seen.trouble, fmt.Sprintf("it does not reach the %s at %s", what, at))
 		}
 		return at
@@ -75,6 +75,11 @@ func (m *Member) look(ctx context.Context, name string) (sight, error) {
 		seen.Sentinels = append(seen.Sentinels, note("Sentinel", fields))
 	}
 	return seen, nil
+}
+
+// unreached passes over master_down, which is a peer's opinion of the primary, and stays set after a failover.
+func unreached(flags string) bool {
+	return slices.ContainsFunc(strings.Split(flags, ","), func(flag string) bool { return flag == "s_down" || flag == "o_down" || flag == "disconnected" })
 }
 
 func addressOf(host, port string) node.Announce {
