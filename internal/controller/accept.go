@@ -193,8 +193,8 @@ func (p *pass) checkVolumes(ctx context.Context, spec *checkedSpec, found *objec
 		if storage.Ephemeral {
 			return errors.New("storage.ephemeral: this cluster has volumes; to start anew without them, delete the cluster and its claims")
 		}
-		if class != nil && storage.ClassName != "" && storage.ClassName != *class {
-			return fmt.Errorf("storage.className: the volume of %s has the class %s, which cannot change", m.Name, *class)
+		if has := *cmp.Or(class, new("")); storage.ClassName != "" && storage.ClassName != has {
+			return fmt.Errorf("storage.className: the volume of %s has the class %s, which cannot change", m.Name, cmp.Or(has, `""`))
 		}
 		if m.Claim.Capacity >= desired.Group(m.Group).VolumeSize {
 			continue

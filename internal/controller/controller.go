@@ -20,9 +20,10 @@ import (
 	"drover.dev/drover/internal/workload"
 )
 
-// +kubebuilder:rbac:groups=drover.dev,resources=redisclusters;redis;zookeepers;searchclusters;glusterpools;operations,verbs=get;list;watch
+// +kubebuilder:rbac:groups=drover.dev,resources=redisclusters;redis;zookeepers;searchclusters;glusterpools,verbs=get;list;watch
+// +kubebuilder:rbac:groups=drover.dev,resources=operations,verbs=list;watch
 // +kubebuilder:rbac:groups=drover.dev,resources=redisclusters/status;redis/status;zookeepers/status;searchclusters/status;glusterpools/status;operations/status;databackups/status,verbs=patch
-// +kubebuilder:rbac:groups=drover.dev,resources=databackups,verbs=get;list;watch;create;delete
+// +kubebuilder:rbac:groups=drover.dev,resources=databackups,verbs=list;watch;create;delete
 // +kubebuilder:rbac:groups=apps,resources=statefulsets,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=policy,resources=poddisruptionbudgets,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=services;secrets,verbs=get;list;watch;create;patch;delete

@@ -108,7 +108,7 @@ func heal(t *testing.T, plane *standin.Plane, kubelet *standin.Kubelet, ensemble
 	harness.Must(t, err)
 	defer changes.Stop()
 	ordinal, troubled := map[bool]int{true: 1}[strings.HasSuffix(cluster.Status.Leader, "-0")], false
-	kubelet.Replace(t, name+"-zk", ordinal)
+	harness.Must(t, kubelet.DeletePod(t.Context(), fmt.Sprint(name, "-zk-", ordinal)))
 	defer time.AfterFunc(harness.Deadline, changes.Stop).Stop()
 	for change := range changes.ResultChan() {
 		now, is := change.Object.(*v1.ZooKeeper)

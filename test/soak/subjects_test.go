@@ -39,7 +39,7 @@ func (s *subject) pickEdit(random *rand.Rand) string {
 
 func pick[Item any](random *rand.Rand, items []Item) Item { return items[random.IntN(len(items))] }
 
-var redisConfigs = []string{"config: {hz: 20}", "config: {hz: null, io-threads: 2}", "config: null"}
+var redisConfigs = []string{"config: {hz: 20}", "config: {hz: null, tcp-backlog: 256}", "config: null"}
 
 var starters = map[string]func(*testing.T) *subject{
 	"rediscluster": func(t *testing.T) *subject {

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/netip"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 
@@ -37,7 +38,8 @@ type Kubelet struct {
 // RunKubelet runs until the test ends.
 func (p *Plane) RunKubelet(t *testing.T, newAgent func(*corev1.Pod) *channel.Server) *Kubelet {
 	t.Helper()
-	informer := informers.NewSharedInformerFactory(p.core, 0).Apps().V1().StatefulSets().Informer()
+	factory := informers.NewSharedInformerFactory(p.core, 0)
+	informer, pods := factory.Apps().V1().StatefulSets().Informer(), factory.Core().V1().Pods().Informer()
 	k := &Kubelet{
 		plane: p, newAgent: newAgent, sets: informer.GetStore(), queue: workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[string]()),
 		lastIP: netip.MustParseAddr("127.1.0.0"), agents: map[string]net.Listener{},
@@ -45,7 +47,10 @@ func (p *Plane) RunKubelet(t *testing.T, newAgent func(*corev1.Pod) *channel.Ser
 	changed := func(set any) { k.queue.Add(set.(*appsv1.StatefulSet).Name) }
 	_, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: changed, UpdateFunc: func(_, set any) { changed(set) }})
 	harness.Must(t, err)
+	_, err = pods.AddEventHandler(cache.ResourceEventHandlerFuncs{DeleteFunc: k.podDeleted})
+	harness.Must(t, err)
 	var workers sync.WaitGroup
+	workers.Go(func() { pods.RunWithContext(t.Context()) })
 	workers.Go(func() { informer.RunWithContext(t.Context()) })
 	for range 8 {
 		workers.Go(func() { k.work(t.Context()) })
@@ -70,15 +75,21 @@ func (k *Kubelet) work(ctx context.Context) {
 }
 
 func (k *Kubelet) fill(ctx context.Context, set *appsv1.StatefulSet) error {
-	for ordinal := range int(*set.Spec.Replicas) {
+	for ordinal := 0; ; ordinal++ {
 		name := set.Name + "-" + strconv.Itoa(ordinal)
 		k.mutex.Lock()
 		running := k.agents[name] != nil
 		k.mutex.Unlock()
-		if !running {
-			if err := k.startPod(ctx, set, name, nodes[ordinal%len(nodes)]); err != nil {
-				return err
-			}
+		var err error
+		if wanted := ordinal < int(*set.Spec.Replicas); wanted && !running {
+			err = k.startPod(ctx, set, name, nodes[ordinal%len(nodes)])
+		} else if !wanted && running {
+			err = client.IgnoreNotFound(k.DeletePod(ctx, name))
+		} else if !wanted {
+			break
+		}
+		if err != nil {
+			return err
 		}
 	}
 	if set.Status.ObservedGeneration == set.Generation {
@@ -90,7 +101,7 @@ func (k *Kubelet) fill(ctx context.Context, set *appsv1.StatefulSet) error {
 
 func (k *Kubelet) startPod(ctx context.Context, set *appsv1.StatefulSet, name, node string) error {
 	kube, pod := k.plane.Kube, &corev1.Pod{ObjectMeta: *set.Spec.Template.ObjectMeta.DeepCopy(), Spec: *set.Spec.Template.Spec.DeepCopy()}
-	pod.Namespace, pod.Name, pod.Spec.NodeName = Namespace, name, node
+	pod.Namespace, pod.Name, pod.Spec.NodeName, pod.Spec.TerminationGracePeriodSeconds = Namespace, name, node, new(int64(0))
 	var keys corev1.Secret
 	for _, volume := range pod.Spec.Volumes {
 		if volume.Secret != nil {
@@ -107,16 +118,21 @@ func (k *Kubelet) startPod(ctx context.Context, set *appsv1.StatefulSet, name, n
 			return err
 		}
 	}
-	if err := kube.Create(ctx, pod); err != nil {
-		return err
-	}
 	ip, listener, err := k.listen(name)
 	if err != nil {
 		return err
 	}
 	go func(agent *channel.Server) { _ = agent.Serve(listener, keys.Data[protocol.KeyFile]) }(k.newAgent(pod))
-	pod.Status = runningStatus(pod, ip)
-	return kube.Status().Update(ctx, pod)
+	if err = kube.Create(ctx, pod); err == nil {
+		pending := pod.DeepCopy()
+		pod.Status = runningStatus(pod, ip)
+		err = kube.Status().Patch(ctx, pod, client.MergeFrom(pending))
+	}
+	if err != nil { // The next attempt starts afresh.
+		_ = k.DeletePod(ctx, name)
+		k.podDeleted(pod)
+	}
+	return err
 }
 
 func (k *Kubelet) listen(pod string) (string, net.Listener, error) {
@@ -145,14 +161,18 @@ func runningStatus(pod *corev1.Pod, ip string) corev1.PodStatus {
 	return status
 }
 
-// Replace deletes a pod of a StatefulSet, whose successor has a new address and a new agent.
-func (k *Kubelet) Replace(t *testing.T, set string, ordinal int) {
-	t.Helper()
-	name := set + "-" + strconv.Itoa(ordinal)
-	harness.Must(t, k.plane.Kube.Delete(t.Context(), &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: Namespace, Name: name}}, client.GracePeriodSeconds(0)))
+// DeletePod makes way for a successor, which has a new address and a new agent.
+func (k *Kubelet) DeletePod(ctx context.Context, name string) error {
+	return k.plane.Kube.Delete(ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: Namespace, Name: name}})
+}
+
+func (k *Kubelet) podDeleted(pod any) {
+	id, _ := cache.DeletionHandlingObjectToName(pod)
 	k.mutex.Lock()
 	defer k.mutex.Unlock()
-	_ = k.agents[name].Close()
-	delete(k.agents, name)
-	k.queue.Add(set)
+	if listener := k.agents[id.Name]; listener != nil {
+		_ = listener.Close()
+	}
+	delete(k.agents, id.Name)
+	k.queue.Add(id.Name[:strings.LastIndexByte(id.Name, '-')])
 }

@@ -10,11 +10,13 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"drover.dev/drover/internal/controller"
 	"drover.dev/drover/test/harness"
@@ -39,6 +41,7 @@ type Plane struct {
 func Start(t *testing.T) *Plane {
 	t.Helper()
 	harness.NeedLab(t, "starts an API server of its own")
+	log.SetLogger(logr.Discard())
 	p := &Plane{folder: t.TempDir(), Metrics: freeAddress(t), Profile: freeAddress(t)}
 	if output, err := exec.Command("go", "build", "-C", harness.Path("."), "-o", p.folder, "./cmd/drover").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
@@ -49,7 +52,8 @@ func Start(t *testing.T) *Plane {
 	environment := &envtest.Environment{CRDDirectoryPaths: []string{harness.Path("charts/drover/generated/crds")}, UseExistingCluster: new(false)}
 	environment.ControlPlane.Etcd = &envtest.Etcd{Path: etcd}
 	environment.ControlPlane.GetAPIServer().Path = apiServer
-	environment.ControlPlane.GetAPIServer().Configure().Set("service-cluster-ip-range", "10.0.0.0/16").Set("advertise-address", harness.LabHost)
+	environment.ControlPlane.GetAPIServer().Configure().Set("service-cluster-ip-range", "10.0.0.0/16").Set("advertise-address", harness.LabHost).
+		Append("disable-admission-plugins", "StorageObjectInUseProtection") // No controller would take its finalizers off.
 	config, err := environment.Start()
 	harness.Must(t, err)
 	t.Cleanup(func() { _ = environment.Stop() })

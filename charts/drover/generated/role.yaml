@@ -91,7 +91,6 @@ rules:
   verbs:
   - create
   - delete
-  - get
   - list
   - watch
 - apiGroups:
@@ -119,6 +118,12 @@ rules:
   - drover.dev
   resources:
   - operations
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - drover.dev
+  resources:
   - redis
   - redisclusters
   - searchclusters

@@ -12,7 +12,7 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [drover]
-    verbs: [get, update, patch]
+    verbs: [get, update]
   - apiGroups: ["", events.k8s.io]
     resources: [events]
     verbs: [create, patch]
