@@ -17,7 +17,7 @@ const (
 
 // RedisFamilySpec holds the fields that Redis and RedisCluster share.
 type RedisFamilySpec struct {
-	// Distribution picks the server: Redis from 7.0, or Valkey from 7.2.
+	// Distribution picks the server: Redis from 7.0.1, or Valkey from 7.2.
 	// +kubebuilder:default=Redis
 	// +optional
 	Distribution RedisDistribution `json:"distribution,omitempty"`

@@ -75,7 +75,7 @@ type NodeSet struct {
 	// +kubebuilder:validation:Maximum=256
 	Members int32 `json:"members"`
 
-	// Roles of the nodes: all when absent, and none but coordinating when empty. Write master for both distributions.
+	// Roles of the nodes: the server's defaults when absent, and none but coordinating when empty. Write master for both distributions.
 	// A set cannot gain or lose the master role, or its last data role; rename it instead.
 	// +kubebuilder:validation:MaxItems=16
 	// +kubebuilder:validation:items:MaxLength=32

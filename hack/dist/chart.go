@@ -1,15 +1,23 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"io/fs"
 	"path"
+	"strings"
 
+	"github.com/google/go-containerregistry/pkg/name"
 	"sigs.k8s.io/yaml"
 )
 
-// packageChart does what `helm package` does for a chart without dependencies.
-func packageChart(chart fs.FS) (file, error) {
+// defaultImage is how the operator's values name its image.
+const defaultImage = "  repository: drover.dev/drover\n  tag: dev\n"
+
+func repositoryOf(tag name.Tag) string { return strings.TrimSuffix(tag.String(), ":"+tag.TagStr()) }
+
+// packageChart does what `helm package` does for a chart without dependencies. Its values name the image that was built with it.
+func packageChart(chart fs.FS, tag name.Tag) (file, error) {
 	text, err := fs.ReadFile(chart, "Chart.yaml")
 	if err != nil {
 		return file{}, err
@@ -28,6 +36,9 @@ func packageChart(chart fs.FS) (file, error) {
 			return err
 		}
 		content, err := fs.ReadFile(chart, name)
+		if name == "values.yaml" {
+			content = bytes.Replace(content, []byte(defaultImage), fmt.Appendf(nil, "  repository: %q\n  tag: %q\n", repositoryOf(tag), tag.TagStr()), 1)
+		}
 		files = append(files, file{name: path.Join(metadata.Name, name), mode: 0o644, content: content})
 		return err
 	})

@@ -65,7 +65,7 @@ func run(opts options) error {
 		return nil
 	}
 	for _, chart := range []string{"drover", "drover-cluster"} {
-		packaged, err := packageChart(os.DirFS(filepath.Join(root, "charts", chart)))
+		packaged, err := packageChart(os.DirFS(filepath.Join(root, "charts", chart)), tag)
 		if err != nil {
 			return fmt.Errorf("package chart %s: %w", chart, err)
 		}

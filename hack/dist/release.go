@@ -76,9 +76,8 @@ spec:
 
 func renderInstall(root, helm string, tag name.Tag) ([]byte, error) {
 	const namespace = "drover-system"
-	repository := strings.TrimSuffix(tag.String(), ":"+tag.TagStr())
 	render := exec.Command(helm, "template", "drover", filepath.Join(root, "charts", "drover"), "--namespace", namespace, "--kube-version", "1.34.0",
-		"--set-string", "image.repository="+repository, "--set-string", "image.tag="+tag.TagStr())
+		"--set-string", "image.repository="+repositoryOf(tag), "--set-string", "image.tag="+tag.TagStr())
 	render.Stderr = os.Stderr
 	objects, err := render.Output()
 	if err != nil {
