@@ -69,15 +69,15 @@ type fleet struct {
 	mounters []string
 }
 
-func (f fleet) Configure(ctx context.Context, target step.Target, settings brick.Settings) error {
+func (f fleet) Configure(ctx context.Context, target lifecycle.Target, settings brick.Settings) error {
 	return channel.Tell(ctx, f.agents, target.IP, brick.Configure, settings)
 }
 
-func (f fleet) Administer(ctx context.Context, target step.Target, order brick.Order) error {
+func (f fleet) Administer(ctx context.Context, target lifecycle.Target, order brick.Order) error {
 	return channel.Tell(ctx, f.agents, target.IP, brick.Administer, order)
 }
 
-func (f fleet) Resync(ctx context.Context, target step.Target, newest brick.Stamp) error {
+func (f fleet) Resync(ctx context.Context, target lifecycle.Target, newest brick.Stamp) error {
 	return channel.Tell(ctx, f.agents, target.IP, brick.Resync, newest)
 }
 

@@ -72,7 +72,7 @@ type fleet struct {
 	password string
 }
 
-func (f fleet) Configure(ctx context.Context, target step.Target, settings node.Settings) error {
+func (f fleet) Configure(ctx context.Context, target lifecycle.Target, settings node.Settings) error {
 	if settings.Secure {
 		hash, err := bcrypt.GenerateFromPassword([]byte(f.password), bcrypt.DefaultCost)
 		if err != nil {
@@ -83,7 +83,7 @@ func (f fleet) Configure(ctx context.Context, target step.Target, settings node.
 	return channel.Tell(ctx, f.agents, target.IP, node.Configure, settings)
 }
 
-func (f fleet) Certify(ctx context.Context, target step.Target, wanted pki.Issued) error {
+func (f fleet) Certify(ctx context.Context, target lifecycle.Target, wanted pki.Issued) error {
 	own, ownErr := f.source.Issue(target.Name, node.NodeUnit, wanted)
 	agent, agentErr := f.source.Issue(node.AgentName, node.AgentUnit, pki.Issued{At: wanted.At, Until: wanted.Until})
 	if err := errors.Join(ownErr, agentErr); err != nil {
@@ -93,22 +93,22 @@ func (f fleet) Certify(ctx context.Context, target step.Target, wanted pki.Issue
 	return channel.Tell(ctx, f.agents, target.IP, node.Certify, certificates)
 }
 
-func (f fleet) Locate(ctx context.Context, target step.Target, seeds []string) error {
+func (f fleet) Locate(ctx context.Context, target lifecycle.Target, seeds []string) error {
 	return channel.Tell(ctx, f.agents, target.IP, node.Locate, seeds)
 }
 
-func (f fleet) Allocate(ctx context.Context, master step.Target, allocation node.Allocation) error {
+func (f fleet) Allocate(ctx context.Context, master lifecycle.Target, allocation node.Allocation) error {
 	return channel.Tell(ctx, f.agents, master.IP, node.Allocate, allocation)
 }
 
-func (f fleet) ExcludeVoters(ctx context.Context, master step.Target, ids []string) error {
+func (f fleet) ExcludeVoters(ctx context.Context, master lifecycle.Target, ids []string) error {
 	return channel.Tell(ctx, f.agents, master.IP, node.ExcludeVoters, ids)
 }
 
-func (f fleet) ReadmitVoters(ctx context.Context, master step.Target) error {
+func (f fleet) ReadmitVoters(ctx context.Context, master lifecycle.Target) error {
 	return channel.Tell(ctx, f.agents, master.IP, node.ReadmitVoters, protocol.Nothing{})
 }
 
-func (f fleet) Abandon(ctx context.Context, master step.Target, shard node.Abandonment) error {
+func (f fleet) Abandon(ctx context.Context, master lifecycle.Target, shard node.Abandonment) error {
 	return channel.Tell(ctx, f.agents, master.IP, node.Abandon, shard)
 }

@@ -55,7 +55,7 @@ type fleet struct {
 	source *pki.Source
 }
 
-func (f fleet) Certify(ctx context.Context, target step.Target, wanted pki.Issued) error {
+func (f fleet) Certify(ctx context.Context, target lifecycle.Target, wanted pki.Issued) error {
 	identity, err := f.source.Issue(target.Name, "zookeeper", wanted)
 	if err != nil {
 		return err
@@ -63,18 +63,18 @@ func (f fleet) Certify(ctx context.Context, target step.Target, wanted pki.Issue
 	return channel.Tell(ctx, f.agents, target.IP, peer.Certify, identity)
 }
 
-func (f fleet) Configure(ctx context.Context, target step.Target, settings peer.Settings) error {
+func (f fleet) Configure(ctx context.Context, target lifecycle.Target, settings peer.Settings) error {
 	return channel.Tell(ctx, f.agents, target.IP, peer.Configure, settings)
 }
 
-func (f fleet) Locate(ctx context.Context, target step.Target, addresses peer.Addresses) error {
+func (f fleet) Locate(ctx context.Context, target lifecycle.Target, addresses peer.Addresses) error {
 	return channel.Tell(ctx, f.agents, target.IP, peer.Locate, addresses)
 }
 
-func (f fleet) Found(ctx context.Context, target step.Target, founding peer.Founding) error {
+func (f fleet) Found(ctx context.Context, target lifecycle.Target, founding peer.Founding) error {
 	return channel.Tell(ctx, f.agents, target.IP, peer.Found, founding)
 }
 
-func (f fleet) Reconfigure(ctx context.Context, leader step.Target, change peer.Change) error {
+func (f fleet) Reconfigure(ctx context.Context, leader lifecycle.Target, change peer.Change) error {
 	return channel.Tell(ctx, f.agents, leader.IP, peer.Reconfigure, change)
 }

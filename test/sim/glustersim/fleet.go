@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"drover.dev/drover/internal/engine/gluster/brick"
-	"drover.dev/drover/internal/engine/gluster/step"
+	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/test/sim"
 )
 
@@ -17,7 +17,7 @@ const resyncAfter, resyncGap = 10 * time.Second, 5 * time.Second
 // fleet implements step.Fleet with the agent's verbs.
 type fleet struct{ *model }
 
-func (f fleet) call(target step.Target, verb func(*agent) error) error {
+func (f fleet) call(target lifecycle.Target, verb func(*agent) error) error {
 	pod, err := f.world.Call(target.IP)
 	if err != nil {
 		return err
@@ -25,7 +25,7 @@ func (f fleet) call(target step.Target, verb func(*agent) error) error {
 	return verb(f.agentOf(pod))
 }
 
-func (f fleet) Configure(_ context.Context, target step.Target, settings brick.Settings) error {
+func (f fleet) Configure(_ context.Context, target lifecycle.Target, settings brick.Settings) error {
 	return f.call(target, func(a *agent) error {
 		if was := a.disk.settings; was != nil && was.Members != settings.Members {
 			a.stopDaemon()
@@ -35,7 +35,7 @@ func (f fleet) Configure(_ context.Context, target step.Target, settings brick.S
 	})
 }
 
-func (f fleet) Administer(_ context.Context, target step.Target, order brick.Order) error {
+func (f fleet) Administer(_ context.Context, target lifecycle.Target, order brick.Order) error {
 	return f.call(target, func(a *agent) error {
 		switch {
 		case a.daemon == nil:
@@ -53,7 +53,7 @@ func (f fleet) Administer(_ context.Context, target step.Target, order brick.Ord
 	})
 }
 
-func (f fleet) Resync(_ context.Context, target step.Target, newest brick.Stamp) error {
+func (f fleet) Resync(_ context.Context, target lifecycle.Target, newest brick.Stamp) error {
 	return f.call(target, func(a *agent) error {
 		now := f.world.Now()
 		if a.scoldedAt == 0 || now-a.scoldedAt > resyncGap {

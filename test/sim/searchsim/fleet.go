@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"drover.dev/drover/internal/engine/search/node"
-	"drover.dev/drover/internal/engine/search/step"
+	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/pki"
 )
 
@@ -15,7 +15,7 @@ const maxExcludedVoters = 10
 // fleet implements step.Fleet with the agent's verbs.
 type fleet struct{ *model }
 
-func (f fleet) call(target step.Target, verb func(*agent)) error {
+func (f fleet) call(target lifecycle.Target, verb func(*agent)) error {
 	pod, err := f.world.Call(target.IP)
 	if err != nil {
 		return err
@@ -25,7 +25,7 @@ func (f fleet) call(target step.Target, verb func(*agent)) error {
 }
 
 // change goes to the master of whichever node answers. An edit that fails must leave the state as it is.
-func (f fleet) change(target step.Target, edit func(master *server, next *state) error) error {
+func (f fleet) change(target lifecycle.Target, edit func(master *server, next *state) error) error {
 	failure := errors.New("503: no master")
 	err := f.call(target, func(a *agent) {
 		if s := a.server; s != nil && s.master != nil && s.reaches(s.master) {
@@ -41,19 +41,19 @@ func (f fleet) change(target step.Target, edit func(master *server, next *state)
 	return failure
 }
 
-func (f fleet) Configure(_ context.Context, target step.Target, settings node.Settings) error {
+func (f fleet) Configure(_ context.Context, target lifecycle.Target, settings node.Settings) error {
 	return f.call(target, func(a *agent) { a.configure(settings) })
 }
 
-func (fleet) Certify(context.Context, step.Target, pki.Issued) error {
+func (fleet) Certify(context.Context, lifecycle.Target, pki.Issued) error {
 	return errors.New("auth is disabled")
 }
 
-func (f fleet) Locate(_ context.Context, target step.Target, seeds []string) error {
+func (f fleet) Locate(_ context.Context, target lifecycle.Target, seeds []string) error {
 	return f.call(target, func(a *agent) { a.disk.seeds = seeds })
 }
 
-func (f fleet) Allocate(_ context.Context, target step.Target, allocation node.Allocation) error {
+func (f fleet) Allocate(_ context.Context, target lifecycle.Target, allocation node.Allocation) error {
 	return f.change(target, func(_ *server, next *state) error {
 		if next.furnished && !slices.Contains(allocation.Excluded, usersEntry) {
 			f.world.Failf("user's setting lost: the filter becomes %v", allocation.Excluded)
@@ -66,7 +66,7 @@ func (f fleet) Allocate(_ context.Context, target step.Target, allocation node.A
 	})
 }
 
-func (f fleet) ExcludeVoters(_ context.Context, target step.Target, ids []string) error {
+func (f fleet) ExcludeVoters(_ context.Context, target lifecycle.Target, ids []string) error {
 	return f.change(target, func(_ *server, next *state) error {
 		excluded := slices.Compact(slices.Sorted(slices.Values(slices.Concat(next.excludedVoters, ids))))
 		if len(excluded) > maxExcludedVoters {
@@ -77,14 +77,14 @@ func (f fleet) ExcludeVoters(_ context.Context, target step.Target, ids []string
 	})
 }
 
-func (f fleet) ReadmitVoters(_ context.Context, target step.Target) error {
+func (f fleet) ReadmitVoters(_ context.Context, target lifecycle.Target) error {
 	return f.change(target, func(_ *server, next *state) error {
 		next.excludedVoters = nil
 		return nil
 	})
 }
 
-func (f fleet) Abandon(_ context.Context, target step.Target, lost node.Abandonment) error {
+func (f fleet) Abandon(_ context.Context, target lifecycle.Target, lost node.Abandonment) error {
 	return f.change(target, func(master *server, next *state) error {
 		at := slices.IndexFunc(next.shards, func(sh shard) bool { return sh.Shard == lost.Shard })
 		if at < 0 || len(next.shards[at].placed) > 0 {

@@ -6,14 +6,14 @@ import (
 	"maps"
 
 	"drover.dev/drover/internal/engine/zookeeper/peer"
-	"drover.dev/drover/internal/engine/zookeeper/step"
+	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/pki"
 )
 
 // fleet implements step.Fleet with the agent's verbs.
 type fleet struct{ *model }
 
-func (f fleet) call(target step.Target, verb func(*agent) error) error {
+func (f fleet) call(target lifecycle.Target, verb func(*agent) error) error {
 	pod, err := f.world.Call(target.IP)
 	if err != nil {
 		return err
@@ -21,7 +21,7 @@ func (f fleet) call(target step.Target, verb func(*agent) error) error {
 	return verb(f.agentOf(pod))
 }
 
-func (f fleet) Configure(_ context.Context, target step.Target, settings peer.Settings) error {
+func (f fleet) Configure(_ context.Context, target lifecycle.Target, settings peer.Settings) error {
 	return f.call(target, func(a *agent) error {
 		if a.disk.stored == nil {
 			a.disk.stored = &stored{proven: settings.Fallback}
@@ -37,9 +37,11 @@ func (f fleet) Configure(_ context.Context, target step.Target, settings peer.Se
 	})
 }
 
-func (fleet) Certify(context.Context, step.Target, pki.Issued) error { return errors.ErrUnsupported }
+func (fleet) Certify(context.Context, lifecycle.Target, pki.Issued) error {
+	return errors.ErrUnsupported
+}
 
-func (f fleet) Locate(_ context.Context, target step.Target, addresses peer.Addresses) error {
+func (f fleet) Locate(_ context.Context, target lifecycle.Target, addresses peer.Addresses) error {
 	return f.call(target, func(a *agent) error {
 		for id, ip := range addresses {
 			a.learn(id, ip)
@@ -48,7 +50,7 @@ func (f fleet) Locate(_ context.Context, target step.Target, addresses peer.Addr
 	})
 }
 
-func (f fleet) Found(_ context.Context, target step.Target, founding peer.Founding) error {
+func (f fleet) Found(_ context.Context, target lifecycle.Target, founding peer.Founding) error {
 	return f.call(target, func(a *agent) error {
 		switch noted := a.disk.stored; {
 		case noted == nil:
@@ -65,7 +67,7 @@ func (f fleet) Found(_ context.Context, target step.Target, founding peer.Foundi
 }
 
 // Reconfigure leaves half of the changes proposed only, for the next ticks and their faults.
-func (f fleet) Reconfigure(_ context.Context, target step.Target, change peer.Change) error {
+func (f fleet) Reconfigure(_ context.Context, target lifecycle.Target, change peer.Change) error {
 	return f.call(target, func(a *agent) error {
 		if !a.ready() || a.server.mode() == peer.NotServing {
 			return errors.New("not part of a quorum")

@@ -31,7 +31,7 @@ func (p *Pool) configure(plan *lifecycle.Plan) {
 	}
 	for _, m := range peers {
 		if m.seen != nil && m.Staying() && (m.seen.Settings == nil || m.seen.Settings.Members != settings.Members) {
-			plan.Do(step.Configure{Target: m.target(), Settings: settings})
+			plan.Do(step.Configure(m.Target(), settings))
 			plan.Hold(v1.ReasonConfiguring, "telling members who their peers are")
 		}
 	}
@@ -69,7 +69,7 @@ func (p *Pool) watchPeers(plan *lifecycle.Plan) {
 			plan.Hold(v1.ReasonMemberNotReady, "%s: %s", m.Name, m.seen.Silence)
 		case p.volume != nil && m.stamp() != p.volume.Stamp, p.volume != nil && len(m.seen.Rejected) > 0:
 			plan.Hold(v1.ReasonJoining, "%s does not agree with its peers on the volume's definition yet", m.Name)
-			plan.Do(step.Resync{Target: m.target(), Newest: p.volume.Stamp})
+			plan.Do(step.Resync(m.Target(), p.volume.Stamp))
 		case len(apart) > 0:
 			plan.Hold(v1.ReasonJoining, "%s is not connected to %s; if this lasts, check that they reach each other on ports %d and 7380",
 				m.Name, apart[0].Name, brick.ManagementPort)
@@ -124,7 +124,7 @@ func (p *Pool) order(plan *lifecycle.Plan, c *change) {
 	if c.commit != nil {
 		c.commit()
 	}
-	plan.Do(step.Administer{Target: via.target(), Order: c.Order, Again: failed != nil})
+	plan.Do(step.Administer(via.Target(), c.Order, failed != nil))
 	// An order that keeps failing must not block another, or a restart, which may be its cure.
 	p.changing = failed == nil
 }

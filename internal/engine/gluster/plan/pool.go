@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"drover.dev/drover/internal/engine/gluster/brick"
-	"drover.dev/drover/internal/engine/gluster/step"
 	"drover.dev/drover/internal/lifecycle"
 )
 
@@ -188,8 +187,7 @@ func (m *member) stamp() brick.Stamp {
 // managed reports whether the member's glusterd answers and is not about to stop.
 func (m *member) managed() bool { return m.seen != nil && m.seen.Silence == "" && m.Staying() }
 
-func (m *member) offer() brick.Brick  { return brick.Brick{Host: m.Name, Path: m.seen.Path} }
-func (m *member) target() step.Target { return step.Target{Name: m.Name, IP: m.Pod.IP} }
+func (m *member) offer() brick.Brick { return brick.Brick{Host: m.Name, Path: m.seen.Path} }
 
 func count(members []*member, test func(*member) bool) int { return len(those(members, test)) }
 

@@ -105,7 +105,7 @@ func (p *Pool) rebuild(plan *lifecycle.Plan) (next *change) {
 		case len(away) > 0:
 			plan.Hold(v1.ReasonRecovering, "%s is rebuilt once %s serves, which may have writes that no other has", m.Name, away[0].Name)
 		case !all(sources, marked):
-			plan.Run("mark-"+m.Name, step.Mark{Member: m.Name, Marking: brick.Marking{Index: m.index}})
+			plan.Run("mark-"+m.Name, step.Mark(m.Name, brick.Marking{Index: m.index}))
 		case next == nil:
 			next = p.replacement(m, sources)
 		}

@@ -33,7 +33,7 @@ func (c *Cluster) confirm(plan *lifecycle.Plan, s *shard) {
 	} else if seen.Settings.Lone || primary.sentinels() > 0 || seen.Writable && !seen.Unconfirmed && s.hasSteadyReplica() {
 		return
 	}
-	plan.Do(step.Grant{Peer: primary.peer(), Token: seen.Token, Opens: !seen.Trusted})
+	plan.Do(step.Grant(primary.peer(), seen.Token, !seen.Trusted))
 }
 
 // backsRival reports whether a member has lately renewed the lease of an earlier primary.

@@ -31,14 +31,14 @@ func (c *Cluster) configureOne(plan *lifecycle.Plan, m *member, settings func(*m
 	}
 	if c.wish.TLS {
 		if wanted := c.wish.Certificate(m.Member); m.seen.Certificate.Outdated(wanted) {
-			plan.Do(step.Certify{Peer: m.peer(), Wanted: wanted})
+			plan.Do(step.Certify(m.peer(), wanted))
 			plan.Hold(v1.ReasonConfiguring, "giving members certificates")
 		}
 	}
 	switch wanted := settings(m); {
 	case m.seen.Settings == nil || !m.seen.Settings.Equal(wanted):
 		what := difference(m.seen.Settings, &wanted)
-		plan.Do(step.Configure{Peer: m.peer(), Settings: wanted, What: what})
+		plan.Do(step.Configure(m.peer(), wanted, what))
 		plan.Hold(v1.ReasonConfiguring, "giving members %s", what)
 	case m.seen.Rejected != "" && !c.awaitsNewVersion(m):
 		plan.RejectConfig(m.seen.Rejected)

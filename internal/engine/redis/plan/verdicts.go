@@ -158,7 +158,7 @@ func (c *Cluster) HandOver(from *lifecycle.Member, fit func(*lifecycle.Member) b
 		case !next.Evicts && next.MaxMemory != old.MaxMemory && (old.MaxMemory == 0 || next.MaxMemory < old.MaxMemory) && !step.Fits(next, 0):
 			verdict = wait("the data would not fit: %s needs %s of memory and has %s", m.Name, lifecycle.Bytes(next.Memory), lifecycle.Bytes(next.MaxMemory))
 		default:
-			return lifecycle.Verdict{Step: step.Switchover{From: primary.peer(), To: m.peer()}}
+			return lifecycle.Verdict{Step: step.Switchover(primary.peer(), m.peer())}
 		}
 	}
 	return verdict

@@ -8,7 +8,6 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/engine/search/node"
-	"drover.dev/drover/internal/engine/search/step"
 	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/pki"
 )
@@ -213,5 +212,3 @@ func (m *member) present() bool { return m != nil && m.joined }
 
 // steady reports whether the node is in the cluster, and not about to stop.
 func (m *member) steady() bool { return m.present() && m.Staying() }
-
-func (m *member) target() step.Target { return step.Target{Name: m.Name, IP: m.Pod.IP} }

@@ -52,16 +52,16 @@ func (c *Cluster) Foresee() (first, last []lifecycle.About) {
 		first = append(first, lifecycle.AboutNewConfig("the new config"))
 	}
 	if draining, copies := c.Draining(); len(draining) > 0 {
-		first = append(first, step.Allocate(step.Target{}, node.Allocation{}, draining, copies).About())
-		last = append(last, step.Allocate(step.Target{}, node.Allocation{}, nil, 0).About())
+		first = append(first, step.Allocate(lifecycle.Target{}, node.Allocation{}, draining, copies).About())
+		last = append(last, step.Allocate(lifecycle.Target{}, node.Allocation{}, nil, 0).About())
 	}
 	leaving := c.where(func(m *member) bool { return m.roles.Master() && c.leaving(m) })
 	slices.SortStableFunc(leaving, func(a, b *member) int { return boolOrder(a == c.master) - boolOrder(b == c.master) })
 	for _, m := range leaving {
-		first = append(first, step.ExcludeVoter(step.Target{}, m.Name, m.id).About())
+		first = append(first, step.ExcludeVoter(lifecycle.Target{}, m.Name, m.id).About())
 	}
 	if len(leaving) > 0 {
-		last = append(last, step.ReadmitVoters(step.Target{}).About())
+		last = append(last, step.ReadmitVoters(lifecycle.Target{}).About())
 	}
 	return first, last
 }

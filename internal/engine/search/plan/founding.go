@@ -172,6 +172,6 @@ func (c *Cluster) abandon(plan *lifecycle.Plan) {
 		c.memory.Accepted = acceptance{loss.Token, c.view.Lost}
 	}
 	for i, shard := range c.view.Lost[:min(len(c.view.Lost), abandonsPerPass)] {
-		plan.Do(step.Abandon(c.master.target(), node.Abandonment{LostShard: shard, Node: homes[i%len(homes)].Name}))
+		plan.Do(step.Abandon(c.master.Target(), node.Abandonment{LostShard: shard, Node: homes[i%len(homes)].Name}))
 	}
 }

@@ -21,7 +21,7 @@ func (c *Cluster) locate(plan *lifecycle.Plan) {
 	}
 	for _, m := range c.members {
 		if m.seen != nil && m.Staying() && slices.ContainsFunc(seeds, func(ip string) bool { return !slices.Contains(m.seen.Seeds, ip) }) {
-			plan.Do(step.Locate(m.target(), seeds))
+			plan.Do(step.Locate(m.Target(), seeds))
 		}
 	}
 }
@@ -35,13 +35,13 @@ func (c *Cluster) configure(plan *lifecycle.Plan) {
 		}
 		if c.wish.Secure {
 			if wanted := c.wish.Certificate(m.Name); m.seen.Certificate.Outdated(wanted) {
-				plan.Do(step.Certify(m.target(), wanted))
+				plan.Do(step.Certify(m.Target(), wanted))
 			}
 		}
 		wanted := c.settings(m)
 		switch what := difference(m.seen.Settings, &wanted); {
 		case what != "":
-			plan.Do(step.Configure(m.target(), wanted, what))
+			plan.Do(step.Configure(m.Target(), wanted, what))
 			plan.Hold(v1.ReasonConfiguring, "giving members %s", what)
 		case m.seen.Rejected != "" && !c.leaving(m) && !c.awaitsNewVersion(m):
 			plan.RejectConfig(m.seen.Rejected)

@@ -168,5 +168,3 @@ func (m *member) steady() bool { return m.mode() != peer.NotServing && !m.astray
 
 // canVote reports whether a steady server acknowledges proposals, which an observer does not.
 func (m *member) canVote() bool { return m.steady() && m.mode() != peer.Observing }
-
-func (m *member) target() step.Target { return step.Target{Name: m.Name, IP: m.Pod.IP} }

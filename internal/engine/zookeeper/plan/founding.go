@@ -77,7 +77,7 @@ func (e *Ensemble) found(plan *lifecycle.Plan) {
 	m := e.member(f.Server)
 	plan.Hold(v1.ReasonForming, "%s starts as the first voter", m.Name)
 	if f.Primed && m.seen != nil && m.seen.Founding < f.Epoch {
-		plan.Do(step.Found{Target: m.target(), Founding: f.Founding})
+		plan.Do(step.Found(m.Target(), f.Founding))
 	}
 }
 

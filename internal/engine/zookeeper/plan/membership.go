@@ -48,7 +48,7 @@ func (e *Ensemble) nextChange() *step.Reconfigure {
 		next := committed.With(change.Server, change.Seat)
 		if e.count(next.Voters, (*member).canVote) >= next.Quorum() {
 			change.Version = committed.Version
-			return &step.Reconfigure{Leader: e.leader.target(), Member: e.nameOf(change.Server), Change: change}
+			return &step.Reconfigure{Leader: e.leader.Target(), Member: e.nameOf(change.Server), Change: change}
 		}
 	}
 	return nil

@@ -22,7 +22,7 @@ func (e *Ensemble) locate(plan *lifecycle.Plan) {
 			}
 		}
 		if len(news) > 0 {
-			plan.Do(step.Locate{Target: m.target(), Addresses: news})
+			plan.Do(step.Locate(m.Target(), news))
 		}
 	}
 }
@@ -38,13 +38,13 @@ func (e *Ensemble) configure(plan *lifecycle.Plan) {
 		}
 		if e.wish.Certificate != nil {
 			if wanted := e.wish.Certificate(m.Member); m.seen.Certificate.Outdated(wanted) {
-				plan.Do(step.Certify{Target: m.target(), Wanted: wanted})
+				plan.Do(step.Certify(m.Target(), wanted))
 			} else if m.seen.Reloading {
 				plan.Hold(v1.ReasonConfiguring, "%s does not show its new certificate yet", m.Name)
 			}
 		}
 		if what := e.difference(m); what != "" {
-			plan.Do(step.Configure{Target: m.target(), Settings: e.settings(), What: what})
+			plan.Do(step.Configure(m.Target(), e.settings(), what))
 			plan.Hold(v1.ReasonConfiguring, "giving members %s", what)
 		} else if m.seen.Rejected != "" {
 			plan.RejectConfig(m.seen.Rejected)
