@@ -3,7 +3,6 @@ package engine
 
 import (
 	"context"
-	"encoding/json"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -75,20 +74,4 @@ type Reading interface {
 	Act(ctx context.Context, step lifecycle.Step) error
 	// Status writes the engine's own status fields.
 	Status(cluster v1.Cluster)
-}
-
-// FactsOf parses the engine's part of each agent's report, by member's name. A member whose report cannot be read counts as silent.
-func FactsOf[Facts any](snapshot *lifecycle.Snapshot, parse func(json.RawMessage) (*Facts, error)) map[string]*Facts {
-	seen := make(map[string]*Facts, len(snapshot.Members))
-	for _, m := range snapshot.Members {
-		if m.Agent == nil || m.Agent.Facts == nil {
-			continue
-		}
-		if facts, err := parse(m.Agent.Facts); err != nil {
-			m.Agent, m.Silence = nil, err.Error()
-		} else {
-			seen[m.Name] = facts
-		}
-	}
-	return seen
 }

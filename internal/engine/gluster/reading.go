@@ -2,7 +2,6 @@ package gluster
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"time"
 
@@ -25,10 +24,7 @@ const (
 
 // Read needs no calls of its own, since the agents' reports hold the servers' words.
 func (b *blueprint) Read(_ context.Context, site *engine.Site, snapshot *lifecycle.Snapshot) (engine.Reading, error) {
-	seen := engine.FactsOf(snapshot, func(text json.RawMessage) (*brick.Facts, error) {
-		facts := &brick.Facts{}
-		return facts, json.Unmarshal(text, facts)
-	})
+	seen := engine.FactsOf(snapshot, engine.Decode[brick.Facts])
 	pool, err := plan.Read(snapshot, plan.Wish{Config: b.config, Volume: brick.VolumeName(site.ClusterID)}, seen)
 	if err != nil {
 		return nil, err

@@ -2,7 +2,6 @@ package search
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -35,10 +34,7 @@ func (b *blueprint) Read(_ context.Context, site *engine.Site, snapshot *lifecyc
 			return site.Certificates.Wanted(site.MemberHosts(member), snapshot.Now)
 		}
 	}
-	seen := engine.FactsOf(snapshot, func(text json.RawMessage) (*node.Facts, error) {
-		facts := &node.Facts{}
-		return facts, json.Unmarshal(text, facts)
-	})
+	seen := engine.FactsOf(snapshot, engine.Decode[node.Facts])
 	cluster, err := plan.Read(snapshot, wish, seen)
 	if err != nil {
 		return nil, err

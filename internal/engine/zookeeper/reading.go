@@ -2,7 +2,6 @@ package zookeeper
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 
 	v1 "drover.dev/drover/api/v1"
@@ -17,10 +16,7 @@ import (
 
 // Read needs no calls of its own, since the agents' reports hold the servers' words.
 func (b *blueprint) Read(_ context.Context, site *engine.Site, snapshot *lifecycle.Snapshot) (engine.Reading, error) {
-	seen := engine.FactsOf(snapshot, func(text json.RawMessage) (*peer.Facts, error) {
-		facts := &peer.Facts{}
-		return facts, json.Unmarshal(text, facts)
-	})
+	seen := engine.FactsOf(snapshot, engine.Decode[peer.Facts])
 	wish := plan.Wish{Voters: int(b.spec.Members), Config: b.config, Namespace: site.Namespace, Subdomain: site.MembersName()}
 	if b.spec.TLS.Enabled {
 		wish.Certificate = func(m *lifecycle.Member) pki.Issued {
