@@ -45,7 +45,7 @@ type Program interface {
 // Process keeps the engine running. It restarts the engine inside the container, so that the agent
 // stays there to say what is wrong, and a corrected setting needs no wait for the kubelet's back-off.
 type Process struct {
-	retry chan struct{}
+	retry Bell
 	// failed is called when a run has ended by itself. It is set before Keep.
 	failed func()
 
@@ -57,7 +57,7 @@ type Process struct {
 }
 
 // NewProcess returns a Process that runs nothing yet.
-func NewProcess() *Process { return &Process{retry: make(chan struct{}, 1), failed: func() {}} }
+func NewProcess() *Process { return &Process{retry: NewBell(), failed: func() {}} }
 
 // Keep runs program again and again. When ctx ends it stops the engine and waits for it.
 func (p *Process) Keep(ctx context.Context, program Program) {
@@ -187,12 +187,7 @@ func (p *Process) Kill() {
 }
 
 // RetryNow skips the wait before the next start.
-func (p *Process) RetryNow() {
-	select {
-	case p.retry <- struct{}{}:
-	default:
-	}
-}
+func (p *Process) RetryNow() { p.retry.Ring() }
 
 // LastExit says why the engine last ended, until Recovered is called.
 func (p *Process) LastExit() string {

@@ -24,7 +24,7 @@ type Keeper struct {
 	note    agent.Note[node.Roster]
 	peers   *channel.Client
 	changed func()
-	news    chan struct{}
+	news    agent.Bell
 
 	mu      sync.Mutex
 	roster  node.Roster
@@ -35,7 +35,7 @@ type Keeper struct {
 func Open(host agent.Host, peers *channel.Client, changed func()) (*Keeper, error) {
 	k := &Keeper{
 		note: agent.NoteOn[node.Roster](host, "roster"), peers: peers, changed: changed,
-		news: make(chan struct{}, 1), heardAt: map[string]time.Time{},
+		news: agent.NewBell(), heardAt: map[string]time.Time{},
 	}
 	err := k.note.ReadInto(&k.roster)
 	k.roster.Self.IP = host.IP
@@ -83,10 +83,7 @@ func (k *Keeper) change(edit func(*node.Roster)) (changed bool, err error) {
 		return false, err
 	}
 	if k.roster = next; next.Self != before.Self {
-		select {
-		case k.news <- struct{}{}:
-		default:
-		}
+		k.news.Ring()
 	}
 	return true, nil
 }

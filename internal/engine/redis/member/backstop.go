@@ -5,6 +5,8 @@ import (
 	"log/slog"
 	"sync/atomic"
 	"time"
+
+	"drover.dev/drover/internal/agent"
 )
 
 // backstopDelay leaves the usual way of closing its turn, and ends well within node.LeaseOver.
@@ -42,12 +44,9 @@ func (m *Member) keepBackstop(ctx context.Context) {
 			}
 			cancel()
 			m.backstop.fired.Store(true)
-			m.lookSoon()
+			m.wake.Ring()
 			slog.Warn("the lease has ended; closing the server", "error", err)
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(rest):
-		}
+		agent.Pause(ctx, rest)
 	}
 }

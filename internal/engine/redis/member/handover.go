@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"time"
 
+	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/engine/redis/dial"
 	"drover.dev/drover/internal/engine/redis/node"
@@ -159,10 +160,8 @@ func (m *Member) await(ctx context.Context, reached func(*node.Info) bool) error
 		if seen, err := m.look(ctx, false); err == nil && reached(&seen.info) {
 			return nil
 		}
-		select {
-		case <-ctx.Done():
+		if !agent.Pause(ctx, 2*time.Millisecond) {
 			return ctx.Err()
-		case <-time.After(2 * time.Millisecond):
 		}
 	}
 }
@@ -191,9 +190,6 @@ func (m *Member) leave(ctx context.Context) {
 		} else if !regrouping { // A replica that has yet to attach would miss the last writes, and could be elected.
 			return
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(redirectTime):
-		}
+		agent.Pause(ctx, redirectTime)
 	}
 }

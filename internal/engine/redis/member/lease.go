@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/engine/redis/node"
 )
@@ -55,10 +56,7 @@ func (m *Member) keepLease(ctx context.Context) {
 		case self.Follows == "" && self.HasSlots && !writable:
 			interval = eagerInterval
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(at + interval - m.clock()):
-		}
+		agent.Pause(ctx, at+interval-m.clock())
 	}
 }
 
@@ -88,7 +86,7 @@ func (m *Member) renewAmongSentinels(ctx context.Context, run *run, at time.Dura
 			run.gate.Grant(at)
 		} else if heard.Deposes() {
 			run.gate.LeaseEnd = 0
-			m.lookSoon()
+			m.wake.Ring()
 		}
 		return renews
 	})
@@ -141,7 +139,7 @@ func (m *Member) hear(run *run, at time.Duration, caller node.Caller, answers []
 	m.confirmedAt = at
 	m.armBackstop()
 	if !run.writable {
-		m.lookSoon()
+		m.wake.Ring()
 	}
 	return true
 }

@@ -38,7 +38,7 @@ type Member struct {
 	settingsOn  agent.Note[stored]
 	copyOn      agent.Note[node.Copy]
 	configured  chan struct{}
-	wake        chan struct{}
+	wake        agent.Bell
 	backstop    backstop
 	topology    topology
 	identityOn  agent.Note[pki.Identity]
@@ -127,7 +127,7 @@ func running(binary string, newTopology func(*Member) (topology, error)) func(ag
 		m := &Member{
 			host: host, binary: binary, memoryLimit: agent.MemoryLimit(), born: time.Now(), peers: peers,
 			settingsOn: agent.NoteOn[stored](host, "settings"), copyOn: agent.NoteOn[node.Copy](host, "copy"),
-			configured: make(chan struct{}), wake: make(chan struct{}, 1),
+			configured: make(chan struct{}), wake: agent.NewBell(),
 			heardAt: -lately, confirmedAt: -lately, succeededAt: -node.Regroup, reportedAt: -operatorAway, stirredAt: -stirredTime,
 			identityOn: agent.NoteOn[pki.Identity](host, "certificate"),
 		}

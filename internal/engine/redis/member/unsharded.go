@@ -42,7 +42,7 @@ func (u *unsharded) noteRoster() {
 			u.run.gate.LeaseEnd = 0
 		}
 	})
-	u.lookSoon()
+	u.wake.Ring()
 }
 
 func (u *unsharded) register(server *channel.Server) {

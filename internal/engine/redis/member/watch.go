@@ -31,11 +31,7 @@ func (m *Member) watch(ctx context.Context) {
 		if err == nil {
 			m.topology.mend(ctx, &sight.info)
 		}
-		select {
-		case <-ctx.Done():
-		case <-m.wake:
-		case <-time.After(m.untilNextLook()):
-		}
+		m.wake.Pause(ctx, m.untilNextLook())
 	}
 }
 
@@ -59,13 +55,6 @@ func (m *Member) untilNextLook() time.Duration {
 		return min(left, steadyInterval)
 	}
 	return steadyInterval
-}
-
-func (m *Member) lookSoon() {
-	select {
-	case m.wake <- struct{}{}:
-	default:
-	}
 }
 
 // sight is one look at the server.
@@ -144,7 +133,7 @@ func (m *Member) takeIn(run *run, at time.Duration) {
 	}
 	m.armBackstop()
 	if run.writable != run.gate.Writable(m.clock(), self, m.stored.Settings.Lone) || !run.upToDate && !info.Loading {
-		m.lookSoon()
+		m.wake.Ring()
 	}
 	if m.ready() == nil {
 		m.host.Process.Recovered()

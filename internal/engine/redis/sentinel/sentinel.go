@@ -30,7 +30,7 @@ type Member struct {
 	keeper     *gossip.Keeper
 	settingsOn agent.Note[node.Settings]
 	identityOn agent.Note[pki.Identity]
-	wake       chan struct{}
+	wake       agent.Bell
 
 	// tending is held during a look and what follows from it. It is taken before mu.
 	tending sync.Mutex
@@ -66,14 +66,14 @@ func New(host agent.Host, binary string) (agent.Member, error) {
 		return nil, err
 	}
 	m := &Member{
-		host: host, binary: binary, born: time.Now(), wake: make(chan struct{}, 1),
+		host: host, binary: binary, born: time.Now(), wake: agent.NewBell(),
 		settingsOn: agent.NoteOn[node.Settings](host, "settings"), identityOn: agent.NoteOn[pki.Identity](host, "certificate"),
 	}
 	m.server = dial.Socket(m.socket(), node.AdminUser, host.Key.Password(node.AdminUser))
 	var settingsErr, identityErr error
 	m.settings, settingsErr = m.settingsOn.Read()
 	m.identity, identityErr = m.identityOn.Read()
-	m.keeper, err = gossip.Open(host, peers, m.lookSoon)
+	m.keeper, err = gossip.Open(host, peers, m.wake.Ring)
 	m.pledge = node.PledgeTo(m.keeper.Roster().Self.Primary.ID, 0) // The agent before this one may just have renewed a lease.
 	return m, errors.Join(settingsErr, identityErr, err)
 }
@@ -127,7 +127,7 @@ func (m *Member) revise(change func()) {
 	if change(); m.run != nil {
 		m.run.upToDate = false
 	}
-	m.lookSoon()
+	m.wake.Ring()
 	m.host.Process.RetryNow()
 }
 

@@ -27,18 +27,7 @@ func (m *Member) watch(ctx context.Context) {
 		if m.tend(ctx) {
 			interval = steadyInterval
 		}
-		select {
-		case <-ctx.Done():
-		case <-m.wake:
-		case <-time.After(interval):
-		}
-	}
-}
-
-func (m *Member) lookSoon() {
-	select {
-	case m.wake <- struct{}{}:
-	default:
+		m.wake.Pause(ctx, interval)
 	}
 }
 

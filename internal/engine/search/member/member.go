@@ -34,7 +34,7 @@ type Member struct {
 	// mu guards what follows, and is never held while waiting for the server or one of its tools.
 	mu            sync.Mutex
 	stored        stored
-	changed       chan struct{}
+	changed       agent.Bell
 	identity      node.Identity
 	seeds         []string
 	trial         agent.Trial
@@ -73,7 +73,7 @@ var errStarting = errors.New("the server is starting")
 func Running(dialect *node.Dialect) func(agent.Host) (agent.Member, error) {
 	return func(host agent.Host) (agent.Member, error) {
 		m := &Member{
-			host: host, dialect: dialect, home: filepath.Join("/usr/share", dialect.Program), secretsDir: protocol.SecretsDir, changed: make(chan struct{}, 1),
+			host: host, dialect: dialect, home: filepath.Join("/usr/share", dialect.Program), secretsDir: protocol.SecretsDir, changed: agent.NewBell(),
 			storedOn: agent.NoteOn[stored](host, "settings"), identityOn: agent.NoteOn[node.Identity](host, "identity"),
 			seedsOn: agent.NoteOn[[]string](host, "addresses"), versionOn: agent.NoteOn[int64](host, "version"),
 		}
@@ -196,10 +196,7 @@ func (m *Member) store(change func(*stored)) error {
 		return err
 	}
 	m.stored = next
-	select {
-	case m.changed <- struct{}{}:
-	default:
-	}
+	m.changed.Ring()
 	return nil
 }
 

@@ -28,10 +28,7 @@ func (m *Member) watch(ctx context.Context) {
 		if run := m.currentRun(); run != nil && m.probe(ctx, run) == nil {
 			interval = steadyInterval
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(interval):
-		}
+		agent.Pause(ctx, interval)
 	}
 }
 

@@ -123,10 +123,7 @@ func (d *directory) keep(ctx context.Context) {
 		for i, id := range ids {
 			greeted[id] = reached[i]
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(greetInterval):
-		}
+		agent.Pause(ctx, greetInterval)
 	}
 }
 

@@ -44,10 +44,7 @@ func (m *Member) watch(ctx context.Context) {
 		} else {
 			m.lookAtCertificate(ctx)
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(interval):
-		}
+		agent.Pause(ctx, interval)
 	}
 }
 
