@@ -99,10 +99,16 @@ type Blueprint interface {
 	CheckRelease(ran lifecycle.Release) error
 }
 
-// Reading is one observation, and the means to act on it. Act calls World.Command before each command that it sends.
-type Reading interface {
-	lifecycle.Engine
-	Act(ctx context.Context, step lifecycle.Step) error
+// Reading is one observation, and the means to act on it.
+type Reading struct {
+	Engine lifecycle.Engine
+	// Act calls World.Command before each command that it sends.
+	Act func(ctx context.Context, step lifecycle.Step) error
+}
+
+// ReadingOf returns a Reading whose steps run on fleet. Fleet is the interface that the engine's steps take.
+func ReadingOf[Fleet any](engine lifecycle.Engine, fleet Fleet) Reading {
+	return Reading{engine, func(ctx context.Context, step lifecycle.Step) error { return lifecycle.RunStep(ctx, step, fleet) }}
 }
 
 // Blow is how much dies at once.

@@ -150,9 +150,9 @@ func (w *World) decide(desired lifecycle.Desired, holds []lifecycle.Hold, live b
 	reading, err := w.model.Read(snapshot, w.accepted.Spec)
 	if err != nil {
 		w.Failf("the engine cannot read the snapshot: %w", err)
-		return nil, nil, nil
+		return nil, Reading{}, nil
 	}
-	return snapshot, reading, lifecycle.Decide(snapshot, reading)
+	return snapshot, reading, lifecycle.Decide(snapshot, reading.Engine)
 }
 
 // Answering returns the pod whose agent answers for a member. If there is none, it notes the cause in the member.

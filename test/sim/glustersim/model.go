@@ -2,7 +2,6 @@
 package glustersim
 
 import (
-	"context"
 	"slices"
 
 	v1 "drover.dev/drover/api/v1"
@@ -77,16 +76,7 @@ func (m *model) Read(snapshot *lifecycle.Snapshot, spec sim.Spec) (sim.Reading, 
 		}
 	}
 	pool, err := plan.Read(snapshot, plan.Wish{Config: spec.Config, Volume: "pool"}, seen)
-	return reading{pool, fleet{m}}, err
-}
-
-type reading struct {
-	*plan.Pool
-	fleet step.Fleet
-}
-
-func (r reading) Act(ctx context.Context, action lifecycle.Step) error {
-	return lifecycle.RunStep(ctx, action, r.fleet)
+	return sim.ReadingOf[step.Fleet](pool, fleet{m}), err
 }
 
 func (m *model) Start(pod *sim.Pod) {

@@ -3,8 +3,6 @@ package redissim
 
 import (
 	"cmp"
-	"context"
-	"fmt"
 	"slices"
 	"strconv"
 
@@ -72,20 +70,7 @@ func (m *model) Read(snapshot *lifecycle.Snapshot, spec sim.Spec) (sim.Reading, 
 		}
 	}
 	cluster, err := plan.Read(snapshot, plan.Wish{Config: spec.Config}, seen)
-	return reading{cluster, fleet{m}}, err
-}
-
-type reading struct {
-	*plan.Cluster
-	fleet fleet
-}
-
-func (r reading) Act(ctx context.Context, action lifecycle.Step) error {
-	own, isOwn := action.(lifecycle.EngineStep[step.Fleet])
-	if !isOwn {
-		return fmt.Errorf("%T is not a step for Redis", action)
-	}
-	return own.Run(ctx, r.fleet)
+	return sim.ReadingOf[step.Fleet](cluster, fleet{m}), err
 }
 
 func (m *model) Start(pod *sim.Pod) {

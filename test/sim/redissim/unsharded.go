@@ -55,16 +55,10 @@ func (u *unsharded) Read(snapshot *lifecycle.Snapshot, spec sim.Spec) (sim.Readi
 		}
 	}
 	reading, err := plan.ReadUnsharded(snapshot, wish, seen)
-	return unshardedReading{reading, unshardedFleet{fleet{u.model}}}, err
-}
-
-type unshardedReading struct {
-	*plan.Unsharded
-	fleet unshardedFleet
-}
-
-func (r unshardedReading) Act(ctx context.Context, action lifecycle.Step) error {
-	return step.RunUnsharded(ctx, action, r.fleet)
+	act := func(ctx context.Context, action lifecycle.Step) error {
+		return step.RunUnsharded(ctx, action, unshardedFleet{fleet{u.model}})
+	}
+	return sim.Reading{Engine: reading, Act: act}, err
 }
 
 type unshardedFleet struct{ fleet }

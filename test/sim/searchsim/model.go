@@ -2,7 +2,6 @@
 package searchsim
 
 import (
-	"context"
 	"slices"
 	"time"
 
@@ -57,16 +56,7 @@ func (m *model) Read(snapshot *lifecycle.Snapshot, spec sim.Spec) (sim.Reading, 
 	}
 	m.snapshot = snapshot
 	cluster, err := plan.Read(snapshot, wishOf(spec), seen)
-	return reading{cluster, fleet{m}}, err
-}
-
-type reading struct {
-	*plan.Cluster
-	fleet step.Fleet
-}
-
-func (r reading) Act(ctx context.Context, action lifecycle.Step) error {
-	return lifecycle.RunStep(ctx, action, r.fleet)
+	return sim.ReadingOf[step.Fleet](cluster, fleet{m}), err
 }
 
 func (m *model) Start(pod *sim.Pod) {

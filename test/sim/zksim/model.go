@@ -2,7 +2,6 @@
 package zksim
 
 import (
-	"context"
 	"slices"
 	"time"
 
@@ -58,16 +57,7 @@ func (m *model) Read(snapshot *lifecycle.Snapshot, spec sim.Spec) (sim.Reading, 
 		}
 	}
 	ensemble, err := plan.Read(snapshot, plan.Wish{Voters: spec.Members, Config: spec.Config}, seen)
-	return reading{ensemble, fleet{m}}, err
-}
-
-type reading struct {
-	*plan.Ensemble
-	fleet step.Fleet
-}
-
-func (r reading) Act(ctx context.Context, action lifecycle.Step) error {
-	return lifecycle.RunStep(ctx, action, r.fleet)
+	return sim.ReadingOf[step.Fleet](ensemble, fleet{m}), err
 }
 
 func (m *model) Start(pod *sim.Pod) {
