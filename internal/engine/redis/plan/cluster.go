@@ -9,8 +9,6 @@ import (
 	"strings"
 
 	"drover.dev/drover/internal/engine/redis/node"
-	"drover.dev/drover/internal/engine/redis/slots"
-	"drover.dev/drover/internal/engine/redis/step"
 	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/pki"
 )
@@ -56,28 +54,6 @@ type Cluster struct {
 	health  *lifecycle.Health
 	// revise, if set, has the last word on a member's settings.
 	revise func(*member, *node.Settings)
-}
-
-type shard struct {
-	*shardMemory
-	name    string
-	index   int
-	members []*member
-	// remains are retired members whose pods still exist.
-	remains []*member
-	// primary is the member with the recorded node ID; nil if there is none, or its volume is gone.
-	primary *member
-	// slots are the primary's, by its own word if it answers.
-	slots slots.Set
-}
-
-type member struct {
-	*lifecycle.Member
-	shard *shard
-	// seen is nil when the agent gave no answer.
-	seen *Observed
-	id   string
-	self node.Entry
 }
 
 // Read works out who is who, and who leads each shard.
@@ -150,66 +126,6 @@ func (c *Cluster) addMember(from *lifecycle.Member, seen *Observed) {
 	}
 }
 
-// findPrimary follows the servers' own rule: of all claims to a shard's slots, the highest epoch wins.
-func (c *Cluster) findPrimary(s *shard) {
-	candidates := []string{s.Primary}
-	for _, m := range s.members {
-		candidates = append(candidates, m.id)
-		if m.seen != nil && c.byID[m.seen.Follows] == nil && !c.ledAnother(s, m.seen.Follows) {
-			candidates = append(candidates, m.seen.Follows)
-		}
-	}
-	var best node.Entry
-	for _, id := range candidates {
-		if claim, claims := c.claimOf(id); claims && (best.ID == "" || claim.Epoch > best.Epoch) {
-			best = claim
-		}
-	}
-	// A recorded primary that is silent may have taken writes that no view knows of.
-	recorded := c.byID[s.Primary]
-	steppedDown := recorded != nil && recorded.seen != nil && (recorded.seen.Follows != "" || !recorded.seen.HasSlots)
-	// While slots are promised, views may still name the lost owner. Only a member's own word counts then.
-	credible := s.Claim.Empty() || c.byID[best.ID].leads()
-	if best.ID != "" && credible && (best.Epoch > s.Epoch || steppedDown || s.Primary == "" || s.Primary == unknownPrimary) {
-		s.lead(best.ID, best.Epoch)
-	}
-	s.primary = c.byID[s.Primary]
-	claim, _ := c.claimOf(s.Primary)
-	s.slots = claim.Slots
-}
-
-func (c *Cluster) ledAnother(s *shard, id string) bool {
-	return slices.ContainsFunc(c.shards, func(other *shard) bool { return other != s && (other.Primary == id || other.Former == id) })
-}
-
-// claimOf returns the best knowledge of a node, and whether by that it is a primary with slots.
-func (c *Cluster) claimOf(id string) (claim node.Entry, claims bool) {
-	m := c.byID[id]
-	if id == "" || m.up() {
-		if m != nil {
-			claim = m.self
-		}
-		return claim, claim.Follows == "" && !claim.Slots.Empty()
-	}
-	for _, viewer := range c.members {
-		if !viewer.up() {
-			continue
-		}
-		if entry := viewer.seen.Peers.Find(id); entry != nil && entry.Follows == "" && !entry.Slots.Empty() && (claim.ID == "" || entry.Epoch > claim.Epoch) {
-			claim = *entry
-		}
-	}
-	if m == nil || m.seen == nil {
-		return claim, claim.ID != ""
-	}
-	// Its agent has read from the disk what the server cannot say.
-	if m.seen.Follows != "" || !m.seen.HasSlots {
-		return node.Entry{}, false
-	}
-	claim.ID, claim.Epoch = id, m.seen.Epoch
-	return claim, true
-}
-
 func (c *Cluster) shard(name string) *shard {
 	for _, s := range c.shards {
 		if s.name == name {
@@ -268,34 +184,4 @@ func (c *Cluster) Converge(plan *lifecycle.Plan) {
 	}
 	c.configure(plan)
 	lifecycle.Remember(&plan.Record, c.memory)
-}
-
-// up reports whether the server answered, and has loaded its data.
-func (m *member) up() bool {
-	return m != nil && m.seen != nil && m.self.ID != "" && !m.seen.Server.Loading
-}
-
-// leads reports whether the server is up and a primary.
-func (m *member) leads() bool { return m.up() && m.self.Follows == "" }
-
-// serves reports whether it is a primary that clients can use, as far as its role goes.
-func (m *member) serves() bool { return m.leads() && m.seen.Writable && m.seen.Server.ClusterOK }
-
-// blank reports whether it is a primary with no slots and no keys.
-func (m *member) blank() bool { return m.leads() && m.self.Slots.Empty() && m.seen.Server.Keys == 0 }
-
-func (m *member) holdsCopy() bool { return m.seen.Copy.History != "" || m.seen.Server.Keys > 0 }
-
-func (m *member) peer() step.Peer {
-	return step.Peer{Name: m.Name, Shard: m.Group, IP: m.Pod.IP, ID: m.id}
-}
-
-// all reports whether every member of the shard passes the test.
-func (s *shard) all(test func(*member) bool) bool {
-	return !slices.ContainsFunc(s.members, func(m *member) bool { return !test(m) })
-}
-
-// primaryLost reports whether the recorded primary is known to be on no member's volume.
-func (s *shard) primaryLost() bool {
-	return s.Primary != "" && s.primary == nil && s.all(func(m *member) bool { return !s.Nodes[m.Name].Unknown })
 }
