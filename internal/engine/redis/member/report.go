@@ -1,0 +1,81 @@
+package member
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+
+	"drover.dev/drover/internal/agent"
+	"drover.dev/drover/internal/engine/redis/node"
+)
+
+// Ready returns why the server is not serving, or nil.
+func (m *Member) Ready() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.ready()
+}
+
+func (m *Member) ready() error {
+	switch run := m.run; {
+	case run == nil:
+		return agent.ErrNotRunning
+	case run.silence != nil:
+		return run.silence
+	case run.info.Loading:
+		return errors.New("loading its data")
+	case !run.admits:
+		return errors.New("its users are not set up yet")
+	case !run.info.ClusterOK:
+		return errors.New("the cluster is down or not yet formed")
+	case run.info.DiskError:
+		return errors.New("cannot write to its disk")
+	case run.info.Replica && !run.info.LinkUp:
+		return errors.New("not in sync with its primary")
+	case !run.info.Replica && (!run.writable || m.view.Self().Follows != ""):
+		return errors.New("not confirmed as primary")
+	}
+	return nil
+}
+
+// Facts looks at the server now and reports all that is known.
+func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
+	sight, err := m.look(ctx, true)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	now := m.clock()
+	m.reportedAt = now
+	facts := node.Facts{
+		Standing: m.standing(), Rejected: m.rejected, Info: sight.infoText, Nodes: sight.nodesText, Roster: m.topology.roster(),
+		Unconfirmed: now-m.confirmedAt >= lately, HearsPrimary: now-m.heardAt < lately, BarredFor: now - m.barredAt,
+	}
+	if err != nil {
+		facts.Silence = err.Error()
+	}
+	if m.stored != nil {
+		facts.Settings, facts.InForce = &m.stored.Settings, m.stored.Accepted
+	}
+	if m.identity != nil {
+		facts.Certificate = m.identity.Issued
+	}
+	if run := m.run; run != nil {
+		facts.Rejected = cmp.Or(facts.Rejected, run.users.Objection())
+		facts.Token = node.Token{Run: run.id, Clock: now}
+		facts.Trusted, facts.Writable = run.gate.Trusted, run.writable
+		facts.Applied, facts.NeedsRestart = run.upToDate, len(run.awaiting) > 0
+	}
+	return json.Marshal(facts)
+}
+
+// standing needs mu.
+func (m *Member) standing() node.Standing {
+	self := m.view.Self()
+	standing := node.Standing{ID: self.ID, Follows: self.Follows, HasSlots: !self.Slots.Empty(), Epoch: self.Epoch, Copy: m.copy, Unwilling: m.stopping}
+	standing.Backs = m.pledge.Backs(m.clock())
+	if m.stored != nil {
+		standing.Barred = m.stored.Settings.Bar.Covers(self)
+		standing.Unwilling = m.stopping || m.stored.Settings.Standby
+	}
+	return standing
+}

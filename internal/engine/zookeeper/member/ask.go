@@ -1,0 +1,70 @@
+package member
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"drover.dev/drover/internal/agent/channel"
+	"drover.dev/drover/internal/engine/zookeeper/peer"
+)
+
+var clientAddress = net.JoinHostPort("127.0.0.1", strconv.Itoa(peer.Port))
+
+var versionNumber = regexp.MustCompile(`^\d+\.\d+\.\d+`)
+
+// report is the server's own account.
+type report struct {
+	mode         peer.Mode
+	version      string
+	syncedVoters int
+}
+
+// ask never uses ruok, which a server answers also when it has no quorum.
+func ask(ctx context.Context, timeout time.Duration) (report, error) {
+	// A server that answers at all gets the full time for mntr, which is slow. Else a busy leader would stay silent for good.
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	first, cancelFirst := context.WithTimeout(ctx, timeout)
+	defer cancelFirst()
+	server, err := command(first, "srvr", ": ")
+	seen := report{mode: peer.Mode(server["Mode"]), version: versionNumber.FindString(server["Zookeeper version"])}
+	if err != nil || seen.mode != peer.Leading {
+		return seen, err
+	}
+	metrics, err := command(ctx, "mntr", "\t")
+	followers, _ := strconv.Atoi(metrics["zk_synced_followers"])
+	joiners, _ := strconv.Atoi(metrics["zk_synced_non_voting_followers"])
+	if metrics["zk_server_state"] == string(peer.Leading) {
+		seen.syncedVoters = 1 + followers - joiners
+	}
+	return seen, err
+}
+
+// command sends one of the server's four-letter words, and returns the fields of its answer.
+func command(ctx context.Context, word, separator string) (map[string]string, error) {
+	var answer []byte
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", clientAddress)
+	if err == nil {
+		defer func() { _ = conn.Close() }()
+		deadline, _ := ctx.Deadline()
+		_ = conn.SetDeadline(deadline)
+		if _, err = io.WriteString(conn, word); err == nil {
+			answer, err = io.ReadAll(conn)
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the server does not answer: %w", channel.RootCause(err))
+	}
+	fields := map[string]string{}
+	for line := range strings.Lines(string(answer)) {
+		name, value, _ := strings.Cut(strings.TrimSpace(line), separator)
+		fields[name] = value
+	}
+	return fields, nil
+}
