@@ -68,6 +68,7 @@ func (p *Process) Keep(ctx context.Context, program Program) {
 			return
 		}
 		if p.restartAsked() {
+			delay = firstRestartDelay / 2 // That was no failure, and the loop doubles it.
 			continue
 		}
 		slog.Error("the engine ended", "cause", cause)

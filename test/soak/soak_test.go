@@ -48,6 +48,7 @@ func TestRoundsThatOnceFailed(t *testing.T) {
 		seed    uint64
 	}{
 		{"rediscluster+redis+zookeeper", 100}, // Sentinels that had voted took each other for unreachable.
+		{"search+gluster", 200},               // Status claimed Available while writes waited for a node with no power.
 	} {
 		t.Run(kept.engines, func(t *testing.T) { playRound(t, start(t, kept.engines), kept.seed) })
 	}

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/engine/search/node"
@@ -103,6 +104,24 @@ func (c *Cluster) outage() *lifecycle.Hold {
 	}
 	if c.view.Health == "red" {
 		return lifecycle.Holdf(v1.ReasonNotServing, "the cluster is red")
+	}
+	return c.stall()
+}
+
+// partingTime is how long a node that stops in order may still be in the master's view.
+const partingTime = 3 * time.Second
+
+// stall finds a silent node that the master still counts in. A write waits for every started copy of its shard.
+func (c *Cluster) stall() *lifecycle.Hold {
+	for _, m := range c.members {
+		if silent := m.seen == nil || m.seen.Silence != ""; !silent || !m.listed || m.UnreadyFor < partingTime {
+			continue
+		}
+		for _, shard := range c.view.Shards {
+			if slices.Contains(shard.Started, m.Name) {
+				return lifecycle.Holdf(v1.ReasonNotServing, "writes to %s wait for %s, which does not answer, until the master drops it", shard.Shard, m.Name)
+			}
+		}
 	}
 	return nil
 }
