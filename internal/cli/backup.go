@@ -36,7 +36,7 @@ func (p *plugin) createBackupCommand() *cobra.Command {
 		}
 		created := &v1.DataBackup{
 			ObjectMeta: metav1.ObjectMeta{Namespace: t.GetNamespace(), Name: name},
-			Spec:       v1.DataBackupSpec{Target: v1.Target{Kind: t.driver.Kind(), Name: t.GetName()}},
+			Spec:       v1.DataBackupSpec{Target: t.reference()},
 		}
 		if name == "" {
 			created.GenerateName = t.GetName() + time.Now().UTC().Format("-20060102-1504-")
@@ -88,9 +88,7 @@ func (p *plugin) printBackups(s shelf, entries []backup.Entry) {
 		p.log.line("There are no backups in ", s.at.String(), ".")
 		return
 	}
-	for _, line := range align(rows) {
-		p.out.line(line)
-	}
+	p.out.table(rows)
 }
 
 // onBackup makes a command that takes one backup.
@@ -161,6 +159,5 @@ func (p *plugin) deleteBackupCommand() *cobra.Command {
 		}
 		return nil
 	})
-	command.Flags().BoolVarP(&r.yes, "yes", "y", false, "Do not ask")
-	return command
+	return r.withYes(command)
 }

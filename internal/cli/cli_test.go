@@ -64,7 +64,7 @@ func troubled(t *testing.T, kind, reason, message string, members ...v1.MemberSt
 	if err != nil {
 		t.Fatal(err)
 	}
-	found := target{driver.New(), driver}
+	found := blankTarget(driver)
 	found.SetNamespace("shop")
 	found.SetName("db")
 	found.CommonStatus().Members = members

@@ -71,7 +71,6 @@ func (p *plugin) printNotes(notes []convert.Note) {
 		if i == 0 || note.Origin != notes[i-1].Origin {
 			p.log.wrap("", note.Origin+":")
 		}
-		verdict := map[bool]string{true: "guessed", false: "dropped"}[note.Guessed]
-		p.log.wrap("  "+p.log.paint(yellow, verdict)+" ", fmt.Sprintf("%s: %s", note.Field, note.Message))
+		p.log.wrap("  "+p.log.paint(yellow, note.Verdict())+" ", fmt.Sprintf("%s: %s", note.Field, note.Message))
 	}
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -65,7 +66,7 @@ func (p *plugin) runningOperations(ctx context.Context, t target) (lines []strin
 	var operations v1.OperationList
 	_ = p.kube.List(ctx, &operations, client.InNamespace(t.GetNamespace())) // The rest is worth telling without them.
 	for i := range operations.Items {
-		if o := &operations.Items[i]; !o.Finished() && o.Spec.Target == (v1.Target{Kind: t.driver.Kind(), Name: t.GetName()}) {
+		if o := &operations.Items[i]; !o.Finished() && o.Spec.Target == t.reference() {
 			lines = append(lines, string(o.Spec.Type)+" "+o.Name+": "+progressOf(&o.Status))
 		}
 	}
@@ -84,10 +85,7 @@ func (p *plugin) lastSteps(ctx context.Context, t target) (lines []string) {
 	_ = p.kube.List(ctx, &events, client.InNamespace(t.GetNamespace()), client.MatchingFields{"involvedObject.uid": string(t.GetUID())})
 	// An Event's name ends in its time in nanoseconds, which orders those of one second.
 	slices.SortFunc(events.Items, func(a, b corev1.Event) int {
-		if order := a.LastTimestamp.Compare(b.LastTimestamp.Time); order != 0 {
-			return order
-		}
-		return strings.Compare(a.Name, b.Name)
+		return cmp.Or(a.LastTimestamp.Compare(b.LastTimestamp.Time), strings.Compare(a.Name, b.Name))
 	})
 	// The others repeat a condition.
 	steps := slices.DeleteFunc(events.Items, func(e corev1.Event) bool {
@@ -121,9 +119,7 @@ func (e *explanation) print(out *screen) {
 		findings = append(findings, strings.SplitAfter(cause, "; ")...)
 	}
 	section("Why it is not Ready", findings)
-	for _, work := range e.Progress {
-		out.line("  ", out.bar(work.What, work.Done, work.Total))
-	}
+	e.printProgress(out)
 	section("Operations under way", e.Operations)
 	if e.Ready {
 		return
@@ -133,8 +129,12 @@ func (e *explanation) print(out *screen) {
 		section("What you need to do", []string{"Nothing. Drover goes on by itself."})
 		return
 	}
+	title := "What you can do"
+	if e.Stalled {
+		title = "What you need to do"
+	}
 	out.line()
-	out.line(out.paint(bold, map[bool]string{true: "What you need to do", false: "What you can do"}[e.Stalled]))
+	out.line(out.paint(bold, title))
 	for _, remedy := range e.Remedies {
 		out.wrap("  ", remedy.When+":")
 		out.command(remedy.Command)

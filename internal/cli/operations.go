@@ -30,7 +30,7 @@ func (p *plugin) operationCommand(verb, short string, kind v1.OperationType, r *
 	command := p.onCluster(verb, short, func(command *cobra.Command, t target) (err error) {
 		operation := &v1.Operation{
 			ObjectMeta: metav1.ObjectMeta{Namespace: t.GetNamespace(), GenerateName: t.GetName() + "-" + verb + "-"},
-			Spec:       v1.OperationSpec{Target: v1.Target{Kind: t.driver.Kind(), Name: t.GetName()}, Type: kind, Member: r.member},
+			Spec:       v1.OperationSpec{Target: t.reference(), Type: kind, Member: r.member},
 		}
 		if _, err := t.member(r.member); err != nil && (r.member != "" || kind == v1.OperationReplaceMember) {
 			return err
@@ -47,7 +47,7 @@ func (p *plugin) operationCommand(verb, short string, kind v1.OperationType, r *
 		return p.follow(command.Context(), "Operation", operation, &operation.Status, r)
 	})
 	if prepare != nil {
-		command.Flags().BoolVarP(&r.yes, "yes", "y", false, "Do not ask")
+		r.withYes(command)
 	}
 	return p.withOutput(r.withWait(command))
 }
@@ -56,6 +56,22 @@ func (r *request) withWait(command *cobra.Command) *cobra.Command {
 	command.Flags().BoolVar(&r.wait, "wait", true, "Wait until it has ended")
 	command.Flags().DurationVar(&r.timeout, "timeout", time.Hour, "How long to wait")
 	return command
+}
+
+func (r *request) withYes(command *cobra.Command) *cobra.Command {
+	command.Flags().BoolVarP(&r.yes, "yes", "y", false, "Do not ask")
+	return command
+}
+
+// await reads the object again and again until done, unless the person would not wait.
+func (p *plugin) await(ctx context.Context, r *request, object client.Object, done func() bool) error {
+	if !r.wait {
+		return nil
+	}
+	return wait.PollUntilContextTimeout(ctx, time.Second/2, r.timeout, true, func(ctx context.Context) (bool, error) {
+		err := p.kube.Get(ctx, client.ObjectKeyFromObject(object), object)
+		return err == nil && done(), err
+	})
 }
 
 // progressScreen leaves standard output to -o.
@@ -67,18 +83,16 @@ func (p *plugin) progressScreen() *screen {
 }
 
 // follow waits for an Operation or a DataBackup, of which status is a part.
-func (p *plugin) follow(ctx context.Context, kind string, object client.Object, status *v1.OperationStatus, r *request) (err error) {
+func (p *plugin) follow(ctx context.Context, kind string, object client.Object, status *v1.OperationStatus, r *request) error {
 	out, name, last := p.progressScreen(), strings.ToLower(kind)+"/"+object.GetName(), ""
-	if out.line(name, " created"); r.wait {
-		err = wait.PollUntilContextTimeout(ctx, time.Second/2, r.timeout, true, func(ctx context.Context) (bool, error) {
-			err := p.kube.Get(ctx, client.ObjectKeyFromObject(object), object)
-			if now := progressOf(status); err == nil && now != last && len(status.Conditions) > 0 {
-				out.wrapUnder("  ", "    ", now)
-				last = now
-			}
-			return status.Ended(), err
-		})
-	}
+	out.line(name, " created")
+	err := p.await(ctx, r, object, func() bool {
+		if now := progressOf(status); now != last && len(status.Conditions) > 0 {
+			out.wrapUnder("  ", "    ", now)
+			last = now
+		}
+		return status.Ended()
+	})
 	if object.GetObjectKind().SetGroupVersionKind(v1.GroupVersion.WithKind(kind)); err == nil && p.format != "" {
 		err = emit(p, object)
 	}

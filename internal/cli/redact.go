@@ -9,10 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
-
-	v1 "drover.dev/drover/api/v1"
 )
 
 const hidden = "REDACTED"
@@ -65,7 +62,7 @@ func redact(name string, text json.RawMessage) json.RawMessage {
 func (p *plugin) scrubber(ctx context.Context, t target, b *bundle) *strings.Replacer {
 	const shortest = 4 // A shorter one would be guessed from where it is missing.
 	var secrets corev1.SecretList
-	if err := p.kube.List(ctx, &secrets, client.InNamespace(t.GetNamespace()), client.MatchingLabels{v1.LabelKind: t.driver.Kind(), v1.LabelCluster: t.GetName()}); err != nil {
+	if err := p.kube.List(ctx, &secrets, t.ownObjects()); err != nil {
 		b.add("the passwords to search the logs for", nil, err)
 	}
 	var pairs []string

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/workload"
 )
 
 // remedy is a command for a person.
@@ -80,7 +79,6 @@ func remediesFor(t target) []remedy {
 }
 
 func (a *adviser) adviseOnObjects(reason, message string) {
-	owner := workload.Owner{Kind: a.driver.Kind(), Suffix: a.driver.Suffix(), Name: a.GetName()}
 	switch secret, taken, split := missingSecret.FindStringSubmatch(message), takenName.FindStringSubmatch(message), splitVolume.FindStringSubmatch(message); {
 	case secret != nil && !strings.Contains(message, "there is no Secret"):
 		a.add("Correct the Secret", "edit secret %s", secret[2]+secret[3])
@@ -95,7 +93,7 @@ func (a *adviser) adviseOnObjects(reason, message string) {
 	case split != nil:
 		a.add("List the files, then choose a copy of each as said above", "drover connect %s -- volume heal %s info split-brain", a.target, split[1])
 	case reason == v1.ReasonRecordUnusable:
-		a.add("If you cannot restore it, have it rebuilt from the volumes", "delete configmap %s", owner.RecordName())
+		a.add("If you cannot restore it, have it rebuilt from the volumes", "delete configmap %s", a.owner().RecordName())
 	case reason == v1.ReasonVolumesRemain:
 		a.add("Find the claims, and delete those that can go", "get pv")
 	case reason == v1.ReasonSlotsUnassigned:

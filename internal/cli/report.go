@@ -68,14 +68,14 @@ func (p *plugin) reportCommand() *cobra.Command {
 }
 
 func (p *plugin) gather(ctx context.Context, t target, b *bundle) {
-	here, own := client.InNamespace(t.GetNamespace()), client.MatchingLabels{v1.LabelKind: t.driver.Kind(), v1.LabelCluster: t.GetName()}
+	here := client.InNamespace(t.GetNamespace())
 	b.addObject("cluster", t.Cluster, nil)
 	pods, operations, events := &corev1.PodList{}, &v1.OperationList{}, &corev1.EventList{}
 	for name, list := range map[string]client.ObjectList{
 		"pods": pods, "claims": &corev1.PersistentVolumeClaimList{}, "services": &corev1.ServiceList{}, "record": &corev1.ConfigMapList{},
 		"statefulsets": &appsv1.StatefulSetList{}, "budgets": &policyv1.PodDisruptionBudgetList{},
 	} {
-		b.addObject(name, list, p.kube.List(ctx, list, here, own))
+		b.addObject(name, list, p.kube.List(ctx, list, t.ownObjects()))
 	}
 	backups := &v1.DataBackupList{}
 	b.addObject("databackups", backups, p.kube.List(ctx, backups, here))

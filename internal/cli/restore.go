@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
@@ -16,7 +15,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/workload"
 )
 
 // draft is a manifest of any kind of cluster.
@@ -91,12 +89,12 @@ func (p *plugin) createRestored(ctx context.Context, manifest *draft, r *request
 	if err != nil {
 		return err
 	}
-	t := target{driver.New(), driver}
+	t := blankTarget(driver)
 	text, err := json.Marshal(manifest)
 	if err = errors.Join(err, json.Unmarshal(text, t.Cluster)); err != nil {
 		return err
 	}
-	record := workload.Owner{Kind: driver.Kind(), Suffix: driver.Suffix(), Name: t.GetName()}.RecordName()
+	record := t.owner().RecordName()
 	if err := p.kube.Get(ctx, client.ObjectKey{Namespace: p.namespace, Name: record}, &corev1.ConfigMap{}); !apierrors.IsNotFound(err) {
 		return cmp.Or(err, fmt.Errorf("%s exists, or has left its volumes, and nothing was changed; a backup is restored only under a new name", t))
 	}
@@ -105,16 +103,14 @@ func (p *plugin) createRestored(ctx context.Context, manifest *draft, r *request
 		return err
 	}
 	out, last := p.progressScreen(), ""
-	if out.line(t.String(), " created"); r.wait {
-		err = wait.PollUntilContextTimeout(ctx, time.Second/2, r.timeout, true, func(ctx context.Context) (bool, error) {
-			err := p.kube.Get(ctx, client.ObjectKeyFromObject(t.Cluster), t.Cluster)
-			if now := t.condition(v1.Ready); err == nil && now.Reason != last && t.current() {
-				out.wrapUnder("  ", "    ", now.Message)
-				last = now.Reason
-			}
-			return t.is(v1.Ready) || t.is(v1.Stalled), err
-		})
-	}
+	out.line(t.String(), " created")
+	err = p.await(ctx, r, t.Cluster, func() bool {
+		if now := t.condition(v1.Ready); now.Reason != last && t.current() {
+			out.wrapUnder("  ", "    ", now.Message)
+			last = now.Reason
+		}
+		return t.is(v1.Ready) || t.is(v1.Stalled)
+	})
 	switch {
 	case wait.Interrupted(err):
 		return fmt.Errorf("the restore goes on; see: kubectl drover explain %s", t)

@@ -94,6 +94,12 @@ func align(rows [][]string) []string {
 	return lines
 }
 
+func (s *screen) table(rows [][]string) {
+	for _, line := range align(rows) {
+		s.line(line)
+	}
+}
+
 func (s *screen) bar(label string, done, total int) string {
 	const cells = 24
 	filled := cells * min(max(done, 0), total) / max(total, 1)

@@ -91,6 +91,12 @@ func (s *summary) printBackups(out *screen) {
 	}
 }
 
+func (s *summary) printProgress(out *screen) {
+	for _, work := range s.Progress {
+		out.line("  ", out.bar(work.What, work.Done, work.Total))
+	}
+}
+
 func (s *summary) title() string { return strings.ToLower(s.Kind) + "/" + s.Name }
 
 func (s *summary) state(out *screen) string {
@@ -211,8 +217,6 @@ func printTable(out *screen, summaries []summary, everywhere bool) {
 	out.line(lines[0])
 	for i, s := range summaries {
 		out.line(lines[i+1])
-		for _, work := range s.Progress {
-			out.line("  ", out.bar(work.What, work.Done, work.Total))
-		}
+		s.printProgress(out)
 	}
 }

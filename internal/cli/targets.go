@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -17,6 +18,7 @@ import (
 	"drover.dev/drover/internal/engine"
 	"drover.dev/drover/internal/engine/catalog"
 	"drover.dev/drover/internal/engine/gluster"
+	"drover.dev/drover/internal/workload"
 )
 
 var shortNames = map[string]string{"drc": "RedisCluster", "dredis": "Redis", "dzk": "ZooKeeper", "dsearch": "SearchCluster", "dgluster": "GlusterPool"}
@@ -27,7 +29,22 @@ type target struct {
 	driver engine.Driver
 }
 
+func blankTarget(driver engine.Driver) target { return target{driver.New(), driver} }
+
 func (t target) String() string { return strings.ToLower(t.driver.Kind()) + "/" + t.GetName() }
+
+// reference is how an Operation or a DataBackup names the cluster.
+func (t target) reference() v1.Target { return v1.Target{Kind: t.driver.Kind(), Name: t.GetName()} }
+
+// owner knows the names of the cluster's objects.
+func (t target) owner() workload.Owner {
+	return workload.Owner{Kind: t.driver.Kind(), Suffix: t.driver.Suffix(), Name: t.GetName()}
+}
+
+// ownObjects selects those that Drover has made for the cluster.
+func (t target) ownObjects() client.ListOption {
+	return &client.ListOptions{Namespace: t.GetNamespace(), LabelSelector: labels.SelectorFromSet(t.owner().Selector(""))}
+}
 
 func (t target) condition(name string) metav1.Condition {
 	if found := meta.FindStatusCondition(t.CommonStatus().Conditions, name); found != nil {
@@ -82,7 +99,7 @@ func (p *plugin) find(ctx context.Context, args []string) (target, error) {
 	if err != nil {
 		return target{}, err
 	}
-	found := target{driver.New(), driver}
+	found := blankTarget(driver)
 	err = p.kube.Get(ctx, client.ObjectKey{Namespace: p.namespace, Name: name}, found.Cluster)
 	found.GetObjectKind().SetGroupVersionKind(v1.GroupVersion.WithKind(driver.Kind()))
 	return found, err
@@ -99,7 +116,7 @@ func (p *plugin) list(ctx context.Context, namespace string) (all []target, err 
 			return nil, err
 		}
 		for _, item := range list.Items {
-			found := target{driver.New(), driver}
+			found := blankTarget(driver)
 			if err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, found.Cluster); err != nil {
 				return nil, err
 			}

@@ -63,14 +63,12 @@ func printTree(out *screen, s *summary) {
 	if s.Available {
 		serves = "serves"
 	}
-	out.line(align([][]string{{out.paint(bold, s.title()), s.Version, serves, s.state(out)}})[0])
+	out.table([][]string{{out.paint(bold, s.title()), s.Version, serves, s.state(out)}})
 	if !s.Ready {
 		out.wrap("  ", s.Message)
 	}
 	s.printBackups(out)
-	for _, work := range s.Progress {
-		out.line("  ", out.bar(work.What, work.Done, work.Total))
-	}
+	s.printProgress(out)
 
 	lines := memberLines(out, s)
 	for i, m := range s.Members {

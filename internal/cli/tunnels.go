@@ -16,9 +16,7 @@ import (
 	"k8s.io/client-go/tools/portforward"
 	"k8s.io/client-go/transport/spdy"
 	"k8s.io/streaming/pkg/httpstream"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/controller"
 	"drover.dev/drover/internal/engine/catalog"
 )
@@ -32,7 +30,7 @@ type tunnels struct {
 // inspect observes a cluster as the operator does, but reaches its agents through the API server.
 func (c *connection) inspect(ctx context.Context, t target) (*controller.Inspection, error) {
 	var pods corev1.PodList
-	err := c.kube.List(ctx, &pods, client.InNamespace(t.GetNamespace()), client.MatchingLabels{v1.LabelKind: t.driver.Kind(), v1.LabelCluster: t.GetName()})
+	err := c.kube.List(ctx, &pods, t.ownObjects())
 	if err != nil {
 		return nil, err
 	}

@@ -47,9 +47,7 @@ func (p *plugin) versionCommand() *cobra.Command {
 			if p.format != "" {
 				return cmp.Or(emit(p, found), err)
 			}
-			for _, line := range align(rows) {
-				p.out.line(line)
-			}
+			p.out.table(rows)
 			return err
 		},
 	}

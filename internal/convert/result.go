@@ -16,12 +16,16 @@ type Note struct {
 	Guessed                bool
 }
 
-func (n Note) String() string {
-	verdict := "dropped"
+// Verdict says in a word what became of the field.
+func (n Note) Verdict() string {
 	if n.Guessed {
-		verdict = "guessed"
+		return "guessed"
 	}
-	return fmt.Sprintf("%s: %s %s: %s", n.Origin, verdict, n.Field, n.Message)
+	return "dropped"
+}
+
+func (n Note) String() string {
+	return fmt.Sprintf("%s: %s %s: %s", n.Origin, n.Verdict(), n.Field, n.Message)
 }
 
 // Result is what the inputs became.
