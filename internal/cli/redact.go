@@ -62,9 +62,7 @@ func redact(name string, text json.RawMessage) json.RawMessage {
 func (p *plugin) scrubber(ctx context.Context, t target, b *bundle) *strings.Replacer {
 	const shortest = 4 // A shorter one would be guessed from where it is missing.
 	var secrets corev1.SecretList
-	if err := p.kube.List(ctx, &secrets, t.ownObjects()); err != nil {
-		b.add("the passwords to search the logs for", nil, err)
-	}
+	b.noteFailure("the passwords to search the logs for", p.kube.List(ctx, &secrets, t.ownObjects()))
 	var pairs []string
 	for _, secret := range secrets.Items {
 		for name, value := range secret.Data {

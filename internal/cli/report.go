@@ -33,10 +33,14 @@ type bundle struct {
 	failures []string
 }
 
-func (b *bundle) add(name string, text []byte, err error) {
+func (b *bundle) noteFailure(what string, err error) {
 	if err != nil {
-		b.failures = append(b.failures, name+": "+err.Error())
-	} else {
+		b.failures = append(b.failures, what+": "+err.Error())
+	}
+}
+
+func (b *bundle) add(name string, text []byte, err error) {
+	if b.noteFailure(name, err); err == nil {
 		b.files[name] = text
 	}
 }
@@ -87,8 +91,7 @@ func (p *plugin) gather(ctx context.Context, t target, b *bundle) {
 	var text bytes.Buffer
 	e, out := explain(t), newScreen(&text)
 	e.Steps = p.lastSteps(ctx, t)
-	b.add("details", nil, p.addDetails(ctx, t, e.Members))
-	delete(b.files, "details")
+	b.noteFailure("details", p.addDetails(ctx, t, e.Members))
 	out.wrap("", p.operatorAbsence(ctx))
 	printTree(out, &e.summary)
 	out.line()
@@ -101,9 +104,7 @@ func (p *plugin) gather(ctx context.Context, t target, b *bundle) {
 		b.add("logs/"+pod.Name+".log", log, err)
 	}
 	operators, err := p.operatorPods(ctx)
-	if err != nil {
-		b.add("logs/operator", nil, err)
-	}
+	b.noteFailure("logs/operator", err)
 	for i := range operators {
 		// The operator's log is about other people's clusters too.
 		log, err := p.logOf(ctx, &operators[i], "")
