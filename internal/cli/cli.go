@@ -77,10 +77,3 @@ func (p *plugin) root() *cobra.Command {
 	)
 	return root
 }
-
-// withOutput adds -o.
-func (p *plugin) withOutput(command *cobra.Command) *cobra.Command {
-	command.Flags().StringVarP(&p.format, "output", "o", "", "Print json or yaml")
-	_ = command.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"json", "yaml"}, cobra.ShellCompDirectiveNoFileComp))
-	return command
-}

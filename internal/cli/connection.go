@@ -1,14 +1,10 @@
 package cli
 
 import (
-	"context"
 	"errors"
-	"fmt"
-	"time"
 
 	"github.com/spf13/pflag"
 	coordinationv1 "k8s.io/api/coordination/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -16,9 +12,6 @@ import (
 
 	"drover.dev/drover/internal/controller"
 )
-
-// operatorNamespace is where Drover usually is, for a caller who may not look everywhere.
-const operatorNamespace = "drover-system"
 
 // connection reaches the API server as kubectl would.
 type connection struct {
@@ -67,33 +60,4 @@ func (c *connection) kubectlFlags() (args []string) {
 		}
 	})
 	return args
-}
-
-// lease returns the operator's, or nil if there is none.
-func (c *connection) lease(ctx context.Context) (*coordinationv1.Lease, error) {
-	var leases coordinationv1.LeaseList
-	err := c.kube.List(ctx, &leases, client.MatchingFields{"metadata.name": "drover"})
-	if apierrors.IsForbidden(err) {
-		leases.Items = make([]coordinationv1.Lease, 1)
-		err = c.kube.Get(ctx, client.ObjectKey{Namespace: operatorNamespace, Name: "drover"}, &leases.Items[0])
-	}
-	if err != nil || len(leases.Items) == 0 {
-		return nil, err
-	}
-	return &leases.Items[0], nil
-}
-
-// operatorAbsence says why status may be stale, or nothing.
-func (c *connection) operatorAbsence(ctx context.Context) string {
-	// The margin is for this machine's clock.
-	const margin, consequence = 5 * time.Second, "status may be stale, and nothing is being healed"
-	switch lease, err := c.lease(ctx); {
-	case err != nil:
-		return fmt.Sprintf("cannot tell whether an operator runs: %v", err)
-	case lease == nil || lease.Spec.HolderIdentity == nil || *lease.Spec.HolderIdentity == "" || lease.Spec.RenewTime == nil || lease.Spec.LeaseDurationSeconds == nil:
-		return "no operator holds the lease, so " + consequence
-	case time.Since(lease.Spec.RenewTime.Time) > time.Duration(*lease.Spec.LeaseDurationSeconds)*time.Second+margin:
-		return fmt.Sprintf("no operator holds the lease since %s, so %s", lease.Spec.RenewTime.Local().Format(time.DateTime), consequence)
-	}
-	return ""
 }

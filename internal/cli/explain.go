@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
@@ -73,13 +72,6 @@ func (p *plugin) runningOperations(ctx context.Context, t target) (lines []strin
 	return lines
 }
 
-func progressOf(status *v1.OperationStatus) string {
-	if ready := meta.FindStatusCondition(status.Conditions, v1.Ready); ready != nil {
-		return ready.Message
-	}
-	return "waiting for the operator"
-}
-
 func (p *plugin) lastSteps(ctx context.Context, t target) (lines []string) {
 	var events corev1.EventList
 	_ = p.kube.List(ctx, &events, client.InNamespace(t.GetNamespace()), client.MatchingFields{"involvedObject.uid": string(t.GetUID())})
@@ -139,17 +131,4 @@ func (e *explanation) print(out *screen) {
 		out.wrap("  ", remedy.When+":")
 		out.command(remedy.Command)
 	}
-}
-
-// command breaks a long one as a shell would take it.
-func (s *screen) command(words []string) {
-	line := "    " + words[0]
-	for _, word := range words[1:] {
-		if len(line)+len(word)+len("  \\") > s.width {
-			s.line(line, " \\")
-			line = "     "
-		}
-		line += " " + word
-	}
-	s.line(line)
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -11,7 +10,6 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/term"
-	"sigs.k8s.io/yaml"
 )
 
 // colour is an SGR code.
@@ -106,20 +104,15 @@ func (s *screen) bar(label string, done, total int) string {
 	return fmt.Sprintf("%s%s %d of %d %s", s.paint(green, strings.Repeat("█", filled)), s.paint(faint, strings.Repeat("░", cells-filled)), done, total, label)
 }
 
-// emit prints a value in the format of -o.
-func emit[Value any](p *plugin, value Value) error {
-	text, err := json.MarshalIndent(value, "", "  ")
-	if text = append(text, '\n'); err == nil && p.format == "yaml" {
-		text, err = yaml.JSONToYAML(text)
+// command breaks a long one as a shell would take it.
+func (s *screen) command(words []string) {
+	line := "    " + words[0]
+	for _, word := range words[1:] {
+		if len(line)+len(word)+len("  \\") > s.width {
+			s.line(line, " \\")
+			line = "     "
+		}
+		line += " " + word
 	}
-	if err == nil {
-		_, err = p.out.Write(text)
-	}
-	return err
-}
-
-func (p *plugin) warn(text string) {
-	if text != "" {
-		p.log.wrap(p.log.paint(yellow, "warning: "), text)
-	}
+	s.line(line)
 }

@@ -2,12 +2,9 @@ package cli
 
 import (
 	"cmp"
-	"context"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"drover.dev/drover/internal/build"
 )
@@ -16,16 +13,6 @@ type versions struct {
 	Plugin string `json:"plugin"`
 	// Operators holds the image of each pod.
 	Operators map[string]string `json:"operators,omitempty"`
-}
-
-func (p *plugin) operatorPods(ctx context.Context) ([]corev1.Pod, error) {
-	var pods corev1.PodList
-	ours := client.MatchingLabels{"app.kubernetes.io/name": "drover"}
-	err := p.kube.List(ctx, &pods, ours)
-	if apierrors.IsForbidden(err) {
-		err = p.kube.List(ctx, &pods, ours, client.InNamespace(operatorNamespace))
-	}
-	return pods.Items, err
 }
 
 func (p *plugin) versionCommand() *cobra.Command {
