@@ -124,6 +124,8 @@ func (p *planner) wantedPod(group string) PodInputs {
 
 func (p *planner) ready(m *Member) bool { return p.members[m.Name] == nil }
 
+func (p *planner) leads(m *Member) bool { return p.health.Members[m.Name].Leader }
+
 func (p *planner) inGroup(group string) []*Member {
 	var members []*Member
 	for _, m := range p.Members {

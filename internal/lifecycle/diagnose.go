@@ -1,11 +1,6 @@
 package lifecycle
 
-import (
-	"cmp"
-	"fmt"
-
-	v1 "drover.dev/drover/api/v1"
-)
+import v1 "drover.dev/drover/api/v1"
 
 // diagnose settles once, for status and for every rule, which members are ready and why the others are not.
 func (p *planner) diagnose() {
@@ -82,36 +77,4 @@ func (p *planner) checkRelease(m *Member) {
 	if runs.CompareSeries(wanted.Release) != 0 || runs.Distribution != wanted.Release.Distribution {
 		p.Hold(v1.ReasonVersionMismatch, "image %s holds %s, but the spec says %s; make them agree", wanted.Image, runs, wanted.Release)
 	}
-}
-
-// ReplaceToken is what a person confirms ReplaceMember with. It is empty when the member has no volume.
-func (s *Snapshot) ReplaceToken(m *Member) string {
-	if volume := s.Volume(m); volume != "" {
-		return Token(s.Record.ClusterID, volume)
-	}
-	return ""
-}
-
-// sharedFate says with whom a member would go down, when its whole group shares a zone or two of it share a node.
-func (s *Snapshot) sharedFate(m *Member) string {
-	if m.Pod == nil || m.Pod.Node.Name == "" {
-		return ""
-	}
-	var zoneMate string
-	spread := false
-	for _, other := range s.Members {
-		switch {
-		case other == m || other.Group != m.Group || other.Pod == nil || other.Pod.Node.Name == "":
-		case other.Pod.Node.Name == m.Pod.Node.Name:
-			return fmt.Sprintf("shares node %s with %s", m.Pod.Node.Name, other.Name)
-		case other.Pod.Node.Zone == m.Pod.Node.Zone:
-			zoneMate = cmp.Or(zoneMate, other.Name)
-		default:
-			spread = true
-		}
-	}
-	if zoneMate == "" || spread || m.Pod.Node.Zone == "" {
-		return ""
-	}
-	return fmt.Sprintf("shares zone %s with %s", m.Pod.Node.Zone, zoneMate)
 }

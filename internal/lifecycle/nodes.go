@@ -38,7 +38,7 @@ func (p *planner) finishDiscard(m *Member) {
 	case p.engine.Expendable(m):
 		p.Discard(m, false, "its volume has been deleted")
 		p.disturbByDiscard(m)
-	case p.health.Members[m.Name].Leader:
+	case p.leads(m):
 		p.handOver(m, keepsVolume)
 	}
 }
@@ -56,7 +56,7 @@ func (p *planner) disturbByDiscard(m *Member) {
 // irreplaceable reports whether m leads a group that is to stay, and the spec has no other member that could keep its data.
 func (p *planner) irreplaceable(m *Member) bool {
 	wanted := p.Desired.Group(m.Group).Members
-	return p.health.Members[m.Name].Leader && wanted > 0 && wanted <= p.was.Group(m.Group).Members &&
+	return p.leads(m) && wanted > 0 && wanted <= p.was.Group(m.Group).Members &&
 		!slices.ContainsFunc(p.inGroup(m.Group), func(other *Member) bool {
 			return other != m && !p.Leaving(other) && keepsVolume(other) && !p.health.Members[other.Name].Auxiliary
 		})
@@ -67,7 +67,7 @@ func keepsVolume(m *Member) bool { return m.Claim == nil || !m.Claim.Terminating
 // leaveCordonedNodes moves leaders ahead of a drain, so that the eviction interrupts nobody.
 func (p *planner) leaveCordonedNodes() {
 	for _, m := range p.Members {
-		if p.health.Members[m.Name].Leader && m.Staying() && m.Pod.Node.Cordoned {
+		if p.leads(m) && m.Staying() && m.Pod.Node.Cordoned {
 			p.handOver(m, func(to *Member) bool { return !to.Pod.Node.Cordoned && !p.outdated(to) && keepsVolume(to) })
 		}
 	}

@@ -97,7 +97,7 @@ func (p *planner) restart(_ *Operation, pods subjects) (reason, message string) 
 func (p *planner) beginSwitchover(operation *Operation) (subjects, error) {
 	named := p.Member(operation.Member)
 	leaders := slices.DeleteFunc(slices.Clone(p.Members), func(m *Member) bool {
-		return !p.health.Members[m.Name].Leader || named != nil && m.Group != named.Group
+		return !p.leads(m) || named != nil && m.Group != named.Group
 	})
 	switch {
 	case len(leaders) == 0:
@@ -123,7 +123,7 @@ func (p *planner) switchover(operation *Operation, move subjects) (reason, messa
 	}
 	members := p.inGroup(from.Group)
 	wait := "no member of " + from.Group + " leads now"
-	if at := slices.IndexFunc(members, func(m *Member) bool { return p.health.Members[m.Name].Leader }); at >= 0 {
+	if at := slices.IndexFunc(members, p.leads); at >= 0 {
 		leader := members[at]
 		if leader.Name == to || to == "" && leader != from {
 			return v1.ReasonSucceeded, leader.Name + " has taken over"

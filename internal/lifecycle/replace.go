@@ -53,7 +53,7 @@ func (p *planner) replaceMember(operation *Operation, volumes subjects) (reason,
 }
 
 func (p *planner) clearToDiscard(m *Member) (wait string) {
-	if p.health.Members[m.Name].Leader {
+	if p.leads(m) {
 		if verdict := p.handOver(m, keepsVolume); verdict.Never == "" {
 			return m.Name + " hands over first" + because(verdict.Wait)
 		}
@@ -62,4 +62,12 @@ func (p *planner) clearToDiscard(m *Member) (wait string) {
 		return "waiting until other members serve the data of " + m.Name
 	}
 	return p.engine.MayStop(m, nil).Wait
+}
+
+// ReplaceToken is what a person confirms ReplaceMember with. It is empty when the member has no volume.
+func (s *Snapshot) ReplaceToken(m *Member) string {
+	if volume := s.Volume(m); volume != "" {
+		return Token(s.Record.ClusterID, volume)
+	}
+	return ""
 }

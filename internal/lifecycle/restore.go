@@ -43,31 +43,6 @@ func (r *Restoring) Widen(desired *Desired) {
 	}
 }
 
-// PlacePiece is the job that fetches a piece. With no folder, it takes one away.
-type PlacePiece struct{ Member, IP, Backup, Folder, Group string }
-
-// About describes the step.
-func (p PlacePiece) About() About {
-	message := p.Member + " fetches its part of backup " + p.Backup
-	if p.Folder == "" {
-		message = p.Member + " discards what it has fetched of a backup"
-	} else if p.Group == "" {
-		message = p.Member + " checks backup " + p.Backup
-	}
-	return About{Reason: "PlaceBackup", Message: message, Member: p.Member}
-}
-
-// LoadPiece is the job in which a running engine restores a piece. Members has the IP of each, by name.
-type LoadPiece struct {
-	PlacePiece
-	Members map[string]string
-}
-
-// About describes the step.
-func (l LoadPiece) About() About {
-	return About{Reason: "LoadBackup", Message: "the cluster loads backup " + l.Backup, Member: l.Member}
-}
-
 // restore plans a restore, and reports whether the engine may go on. Until then it gets no settings, so no server starts.
 func (p *planner) restore() (proceed bool) {
 	state := p.was.Restore

@@ -41,7 +41,7 @@ func (p *planner) rollOut(releaseRose bool) {
 	// Leaders go last, and members that are not ready first, since they cost nothing.
 	rank := func(m *Member) int {
 		switch {
-		case p.health.Members[m.Name].Leader:
+		case p.leads(m):
 			return 2
 		case p.ready(m):
 			return 1
@@ -146,7 +146,7 @@ func (p *planner) clearToStop(m *Member, stopping []*Member) Verdict {
 	if p.disturbed[m.Group] {
 		return Waitf("%s restarts one member at a time", m.Group)
 	}
-	if p.health.Members[m.Name].Leader && p.Desired.Group(m.Group).Members > 1 {
+	if p.leads(m) && p.Desired.Group(m.Group).Members > 1 {
 		verdict := p.handOver(m, func(to *Member) bool { return !p.outdated(to) })
 		if verdict.Never == "" {
 			return Waitf("%s hands over first%s", m.Name, because(verdict.Wait))

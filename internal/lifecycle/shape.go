@@ -59,7 +59,7 @@ func (p *planner) shrink(group Group, wanted int) {
 	kept := group.Members
 	for ; kept > wanted && !p.disturbed[group.Name]; kept-- {
 		m := p.Member(MemberName(p.Name, group.Name, kept-1))
-		if p.health.Members[m.Name].Leader && wanted > 0 {
+		if p.leads(m) && wanted > 0 {
 			if verdict := p.handOver(m, func(*Member) bool { return true }); verdict.Never == "" {
 				p.Hold(v1.ReasonScaling, "%s hands over before it is removed%s", m.Name, because(verdict.Wait))
 				break

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -132,4 +133,28 @@ func clip(text string, limit int) string {
 		text = text[:limit] + "…"
 	}
 	return strings.ToValidUTF8(text, "?")
+}
+
+// sharedFate says with whom a member would go down, when its whole group shares a zone or two of it share a node.
+func (s *Snapshot) sharedFate(m *Member) string {
+	if m.Pod == nil || m.Pod.Node.Name == "" {
+		return ""
+	}
+	var zoneMate string
+	spread := false
+	for _, other := range s.Members {
+		switch {
+		case other == m || other.Group != m.Group || other.Pod == nil || other.Pod.Node.Name == "":
+		case other.Pod.Node.Name == m.Pod.Node.Name:
+			return fmt.Sprintf("shares node %s with %s", m.Pod.Node.Name, other.Name)
+		case other.Pod.Node.Zone == m.Pod.Node.Zone:
+			zoneMate = cmp.Or(zoneMate, other.Name)
+		default:
+			spread = true
+		}
+	}
+	if zoneMate == "" || spread || m.Pod.Node.Zone == "" {
+		return ""
+	}
+	return fmt.Sprintf("shares zone %s with %s", m.Pod.Node.Zone, zoneMate)
 }

@@ -1,10 +1,6 @@
 package lifecycle
 
-import (
-	"fmt"
-
-	"k8s.io/apimachinery/pkg/api/resource"
-)
+import "fmt"
 
 // Note is a step whose whole effect is in the record. It exists to be an Event.
 type Note struct {
@@ -74,24 +70,27 @@ func (p *Plan) Discard(m *Member, force bool, why string) {
 	}
 }
 
-// Bytes writes a size as people give it in manifests, rounded to mebibytes when it is not round.
-func Bytes(size int64) string {
-	const mebibyte, megabyte = 1 << 20, 1_000_000
-	switch {
-	case size%mebibyte != 0 && size%megabyte == 0:
-		return resource.NewQuantity(size, resource.DecimalSI).String()
-	case size > mebibyte:
-		size = (size + mebibyte/2) / mebibyte * mebibyte
+// PlacePiece is the job that fetches a piece. With no folder, it takes one away.
+type PlacePiece struct{ Member, IP, Backup, Folder, Group string }
+
+// About describes the step.
+func (p PlacePiece) About() About {
+	message := p.Member + " fetches its part of backup " + p.Backup
+	if p.Folder == "" {
+		message = p.Member + " discards what it has fetched of a backup"
+	} else if p.Group == "" {
+		message = p.Member + " checks backup " + p.Backup
 	}
-	return resource.NewQuantity(size, resource.BinarySI).String()
+	return About{Reason: "PlaceBackup", Message: message, Member: p.Member}
 }
 
-// Size writes a measured size in a few characters.
-func Size(bytes int64) string {
-	size, unit := float64(bytes), 0
-	units := []string{"B", "KiB", "MiB", "GiB", "TiB"}
-	for ; size >= 999.5 && unit < len(units)-1; unit++ {
-		size /= 1024
-	}
-	return fmt.Sprintf("%.3g %s", size, units[unit])
+// LoadPiece is the job in which a running engine restores a piece. Members has the IP of each, by name.
+type LoadPiece struct {
+	PlacePiece
+	Members map[string]string
+}
+
+// About describes the step.
+func (l LoadPiece) About() About {
+	return About{Reason: "LoadBackup", Message: "the cluster loads backup " + l.Backup, Member: l.Member}
 }
