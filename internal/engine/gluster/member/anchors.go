@@ -48,9 +48,7 @@ func (m *Member) keepAnchors(ctx context.Context) {
 }
 
 func (m *Member) outgrowsFirstSet() bool {
-	m.mu.Lock()
-	settings := m.settings
-	m.mu.Unlock()
+	settings := m.currentSettings()
 	if settings == nil || settings.Members <= brick.Copies {
 		return false
 	}

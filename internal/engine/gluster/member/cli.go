@@ -7,13 +7,9 @@ import (
 	"encoding/xml"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os/exec"
-	"strconv"
 	"strings"
 	"time"
-
-	"drover.dev/drover/internal/agent"
 )
 
 // answer is the part of the command line's XML that is read.
@@ -54,107 +50,4 @@ func parseAnswer(output []byte, exit error) (a answer, err error) {
 		return a, errors.New(cmp.Or(strings.Join(strings.Fields(a.Error), " "), "glusterd gave no reason"))
 	}
 	return a, nil
-}
-
-// peerStatus is glusterd's own account.
-type peerStatus struct {
-	connected, rejected []string
-	silence             error
-}
-
-// watchPeers asks often while peers are missing, and seldom after that, since each question starts a process.
-func (m *Member) watchPeers(ctx context.Context) {
-	const eagerly, steadily, timeout = 400 * time.Millisecond, 3 * time.Second, 10 * time.Second
-	var answeredAt time.Time
-	for waited, interval := time.Duration(0), eagerly; agent.Pause(ctx, eagerly); waited += eagerly {
-		m.mu.Lock()
-		settings, before := m.settings, m.peers
-		m.mu.Unlock()
-		if !m.host.Process.Running() {
-			answeredAt = time.Now()
-			continue
-		}
-		if waited < interval && before.silence == nil && len(before.connected) == len(m.hosts.Found()) {
-			continue
-		}
-		status := askPeers(ctx, timeout)
-		if waited, interval = 0, steadily; status.silence == nil {
-			answeredAt = time.Now()
-			m.host.Process.Recovered()
-		} else if time.Since(answeredAt) > agent.HungAfter {
-			m.host.Process.Kill()
-		}
-		m.mu.Lock()
-		if m.settings == settings {
-			m.peers = status
-		}
-		m.mu.Unlock()
-	}
-}
-
-func askPeers(ctx context.Context, timeout time.Duration) (status peerStatus) {
-	listed, err := gluster(ctx, timeout, "peer", "status")
-	if err != nil {
-		return peerStatus{silence: fmt.Errorf("glusterd does not answer: %w", err)}
-	}
-	for _, peer := range listed.Peers {
-		switch {
-		case !peer.Connected:
-		case peer.State == "Peer in Cluster":
-			status.connected = append(status.connected, peer.Host)
-		case peer.State == "Peer Rejected":
-			status.rejected = append(status.rejected, peer.Host)
-		}
-	}
-	return status
-}
-
-// watchGrowth undoes an add-brick that failed half way. glusterd then remembers bricks that it has not stored, and refuses them
-// for as long as it runs. One that is still going on looks the same, for a few seconds.
-func (m *Member) watchGrowth(ctx context.Context) {
-	const interval, patience = 5 * time.Second, 4
-	for unstored := 0; agent.Pause(ctx, interval); {
-		if !m.remembersUnstoredBricks(ctx) {
-			unstored = 0
-		} else if unstored++; unstored == patience {
-			slog.Warn("restarting glusterd, so that it forgets bricks that were never added")
-			m.host.Process.Restart()
-			unstored = 0
-		}
-	}
-}
-
-func (m *Member) remembersUnstoredBricks(ctx context.Context) bool {
-	m.mu.Lock()
-	settings := m.settings
-	m.mu.Unlock()
-	stored, _ := m.store.readVolume()
-	if stored == nil || settings == nil || settings.Members <= len(stored.Bricks) {
-		return false
-	}
-	remembered, err := gluster(ctx, 10*time.Second, "volume", "info", m.store.volume)
-	return err == nil && remembered.Bricks > len(stored.Bricks)
-}
-
-// watchSplitBrain asks only while heals are pending, since the question opens and locks each of those files.
-func (m *Member) watchSplitBrain(ctx context.Context) {
-	for agent.Pause(ctx, 10*time.Second) {
-		split := 0
-		if volume, _ := m.store.readVolume(); m.Ready() == nil && volume != nil {
-			if heals, _ := readHeals(m.disk.path(), m.store.volume, volume.IndexOf(m.host.Name)); heals.Pending > 0 {
-				summary, err := gluster(ctx, time.Minute, "volume", "heal", m.store.volume, "info", "summary")
-				if err != nil {
-					continue
-				}
-				for _, heal := range summary.Heals {
-					if strings.HasPrefix(heal.Brick, m.host.Name+":") {
-						split, _ = strconv.Atoi(heal.SplitBrain)
-					}
-				}
-			}
-		}
-		m.mu.Lock()
-		m.splitBrain = split
-		m.mu.Unlock()
-	}
 }

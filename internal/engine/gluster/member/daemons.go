@@ -2,7 +2,6 @@ package member
 
 import (
 	"bytes"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,12 +9,6 @@ import (
 	"strings"
 	"syscall"
 	"time"
-)
-
-const (
-	logDir = "/var/log/glusterfs"
-	// mostLog bounds each log that stays in the container.
-	mostLog = 4 << 20
 )
 
 // daemon is a process that glusterd has started. It has left glusterd, so that it outlives it, and is the agent's child.
@@ -80,25 +73,4 @@ func stopDaemons() {
 	for start := time.Now(); len(listDaemons()) > 0 && time.Since(start) < 3*time.Second; {
 		time.Sleep(20 * time.Millisecond)
 	}
-}
-
-// prepareLogs sends glusterd's log to the container's.
-func prepareLogs() error {
-	if err := os.MkdirAll(filepath.Join(logDir, "bricks"), 0o750); err != nil {
-		return err
-	}
-	_ = os.Remove(filepath.Join(logDir, "glusterd.log"))
-	return os.Symlink("/dev/stdout", filepath.Join(logDir, "glusterd.log"))
-}
-
-// trimLogs keeps the other logs from filling the node's disk. Gluster appends, so they can be cut under it.
-func trimLogs() {
-	_ = filepath.WalkDir(logDir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() {
-			if info, _ := entry.Info(); info != nil && info.Size() > mostLog {
-				_ = os.Truncate(path, 0)
-			}
-		}
-		return nil
-	})
 }

@@ -24,6 +24,10 @@ const (
 // handleOf is the link by which a brick finds a file from its ID.
 func handleOf(path, id string) string { return filepath.Join(path, ".glusterfs", id[:2], id[2:4], id) }
 
+func (m *Member) heals(volume *brick.Volume) (brick.Heals, error) {
+	return readHeals(m.disk.path(), m.store.volume, volume.IndexOf(m.host.Name))
+}
+
 // readHeals reads the brick's own index of files that another brick lacks changes to.
 // `gluster volume heal info` reads the same, but slowly, and does not say which brick that is.
 func readHeals(path, volume string, index int) (brick.Heals, error) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -33,12 +32,8 @@ const managementConfig = `volume management
 end-volume
 `
 
-const (
-	// peerWait spares a starting glusterd the three seconds until it dials its peers again.
-	peerWait = 2 * time.Second
-	// resyncAfter is far longer than a command takes to reach all peers.
-	resyncAfter = 10 * time.Second
-)
+// peerWait spares a starting glusterd the three seconds until it dials its peers again.
+const peerWait = 2 * time.Second
 
 var errStarting = errors.New("glusterd is starting")
 
@@ -78,7 +73,7 @@ func (m *Member) Command(ctx context.Context) (*exec.Cmd, error) {
 // stopUnlistedBrick ends what a failed order has left. A new glusterd would take that process for started, and not know its port.
 func (m *Member) stopUnlistedBrick() {
 	volume, _ := m.store.readVolume()
-	if own := listDaemons().with("--brick-name", m.disk.path()); own != nil && volume != nil && listedPath(volume, m.host.Name) != m.disk.path() {
+	if own := m.brickAmong(listDaemons()); own != nil && volume != nil && listedPath(volume, m.host.Name) != m.disk.path() {
 		_ = syscall.Kill(own.pid, syscall.SIGKILL)
 	}
 }
@@ -112,32 +107,3 @@ func (m *Member) Exited(agent.Exit) {
 
 // Complaint picks glusterd's last error.
 func (*Member) Complaint(output string) string { return brick.LastError(output) }
-
-// resync is what the agent has heard of being out of step.
-type resync struct {
-	newest      brick.Stamp
-	since, last time.Time
-	// forget makes the next start drop the volume's definition.
-	forget bool
-}
-
-// hearResync restarts glusterd, since peers compare their definitions only as they connect.
-// Of two with the same version neither gives way, so the one that the operator did not choose is dropped.
-func (m *Member) hearResync(_ context.Context, newest brick.Stamp) error {
-	volume, err := m.store.readVolume()
-	if err != nil {
-		return err
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	now := time.Now()
-	if m.resync.newest != newest || now.Sub(m.resync.last) > resyncAfter/2 || m.orders.busy {
-		m.resync.newest, m.resync.since = newest, now
-	}
-	if m.resync.last = now; now.Sub(m.resync.since) >= resyncAfter {
-		slog.Warn("glusterd is out of step with its peers; restarting it", "rejected", m.peers.rejected)
-		m.resync = resync{forget: volume != nil && volume.Version == newest.Version && volume.Checksum != newest.Checksum}
-		m.host.Process.Restart()
-	}
-	return nil
-}

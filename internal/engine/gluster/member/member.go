@@ -125,7 +125,7 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 		facts.Offline = offline.Error()
 	} else {
 		facts.Clients, facts.Used = m.clientsOn(port), usedBytes(facts.Path, m.store.quotaVersion())
-		if facts.Heals, err = readHeals(facts.Path, m.store.volume, facts.Volume.IndexOf(m.host.Name)); err != nil {
+		if facts.Heals, err = m.heals(facts.Volume); err != nil {
 			facts.Offline = "its pending heals cannot be read: " + err.Error()
 		}
 	}
@@ -140,6 +140,13 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 		facts.Uptime, facts.Heals.SplitBrain = time.Since(m.onlineSince), min(m.splitBrain, facts.Heals.Pending)
 	}
 	return json.Marshal(facts)
+}
+
+// currentSettings is nil until the operator has sent any.
+func (m *Member) currentSettings() *brick.Settings {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.settings
 }
 
 // configure restarts glusterd, which reads its peers only as it starts. The brick goes on serving.
@@ -167,11 +174,9 @@ func (m *Member) configure(_ context.Context, settings brick.Settings) error {
 func (m *Member) locate(ctx context.Context, known brick.Location) (brick.Location, error) {
 	for waited := time.Duration(0); ; waited += hosts.Hold / 8 {
 		now := brick.Location{Member: m.host.Name, IP: m.host.IP, VolumeID: m.disk.volumeID()}
-		m.mu.Lock()
-		if m.settings != nil {
-			now.Members = m.settings.Members
+		if settings := m.currentSettings(); settings != nil {
+			now.Members = settings.Members
 		}
-		m.mu.Unlock()
 		if now != known || waited >= hosts.Hold || !agent.Pause(ctx, hosts.Hold/8) {
 			return now, nil
 		}

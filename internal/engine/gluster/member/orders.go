@@ -72,7 +72,7 @@ func (m *Member) checkOrder(order brick.Order) ([]string, error) {
 	case order.Action == brick.ReplaceBrick && len(order.Bricks) != 2:
 		return nil, channel.NotDone("it takes the old brick and the new")
 	case order.NeedsMark && order.Action == brick.ReplaceBrick:
-		heals, err := readHeals(m.disk.path(), m.store.volume, volume.IndexOf(m.host.Name))
+		heals, err := m.heals(volume)
 		if err != nil || !slices.Contains(heals.Marked, volume.IndexOf(order.Bricks[0].Host)) {
 			return nil, channel.NotDone("%s is not marked as lacking every file", order.Bricks[0].Host)
 		}

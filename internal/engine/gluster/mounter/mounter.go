@@ -107,9 +107,9 @@ func mounted[Request, Reply any](m *Mounter, work func(Request) (Reply, error)) 
 		if err := m.admin.await(ctx); err != nil {
 			return none, channel.NotDone("%w", err)
 		}
-		starts := m.admin.volumeID.Load()
+		client := m.admin.volumeID.Load() // Each start of a client stores a pointer of its own.
 		reply, err := work(request)
-		if err == nil && (starts != m.admin.volumeID.Load() || !answers(m.admin.point)) {
+		if err == nil && (client != m.admin.volumeID.Load() || !answers(m.admin.point)) {
 			return none, errors.New("the mount ended meanwhile")
 		}
 		return reply, err
