@@ -102,3 +102,30 @@ type leaf struct {
 	name string
 	*field
 }
+
+// redisDirectives reads lines of a redis.conf.
+func (d *draft) redisDirectives(from *field) {
+	repeatable := map[string]int{}
+	for i, line := range strings.Split(from.text(), "\n") {
+		words := strings.Fields(line)
+		if len(words) == 0 || strings.HasPrefix(words[0], "#") {
+			continue
+		}
+		if len(words) == 1 {
+			from.note(false, fmt.Sprintf("line %d has no value", i+1))
+			continue
+		}
+		name, value := strings.ToLower(words[0]), unquote(strings.Join(words[1:], " "))
+		if strings.HasPrefix(name, "min-slaves-") {
+			name = strings.Replace(name, "slaves", "replicas", 1)
+		}
+		if at, repeated := repeatable[name]; repeated && value != "" {
+			d.settings[at].value = strings.TrimSpace(d.settings[at].value + " " + value)
+			continue
+		}
+		if name == "save" || name == "client-output-buffer-limit" {
+			repeatable[name] = len(d.settings)
+		}
+		d.settings = append(d.settings, setting{from, d.spec.Config, name, value})
+	}
+}

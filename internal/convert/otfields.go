@@ -2,7 +2,6 @@ package convert
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 
 	v1 "drover.dev/drover/api/v1"
@@ -73,15 +72,6 @@ func (ot *otFields) server(d *draft, family *v1.RedisFamilySpec) *v1.Expose {
 	return expose(first(service.at("serviceType"), ot.main.at("serviceType")), service.at("annotations"))
 }
 
-// enabled reads the switch of a section. One that is off is dropped whole.
-func (f *field) enabled() bool {
-	on := f.at("enabled").flag(false)
-	if !on {
-		f.drop("is turned off")
-	}
-	return on
-}
-
 func (ot *otFields) release(d *draft, family *v1.RedisFamilySpec) {
 	image, series := ot.container.at("image"), ot.main.at("clusterVersion")
 	repository, tag := splitImage(image.word())
@@ -136,33 +126,6 @@ func (ot *otFields) config(d *draft) {
 			d.redisDirectives(item)
 		}
 		config.at("additionalRedisConfig").drop("names a ConfigMap; copy its settings to spec.config")
-	}
-}
-
-// redisDirectives reads lines of a redis.conf.
-func (d *draft) redisDirectives(from *field) {
-	repeatable := map[string]int{}
-	for i, line := range strings.Split(from.text(), "\n") {
-		words := strings.Fields(line)
-		if len(words) == 0 || strings.HasPrefix(words[0], "#") {
-			continue
-		}
-		if len(words) == 1 {
-			from.note(false, fmt.Sprintf("line %d has no value", i+1))
-			continue
-		}
-		name, value := strings.ToLower(words[0]), unquote(strings.Join(words[1:], " "))
-		if strings.HasPrefix(name, "min-slaves-") {
-			name = strings.Replace(name, "slaves", "replicas", 1)
-		}
-		if at, repeated := repeatable[name]; repeated && value != "" {
-			d.settings[at].value = strings.TrimSpace(d.settings[at].value + " " + value)
-			continue
-		}
-		if name == "save" || name == "client-output-buffer-limit" {
-			repeatable[name] = len(d.settings)
-		}
-		d.settings = append(d.settings, setting{from, d.spec.Config, name, value})
 	}
 }
 

@@ -154,3 +154,12 @@ func decode[Value any](f *field) (value Value) {
 	}
 	return value
 }
+
+// enabled reads the switch of a section. One that is off is dropped whole.
+func (f *field) enabled() bool {
+	on := f.at("enabled").flag(false)
+	if !on {
+		f.drop("is turned off")
+	}
+	return on
+}

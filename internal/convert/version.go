@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"regexp"
 	"strings"
+
+	v1 "drover.dev/drover/api/v1"
 )
 
 // The versions that stand in for one that is unknown or too old.
@@ -48,4 +50,11 @@ func splitImage(image string) (repository, tag string) {
 		return image[:colon], image[colon+1:]
 	}
 	return image, ""
+}
+
+func redisDistribution(names ...string) (distribution v1.RedisDistribution, fallback string) {
+	if strings.Contains(strings.Join(names, " "), "valkey") {
+		return v1.DistributionValkey, fallbackValkey
+	}
+	return v1.DistributionRedis, fallbackRedis
 }
