@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -13,11 +12,9 @@ import (
 	"net/url"
 	"path"
 	"strings"
-	"time"
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
-	"golang.org/x/crypto/x509roots/fallback/bundle"
 
 	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/backup"
@@ -28,8 +25,6 @@ const (
 	uploadBuffers = 3
 	leastPart     = 5 << 20
 	mostParts     = 9000
-	// silenceLimit ends a transfer with a server that has frozen.
-	silenceLimit = time.Minute
 )
 
 // bucket is a prefix in S3.
@@ -46,8 +41,7 @@ func openBucket(at backup.Location) (*bucket, error) {
 	if err != nil || endpoint.Scheme != "http" && endpoint.Scheme != "https" || strings.Trim(endpoint.Path, "/") != "" {
 		return nil, protocol.Lasting("the endpoint must be http:// or https:// and a host")
 	}
-	b := &bucket{name: at.Bucket, prefix: strings.TrimPrefix(path.Join("/", at.Prefix)+"/", "/")}
-	b.prefix = strings.TrimPrefix(b.prefix, "/")
+	b := &bucket{name: at.Bucket, prefix: strings.TrimLeft(path.Join("/", at.Prefix)+"/", "/")}
 	b.transport = &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: dialWatched, DisableCompression: true, MaxIdleConnsPerHost: readers}
 	if endpoint.Scheme == "https" {
 		roots, err := trustedRoots(at.Authority)
@@ -64,44 +58,6 @@ func openBucket(at backup.Location) (*bucket, error) {
 		return nil, protocol.Lasting("the endpoint cannot be used: %w", err)
 	}
 	return b, nil
-}
-
-// trustedRoots brings the public authorities along, since most engines' images have none.
-func trustedRoots(authority string) (*x509.CertPool, error) {
-	roots, err := x509.SystemCertPool()
-	if err != nil {
-		roots = x509.NewCertPool()
-	}
-	for root := range bundle.Roots() {
-		if certificate, err := x509.ParseCertificate(root.Certificate); err == nil {
-			roots.AddCertWithConstraint(certificate, root.Constraint)
-		}
-	}
-	if authority != "" && !roots.AppendCertsFromPEM([]byte(authority)) {
-		return nil, protocol.Lasting("ca.crt in the store's Secret holds no certificate")
-	}
-	return roots, nil
-}
-
-// watchedConn fails once nothing has moved in either direction for silenceLimit.
-type watchedConn struct{ net.Conn }
-
-func dialWatched(ctx context.Context, network, address string) (net.Conn, error) {
-	conn, err := (&net.Dialer{Timeout: 10 * time.Second}).DialContext(ctx, network, address)
-	if err != nil {
-		return nil, err
-	}
-	return watchedConn{conn}, nil
-}
-
-func (c watchedConn) Read(into []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(silenceLimit))
-	return c.Conn.Read(into)
-}
-
-func (c watchedConn) Write(from []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(silenceLimit))
-	return c.Conn.Write(from)
 }
 
 func (b *bucket) close() { b.transport.CloseIdleConnections() }

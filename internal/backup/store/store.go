@@ -3,6 +3,7 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -119,10 +120,7 @@ func (s *Store) List(ctx context.Context) (entries []backup.Entry, err error) {
 		return err
 	})
 	slices.SortFunc(entries, func(a, b backup.Entry) int {
-		if order := a.Began.Compare(b.Began); order != 0 {
-			return order
-		}
-		return strings.Compare(a.Name, b.Name)
+		return cmp.Or(a.Began.Compare(b.Began), strings.Compare(a.Name, b.Name))
 	})
 	return entries, err
 }
