@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"slices"
@@ -33,11 +32,11 @@ func ParseGiven(certificate, key, authorities []byte) (*Given, error) {
 	if given.Pair, err = Encode(parsed.PrivateKey, parsed.Certificate...); err != nil {
 		return nil, fmt.Errorf("tls.key: %w", err)
 	}
-	for block, rest := pem.Decode(bytes.TrimPrefix(authorities, byteOrderMark)); block != nil; block, rest = pem.Decode(rest) {
-		if _, err := x509.ParseCertificate(block.Bytes); err != nil {
+	for _, der := range decodeAll(bytes.TrimPrefix(authorities, byteOrderMark)) {
+		if _, err := x509.ParseCertificate(der); err != nil {
 			return nil, fmt.Errorf("ca.crt: %w", err)
 		}
-		given.Authorities += encode(certificateBlock, block.Bytes)
+		given.Authorities += encode(certificateBlock, der)
 	}
 	if given.Authorities == "" {
 		return nil, errors.New("ca.crt holds no certificate")
@@ -67,10 +66,7 @@ func (g *Given) Check(demands Demands, now time.Time) error {
 		return fmt.Errorf("by ca.crt, tls.crt is no server's certificate: %w", err)
 	}
 	roots := filter(g.Authorities, func(c *x509.Certificate) bool { return bytes.Equal(c.RawIssuer, c.RawSubject) })
-	chain := slices.Clone(g.parsed.Certificate)
-	for block, rest := pem.Decode([]byte(g.Authorities)); block != nil; block, rest = pem.Decode(rest) {
-		chain = append(chain, block.Bytes)
-	}
+	chain := slices.Concat(g.parsed.Certificate, decodeAll([]byte(g.Authorities)))
 	if demands.Rooted && verify(chain, roots, x509.ExtKeyUsageServerAuth, now) != nil {
 		return errors.New("ca.crt lacks the root of the chain, without which members do not accept each other")
 	}

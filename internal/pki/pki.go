@@ -111,6 +111,14 @@ func encode(kind string, der []byte) string {
 	return string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}))
 }
 
+// decodeAll returns the DER of each block.
+func decodeAll(text []byte) (blocks [][]byte) {
+	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
+		blocks = append(blocks, block.Bytes)
+	}
+	return blocks
+}
+
 // Overlap reports whether two lists of certificates have one in common.
 func Overlap(some, others string) bool {
 	return filter(some, func(c *x509.Certificate) bool { return strings.Contains(others, encode(certificateBlock, c.Raw)) }) != ""
@@ -122,9 +130,9 @@ func Valid(list string, now time.Time) string {
 }
 
 func filter(list string, keep func(*x509.Certificate) bool) (kept string) {
-	for block, rest := pem.Decode([]byte(list)); block != nil; block, rest = pem.Decode(rest) {
-		if certificate, err := x509.ParseCertificate(block.Bytes); err == nil && keep(certificate) {
-			kept += encode(certificateBlock, block.Bytes)
+	for _, der := range decodeAll([]byte(list)) {
+		if certificate, err := x509.ParseCertificate(der); err == nil && keep(certificate) {
+			kept += encode(certificateBlock, der)
 		}
 	}
 	return kept
