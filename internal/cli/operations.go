@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -83,7 +82,7 @@ func (p *plugin) acceptLossCommand() *cobra.Command {
 		if token == "" {
 			return "", fmt.Errorf("%s has lost no data", t)
 		}
-		lost, _, _ := strings.Cut(t.condition(v1.Ready).Message, ". Bring a volume back")
+		lost := whatIsLost(t.condition(v1.Ready).Message)
 		return token, p.confirm(r, fmt.Sprintf("In %s, %s. This gives that data up for good, even if a volume comes back later.", t, lost), t.GetName())
 	})
 }

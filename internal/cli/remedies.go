@@ -17,6 +17,7 @@ type remedy struct {
 }
 
 // Status says in fixed words where a person can act. Only what these patterns allow reaches a command.
+// A new pattern needs a row in remedies_test.go, which fails when the operator's words change.
 var (
 	silentNode    = regexp.MustCompile(`node ([-.a-z0-9]+) has stopped reporting`)
 	missingSecret = regexp.MustCompile(`(tls\.|s3\.)?secretName: .*?Secret ([-.a-z0-9]+)|users: \S+ .*?Secret ([-.a-z0-9]+)`)
@@ -24,6 +25,12 @@ var (
 	toReplace     = regexp.MustCompile(`ReplaceMember with member: ([-a-z0-9]+)|([-a-z0-9]+) owns no slots but still holds`)
 	splitVolume   = regexp.MustCompile(`gluster volume heal ([-a-z0-9]+) info split-brain`)
 )
+
+// whatIsLost takes the advice off the message of DataLost.
+func whatIsLost(message string) string {
+	lost, _, _ := strings.Cut(message, ". Bring a volume back")
+	return lost
+}
 
 // edits are the reasons that an edit of the spec ends.
 var edits = map[string]string{
