@@ -1,13 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
@@ -65,18 +65,11 @@ func (p *plugin) runningOperations(ctx context.Context, t target) (lines []strin
 	var operations v1.OperationList
 	_ = p.kube.List(ctx, &operations, client.InNamespace(t.GetNamespace())) // The rest is worth telling without them.
 	for i := range operations.Items {
-		if o := &operations.Items[i]; !o.Finished() && o.Spec.Target == (v1.Target{Kind: t.driver.Kind(), Name: t.GetName()}) {
+		if o := &operations.Items[i]; !o.Finished() && o.Spec.Target == t.reference() {
 			lines = append(lines, string(o.Spec.Type)+" "+o.Name+": "+progressOf(&o.Status))
 		}
 	}
 	return lines
-}
-
-func progressOf(status *v1.OperationStatus) string {
-	if ready := meta.FindStatusCondition(status.Conditions, v1.Ready); ready != nil {
-		return ready.Message
-	}
-	return "waiting for the operator"
 }
 
 func (p *plugin) lastSteps(ctx context.Context, t target) (lines []string) {
@@ -84,10 +77,7 @@ func (p *plugin) lastSteps(ctx context.Context, t target) (lines []string) {
 	_ = p.kube.List(ctx, &events, client.InNamespace(t.GetNamespace()), client.MatchingFields{"involvedObject.uid": string(t.GetUID())})
 	// An Event's name ends in its time in nanoseconds, which orders those of one second.
 	slices.SortFunc(events.Items, func(a, b corev1.Event) int {
-		if order := a.LastTimestamp.Compare(b.LastTimestamp.Time); order != 0 {
-			return order
-		}
-		return strings.Compare(a.Name, b.Name)
+		return cmp.Or(a.LastTimestamp.Compare(b.LastTimestamp.Time), strings.Compare(a.Name, b.Name))
 	})
 	// The others repeat a condition.
 	steps := slices.DeleteFunc(events.Items, func(e corev1.Event) bool {
@@ -121,9 +111,7 @@ func (e *explanation) print(out *screen) {
 		findings = append(findings, strings.SplitAfter(cause, "; ")...)
 	}
 	section("Why it is not Ready", findings)
-	for _, work := range e.Progress {
-		out.line("  ", out.bar(work.What, work.Done, work.Total))
-	}
+	e.printProgress(out)
 	section("Operations under way", e.Operations)
 	if e.Ready {
 		return
@@ -133,23 +121,14 @@ func (e *explanation) print(out *screen) {
 		section("What you need to do", []string{"Nothing. Drover goes on by itself."})
 		return
 	}
+	title := "What you can do"
+	if e.Stalled {
+		title = "What you need to do"
+	}
 	out.line()
-	out.line(out.paint(bold, map[bool]string{true: "What you need to do", false: "What you can do"}[e.Stalled]))
+	out.line(out.paint(bold, title))
 	for _, remedy := range e.Remedies {
 		out.wrap("  ", remedy.When+":")
 		out.command(remedy.Command)
 	}
-}
-
-// command breaks a long one as a shell would take it.
-func (s *screen) command(words []string) {
-	line := "    " + words[0]
-	for _, word := range words[1:] {
-		if len(line)+len(word)+len("  \\") > s.width {
-			s.line(line, " \\")
-			line = "     "
-		}
-		line += " " + word
-	}
-	s.line(line)
 }

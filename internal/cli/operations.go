@@ -1,36 +1,23 @@
 package cli
 
 import (
-	"bufio"
 	"context"
-	"errors"
 	"fmt"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
 )
-
-// request is the flags of a command that asks for something, and waits for it.
-type request struct {
-	member    string
-	wait, yes bool
-	timeout   time.Duration
-}
 
 // operationCommand runs prepare, which returns the token to confirm with, and then creates the Operation.
 func (p *plugin) operationCommand(verb, short string, kind v1.OperationType, r *request, prepare func(context.Context, target) (string, error)) *cobra.Command {
 	command := p.onCluster(verb, short, func(command *cobra.Command, t target) (err error) {
 		operation := &v1.Operation{
 			ObjectMeta: metav1.ObjectMeta{Namespace: t.GetNamespace(), GenerateName: t.GetName() + "-" + verb + "-"},
-			Spec:       v1.OperationSpec{Target: v1.Target{Kind: t.driver.Kind(), Name: t.GetName()}, Type: kind, Member: r.member},
+			Spec:       v1.OperationSpec{Target: t.reference(), Type: kind, Member: r.member},
 		}
 		if _, err := t.member(r.member); err != nil && (r.member != "" || kind == v1.OperationReplaceMember) {
 			return err
@@ -47,63 +34,9 @@ func (p *plugin) operationCommand(verb, short string, kind v1.OperationType, r *
 		return p.follow(command.Context(), "Operation", operation, &operation.Status, r)
 	})
 	if prepare != nil {
-		command.Flags().BoolVarP(&r.yes, "yes", "y", false, "Do not ask")
+		r.withYes(command)
 	}
 	return p.withOutput(r.withWait(command))
-}
-
-func (r *request) withWait(command *cobra.Command) *cobra.Command {
-	command.Flags().BoolVar(&r.wait, "wait", true, "Wait until it has ended")
-	command.Flags().DurationVar(&r.timeout, "timeout", time.Hour, "How long to wait")
-	return command
-}
-
-// progressScreen leaves standard output to -o.
-func (p *plugin) progressScreen() *screen {
-	if p.format != "" {
-		return p.log
-	}
-	return p.out
-}
-
-// follow waits for an Operation or a DataBackup, of which status is a part.
-func (p *plugin) follow(ctx context.Context, kind string, object client.Object, status *v1.OperationStatus, r *request) (err error) {
-	out, name, last := p.progressScreen(), strings.ToLower(kind)+"/"+object.GetName(), ""
-	if out.line(name, " created"); r.wait {
-		err = wait.PollUntilContextTimeout(ctx, time.Second/2, r.timeout, true, func(ctx context.Context) (bool, error) {
-			err := p.kube.Get(ctx, client.ObjectKeyFromObject(object), object)
-			if now := progressOf(status); err == nil && now != last && len(status.Conditions) > 0 {
-				out.wrapUnder("  ", "    ", now)
-				last = now
-			}
-			return status.Ended(), err
-		})
-	}
-	if object.GetObjectKind().SetGroupVersionKind(v1.GroupVersion.WithKind(kind)); err == nil && p.format != "" {
-		err = emit(p, object)
-	}
-	switch {
-	case wait.Interrupted(err):
-		return fmt.Errorf("%s goes on; delete it to call off what it has not begun", name)
-	case err == nil && meta.IsStatusConditionTrue(status.Conditions, v1.Stalled) && kind == "Operation":
-		return fmt.Errorf("%s was refused", name)
-	case err == nil && meta.IsStatusConditionTrue(status.Conditions, v1.Stalled):
-		return fmt.Errorf("%s has failed", name)
-	}
-	return err
-}
-
-// confirm shows what will be lost, and has the person type a name.
-func (p *plugin) confirm(r *request, loss, name string) error {
-	if p.log.wrap("", loss); r.yes {
-		return nil
-	}
-	_, _ = fmt.Fprintf(p.log, "Type %s to go on: ", name)
-	if answer, _ := bufio.NewReader(p.in).ReadString('\n'); strings.TrimSpace(answer) != name {
-		p.log.line()
-		return errors.New("not confirmed, so nothing was done")
-	}
-	return nil
 }
 
 func (p *plugin) restartCommand() *cobra.Command {
@@ -149,7 +82,7 @@ func (p *plugin) acceptLossCommand() *cobra.Command {
 		if token == "" {
 			return "", fmt.Errorf("%s has lost no data", t)
 		}
-		lost, _, _ := strings.Cut(t.condition(v1.Ready).Message, ". Bring a volume back")
+		lost := whatIsLost(t.condition(v1.Ready).Message)
 		return token, p.confirm(r, fmt.Sprintf("In %s, %s. This gives that data up for good, even if a volume comes back later.", t, lost), t.GetName())
 	})
 }

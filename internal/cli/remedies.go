@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/workload"
 )
 
 // remedy is a command for a person.
@@ -18,6 +17,7 @@ type remedy struct {
 }
 
 // Status says in fixed words where a person can act. Only what these patterns allow reaches a command.
+// A new pattern needs a row in remedies_test.go, which fails when the operator's words change.
 var (
 	silentNode    = regexp.MustCompile(`node ([-.a-z0-9]+) has stopped reporting`)
 	missingSecret = regexp.MustCompile(`(tls\.|s3\.)?secretName: .*?Secret ([-.a-z0-9]+)|users: \S+ .*?Secret ([-.a-z0-9]+)`)
@@ -25,6 +25,12 @@ var (
 	toReplace     = regexp.MustCompile(`ReplaceMember with member: ([-a-z0-9]+)|([-a-z0-9]+) owns no slots but still holds`)
 	splitVolume   = regexp.MustCompile(`gluster volume heal ([-a-z0-9]+) info split-brain`)
 )
+
+// whatIsLost takes the advice off the message of DataLost.
+func whatIsLost(message string) string {
+	lost, _, _ := strings.Cut(message, ". Bring a volume back")
+	return lost
+}
 
 // edits are the reasons that an edit of the spec ends.
 var edits = map[string]string{
@@ -80,7 +86,6 @@ func remediesFor(t target) []remedy {
 }
 
 func (a *adviser) adviseOnObjects(reason, message string) {
-	owner := workload.Owner{Kind: a.driver.Kind(), Suffix: a.driver.Suffix(), Name: a.GetName()}
 	switch secret, taken, split := missingSecret.FindStringSubmatch(message), takenName.FindStringSubmatch(message), splitVolume.FindStringSubmatch(message); {
 	case secret != nil && !strings.Contains(message, "there is no Secret"):
 		a.add("Correct the Secret", "edit secret %s", secret[2]+secret[3])
@@ -95,7 +100,7 @@ func (a *adviser) adviseOnObjects(reason, message string) {
 	case split != nil:
 		a.add("List the files, then choose a copy of each as said above", "drover connect %s -- volume heal %s info split-brain", a.target, split[1])
 	case reason == v1.ReasonRecordUnusable:
-		a.add("If you cannot restore it, have it rebuilt from the volumes", "delete configmap %s", owner.RecordName())
+		a.add("If you cannot restore it, have it rebuilt from the volumes", "delete configmap %s", a.owner().RecordName())
 	case reason == v1.ReasonVolumesRemain:
 		a.add("Find the claims, and delete those that can go", "get pv")
 	case reason == v1.ReasonSlotsUnassigned:

@@ -1,15 +1,10 @@
 package cli
 
 import (
-	"archive/tar"
 	"bytes"
 	"cmp"
-	"compress/gzip"
 	"context"
-	"errors"
 	"fmt"
-	"maps"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -18,7 +13,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
@@ -26,25 +20,6 @@ import (
 )
 
 const logLines = 2000
-
-// bundle is a report in the making. What cannot be read is noted in it, and does not end it.
-type bundle struct {
-	files    map[string][]byte
-	failures []string
-}
-
-func (b *bundle) add(name string, text []byte, err error) {
-	if err != nil {
-		b.failures = append(b.failures, name+": "+err.Error())
-	} else {
-		b.files[name] = text
-	}
-}
-
-func (b *bundle) addObject(name string, object runtime.Object, err error) {
-	text, redactErr := redacted(object)
-	b.add(name+".yaml", text, cmp.Or(err, redactErr))
-}
 
 func (p *plugin) reportCommand() *cobra.Command {
 	var path string
@@ -68,14 +43,14 @@ func (p *plugin) reportCommand() *cobra.Command {
 }
 
 func (p *plugin) gather(ctx context.Context, t target, b *bundle) {
-	here, own := client.InNamespace(t.GetNamespace()), client.MatchingLabels{v1.LabelKind: t.driver.Kind(), v1.LabelCluster: t.GetName()}
+	here := client.InNamespace(t.GetNamespace())
 	b.addObject("cluster", t.Cluster, nil)
 	pods, operations, events := &corev1.PodList{}, &v1.OperationList{}, &corev1.EventList{}
 	for name, list := range map[string]client.ObjectList{
 		"pods": pods, "claims": &corev1.PersistentVolumeClaimList{}, "services": &corev1.ServiceList{}, "record": &corev1.ConfigMapList{},
 		"statefulsets": &appsv1.StatefulSetList{}, "budgets": &policyv1.PodDisruptionBudgetList{},
 	} {
-		b.addObject(name, list, p.kube.List(ctx, list, here, own))
+		b.addObject(name, list, p.kube.List(ctx, list, t.ownObjects()))
 	}
 	backups := &v1.DataBackupList{}
 	b.addObject("databackups", backups, p.kube.List(ctx, backups, here))
@@ -87,8 +62,7 @@ func (p *plugin) gather(ctx context.Context, t target, b *bundle) {
 	var text bytes.Buffer
 	e, out := explain(t), newScreen(&text)
 	e.Steps = p.lastSteps(ctx, t)
-	b.add("details", nil, p.addDetails(ctx, t, e.Members))
-	delete(b.files, "details")
+	b.noteFailure("details", p.addDetails(ctx, t, e.Members))
 	out.wrap("", p.operatorAbsence(ctx))
 	printTree(out, &e.summary)
 	out.line()
@@ -101,9 +75,7 @@ func (p *plugin) gather(ctx context.Context, t target, b *bundle) {
 		b.add("logs/"+pod.Name+".log", log, err)
 	}
 	operators, err := p.operatorPods(ctx)
-	if err != nil {
-		b.add("logs/operator", nil, err)
-	}
+	b.noteFailure("logs/operator", err)
 	for i := range operators {
 		// The operator's log is about other people's clusters too.
 		log, err := p.logOf(ctx, &operators[i], "")
@@ -126,20 +98,4 @@ func (p *plugin) logOf(ctx context.Context, pod *corev1.Pod, container string) (
 		}
 	}
 	return log, err
-}
-
-func (b *bundle) write(path, folder string, scrub *strings.Replacer) (err error) {
-	var packed bytes.Buffer
-	compressor := gzip.NewWriter(&packed)
-	archive := tar.NewWriter(compressor)
-	for _, name := range slices.Sorted(maps.Keys(b.files)) {
-		text := scrub.Replace(string(b.files[name]))
-		headerErr := archive.WriteHeader(&tar.Header{Name: folder + "/" + name, Mode: 0o644, Size: int64(len(text)), ModTime: time.Now()})
-		_, writeErr := archive.Write([]byte(text))
-		err = errors.Join(err, headerErr, writeErr)
-	}
-	if err = errors.Join(err, archive.Close(), compressor.Close()); err != nil {
-		return err
-	}
-	return os.WriteFile(path, packed.Bytes(), 0o600)
 }

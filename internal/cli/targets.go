@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -17,6 +17,7 @@ import (
 	"drover.dev/drover/internal/engine"
 	"drover.dev/drover/internal/engine/catalog"
 	"drover.dev/drover/internal/engine/gluster"
+	"drover.dev/drover/internal/workload"
 )
 
 var shortNames = map[string]string{"drc": "RedisCluster", "dredis": "Redis", "dzk": "ZooKeeper", "dsearch": "SearchCluster", "dgluster": "GlusterPool"}
@@ -27,7 +28,22 @@ type target struct {
 	driver engine.Driver
 }
 
+func blankTarget(driver engine.Driver) target { return target{driver.New(), driver} }
+
 func (t target) String() string { return strings.ToLower(t.driver.Kind()) + "/" + t.GetName() }
+
+// reference is how an Operation or a DataBackup names the cluster.
+func (t target) reference() v1.Target { return v1.Target{Kind: t.driver.Kind(), Name: t.GetName()} }
+
+// owner knows the names of the cluster's objects.
+func (t target) owner() workload.Owner {
+	return workload.Owner{Kind: t.driver.Kind(), Suffix: t.driver.Suffix(), Name: t.GetName()}
+}
+
+// ownObjects selects those that Drover has made for the cluster.
+func (t target) ownObjects() client.ListOption {
+	return &client.ListOptions{Namespace: t.GetNamespace(), LabelSelector: labels.SelectorFromSet(t.owner().Selector(""))}
+}
 
 func (t target) condition(name string) metav1.Condition {
 	if found := meta.FindStatusCondition(t.CommonStatus().Conditions, name); found != nil {
@@ -82,7 +98,7 @@ func (p *plugin) find(ctx context.Context, args []string) (target, error) {
 	if err != nil {
 		return target{}, err
 	}
-	found := target{driver.New(), driver}
+	found := blankTarget(driver)
 	err = p.kube.Get(ctx, client.ObjectKey{Namespace: p.namespace, Name: name}, found.Cluster)
 	found.GetObjectKind().SetGroupVersionKind(v1.GroupVersion.WithKind(driver.Kind()))
 	return found, err
@@ -99,7 +115,7 @@ func (p *plugin) list(ctx context.Context, namespace string) (all []target, err 
 			return nil, err
 		}
 		for _, item := range list.Items {
-			found := target{driver.New(), driver}
+			found := blankTarget(driver)
 			if err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, found.Cluster); err != nil {
 				return nil, err
 			}
@@ -108,48 +124,6 @@ func (p *plugin) list(ctx context.Context, namespace string) (all []target, err 
 	}
 	slices.SortStableFunc(all, func(a, b target) int { return strings.Compare(a.GetNamespace(), b.GetNamespace()) })
 	return all, nil
-}
-
-// onCluster makes a command that takes one cluster.
-func (p *plugin) onCluster(verb, short string, run func(*cobra.Command, target) error) *cobra.Command {
-	return &cobra.Command{
-		Use: verb + " KIND/NAME", Short: short, ValidArgsFunction: p.completeCluster,
-		RunE: func(command *cobra.Command, args []string) error {
-			if dash := command.ArgsLenAtDash(); dash >= 0 {
-				args = args[:dash]
-			}
-			if len(args) == 0 || len(args) > 2 {
-				return fmt.Errorf("name one cluster, as in: kubectl drover %s rediscluster/cache", verb)
-			}
-			found, err := p.find(command.Context(), args)
-			if err != nil {
-				return err
-			}
-			return run(command, found)
-		},
-	}
-}
-
-func (p *plugin) completeCluster(command *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
-	if len(args) == 0 && p.connect() == nil {
-		all, _ := p.list(command.Context(), p.namespace)
-		for _, found := range all {
-			names = append(names, found.String())
-		}
-	}
-	return names, cobra.ShellCompDirectiveNoFileComp
-}
-
-// withMember adds --member.
-func (p *plugin) withMember(command *cobra.Command, member *string, usage string) *cobra.Command {
-	command.Flags().StringVarP(member, "member", "m", "", usage)
-	_ = command.RegisterFlagCompletionFunc("member", func(command *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
-		if found, err := p.find(command.Context(), args); err == nil {
-			names = found.memberNames()
-		}
-		return names, cobra.ShellCompDirectiveNoFileComp
-	})
-	return command
 }
 
 func (t target) memberNames() (names []string) {
