@@ -184,8 +184,8 @@ spec:
                 type: string
               distribution:
                 default: Redis
-                description: 'Distribution picks the server: Redis from 7.0, or Valkey
-                  from 7.2.'
+                description: 'Distribution picks the server: Redis from 7.0.1, or
+                  Valkey from 7.2.'
                 enum:
                 - Redis
                 - Valkey

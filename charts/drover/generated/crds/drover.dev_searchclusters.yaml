@@ -292,7 +292,7 @@ spec:
                       type: object
                     roles:
                       description: |-
-                        Roles of the nodes: all when absent, and none but coordinating when empty. Write master for both distributions.
+                        Roles of the nodes: the server's defaults when absent, and none but coordinating when empty. Write master for both distributions.
                         A set cannot gain or lose the master role, or its last data role; rename it instead.
                       items:
                         maxLength: 32

@@ -88,7 +88,10 @@ func (m *mount) agreedID() (id string) {
 func (m *mount) watch(ctx context.Context) {
 	for interval := pollInterval; agent.Pause(ctx, interval); {
 		if interval = pollInterval; !m.live.Load() {
-			m.live.Store(m.process.Running() && answers(m.point))
+			// It is asked again, since the client may have ended just before live was set.
+			if m.process.Running() && answers(m.point) && !m.live.Swap(true) && !answers(m.point) {
+				m.live.Store(false)
+			}
 			continue
 		}
 		interval = time.Second
