@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os/exec"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -34,7 +35,9 @@ func gluster(ctx context.Context, timeout time.Duration, args ...string) (answer
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	command := exec.CommandContext(ctx, "gluster", append([]string{"--mode=script", "--xml", "--log-level=NONE"}, args...)...)
-	command.WaitDelay = time.Second
+	// Some commands start a helper, which would go on loading the bricks after the time is up.
+	command.SysProcAttr, command.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, time.Second
+	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
 	output, err := command.CombinedOutput()
 	if ctx.Err() != nil {
 		return answer{}, errors.New("glusterd gave no answer in time")

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"strconv"
-	"strings"
 	"time"
 
 	"drover.dev/drover/internal/agent"
@@ -87,27 +85,4 @@ func (m *Member) remembersUnstoredBricks(ctx context.Context) bool {
 	}
 	remembered, err := gluster(ctx, 10*time.Second, "volume", "info", m.store.volume)
 	return err == nil && remembered.Bricks > len(stored.Bricks)
-}
-
-// watchSplitBrain asks only while heals are pending, since the question opens and locks each of those files.
-func (m *Member) watchSplitBrain(ctx context.Context) {
-	for agent.Pause(ctx, 10*time.Second) {
-		split := 0
-		if volume, _ := m.store.readVolume(); m.Ready() == nil && volume != nil {
-			if heals, _ := m.heals(volume); heals.Pending > 0 {
-				summary, err := gluster(ctx, time.Minute, "volume", "heal", m.store.volume, "info", "summary")
-				if err != nil {
-					continue
-				}
-				for _, heal := range summary.Heals {
-					if strings.HasPrefix(heal.Brick, m.host.Name+":") {
-						split, _ = strconv.Atoi(heal.SplitBrain)
-					}
-				}
-			}
-		}
-		m.mu.Lock()
-		m.splitBrain = split
-		m.mu.Unlock()
-	}
 }
