@@ -33,7 +33,8 @@ var everyType = [][2]string{
 	{"SET string text", "GET string"}, {"RPUSH list a b c", "LRANGE list 0 -1"}, {"HSET hash field value", "HGETALL hash"},
 	{"SADD set 1 2 3", "SMEMBERS set"}, {"ZADD zset 1.5 a 2 b", "ZRANGE zset 0 -1 WITHSCORES"}, {"PFADD counter a b", "PFCOUNT counter"},
 	{"XADD stream 1-1 field value", "XRANGE stream - +"}, {"XGROUP CREATE stream readers 0", "XINFO GROUPS stream"},
-	{"SET expiring text PX 86400000", "PEXPIRETIME expiring"}, {"PEXPIRE hash 86400000", "PEXPIRETIME hash"}, {"PERSIST list", "PEXPIRETIME list"},
+	// In seconds, since MIGRATE sends the time that is left, and so adds the milliseconds that it takes.
+	{"SET expiring text EXAT 4000000000", "EXPIRETIME expiring"}, {"EXPIREAT hash 4000000007", "EXPIRETIME hash"}, {"PERSIST list", "EXPIRETIME list"},
 }
 
 // runColumn runs one of the two commands for every type, and returns the answers.
