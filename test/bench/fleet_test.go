@@ -81,6 +81,8 @@ func TestFleet(t *testing.T) {
 		size = step.size
 	}
 
+	note("The operator's memory with 1,000", memoryParts(t, plane.Metrics), "")
+
 	healing := func() time.Duration {
 		var times []time.Duration
 		for i := size - 21; i < size; i++ {
@@ -95,7 +97,11 @@ func TestFleet(t *testing.T) {
 		ensembles.Silence(fmt.Sprint("c", i))
 	}
 	awaitReadyCount(t, plane.Metrics, size-100)
-	alone.compare("Healing one of 1,000 while 100 are unreachable, median", "1×", healing())
+	alone.compare("Healing one of 1,000 just as 100 have become unreachable, median", "1×", healing())
+	var troubled usage
+	busy := busyShare(t, func() { troubled = idleUsage(t, plane.Metrics) })
+	note("1,000 stand-in clusters, 100 of them unreachable", fmt.Sprintf("%s, %.0f writes; CPU in use %s", troubled, troubled.writes, busy), "")
+	alone.compare("The same, once they have been so for a while", "1×", healing())
 }
 
 // heal replaces a pod, and waits until its successor has been set up and the cluster is Ready.

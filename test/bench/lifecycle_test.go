@@ -5,11 +5,22 @@ package bench
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"slices"
 	"testing"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"drover.dev/drover/test/harness"
 	"drover.dev/drover/test/harness/redistest"
 )
+
+func agentsRun(pods []corev1.Pod, count int) error {
+	if pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return pod.Status.Phase != corev1.PodRunning }); len(pods) < count {
+		return fmt.Errorf("%d run", len(pods))
+	}
+	return nil
+}
 
 func TestLifecycle(t *testing.T) {
 	spec := redistest.Spec{Shards: 3, Members: 2}
@@ -18,7 +29,10 @@ func TestLifecycle(t *testing.T) {
 
 	c := redistest.Watched(t, harness.NewNamespace(t), "db")
 	bare.compare("apply to Ready, 3×2", "3× or less", timed(func() {
-		c.Create(t, spec)
+		bare.compare("apply to six agents that run", "", timed(func() {
+			c.Create(t, spec)
+			harness.AwaitClosely(t, "six agents", func() error { return agentsRun(c.Pods(t), 6) })
+		}))
 		harness.AwaitClosely(t, "Ready", func() error { return c.Expect(harness.Ready, true) })
 	}))
 	c.StartLedger(t)

@@ -59,10 +59,12 @@ func TestScaleOut(t *testing.T) {
 			c.AwaitNoRewrite(t)
 			idle := baseline{"idle", latencyDuring(t, c, func() { time.Sleep(10 * time.Second) })}
 			idle.compare(fmt.Sprintf("p99 of writes from 3 to 5 shards, %s", engine), "5× or less", latencyDuring(t, c, func() {
-				bare.compare(fmt.Sprintf("3 to 5 shards with 1,000,000 keys, %s", engine), aim, timed(func() {
-					c.Edit(t, "shards: 5")
-					c.AwaitCondition(t, harness.Ready, true)
-				}))
+				note(fmt.Sprintf("CPU in use from 3 to 5 shards, %s", engine), busyShare(t, func() {
+					bare.compare(fmt.Sprintf("3 to 5 shards with 1,000,000 keys, %s", engine), aim, timed(func() {
+						c.Edit(t, "shards: 5")
+						c.AwaitCondition(t, harness.Ready, true)
+					}))
+				}), "")
 			}))
 			data.Check(t, c.Client(t))
 		})

@@ -7,7 +7,9 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"regexp"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -58,6 +60,29 @@ func idleUsage(t *testing.T, address string) usage {
 
 func (u usage) String() string {
 	return fmt.Sprintf("%.0f MiB, %.3f cores, %.1f passes/s", u.mebibytes, u.cores, u.passes)
+}
+
+// memoryParts says what an operator's resident memory is made of.
+func memoryParts(t *testing.T, address string) string {
+	t.Helper()
+	metrics := scrape(t, address)
+	size := func(series string) float64 { return sumOf(metrics, series) / (1 << 20) }
+	return fmt.Sprintf("%.0f MiB for the heap at its next collection, %.0f MiB of stacks for %.0f goroutines",
+		size("go_memstats_next_gc_bytes"), size("go_memstats_stack_inuse_bytes"), sumOf(metrics, "go_goroutines"))
+}
+
+// busyShare is how much of the machine's CPU time was used during the work, by anything.
+func busyShare(t *testing.T, work func()) string {
+	t.Helper()
+	idleSeconds := func() (idle float64) {
+		text, err := os.ReadFile("/proc/uptime")
+		harness.Must(t, err)
+		_, err = fmt.Sscan(string(text), new(float64), &idle)
+		harness.Must(t, err)
+		return idle
+	}
+	before, took := idleSeconds(), timed(work)
+	return fmt.Sprintf("%.0f%%", 100-100*(idleSeconds()-before)/took.Seconds()/float64(runtime.NumCPU()))
 }
 
 // labOperator is where the leading operator serves its metrics.
