@@ -120,3 +120,30 @@ func TestSearchFaults(t *testing.T) {
 		})
 	})
 }
+
+// OpenSearch drops the new terms when a node that stayed up wins the election, and the old primaries' nodes are back for it.
+func TestSearchElectionAmongRestartedNodes(t *testing.T) {
+	harness.NeedLab(t, "stops processes")
+	c := searchtest.Start(t, "nodeSets: [{name: quick, members: 1}, {name: slow, members: 2, config: {cluster.election.initial_timeout: 10s}}]")
+	c.Call(t, "PUT /.with.dots", `{"settings": {"number_of_shards": 3}}`)
+	restart := func(members searchtest.Survey) {
+		for _, m := range members {
+			harness.Signal(t, m.Pod, "java", "STOP") // So that none sees another go.
+		}
+		for _, m := range members {
+			harness.Kill(t, m.Pod, "java")
+		}
+		c.AwaitCondition(t, harness.Ready, false)
+	}
+	for range 5 {
+		restart(c.Settle(t).In("quick")) // The others take the lead, and all primaries.
+		restart(c.Settle(t).In("slow"))
+		quick := c.Settle(t).In("quick")[0]
+		c.Call(t, "POST /.with.dots/_refresh", "") // It needs every primary.
+		log, err := harness.Logs(quick.Pod, nil)
+		if harness.Must(t, err); strings.Contains(log, "promoted with no new term") {
+			return
+		}
+	}
+	t.Fatal("no election dropped a term; if this version has no such fault, the scenario needs an older one")
+}

@@ -49,6 +49,7 @@ func TestRoundsThatOnceFailed(t *testing.T) {
 	}{
 		{"rediscluster+redis+zookeeper", 100}, // Sentinels that had voted took each other for unreachable.
 		{"search+gluster", 200},               // Status claimed Available while writes waited for a node with no power.
+		{"search", 207},                       // OpenSearch promoted replicas with no new term, and they took no writes.
 		{"gluster", 208},                      // The search for split files ran all through a heal, which did not end in time.
 	} {
 		t.Run(kept.engines, func(t *testing.T) { playRound(t, start(t, kept.engines), kept.seed) })

@@ -40,14 +40,15 @@ type Member struct {
 	run           *run
 }
 
-// run is what holds only for one start of the server. Member.mu guards all but api and views.
+// run is what holds only for one start of the server. Member.mu guards all but api, views and promotions.
 type run struct {
 	launch node.Launch
 	era    int
 	// inputs stands for the certificates and secure settings that the server started with.
-	inputs string
-	api    *api
-	views  viewer
+	inputs     string
+	api        *api
+	views      viewer
+	promotions promotions
 
 	version    string
 	served     bool
@@ -96,6 +97,9 @@ func (m *Member) Run(ctx context.Context) error {
 	var work sync.WaitGroup
 	work.Go(func() { m.host.Process.Keep(ctx, m) })
 	work.Go(func() { m.watch(ctx) })
+	if m.dialect.DropsTerms {
+		work.Go(func() { m.watchPromotions(ctx) })
+	}
 	work.Wait()
 	return nil
 }
@@ -146,7 +150,9 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 	if state, err := m.look(ctx, run); err != nil {
 		facts.Silence = err.Error()
 	} else if facts.MasterID = state.master(); state.leads {
-		facts.View = run.views.at(ctx, run.api, state.Version)
+		if facts.View = run.views.at(ctx, run.api, state.Version); facts.View != nil {
+			facts.View.Idle = run.promotions.example()
+		}
 	}
 	secrets := m.secretsDigest()
 

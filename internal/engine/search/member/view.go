@@ -88,15 +88,18 @@ type clusterState struct {
 			} `json:"voting_config_exclusions"`
 		} `json:"cluster_coordination"`
 	}
-	RoutingTable struct {
-		Indices map[string]struct{ Shards map[int][]shardCopy }
-	} `json:"routing_table"`
+	RoutingTable routingTable `json:"routing_table"`
+}
+
+type routingTable struct {
+	Indices map[string]struct{ Shards map[int][]shardCopy }
 }
 
 type shardCopy struct {
 	State, Node    string
 	Primary        bool
 	RelocatingNode string                `json:"relocating_node"`
+	Allocation     struct{ ID string }   `json:"allocation_id"`
 	RecoverySource struct{ Type string } `json:"recovery_source"`
 	Unassigned     struct {
 		At     string

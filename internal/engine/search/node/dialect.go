@@ -20,6 +20,8 @@ type Dialect struct {
 	Roles []string
 	// SecurityPlugin is empty where security is built in.
 	SecurityPlugin string
+	// DropsTerms means that an election can promote a replica with no new term.
+	DropsTerms bool
 }
 
 // The two distributions.
@@ -30,7 +32,7 @@ var (
 	}
 	OpenSearch = &Dialect{
 		Name: "OpenSearch", Program: "opensearch", Group: 1000, EnvPrefix: "OPENSEARCH", PropertyPrefix: "opensearch", Master: "cluster_manager",
-		Roles: strings.Fields("master data ingest ml remote_cluster_client search warm"), SecurityPlugin: "opensearch-security",
+		Roles: strings.Fields("master data ingest ml remote_cluster_client search warm"), SecurityPlugin: "opensearch-security", DropsTerms: true,
 	}
 )
 

@@ -24,6 +24,8 @@ type View struct {
 	Shards []Placement `json:"shards,omitempty"`
 	// Lost are shards of which no node in the cluster has a current copy.
 	Lost []LostShard `json:"lost,omitempty"`
+	// Idle is a shard whose primary counts as started, and takes no writes.
+	Idle *Shard `json:"idle,omitempty"`
 	// Blocked is set when a shard must leave an excluded node, and no other node may take it.
 	Blocked *Blocked `json:"blocked,omitempty"`
 }

@@ -105,6 +105,9 @@ func (c *Cluster) outage() *lifecycle.Hold {
 	if c.view.Health == "red" {
 		return lifecycle.Holdf(v1.ReasonNotServing, "the cluster is red")
 	}
+	if c.view.Idle != nil {
+		return lifecycle.Holdf(v1.ReasonNotServing, "the primary of %s was promoted with no new term, and takes no writes until it has started again", c.view.Idle)
+	}
 	return c.stall()
 }
 
