@@ -56,9 +56,11 @@ func (c contract) form() {
 	c.done(step.Assign{Peer: c.b, Slots: upperHalf, Epoch: 2}.Run(c.ctx, c))
 	c.refused("a second first epoch", c.on(c.a).SetEpoch(c.ctx, 5))
 	c.done(step.Meet{Peer: c.a, Others: []step.Peer{c.b, c.c}}.Run(c.ctx, c))
-	c.soon("gossip introduces b to c, with its slots", func() bool { return c.entry(c.c, c.b).Slots.Equal(upperHalf) })
-	c.soon("b knows a's slots", func() bool { return c.entry(c.b, c.a).Slots.Equal(lowerHalf) })
-	c.soon("a knows b's slots", func() bool { return c.entry(c.a, c.b).Slots.Equal(upperHalf) })
+	for _, viewer := range c.peers() {
+		c.soon("gossip tells each server of all others, and of their slots", func() bool {
+			return c.entry(viewer, c.a).Slots.Equal(lowerHalf) && c.entry(viewer, c.b).Slots.Equal(upperHalf) && c.view(viewer).Find(c.c.ID) != nil
+		})
+	}
 	c.refused("slots that have an owner", c.on(c.c).AddSlots(c.ctx, movedSlot))
 	c.soon("both primaries take writes", func() bool { return c.write(c.a, 0) == nil && c.write(c.b, keyCount-1) == nil })
 	c.done(c.write(c.a, 1))
