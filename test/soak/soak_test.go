@@ -47,10 +47,11 @@ func TestRoundsThatOnceFailed(t *testing.T) {
 		engines string
 		seed    uint64
 	}{
-		{"rediscluster+redis+zookeeper", 100}, // Sentinels that had voted took each other for unreachable.
-		{"search+gluster", 200},               // Status claimed Available while writes waited for a node with no power.
-		{"search", 207},                       // OpenSearch promoted replicas with no new term, and they took no writes.
-		{"gluster", 208},                      // The search for split files ran all through a heal, which did not end in time.
+		{"rediscluster+redis+zookeeper", 100},        // Sentinels that had voted took each other for unreachable.
+		{"search+gluster", 200},                      // Status claimed Available while writes waited for a node with no power.
+		{"search", 207},                              // OpenSearch promoted replicas with no new term, and they took no writes.
+		{"gluster", 208},                             // The search for split files ran all through a heal, which did not end in time.
+		{"rediscluster+redis+zookeeper+search", 218}, // The agent hung up on a slow mntr, which kept the leader slow.
 	} {
 		t.Run(kept.engines, func(t *testing.T) { playRound(t, start(t, kept.engines), kept.seed) })
 	}

@@ -37,13 +37,42 @@ func ask(ctx context.Context, timeout time.Duration) (report, error) {
 	if err != nil || seen.mode != peer.Leading {
 		return seen, err
 	}
-	metrics, err := command(ctx, "mntr", "\t")
+	metrics, err := monitor(ctx)
 	followers, _ := strconv.Atoi(metrics["zk_synced_followers"])
 	joiners, _ := strconv.Atoi(metrics["zk_synced_non_voting_followers"])
 	if metrics["zk_server_state"] == string(peer.Leading) {
 		seen.syncedVoters = 1 + followers - joiners
 	}
 	return seen, err
+}
+
+// monitorTurn lets one mntr run at a time, so that those whose callers have left cannot pile up.
+var monitorTurn = make(chan struct{}, 1)
+
+// monitor returns the fields of mntr. It hears the answer out even if ctx ends first, since a server that is hung up on
+// logs a stack trace for each line that was left, and is then too slow for the next caller too.
+func monitor(ctx context.Context) (map[string]string, error) {
+	select {
+	case monitorTurn <- struct{}{}:
+	case <-ctx.Done():
+		return nil, noAnswer(ctx.Err())
+	}
+	var fields map[string]string
+	heard := make(chan error, 1)
+	go func() {
+		defer func() { <-monitorTurn }()
+		patient, cancel := context.WithTimeout(context.WithoutCancel(ctx), monitorTimeout)
+		defer cancel()
+		var err error
+		fields, err = command(patient, "mntr", "\t")
+		heard <- err
+	}()
+	select {
+	case err := <-heard:
+		return fields, err
+	case <-ctx.Done():
+		return nil, noAnswer(ctx.Err())
+	}
 }
 
 // command sends one of the server's four-letter words, and returns the fields of its answer.
@@ -59,7 +88,7 @@ func command(ctx context.Context, word, separator string) (map[string]string, er
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the server does not answer: %w", channel.RootCause(err))
+		return nil, noAnswer(err)
 	}
 	fields := map[string]string{}
 	for line := range strings.Lines(string(answer)) {
@@ -67,4 +96,8 @@ func command(ctx context.Context, word, separator string) (map[string]string, er
 		fields[name] = value
 	}
 	return fields, nil
+}
+
+func noAnswer(cause error) error {
+	return fmt.Errorf("the server does not answer: %w", channel.RootCause(cause))
 }

@@ -17,6 +17,8 @@ const (
 	answerTimeout = time.Second
 	// silentAnswerTimeout applies while the server loads, when it accepts connections and answers none.
 	silentAnswerTimeout = 400 * time.Millisecond
+	// monitorTimeout ends an mntr that nobody waits for any more.
+	monitorTimeout = 30 * time.Second
 )
 
 // watch keeps the answer to the readiness probe fresh.
