@@ -199,6 +199,9 @@ func (a *agent) facts() *plan.Observed {
 	seen.Applied, seen.NeedsRestart, seen.Server = s.up(), a.needsRestart(), s.info()
 	if s.up() {
 		seen.Peers = s.view()
+		for _, pending := range s.meeting {
+			seen.Handshakes = append(seen.Handshakes, pending.ip)
+		}
 	}
 	return seen
 }

@@ -33,6 +33,9 @@ type Entry struct {
 // View is one server's opinion of the cluster. It leaves out nodes that are still in handshake.
 type View []Entry
 
+// entryFields is how many fields an entry has before its slots.
+const entryFields = 8
+
 // ParseView reads the reply to CLUSTER NODES, or the nodes.conf file.
 func ParseView(text string) (View, error) {
 	var view View
@@ -41,7 +44,7 @@ func ParseView(text string) (View, error) {
 		if len(fields) == 0 || fields[0] == "vars" {
 			continue
 		}
-		if len(fields) < 8 {
+		if len(fields) < entryFields {
 			return nil, fmt.Errorf("cannot read the node entry %q", line)
 		}
 		if strings.Contains(fields[2], "handshake") {
@@ -54,6 +57,20 @@ func ParseView(text string) (View, error) {
 		view = append(view, entry)
 	}
 	return view, nil
+}
+
+// Handshakes returns the IPs of the nodes that ParseView leaves out.
+func Handshakes(text string) (ips []string) {
+	for line := range strings.Lines(text) {
+		if !strings.Contains(line, "handshake") {
+			continue
+		}
+		if fields := strings.Fields(line); len(fields) >= entryFields && strings.Contains(fields[2], "handshake") {
+			entry, _ := parseEntry(fields) // The address is read first, and cannot fail.
+			ips = append(ips, entry.IP)
+		}
+	}
+	return ips
 }
 
 func parseEntry(fields []string) (entry Entry, err error) {
@@ -80,7 +97,7 @@ func parseEntry(fields []string) (entry Entry, err error) {
 	}
 
 	var owned []string
-	for _, field := range fields[8:] {
+	for _, field := range fields[entryFields:] {
 		marker, open := strings.CutPrefix(strings.TrimSuffix(field, "]"), "[")
 		if !open {
 			owned = append(owned, field)

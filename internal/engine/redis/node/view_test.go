@@ -67,12 +67,16 @@ func TestParseViewRefusesDamage(t *testing.T) {
 }
 
 func TestViewLookups(t *testing.T) {
-	view, err := ParseView(`a 10.0.0.1:6379@16379 master - 0 0 1 connected 0-16383
+	const text = `a 10.0.0.1:6379@16379,handshake.example master - 0 0 1 connected 0-16383
 b 10.0.0.2:6379@16379 myself,slave a 0 0 1 connected
 c 10.0.0.3:6379@16379 handshake - 0 0 0 disconnected
 
 vars currentEpoch 1 lastVoteEpoch 0
-`)
+`
+	if ips := Handshakes(text); !reflect.DeepEqual(ips, []string{"10.0.0.3"}) {
+		t.Errorf("handshakes are with %v", ips)
+	}
+	view, err := ParseView(text)
 	if err != nil || len(view) != 2 {
 		t.Fatalf("got %+v, %v", view, err)
 	}

@@ -39,6 +39,8 @@ type Observed struct {
 	// Server and Peers are the parsed Info and Nodes. They are zero when the server gave no answer.
 	Server node.Info
 	Peers  node.View
+	// Handshakes are the IPs that the server has yet to meet.
+	Handshakes []string
 }
 
 // Cluster is the reading of one Snapshot. It implements lifecycle.Engine.

@@ -17,6 +17,9 @@ type accord int
 
 const (
 	agrees accord = iota
+	// linking members need only dial again, which they do at once. A meeting would break the new link too, since the
+	// server that is called keeps one link from each peer.
+	linking
 	// outdated knowledge is mended by gossip.
 	outdated
 	// estranged members do not know each other's address, which gossip may never mend.
@@ -36,11 +39,14 @@ func (c *Cluster) accord(viewer, subject *member) accord {
 	entry, truth := viewer.seen.Peers.Find(subject.id), &subject.self
 	// Gossip does not spread a primary that is gone, so a newcomer may never learn that someone still follows it.
 	misplaced := entry.Follows != truth.Follows && (truth.Follows == "" || c.byID[truth.Follows] != nil)
-	if entry.Unlinked || !viewer.hears(entry) || misplaced || entry.Hostname != truth.Hostname || entry.Port != truth.Port {
+	if entry.Unlinked && c.wish.Unsharded || !viewer.hears(entry) || misplaced || entry.Hostname != truth.Hostname || entry.Port != truth.Port {
 		return outdated
 	}
 	if truth.Follows == "" && !c.moving(subject.shard) && !truth.Slots.Empty() && (entry.Epoch != truth.Epoch || !entry.Slots.Equal(truth.Slots)) {
 		return outdated
+	}
+	if entry.Unlinked {
+		return linking
 	}
 	return agrees
 }
@@ -68,10 +74,11 @@ func (c *Cluster) introduce(plan *lifecycle.Plan) {
 				continue
 			}
 			mine := c.accord(m, other)
-			if worst := max(mine, c.accord(other, m)); worst != agrees {
+			if worst := max(mine, c.accord(other, m)); worst >= outdated {
 				meet.Others, meet.Hurry = append(meet.Others, other.peer()), meet.Hurry && worst == outdated
 			}
-			if !held && (mine != agrees || m.seen.Peers.Find(other.id).Failing) {
+			// A handshake that is under way is about to break the link, which would take back a Ready.
+			if !held && (mine != agrees || m.seen.Peers.Find(other.id).Failing || slices.Contains(m.seen.Handshakes, other.Pod.IP)) {
 				held = true
 				plan.Hold(v1.ReasonJoining, "%s does not yet see %s as it is", m.Name, other.Name)
 			}

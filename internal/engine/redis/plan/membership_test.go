@@ -1,0 +1,46 @@
+package plan
+
+import (
+	"testing"
+
+	"drover.dev/drover/internal/engine/redis/node"
+	"drover.dev/drover/internal/lifecycle"
+)
+
+// The first three views are those of a real server in the 200 ms after it is told to meet a node that it knows.
+func TestAMeetingIsWaitedOutAndNotRepeated(t *testing.T) {
+	const (
+		self = "a 10.0.0.1:6379@16379 myself,master - 0 0 1 connected\n"
+		peer = "b 10.0.0.2:6379@16379 master - 0 0 2 "
+		back = "a 10.0.0.1:6379@16379 master - 0 0 1 connected\nb 10.0.0.2:6379@16379 myself,master - 0 0 2 connected\n"
+	)
+	for name, want := range map[string]struct {
+		view         string
+		holds, meets bool
+	}{
+		"in handshake":             {view: peer + "connected\nx 10.0.0.2:6379@16379 handshake - 0 0 0 disconnected", holds: true},
+		"the link has just broken": {view: peer + "disconnected", holds: true},
+		"linked again":             {view: peer + "connected"},
+		"a ping is overdue":        {view: "b 10.0.0.2:6379@16379 master - 1 0 2 disconnected", holds: true, meets: true},
+		"meeting a former member":  {view: peer + "connected\nx 10.0.0.9:6379@16379 handshake - 0 0 0 disconnected"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := &Cluster{memory: &memory{}}
+			for _, text := range []string{self + want.view, back} {
+				view, err := node.ParseView(text)
+				if err != nil {
+					t.Fatal(err)
+				}
+				own := view.Self()
+				c.members = append(c.members, &member{
+					Member: &lifecycle.Member{Name: own.ID, Pod: &lifecycle.Pod{IP: own.IP}}, id: own.ID, self: own,
+					seen: &Observed{Server: node.Info{Now: 10_000}, Peers: view, Handshakes: node.Handshakes(text)},
+				})
+			}
+			var plan lifecycle.Plan
+			if c.introduce(&plan); len(plan.Holds) > 0 != want.holds || len(plan.Steps) > 0 != want.meets {
+				t.Errorf("it holds for %v, and does %v", plan.Holds, plan.Steps)
+			}
+		})
+	}
+}
