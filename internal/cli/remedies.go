@@ -70,6 +70,9 @@ func remediesFor(t target) []remedy {
 	if t.CommonStatus().DataLossToken != "" {
 		a.add("If no volume can be brought back, go on without that data", "drover accept-data-loss %s", t)
 	}
+	if ready.Reason == v1.ReasonUnschedulable && strings.Contains(ready.Message, "node(s) were unschedulable") { // The scheduler's words.
+		a.add("A node is cordoned, as by a drain. Find it, and uncordon it when it can take pods again", "get nodes")
+	}
 	if when, edited := edits[ready.Reason]; edited {
 		a.add(when, "edit %s", t)
 	}

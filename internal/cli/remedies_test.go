@@ -86,6 +86,19 @@ func TestTheOperatorsWordsOnAMemberGiveTheirRemedy(t *testing.T) {
 	}
 }
 
+func TestADrainedNodeIsNamedBeforeTheSpec(t *testing.T) {
+	const edit = "kubectl -n shop edit rediscluster/db"
+	for cause, want := range map[string][]string{
+		"1 node(s) were unschedulable, 2 node(s) didn't match PersistentVolume's node affinity": {"kubectl -n shop get nodes", edit},
+		"3 Insufficient memory": {edit},
+	} {
+		cluster := troubled(t, "drc", v1.ReasonUnschedulable, "db-0 cannot be scheduled: 0/3 nodes are available: "+cause)
+		if got := commandsFor(cluster); !slices.Equal(got, want) {
+			t.Errorf("%q gives %q", cause, got)
+		}
+	}
+}
+
 func TestTheOperatorsWordsOnALossSayWhatIsLost(t *testing.T) {
 	message := phrase{"lifecycle", "%s. Bring a volume back, or go on"}.fill(t, "shard-0 has no copy left")
 	if lost := whatIsLost(message); lost != "shard-0 has no copy left" {
