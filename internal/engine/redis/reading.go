@@ -44,8 +44,7 @@ func parse(facts json.RawMessage) (*plan.Observed, error) {
 	observed.Server = node.ParseInfo(observed.Info)
 	var err error
 	if observed.Roster == nil {
-		observed.Handshakes = node.Handshakes(observed.Nodes)
-		observed.Peers, err = node.ParseView(observed.Nodes)
+		observed.Peers, observed.Handshakes, err = node.ParseNodes(observed.Nodes)
 	} else if observed.Info != "" {
 		observed.Peers = observed.Roster.View()
 	}

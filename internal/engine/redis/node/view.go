@@ -38,39 +38,30 @@ const entryFields = 8
 
 // ParseView reads the reply to CLUSTER NODES, or the nodes.conf file.
 func ParseView(text string) (View, error) {
-	var view View
+	view, _, err := ParseNodes(text)
+	return view, err
+}
+
+// ParseNodes is ParseView that also gives the IPs of the nodes in handshake.
+func ParseNodes(text string) (view View, handshakes []string, err error) {
 	for line := range strings.Lines(text) {
 		fields := strings.Fields(line)
 		if len(fields) == 0 || fields[0] == "vars" {
 			continue
 		}
 		if len(fields) < entryFields {
-			return nil, fmt.Errorf("cannot read the node entry %q", line)
+			return nil, nil, fmt.Errorf("cannot read the node entry %q", line)
 		}
-		if strings.Contains(fields[2], "handshake") {
-			continue
-		}
-		entry, err := parseEntry(fields)
-		if err != nil {
-			return nil, fmt.Errorf("cannot read the node entry %q: %w", line, err)
-		}
-		view = append(view, entry)
-	}
-	return view, nil
-}
-
-// Handshakes returns the IPs of the nodes that ParseView leaves out.
-func Handshakes(text string) (ips []string) {
-	for line := range strings.Lines(text) {
-		if !strings.Contains(line, "handshake") {
-			continue
-		}
-		if fields := strings.Fields(line); len(fields) >= entryFields && strings.Contains(fields[2], "handshake") {
-			entry, _ := parseEntry(fields) // The address is read first, and cannot fail.
-			ips = append(ips, entry.IP)
+		switch entry, err := parseEntry(fields); {
+		case strings.Contains(fields[2], "handshake"): // Only its address counts, which is read first.
+			handshakes = append(handshakes, entry.IP)
+		case err != nil:
+			return nil, nil, fmt.Errorf("cannot read the node entry %q: %w", line, err)
+		default:
+			view = append(view, entry)
 		}
 	}
-	return ips
+	return view, handshakes, nil
 }
 
 func parseEntry(fields []string) (entry Entry, err error) {

@@ -73,10 +73,10 @@ c 10.0.0.3:6379@16379 handshake - 0 0 0 disconnected
 
 vars currentEpoch 1 lastVoteEpoch 0
 `
-	if ips := Handshakes(text); !reflect.DeepEqual(ips, []string{"10.0.0.3"}) {
+	view, ips, err := ParseNodes(text)
+	if !reflect.DeepEqual(ips, []string{"10.0.0.3"}) {
 		t.Errorf("handshakes are with %v", ips)
 	}
-	view, err := ParseView(text)
 	if err != nil || len(view) != 2 {
 		t.Fatalf("got %+v, %v", view, err)
 	}

@@ -39,6 +39,7 @@ func (c *Cluster) accord(viewer, subject *member) accord {
 	entry, truth := viewer.seen.Peers.Find(subject.id), &subject.self
 	// Gossip does not spread a primary that is gone, so a newcomer may never learn that someone still follows it.
 	misplaced := entry.Follows != truth.Follows && (truth.Follows == "" || c.byID[truth.Follows] != nil)
+	// Among the members of a Redis it is the agents that meet, which breaks no link.
 	if entry.Unlinked && c.wish.Unsharded || !viewer.hears(entry) || misplaced || entry.Hostname != truth.Hostname || entry.Port != truth.Port {
 		return outdated
 	}

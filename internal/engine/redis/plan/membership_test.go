@@ -7,7 +7,7 @@ import (
 	"drover.dev/drover/internal/lifecycle"
 )
 
-// The first three views are those of a real server in the 200 ms after it is told to meet a node that it knows.
+// The first three views are the states that a real server goes through in the 200 ms after it is told to meet a node that it knows.
 func TestAMeetingIsWaitedOutAndNotRepeated(t *testing.T) {
 	const (
 		self = "a 10.0.0.1:6379@16379 myself,master - 0 0 1 connected\n"
@@ -27,14 +27,14 @@ func TestAMeetingIsWaitedOutAndNotRepeated(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := &Cluster{memory: &memory{}}
 			for _, text := range []string{self + want.view, back} {
-				view, err := node.ParseView(text)
+				view, handshakes, err := node.ParseNodes(text)
 				if err != nil {
 					t.Fatal(err)
 				}
 				own := view.Self()
 				c.members = append(c.members, &member{
 					Member: &lifecycle.Member{Name: own.ID, Pod: &lifecycle.Pod{IP: own.IP}}, id: own.ID, self: own,
-					seen: &Observed{Server: node.Info{Now: 10_000}, Peers: view, Handshakes: node.Handshakes(text)},
+					seen: &Observed{Server: node.Info{Now: 10_000}, Peers: view, Handshakes: handshakes},
 				})
 			}
 			var plan lifecycle.Plan
