@@ -86,6 +86,16 @@ func TestGlusterMountOutlivesFaults(t *testing.T) {
 		p.AwaitTrouble(t, p.Member(1))
 		p.settle(t)
 	})
+	p.Step(t, "glusterd takes the definition anew beside a running brick", func(t *testing.T) {
+		for _, ordinal := range []int{1, 2} {
+			pod := p.Pod(t, p.Member(ordinal))
+			harness.Signal(t, pod, "glusterd", "STOP")
+			p.OnMember(t, ordinal, `rm -r "/data/glusterd/vols/$volume"`)
+			harness.Kill(t, pod, "glusterd")
+			p.AwaitTrouble(t, pod.Name)
+			p.settle(t)
+		}
+	})
 	p.Step(t, "a node's network is cut", func(t *testing.T) {
 		member := p.Member(p.memberOn(t, far))
 		plugIn := harness.Unplug(t, far)

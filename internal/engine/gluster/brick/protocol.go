@@ -106,7 +106,7 @@ func (v *Volume) Serves(brick Brick) bool {
 type Facts struct {
 	Settings *Settings `json:"settings,omitempty"`
 	Version  string    `json:"version,omitempty"`
-	// Running means that glusterd has a process, and Silence is why it does not answer.
+	// Running means that glusterd has a process, and Silence is why it does not answer, or misleads those who ask.
 	Running   bool   `json:"running,omitempty"`
 	Silence   string `json:"silence,omitempty"`
 	OpVersion int    `json:"opVersion,omitempty"`

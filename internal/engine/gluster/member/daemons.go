@@ -24,6 +24,12 @@ func (d daemon) flag(name string) string {
 	return ""
 }
 
+// port is where a brick listens.
+func (d daemon) port() int {
+	port, _ := strconv.Atoi(d.flag("--brick-port"))
+	return port
+}
+
 type daemons []daemon
 
 func (all daemons) with(flag, value string) *daemon {

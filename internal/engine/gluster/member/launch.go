@@ -63,19 +63,25 @@ func (m *Member) Command(ctx context.Context) (*exec.Cmd, error) {
 		m.store.enrol(m.host.ClusterID, m.host.Name, peers, settings.OpVersion),
 		os.WriteFile(config, fmt.Appendf(nil, managementConfig, m.store.root, brick.ManagementPort, brick.FirstBrickPort, brick.LastBrickPort), 0o600),
 	)
-	m.stopUnlistedBrick()
+	err = errors.Join(err, m.handOverBrick())
 	if forget {
 		err = errors.Join(err, m.store.forgetVolume())
 	}
 	return exec.Command("glusterd", "--no-daemon", "--volfile", config, "--log-level", "WARNING"), err
 }
 
-// stopUnlistedBrick ends what a failed order has left. A new glusterd would take that process for started, and not know its port.
-func (m *Member) stopUnlistedBrick() {
+// handOverBrick prepares for a new glusterd, which takes a running brick for started, and tells clients the port that it has stored.
+// That is 0 in a definition that came from its peers. A brick that the volume does not list was left by a failed order.
+func (m *Member) handOverBrick() error {
 	volume, _ := m.store.readVolume()
-	if own := m.brickAmong(listDaemons()); own != nil && volume != nil && listedPath(volume, m.host.Name) != m.disk.path() {
+	switch own := m.brickAmong(listDaemons()); {
+	case own == nil || volume == nil:
+	case listedPath(volume, m.host.Name) != m.disk.path():
 		_ = syscall.Kill(own.pid, syscall.SIGKILL)
+	default:
+		return m.store.notePort(m.ownBrick(), own.port())
 	}
+	return nil
 }
 
 // dropGeoReplication takes a feature that Drover does not use out of this container.

@@ -111,6 +111,17 @@ func TestReadVolume(t *testing.T) {
 	}
 }
 
+func TestNotingAPortChangesNothingElse(t *testing.T) {
+	const text = "path=/data/bricks/y\nlisten-port=0\nrdma.listen-port=0\n"
+	s := store{root: t.TempDir(), volume: "v"}
+	path := filepath.Join(s.volumeDir(), "bricks", "p-gluster-1:-data-bricks-y")
+	must(t, agent.EnsureFile(path, []byte(text)))
+	must(t, s.notePort(brick.Brick{Host: "p-gluster-1", Path: "/data/bricks/y"}, 49213))
+	if got, _ := os.ReadFile(path); string(got) != strings.Replace(text, "=0", "=49213", 1) {
+		t.Fatalf("the file holds %q", got)
+	}
+}
+
 func TestOnlyAReturnOfZeroIsSuccess(t *testing.T) {
 	for output, want := range map[string]string{
 		"<?xml?>\n<cliOutput><opRet>0</opRet></cliOutput>":                       "",

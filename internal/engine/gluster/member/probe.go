@@ -6,21 +6,14 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"net/netip"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
-	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/engine/gluster/brick"
 )
-
-// pingTimeout is shorter than the operator's own deadline, so that it learns the cause of a silence.
-const pingTimeout = 900 * time.Millisecond
 
 func (m *Member) ownBrick() brick.Brick { return brick.Brick{Host: m.host.Name, Path: m.disk.path()} }
 
@@ -39,7 +32,7 @@ func (m *Member) lookAtBrick(ctx context.Context, volume *brick.Volume, running 
 	case !hasRoot(m.disk.path()):
 		offline = errors.New("its brick's folder is empty")
 	default:
-		port, _ = strconv.Atoi(own.flag("--brick-port"))
+		port = own.port()
 		offline = ping(port)
 	}
 	if ctx.Err() != nil {
@@ -55,25 +48,14 @@ func (m *Member) lookAtBrick(ctx context.Context, volume *brick.Volume, running 
 	return port, offline
 }
 
-// ping calls the procedure by which clients tell that a brick is alive. The kernel would accept a connection for one that hangs.
-func ping(port int) error {
-	const lastFragment, rpcVersion, dumpProgram, dumpVersion, pingProcedure = 1 << 31, 2, 123451501, 1, 2
-	conn, err := net.DialTimeout("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)), pingTimeout)
-	if err == nil {
-		defer func() { _ = conn.Close() }()
-		_ = conn.SetDeadline(time.Now().Add(pingTimeout))
-		call := [11]uint32{lastFragment | 40, 1, 0, rpcVersion, dumpProgram, dumpVersion, pingProcedure}
-		if err = binary.Write(conn, binary.BigEndian, call); err == nil {
-			var length uint32
-			if err = binary.Read(conn, binary.BigEndian, &length); err == nil {
-				_, err = io.CopyN(io.Discard, conn, int64(length&^lastFragment))
-			}
-		}
+// hidesBrick reports whether the brick serves the clients that it has, while glusterd leads no new one to it.
+func (m *Member) hidesBrick() bool {
+	own := m.brickAmong(listDaemons())
+	if own == nil || m.Ready() != nil {
+		return false
 	}
-	if err != nil {
-		return fmt.Errorf("its brick does not answer: %w", channel.RootCause(err))
-	}
-	return nil
+	port, err := advertisedPort(m.disk.path())
+	return err == nil && port != own.port()
 }
 
 // clientsOn lists who is connected to the port, less the members' own daemons.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -121,6 +122,21 @@ func (s store) enrol(clusterID, self string, peers []string, opVersion int) erro
 		}
 	}
 	return err
+}
+
+var listenPort = regexp.MustCompile(`(?m)^listen-port=.*$`)
+
+// notePort needs glusterd stopped. The port is this server's own business, and no part of what peers compare.
+func (s store) notePort(own brick.Brick, port int) error {
+	path := filepath.Join(s.volumeDir(), "bricks", strings.ReplaceAll(own.String(), "/", "-"))
+	text, err := os.ReadFile(path)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return agent.EnsureFile(path, listenPort.ReplaceAll(text, fmt.Appendf(nil, "listen-port=%d", port)))
 }
 
 // forgetVolume makes glusterd fetch the definition from its peers. It touches no brick, and needs glusterd stopped.

@@ -2,6 +2,7 @@ package member
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"syscall"
 	"time"
@@ -39,11 +40,12 @@ func (m *Member) tend(ctx context.Context) error {
 		m.mu.Lock()
 		// glusterd starts no daemon before it has met a peer.
 		patient := m.orders.busy || len(m.peers.connected) == 0
+		hidden := errors.Is(m.peers.silence, errHidesBrick)
 		m.mu.Unlock()
-		if missing := m.missingDaemon(volume, running); missing == "" || patient {
+		if missing := m.missingDaemon(volume, running); missing == "" && !hidden || patient {
 			completeAt = time.Now()
 		} else if time.Since(completeAt) > reviveAfter {
-			slog.Warn("restarting glusterd, so that it starts a daemon again", "daemon", missing)
+			slog.Warn("restarting glusterd, so that it starts or finds a daemon again", "missing", missing, "brickHidden", hidden)
 			m.host.Process.Restart()
 			completeAt = time.Now()
 		}

@@ -2,12 +2,15 @@ package member
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"time"
 
 	"drover.dev/drover/internal/agent"
 )
+
+var errHidesBrick = errors.New("glusterd leads no new client to its brick")
 
 // peerStatus is glusterd's own account.
 type peerStatus struct {
@@ -34,6 +37,9 @@ func (m *Member) watchPeers(ctx context.Context) {
 		if waited, interval = 0, steadily; status.silence == nil {
 			answeredAt = time.Now()
 			m.host.Process.Recovered()
+			if m.hidesBrick() {
+				status.silence = errHidesBrick
+			}
 		} else if time.Since(answeredAt) > agent.HungAfter {
 			m.host.Process.Kill()
 		}
