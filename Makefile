@@ -16,7 +16,7 @@ test: lint generated vet unit core ## Everything that CI runs
 
 lint: ## Lint Go, shell, the workflow and the charts
 	linter=$$(hack/tool golangci-lint) && "$$linter" run --build-tags $(TAGS) ./...
-	linter=$$(hack/tool shellcheck) && grep -rlx '#!/usr/bin/env bash' .ci hack test | xargs "$$linter" --external-sources --check-sourced
+	linter=$$(hack/tool shellcheck) && grep -rlx '#!/usr/bin/env bash' .ci hack images test | xargs "$$linter" --external-sources --check-sourced
 	linter=$$(hack/tool actionlint) && "$$linter" .github/workflows/*.yaml
 	hack/check-charts
 

@@ -5,14 +5,19 @@
 
 image_path=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 
+# bootstrap_debian TARGET OPTIONS... makes a Debian 12 from the same mirror as the host's, if that is one.
+bootstrap_debian() {
+  local sources=()
+  if grep -qs bookworm /etc/apt/sources.list.d/debian.sources; then sources=(/etc/apt/sources.list.d/debian.sources); fi
+  mmdebstrap -q "${@:2}" --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
+    bookworm "$1" "${sources[@]}" </dev/null
+}
+
 # add_debian unpacks a minimal Debian with a comma-separated list of packages.
 add_debian() {
-  local tarball=$cache/debian-${1//,/+}.tar sources=()
+  local tarball=$cache/debian-${1//,/+}.tar
   if [[ ! -e $tarball ]]; then
-    if grep -qs bookworm /etc/apt/sources.list.d/debian.sources; then sources=(/etc/apt/sources.list.d/debian.sources); fi
-    mmdebstrap -q --variant=essential --include="$1" --format=tar \
-      --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
-      bookworm "$tarball.part" "${sources[@]}" </dev/null
+    bootstrap_debian "$tarball.part" --variant=essential --include="$1" --format=tar
     mv "$tarball.part" "$tarball"
   fi
   mkdir "$root"
@@ -101,6 +106,8 @@ C
 recipe_gluster() {
   add_debian glusterfs-server,attr,xfsprogs,mount
   need_debian_version glusterfs-server
+  bootstrap_debian /dev/null --variant=apt --customize-hook="upload ${here@Q}/../../images/gluster/build-quota /build-quota" \
+    --chrooted-customize-hook="bash /build-quota ${version@Q} /mended" --customize-hook="sync-out /mended ${root@Q}"
   config='{"Env":["PATH='$image_path'"],"Cmd":["glusterd","-N"]}'
 }
 
