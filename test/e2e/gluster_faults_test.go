@@ -96,6 +96,11 @@ func TestGlusterMountOutlivesFaults(t *testing.T) {
 			p.settle(t)
 		}
 	})
+	p.Step(t, "quotad hangs", func(t *testing.T) {
+		p.OnMember(t, 2, "kill -STOP $(cat /var/run/gluster/quotad/quotad.pid)")
+		p.AwaitCondition(t, harness.Available, false, "writes wait for the quotad of "+p.Member(2))
+		p.settle(t)
+	})
 	p.Step(t, "a node's network is cut", func(t *testing.T) {
 		member := p.Member(p.memberOn(t, far))
 		plugIn := harness.Unplug(t, far)
@@ -132,6 +137,25 @@ func TestGlusterMountOutlivesFaults(t *testing.T) {
 		p.files.Check(t)
 		expectEqual(t, "the tree", p.reader.Run(t, sumTree), p.tree)
 	})
+}
+
+// A restarted brick knows an open directory by its ID alone. Debian's quota module never answers a few of the statfs calls for such.
+func TestGlusterStatfsOutlivesARestart(t *testing.T) {
+	const directories = 200
+	p := glustertest.Start(t, "members: 3")
+	user := glustertest.NewClaim(t, harness.NewNamespace(t), p.Class(), "files", "20Mi").Use(t, nodeName(t, 0))
+	user.Run(t, fmt.Sprintf(`touch /tmp/sizes; for d in {1..%d}; do mkdir -p $d/open
+		(cd $d/open; exec flock -s /tmp/sizes bash -c 'until [ -e /tmp/ask ]; do sleep 5; done; stat -f -c "%%b %%S" /proc/self/cwd') >>/tmp/sizes 2>&1 </dev/null & done`, directories))
+
+	pods := p.Pods(t)
+	harness.DeletePods(t, pods...)
+	for _, pod := range pods {
+		harness.AwaitSuccessor(t, pod)
+	}
+	p.AwaitReady(t)
+	answers := user.Run(t, `touch /tmp/ask; flock -w 60 /tmp/sizes true || true
+		while read -r blocks size; do echo $((blocks * size)); done </tmp/sizes | sort | uniq -c`)
+	expectEqual(t, "how many answers gave which size", answers, fmt.Sprint(directories, 20<<20))
 }
 
 func TestGlusterRebuilds(t *testing.T) {

@@ -124,6 +124,8 @@ type Facts struct {
 	// Offline is why the brick does not serve. It is empty when it does, and has for Uptime.
 	Offline string        `json:"offline,omitempty"`
 	Uptime  time.Duration `json:"uptime,omitempty"`
+	// WritesWait means that the brick serves, but quotad, which it asks before each write, does not.
+	WritesWait bool `json:"writesWait,omitempty"`
 	// Clients are the IPs, other than members', that are connected to the brick.
 	Clients []string `json:"clients,omitempty"`
 	// Used is in bytes, by the quota's accounting.

@@ -22,13 +22,14 @@ import (
 
 // Member runs one glusterd, which in turn runs the brick and the daemons for healing and size limits.
 type Member struct {
-	host     agent.Host
-	version  string
-	store    store
-	disk     *disk
-	hosts    *hosts.File
-	storedOn agent.Note[brick.Settings]
-	anchored atomic.Bool
+	host       agent.Host
+	version    string
+	store      store
+	disk       *disk
+	hosts      *hosts.File
+	storedOn   agent.Note[brick.Settings]
+	anchored   atomic.Bool
+	writesWait atomic.Bool
 
 	// mu guards what follows, and is never held while waiting for a server.
 	mu         sync.Mutex
@@ -80,6 +81,7 @@ func (m *Member) Run(ctx context.Context) error {
 	var work sync.WaitGroup
 	work.Go(func() { m.host.Process.Keep(ctx, m) })
 	work.Go(func() { m.watchPeers(ctx) })
+	work.Go(func() { m.watchQuotad(ctx) })
 	work.Go(func() { m.watchSplitBrain(ctx) })
 	work.Go(func() { m.watchGrowth(ctx) })
 	work.Go(func() { m.keepAnchors(ctx) })
@@ -125,6 +127,7 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 		facts.Offline = offline.Error()
 	} else {
 		facts.Clients, facts.Used = m.clientsOn(port), usedBytes(facts.Path, m.store.quotaVersion())
+		facts.WritesWait = m.writesWait.Load()
 		if facts.Heals, err = m.heals(facts.Volume); err != nil {
 			facts.Offline = "its pending heals cannot be read: " + err.Error()
 		}

@@ -26,8 +26,12 @@ var (
 
 // call asks the server on a port of this pod, and returns the whole reply.
 func (p procedure) call(port int, arguments []byte) ([]byte, error) {
+	return p.callAt("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)), arguments)
+}
+
+func (p procedure) callAt(network, address string, arguments []byte) ([]byte, error) {
 	const lastFragment, rpcVersion, headerSize, longestReply = 1 << 31, 2, 40, 1024
-	conn, err := net.DialTimeout("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)), callTimeout)
+	conn, err := net.DialTimeout(network, address, callTimeout)
 	if err != nil {
 		return nil, err
 	}

@@ -45,6 +45,8 @@ func (p *Pool) whyUnready(m *member) *lifecycle.Hold {
 		return lifecycle.Holdf(v1.ReasonJoining, "it is not part of the volume yet")
 	case m.seen.Offline != "":
 		return lifecycle.Holdf(v1.ReasonMemberNotReady, "%s", m.seen.Offline)
+	case m.seen.WritesWait:
+		return lifecycle.Holdf(v1.ReasonMemberNotReady, "its quotad does not answer")
 	case p.lost(m):
 		return lifecycle.Holdf(v1.ReasonRecovering, "it is being rebuilt; its peers know of %d more files and directories for it so far", p.behind(m))
 	case p.behind(m) > 0:
@@ -64,6 +66,9 @@ func (p *Pool) outage() *lifecycle.Hold {
 		if serving := count(set, p.serves); serving < brick.Copies-1 {
 			return lifecycle.Holdf(v1.ReasonNoQuorum, "there is no quorum: it takes two of %s, and %d serve with all their files", names(set), serving)
 		}
+	}
+	if stalling := those(p.placed(), func(m *member) bool { return p.online(m) && m.seen.WritesWait }); len(stalling) > 0 {
+		return lifecycle.Holdf(v1.ReasonNotServing, "writes wait for the quotad of %s", names(stalling))
 	}
 	if split := p.mostOfEachSet(func(seen *brick.Facts) int64 { return int64(seen.Heals.SplitBrain) }); split > 0 {
 		return lifecycle.Holdf(v1.ReasonSplitBrain, "the copies of %d files disagree. In a member's pod, list them with `gluster volume heal %s info split-brain`, "+

@@ -1,0 +1,42 @@
+package member
+
+import (
+	"context"
+	"log/slog"
+	"syscall"
+	"time"
+
+	"drover.dev/drover/internal/agent"
+	"drover.dev/drover/internal/engine/gluster/brick"
+)
+
+const quotadSocket = "/var/run/gluster/quotad.socket"
+
+// watchQuotad looks after the daemon that the brick asks before each write. While it is silent, every write to the replica set waits.
+// It holds nothing, so it is killed far sooner than a server, and tend brings it back.
+func (m *Member) watchQuotad(ctx context.Context) {
+	// glusterd restarts it whenever a peer connects, which takes a second or two.
+	const reportAfter, killAfter = 3 * time.Second, 15 * time.Second
+	answeredAt, killedAt := time.Now(), time.Time{}
+	for agent.Pause(ctx, time.Second) {
+		if !m.needsQuotad() {
+			answeredAt = time.Now()
+		} else if _, err := pingProcedure.callAt("unix", quotadSocket, nil); err == nil {
+			answeredAt = time.Now()
+		}
+		m.writesWait.Store(time.Since(answeredAt) > reportAfter)
+		if min(time.Since(answeredAt), time.Since(killedAt)) < killAfter {
+			continue
+		}
+		if hung := listDaemons().with("--process-name", "quotad"); hung != nil {
+			slog.Error("quotad has hung; killing it")
+			_ = syscall.Kill(hung.pid, syscall.SIGKILL)
+		}
+		killedAt = time.Now()
+	}
+}
+
+func (m *Member) needsQuotad() bool {
+	volume, _ := m.store.readVolume()
+	return m.Ready() == nil && volume != nil && volume.Options[brick.QuotaOption] == "on"
+}
