@@ -102,6 +102,9 @@ func (v *Volume) Serves(brick Brick) bool {
 	return at >= 0 && v.Started && v.Bricks[at] == brick
 }
 
+// Limited reports whether size limits are enforced.
+func (v *Volume) Limited() bool { return v != nil && v.Options[QuotaOption] == "on" }
+
 // Facts are what an agent sees of its server and its brick.
 type Facts struct {
 	Settings *Settings `json:"settings,omitempty"`

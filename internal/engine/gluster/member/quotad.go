@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"drover.dev/drover/internal/agent"
-	"drover.dev/drover/internal/engine/gluster/brick"
 )
 
 const quotadSocket = "/var/run/gluster/quotad.socket"
@@ -38,5 +37,5 @@ func (m *Member) watchQuotad(ctx context.Context) {
 
 func (m *Member) needsQuotad() bool {
 	volume, _ := m.store.readVolume()
-	return m.Ready() == nil && volume != nil && volume.Options[brick.QuotaOption] == "on"
+	return m.Ready() == nil && volume.Limited()
 }

@@ -63,7 +63,7 @@ func (m *Member) missingDaemon(volume *brick.Volume, running daemons) string {
 		return "brick"
 	case running.with("--process-name", "glustershd") == nil:
 		return "glustershd"
-	case volume.Options[brick.QuotaOption] == "on" && running.with("--process-name", "quotad") == nil:
+	case volume.Limited() && running.with("--process-name", "quotad") == nil:
 		return "quotad"
 	}
 	return ""

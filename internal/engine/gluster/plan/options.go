@@ -46,7 +46,7 @@ func Owned(name string) bool {
 
 func (p *Pool) missingDefaults() map[string]string {
 	missing := maps.Clone(defaults)
-	if p.limited() {
+	if p.volume.Limited() {
 		maps.Copy(missing, quotaDefaults)
 	}
 	maps.DeleteFunc(missing, func(name, _ string) bool { return p.volume.Options[name] != "" })

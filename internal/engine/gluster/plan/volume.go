@@ -53,15 +53,13 @@ func (p *Pool) complete(*lifecycle.Plan) *change {
 	case len(order.Options) > 0:
 	case !p.volume.Started:
 		order = brick.Order{Action: brick.Start}
-	case !p.limited():
+	case !p.volume.Limited():
 		order = brick.Order{Action: brick.EnableQuota}
 	default:
 		return nil
 	}
 	return &change{Order: order, reason: v1.ReasonForming}
 }
-
-func (p *Pool) limited() bool { return p.volume.Options[brick.QuotaOption] == "on" }
 
 func (p *Pool) formed() bool { return p.volume != nil && p.complete(nil) == nil }
 
