@@ -22,6 +22,8 @@ type Plan struct {
 	Outcomes []Outcome
 	// Fragile names the groups that cannot spare a member.
 	Fragile map[string]bool
+	// Doubts name states that mostly pass by themselves, and call for a step only if they last.
+	Doubts []string
 
 	health  *Health
 	members map[string]*Hold

@@ -33,6 +33,8 @@ type Snapshot struct {
 	Jobs map[string]JobState
 	// Failures is the last error of each step that failed, by the step's message.
 	Failures map[string]string
+	// DoubtedFor is how long every plan has listed each of its Doubts.
+	DoubtedFor map[string]time.Duration
 }
 
 // Desired is the accepted spec, in terms that all engines share.

@@ -61,6 +61,15 @@ func WipeVolume(t *testing.T, pod corev1.Pod) {
 	}
 }
 
+// RewriteOnVolume changes a file of a member's volume.
+func RewriteOnVolume(t *testing.T, pod corev1.Pod, path string, edit func(string) string) {
+	t.Helper()
+	volume := openVolume(t, pod)
+	text, err := volume.ReadFile(path)
+	Must(t, err)
+	Must(t, volume.WriteFile(path, []byte(edit(string(text))), 0o600))
+}
+
 // FillVolume writes a file until the member's volume is full, which must happen within the limit.
 func FillVolume(t *testing.T, pod corev1.Pod, limitBytes int) {
 	t.Helper()

@@ -182,6 +182,7 @@ func (c *Cluster) Converge(plan *lifecycle.Plan) {
 		c.forget(plan)
 		c.reshard(plan)
 		c.reassert(plan)
+		c.vouch(plan)
 		c.outbid(plan)
 	}
 	c.configure(plan)

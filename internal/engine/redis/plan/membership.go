@@ -90,34 +90,6 @@ func (c *Cluster) introduce(plan *lifecycle.Plan) {
 	}
 }
 
-// reassert mends a member that missed a move. Before Redis 7.2 it goes on ascribing the slots to their former
-// owner for as long as that has the higher epoch.
-func (c *Cluster) reassert(plan *lifecycle.Plan) {
-	// A higher epoch makes all of a primary's claim win, so no slot may be changing hands.
-	if len(c.memory.Moves) > 0 || c.busyWithRoles(plan) || !c.unserved().Empty() {
-		return
-	}
-	owners := c.owners()
-	for _, s := range owners {
-		for _, former := range owners {
-			if former == s || !s.primary.serves() || !former.primary.serves() || former.primary.self.Epoch <= s.primary.self.Epoch {
-				continue
-			}
-			misled := func(m *member) bool {
-				if !m.up() {
-					return false
-				}
-				entry := m.seen.Peers.Find(former.Primary)
-				return entry != nil && entry.Epoch > s.primary.self.Epoch && !entry.Slots.Intersect(s.slots).Empty()
-			}
-			if slices.ContainsFunc(c.members, misled) && former.slots.Intersect(s.slots).Empty() && s.all((*member).up) {
-				plan.Do(step.Outrank{Peer: s.primary.peer(), Slots: s.slots})
-				return
-			}
-		}
-	}
-}
-
 // attach makes every other member of a shard a replica of its primary.
 func (c *Cluster) attach(plan *lifecycle.Plan) {
 	for _, m := range c.members {

@@ -184,7 +184,7 @@ type Outrank struct {
 
 // About describes the step.
 func (o Outrank) About() lifecycle.About {
-	return lifecycle.About{Reason: "RaiseEpoch", Message: "raising the epoch of " + o.Peer.Name + " above stale claims to its slots", Member: o.Peer.Name}
+	return lifecycle.About{Reason: "RaiseEpoch", Message: "raising the epoch of " + o.Peer.Name + " above what other members remember", Member: o.Peer.Name}
 }
 
 // Run does the step.
