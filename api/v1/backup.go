@@ -86,7 +86,8 @@ type Backup struct {
 	// +optional
 	Schedule string `json:"schedule,omitempty"`
 
-	// Keep is how many of this cluster's backups stay, scheduled or not. Older ones go once a new one is whole. All stay when absent.
+	// Keep is how many of this cluster's scheduled backups stay. Older ones go once a new one is whole, unless they are being restored.
+	// Backups made by hand never go. All stay when absent.
 	// +kubebuilder:validation:Minimum=1
 	// +optional
 	Keep int32 `json:"keep,omitempty"`

@@ -41,6 +41,7 @@ type Host struct {
 	DataDir, RunDir                       string
 	Key                                   channel.Key
 	Process                               *Process
+	Quarantine                            *Quarantine
 }
 
 var keyPath = filepath.Join(protocol.KeyDir, protocol.KeyFile)
@@ -54,7 +55,7 @@ func HostFromPod() (Host, error) {
 	host := Host{
 		ClusterID: os.Getenv(protocol.EnvClusterID), Group: os.Getenv(protocol.EnvGroup),
 		Namespace: os.Getenv(protocol.EnvNamespace), Name: os.Getenv(protocol.EnvMember), IP: os.Getenv(protocol.EnvPodIP),
-		DataDir: protocol.DataDir, RunDir: protocol.RunDir, Key: key, Process: NewProcess(),
+		DataDir: protocol.DataDir, RunDir: protocol.RunDir, Key: key, Process: NewProcess(), Quarantine: &Quarantine{},
 	}
 	if host.ClusterID == "" || host.Name == "" || host.IP == "" {
 		return Host{}, errors.New("the agent runs only in pods that Drover made")
@@ -65,7 +66,12 @@ func HostFromPod() (Host, error) {
 // Run serves the probes and the channel, and runs member until ctx ends.
 func Run(ctx context.Context, host Host, member Member) error {
 	debug.SetGCPercent(25) // The agent shares the engine's memory limit.
-	foreign, err := host.claimVolume(member.HasData())
+	host.mendNotes()
+	forgetOriginal := func() error { return nil }
+	if emigrant, is := member.(Emigrant); is {
+		forgetOriginal = emigrant.ForgetOriginal
+	}
+	foreign, err := host.claimVolume(member.HasData(), forgetOriginal)
 	if err != nil {
 		return err
 	}
@@ -82,7 +88,13 @@ func Run(ctx context.Context, host Host, member Member) error {
 		}
 		registerBackups(server, database, restores)
 	}
-	channel.Handle(server, protocol.GetReport, func(ctx context.Context, _ protocol.Nothing) (protocol.Report, error) {
+	memos, err := keepMemos(ctx, host)
+	if err != nil {
+		return err
+	}
+	aside := &asideSummary{root: filepath.Join(host.DataDir, protocol.AsideDir)}
+	channel.HandleAction(server, protocol.Mend, host.Quarantine.Order)
+	channel.Handle(server, protocol.GetReport, func(ctx context.Context, memo protocol.Memo) (protocol.Report, error) {
 		server.Watch(ctx)
 		report := protocol.Report{Member: host.Name, Foreign: foreign, Disk: diskOf(host.DataDir)}
 		if report.Backups = restores != nil; report.Backups {
@@ -90,6 +102,7 @@ func Run(ctx context.Context, host Host, member Member) error {
 		}
 		var err error
 		if foreign == "" {
+			report.Memo, report.Aside, report.Damage = memos.swap(memo), aside.get(), host.Quarantine.Damage()
 			report.Facts, err = member.Facts(ctx)
 		}
 		report.LastExit = host.Process.LastExit()

@@ -56,8 +56,8 @@ func registerBackups(server *channel.Server, database Database, landing *landing
 	channel.Handle(server, backup.Commit, func(ctx context.Context, draft backup.Draft) (backup.Summary, error) {
 		return onStore(draft.Location, func(s *store.Store) (backup.Summary, error) { return s.Commit(ctx, draft.Manifest) })
 	})
-	channel.Handle(server, backup.Prune, func(ctx context.Context, rule backup.Retention) ([]string, error) {
-		return onStore(rule.Location, func(s *store.Store) ([]string, error) { return s.Prune(ctx, rule.Folder, rule.Keep) })
+	channel.Handle(server, backup.Prune, func(ctx context.Context, sweep backup.Sweep) ([]string, error) {
+		return onStore(sweep.Location, func(s *store.Store) ([]string, error) { return s.Prune(ctx, sweep.Folder) })
 	})
 	channel.Handle(server, backup.Find, func(ctx context.Context, ref backup.Ref) (*backup.Summary, error) {
 		return onStore(ref.Location, func(s *store.Store) (*backup.Summary, error) {

@@ -2,9 +2,10 @@ package agent
 
 import (
 	"bytes"
-	"errors"
 	"os"
 	"path/filepath"
+
+	"drover.dev/drover/internal/proof"
 )
 
 // EnsureFile replaces a file durably, unless it has that text already. So a full disk does not fail a start that changes nothing.
@@ -27,19 +28,11 @@ func ReplaceFile(path string, text []byte, durable bool) error {
 	if !durable {
 		return os.Rename(draft, path)
 	}
-	if err := flush(draft); err != nil {
+	if err := proof.Sync(draft); err != nil {
 		return err
 	}
 	if err := os.Rename(draft, path); err != nil {
 		return err
 	}
-	return flush(folder)
-}
-
-func flush(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
+	return proof.Sync(folder)
 }

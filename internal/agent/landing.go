@@ -13,6 +13,7 @@ import (
 	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/backup"
 	"drover.dev/drover/internal/backup/store"
+	"drover.dev/drover/internal/proof"
 )
 
 // landing puts a piece of a backup on the volume.
@@ -92,7 +93,8 @@ func (l *landing) clear() error {
 		return err
 	}
 	for _, name := range last.Files {
-		if err := os.RemoveAll(filepath.Join(l.database.RestoreDir(), name)); err != nil {
+		piece := filepath.Join(l.database.RestoreDir(), name)
+		if err := proof.Remove(piece, proof.Ordered(piece, "spec.restore no longer asks for it, and no server has run on it", !l.database.Configured())); err != nil {
 			return err
 		}
 	}
@@ -148,5 +150,5 @@ func (l *landing) moveIn(names []string) error {
 			return err
 		}
 	}
-	return errors.Join(flush(folder), flush(filepath.Dir(folder)))
+	return errors.Join(proof.Sync(folder), proof.Sync(filepath.Dir(folder)))
 }

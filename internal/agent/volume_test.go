@@ -2,9 +2,10 @@ package agent
 
 import (
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
+
+	"drover.dev/drover/internal/agent/channel"
 )
 
 func TestNoteIsWrittenReadAndRemoved(t *testing.T) {
@@ -44,28 +45,58 @@ func TestFailedWriteKeepsTheOldNote(t *testing.T) {
 	}
 }
 
-func TestUnreadableOwnerNoteIsNotOverwritten(t *testing.T) {
-	for text, want := range map[string]string{
-		``:                          "is damaged",
-		`{"format":1,"content":{"c`: "is damaged",
-		`{"content":{}}`:            "has format 0",
-		`{"format":2,"content":{}}`: "has format 2",
-	} {
+func forgetNothing() error { return nil }
+
+func TestANewerOwnerNoteIsNotOverwritten(t *testing.T) {
+	const text = `{"format":2,"content":{}}`
+	host := Host{DataDir: t.TempDir()}
+	path := NoteOn[owner](host, "owner").path
+	if err := EnsureFile(path, []byte(text)); err != nil {
+		t.Fatal(err)
+	}
+	host.mendNotes()
+	if _, err := host.claimVolume(false, forgetNothing); err == nil || !strings.Contains(err.Error(), path+" has format 2") {
+		t.Errorf("got %v", err)
+	}
+	if after, _ := os.ReadFile(path); string(after) != text {
+		t.Errorf("it has become %q", after)
+	}
+}
+
+func TestANoteOutlivesDamageToEitherFile(t *testing.T) {
+	for _, damaged := range []string{``, `{"format":1,"content":"wo`, `{"format":1,"content":"ward","crc32":1}`, "\x00\x00"} {
 		host := Host{DataDir: t.TempDir()}
-		path := NoteOn[owner](host, "owner").path
-		if err := os.Mkdir(filepath.Dir(path), 0o700); err != nil {
+		note := NoteOn[string](host, "word")
+		if err := note.Write("word"); err != nil {
 			t.Fatal(err)
 		}
-		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		if _, err := host.claimVolume(false); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), path) {
-			t.Errorf("%q: got %v, want the path and %q", text, err, want)
-		}
-		if after, _ := os.ReadFile(path); string(after) != text {
-			t.Errorf("%q has become %q", text, after)
+		for _, path := range []string{note.path, note.path + twinSuffix, note.path} {
+			if err := os.WriteFile(path, []byte(damaged), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			if got, err := note.Read(); err != nil || got == nil || *got != "word" {
+				t.Fatalf("with %q in %s, it reads %v, %v", damaged, path, got, err)
+			}
+			host.mendNotes()
 		}
 	}
+}
+
+func TestACopiedVolumeForgetsTheOriginalOnce(t *testing.T) {
+	host, forgotten := Host{ClusterID: "abc", Name: "db-zk-0", Namespace: "shop", Key: channel.NewKey(""), DataDir: t.TempDir()}, 0
+	claim := func(wantForeign bool, wantForgotten int) {
+		t.Helper()
+		foreign, err := host.claimVolume(forgotten > 0, func() error { forgotten++; return nil })
+		if err != nil || (foreign != "") != wantForeign || forgotten != wantForgotten {
+			t.Fatalf("got %q and %v, and it has forgotten %d times", foreign, err, forgotten)
+		}
+	}
+	claim(false, 0)
+	host.Namespace = "staging"
+	claim(true, 0) // With the original's key, it could speak to the original.
+	host.Key = channel.NewKey("copy")
+	claim(false, 1)
+	claim(false, 1)
 }
 
 // Volumes hold such files, so the one in testdata must never be edited.
@@ -80,7 +111,7 @@ func TestClaimVolumeOfFormat1(t *testing.T) {
 		if err := os.CopyFS(host.DataDir, os.DirFS("testdata/format-1")); err != nil {
 			t.Fatal(err)
 		}
-		if foreign, err := host.claimVolume(true); err != nil || foreign != c.foreign {
+		if foreign, err := host.claimVolume(true, forgetNothing); err != nil || foreign != c.foreign {
 			t.Errorf("%s of %s: got %q, %v", c.member, c.clusterID, foreign, err)
 		}
 	}
@@ -89,7 +120,7 @@ func TestClaimVolumeOfFormat1(t *testing.T) {
 func TestOnlyAnEmptyVolumeIsClaimed(t *testing.T) {
 	host := Host{ClusterID: "abc", Name: "cache-shard-0-0", DataDir: t.TempDir()}
 	for i, c := range []struct{ hasData, foreign bool }{{true, true}, {true, true}, {false, false}, {true, false}} {
-		if foreign, err := host.claimVolume(c.hasData); err != nil || (foreign != "") != c.foreign {
+		if foreign, err := host.claimVolume(c.hasData, forgetNothing); err != nil || (foreign != "") != c.foreign {
 			t.Fatalf("start %d: got %q, %v", i, foreign, err)
 		}
 	}

@@ -14,8 +14,8 @@ const (
 	Save protocol.Verb[Order, []File] = "backup/save"
 	// Commit writes the manifest. Given no files, it takes all that are in the folder.
 	Commit protocol.Verb[Draft, Summary] = "backup/commit"
-	// Prune removes old backups and failed attempts, and returns the names of all backups that are left.
-	Prune protocol.Verb[Retention, []string] = "backup/prune"
+	// Prune removes failed attempts, and returns the names of all backups.
+	Prune protocol.Verb[Sweep, []string] = "backup/prune"
 
 	// Find returns nil for a backup that is not there.
 	Find   protocol.Verb[Ref, *Summary]         = "backup/find"
@@ -78,11 +78,10 @@ type Draft struct {
 	Manifest Manifest `json:"manifest"`
 }
 
-// Retention keeps the backup in Folder, which has just been made, and the newest others of its cluster up to Keep in all. Zero keeps all.
-type Retention struct {
+// Sweep names the folder of the backup that has just been made. Only the attempts of its cluster are removed.
+type Sweep struct {
 	Location Location `json:"location"`
 	Folder   string   `json:"folder"`
-	Keep     int      `json:"keep,omitempty"`
 }
 
 // Entry is a backup in a list. It has a Fault in place of the rest when its manifest cannot be used.

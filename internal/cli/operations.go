@@ -67,7 +67,7 @@ func (p *plugin) costOfReplacing(ctx context.Context, t target, m v1.MemberStatu
 	switch {
 	case err != nil || look.Snapshot == nil || look.Snapshot.Member(m.Name) == nil:
 		return "It could not be checked whether other members have its data."
-	case look.Reading.Expendable(look.Snapshot.Member(m.Name)):
+	case look.Reading.Expendable(look.Snapshot.Member(m.Name)).Holds():
 		return "Other members serve all of its data now, so nothing is lost."
 	case m.Ready:
 		return "It works, so Drover first has other members take over its data, and refuses if none can."

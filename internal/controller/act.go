@@ -18,6 +18,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/agent/channel"
+	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/engine"
 	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/workload"
@@ -84,7 +85,11 @@ func (p *pass) do(ctx context.Context, reading engine.Reading, step lifecycle.St
 		patch := fmt.Appendf(nil, `{"metadata":{"uid":%q,"labels":{%q:%q}}}`, step.UID, v1.LabelRole, step.Role)
 		err = client.IgnoreNotFound(p.cache.Patch(ctx, &corev1.Pod{ObjectMeta: identify(step.Member, step.UID)}, client.RawPatch(types.MergePatchType, patch)))
 	case lifecycle.DeleteClaim:
-		err = p.remove(ctx, &corev1.PersistentVolumeClaim{ObjectMeta: identify(workload.ClaimName(step.Member), step.UID)})
+		err = p.removeClaim(ctx, &corev1.PersistentVolumeClaim{ObjectMeta: identify(workload.ClaimName(step.Member), step.UID)}, step.Proof)
+	case lifecycle.Mend:
+		if err = step.Proof.Allows(step.Name); err == nil {
+			err = channel.Tell(ctx, p.agents, step.IP, protocol.Mend, step.Repair)
+		}
 	case lifecycle.ResizeClaim:
 		claim := &corev1.PersistentVolumeClaim{ObjectMeta: identify(workload.ClaimName(step.Member), step.UID)}
 		claim.Spec.Resources.Requests = corev1.ResourceList{corev1.ResourceStorage: *resource.NewQuantity(step.Size, resource.BinarySI)}

@@ -32,7 +32,7 @@ type backupRun struct {
 	done    chan struct{}
 	summary backup.Summary
 	err     error
-	// left names the backups that retention has kept, unless that failed.
+	// left names the backups that retention has kept. It is nil if that failed, or did not run.
 	left     []string
 	pruneErr error
 }
@@ -48,8 +48,10 @@ func (r *backupRun) ended() bool {
 
 // backupWork is all that an attempt takes from the pass that starts it.
 type backupWork struct {
-	at       backup.Location
-	keep     int
+	at   backup.Location
+	rule backup.Rule
+	// copied means that the request has run before, so its backup is only looked up.
+	copied   bool
 	manifest backup.Manifest
 	orders   []backup.Order
 	savers   []Courier
@@ -60,11 +62,11 @@ type backupWork struct {
 func (p *pass) startBackup(request *v1.DataBackup, at backup.Location, snapshot *lifecycle.Snapshot, sources []lifecycle.Source, layout string) {
 	rules := p.spec.database.Backup
 	run := &backupRun{request: request.UID, store: rules.Store, layout: layout, pods: map[string]string{}, done: make(chan struct{})}
-	work := &backupWork{at: at, keep: int(rules.Keep)}
+	work := &backupWork{at: at, rule: p.retentionFor(int(rules.Keep)), copied: copied(request)}
 	work.manifest.Summary = backup.Summary{
-		Name: request.Name, Request: string(request.UID), Kind: p.site.Kind, Namespace: p.site.Namespace, Cluster: p.site.Name, ClusterID: p.site.ClusterID,
+		Name: request.Name, Request: string(request.UID), Kind: p.site.Kind, Namespace: p.site.Namespace, Cluster: p.site.Name, ClusterID: p.backupID(),
 		Distribution: p.record.Ran.Distribution, Version: p.record.Ran.Version, Began: snapshot.Now.UTC(),
-		Folder: backup.Folder(request.Name, p.site.ClusterID, strings.ToLower(rand.Text()[:10])),
+		Folder: backup.Folder(request.Name, p.backupID(), strings.ToLower(rand.Text()[:10])),
 	}
 	for _, source := range sources {
 		run.pods[source.Member.Name] = source.Member.Pod.UID
@@ -87,10 +89,9 @@ func (p *pass) startBackup(request *v1.DataBackup, at backup.Location, snapshot 
 			run.summary, err = work.save(ctx)
 			return err
 		})
-		if run.err == nil {
-			retention := backup.Retention{Location: at, Folder: run.summary.Folder, Keep: work.keep}
-			run.left, run.pruneErr = Ask(ctx, work.savers[0], backup.Prune, retention)
-		} else if ctx.Err() != nil {
+		if run.err == nil && !work.copied {
+			run.left, run.pruneErr = r.applyRetention(ctx, work.savers[0], at, run.summary.Folder, work.rule)
+		} else if run.err != nil && ctx.Err() != nil {
 			run.err = context.Cause(ctx)
 		}
 	}(p.reconciler, p.name(p.site.Name))
@@ -100,8 +101,10 @@ func (w *backupWork) save(ctx context.Context) (backup.Summary, error) {
 	switch earlier, err := Ask(ctx, w.savers[0], backup.Find, backup.Ref{Location: w.at, Name: w.manifest.Name}); {
 	case err != nil:
 		return backup.Summary{}, err
-	case earlier != nil && earlier.Request == w.manifest.Request: // An earlier attempt got through.
+	case earlier != nil && (earlier.Request == w.manifest.Request || w.copied): // An earlier attempt got through.
 		return *earlier, nil
+	case w.copied:
+		return backup.Summary{}, protocol.Lasting("this is a copy of a DataBackup that has run before, and %s has no backup of its name", w.at)
 	case earlier != nil:
 		return backup.Summary{}, protocol.Lasting("%s already has a backup named %s, from %s, which stays as it is; choose another name",
 			w.at, earlier.Name, earlier.Began.Format(time.RFC3339))

@@ -55,6 +55,9 @@ func (r *reconciler) backupsOf(ctx context.Context, owner workload.Owner) ([]v1.
 	var all v1.DataBackupList
 	target := client.MatchingFields{byTarget: targetKey(v1.Target{Kind: owner.Kind, Name: owner.Name})}
 	err := r.cache.List(ctx, &all, client.InNamespace(owner.Namespace), target, client.UnsafeDisableDeepCopy)
+	for i := range all.Items {
+		logUnwritten(ctx, r.markOriginal(ctx, &all.Items[i]))
+	}
 	slices.SortFunc(all.Items, func(a, b v1.DataBackup) int {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 	})
@@ -153,7 +156,7 @@ func (p *pass) completeBackup(ctx context.Context, request *v1.DataBackup, run *
 		message += "; older ones could not be removed: " + run.pruneErr.Error()
 	}
 	for i := range p.requests {
-		if old := &p.requests[i]; run.pruneErr == nil && old.Whole() && SameStore(old.Status.Store, run.store) && !slices.Contains(run.left, old.Name) {
+		if old := &p.requests[i]; run.pruneErr == nil && run.left != nil && old.Whole() && SameStore(old.Status.Store, run.store) && !slices.Contains(run.left, old.Name) {
 			if err := p.retireBackup(ctx, old); err != nil {
 				return err
 			}

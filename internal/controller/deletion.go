@@ -19,6 +19,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/proof"
 	"drover.dev/drover/internal/workload"
 )
 
@@ -34,20 +35,21 @@ type deletions struct {
 	seen map[string]time.Time
 }
 
-func (d *deletions) add(uid types.UID) {
+func (d *deletions) add(uid types.UID, namespace string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.seen == nil {
 		d.seen = map[string]time.Time{}
 	}
 	maps.DeleteFunc(d.seen, func(_ string, at time.Time) bool { return time.Since(at) > time.Hour })
-	d.seen[string(uid)] = time.Now()
+	d.seen[namespace+"/"+string(uid)] = time.Now()
 }
 
-func (d *deletions) has(uid string) bool {
+// has also asks for the namespace, since a copy's record names the original as its owner.
+func (d *deletions) has(uid, namespace string) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	_, seen := d.seen[uid]
+	_, seen := d.seen[namespace+"/"+uid]
 	return seen
 }
 
@@ -60,7 +62,7 @@ func (r *reconciler) witnessDeletions(ctx context.Context, informers cache.Infor
 	_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{DeleteFunc: func(object any) {
 		// A deletion that the watch missed comes as another type, with no final spec.
 		if cluster, final := object.(v1.Cluster); final && cluster.CommonSpec().DeletionPolicy == v1.DeletionDelete {
-			r.deletions.add(cluster.GetUID())
+			r.deletions.add(cluster.GetUID(), cluster.GetNamespace())
 			r.poke(client.ObjectKeyFromObject(cluster))
 		}
 	}})
@@ -81,7 +83,7 @@ func (r *reconciler) afterDeletion(ctx context.Context, name types.NamespacedNam
 	if readErr == nil && stored.object != nil {
 		_, readErr = r.settleLegacy(ctx, owner, stored)
 	}
-	if _, leftAlone := errors.AsType[blockedError](readErr); leftAlone {
+	if _, leftAlone := errors.AsType[lifecycle.ObstacleError](readErr); leftAlone {
 		readErr = nil
 	}
 	return result, errors.Join(err, readErr)
@@ -90,7 +92,7 @@ func (r *reconciler) afterDeletion(ctx context.Context, name types.NamespacedNam
 // settleLegacy deals with what a deleted cluster has left, and returns the record if that stays.
 // The record and the keys live as long as the volumes.
 func (r *reconciler) settleLegacy(ctx context.Context, owner workload.Owner, stored storedRecord) (storedRecord, error) {
-	ours := []client.ListOption{client.InNamespace(owner.Namespace), client.MatchingLabels{v1.LabelClusterID: stored.ClusterID}}
+	ours := []client.ListOption{client.InNamespace(owner.Namespace), client.MatchingLabels(owner.Selector("")), client.MatchingLabels{v1.LabelClusterID: stored.ClusterID}}
 	var sets appsv1.StatefulSetList
 	var claims corev1.PersistentVolumeClaimList
 	if err := errors.Join(r.live.List(ctx, &sets, ours...), r.live.List(ctx, &claims, ours...)); err != nil {
@@ -100,8 +102,8 @@ func (r *reconciler) settleLegacy(ctx context.Context, owner workload.Owner, sto
 	if slices.ContainsFunc(sets.Items, func(set appsv1.StatefulSet) bool { return len(set.OwnerReferences) == 0 }) {
 		return stored, nil
 	}
-	if !stored.Purging && r.deletions.has(stored.Owner) {
-		stored.Purging = true
+	if stored.PurgingIn == "" && r.deletions.has(stored.Owner, owner.Namespace) {
+		stored.Purging, stored.PurgingIn = true, string(stored.object.UID)
 		var err error
 		if stored, err = r.writeRecord(ctx, owner, stored); err != nil {
 			return stored, err
@@ -110,11 +112,15 @@ func (r *reconciler) settleLegacy(ctx context.Context, owner workload.Owner, sto
 
 	kept := false
 	for i := range claims.Items {
-		switch claim := &claims.Items[i]; {
+		claim := &claims.Items[i]
+		member := workload.MemberOfClaim(claim.Name)
+		needless := proof.Ordered(member, "the cluster was deleted under deletionPolicy: Delete", stored.PurgingIn == string(stored.object.UID)).
+			Or(proof.Empty(member, proof.Look{Taken: !stored.Bootstrapped, FoundData: claim.Spec.VolumeName != ""}))
+		switch {
 		case claim.DeletionTimestamp != nil:
-		case stored.Purging || !stored.Bootstrapped && claim.Spec.VolumeName == "":
-			log.FromContext(ctx).Info("deleting a volume of a deleted cluster", "claim", claim.Name)
-			if err := r.remove(ctx, claim); err != nil {
+		case needless.Holds():
+			log.FromContext(ctx).Info("deleting a volume of a deleted cluster", "claim", claim.Name, "because", needless)
+			if err := r.removeClaim(ctx, claim, needless); err != nil {
 				return stored, err
 			}
 		default:
@@ -183,4 +189,12 @@ func noTarget(owner workload.Owner) string {
 // remove deletes this very object, and not another that has taken its name since.
 func (r *reconciler) remove(ctx context.Context, object client.Object, options ...client.DeleteOption) error {
 	return client.IgnoreNotFound(r.cache.Delete(ctx, object, append(options, client.Preconditions{UID: new(object.GetUID())})...))
+}
+
+// removeClaim is the only way in which a member's volume is deleted.
+func (r *reconciler) removeClaim(ctx context.Context, claim *corev1.PersistentVolumeClaim, needless proof.Proof) error {
+	if err := needless.Allows(workload.MemberOfClaim(claim.Name)); err != nil {
+		return err
+	}
+	return r.remove(ctx, claim)
 }

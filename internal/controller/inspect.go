@@ -51,13 +51,16 @@ func Inspect(ctx context.Context, kube client.Client, driver engine.Driver, clus
 		found, err = p.list(ctx, true)
 	}
 	if err == nil {
+		found, err = p.accountFor(ctx, found)
+	}
+	if err == nil {
 		err = p.accept(ctx, found)
 	}
 	if err == nil {
 		if len(p.holds) > 0 && p.spec != p.specs.offered {
 			look.Refusal = &p.holds[0]
 		}
-		err = p.loadKeys(ctx)
+		err = p.loadKeys(ctx, found)
 	}
 	if err == nil {
 		look.Snapshot, look.Reading, look.Plan, err = p.decide(ctx, found)

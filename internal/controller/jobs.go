@@ -68,7 +68,7 @@ func (j *jobs) start(ctx context.Context, id, message string, resumes bool, work
 	defer j.mu.Unlock()
 	next := &job{JobState: lifecycle.JobState{Message: message, Running: true}}
 	if last := j.byID[id]; last != nil {
-		next.Err, next.Lasting = last.Err, last.Lasting
+		next.Err, next.Reason, next.Lasting = last.Err, last.Reason, last.Lasting
 	}
 	if j.byID == nil {
 		j.byID = map[string]*job{}
@@ -91,7 +91,11 @@ func (j *jobs) start(ctx context.Context, id, message string, resumes bool, work
 			if err != nil && ctx.Err() == nil {
 				next.Err, next.Lasting = err.Error(), errors.Is(err, protocol.ErrLasting)
 			}
-			if next.Lasting { // A person may mend it at any time, but fetching a damaged backup costs money.
+			next.Reason = ""
+			if obstacle, is := errors.AsType[lifecycle.ObstacleError](err); is {
+				next.Reason = obstacle.Reason
+			}
+			if next.Lasting || next.Reason != "" { // A person may mend it at any time, but fetching a damaged backup costs money.
 				next.restsTo = time.Now().Add(min(10*max(jobRest, time.Since(began)), 5*time.Minute))
 			}
 		})

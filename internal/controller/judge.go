@@ -24,7 +24,7 @@ func (p *pass) judge(ctx context.Context, spec *checkedSpec, found *objects) err
 		err = spec.CheckRelease(p.record.Ran)
 	}
 	if err == nil && spec != p.specs.accepted {
-		err = cmp.Or(spec.CheckRecord(&p.record.Record), p.refuseOtherRestore(spec))
+		err = cmp.Or(spec.CheckRecord(&p.record.Record), p.refuseOtherRestore(spec), p.refuseUnsafeConfig(spec))
 	}
 	if err == nil && spec != p.specs.accepted {
 		if err = p.checkVolumes(ctx, spec, found); errors.Is(err, errUnread) {
@@ -67,6 +67,17 @@ func (p *pass) checkVolumes(ctx context.Context, spec *checkedSpec, found *objec
 		if offer.AllowVolumeExpansion == nil || !*offer.AllowVolumeExpansion {
 			return fmt.Errorf("storage.size: the volume of %s cannot grow, since its StorageClass does not allow expansion", m.Name)
 		}
+	}
+	return nil
+}
+
+// refuseUnsafeConfig holds a new config against the one that the data was stored under. After a lost record that is unknown.
+func (p *pass) refuseUnsafeConfig(spec *checkedSpec) error {
+	switch accepted := p.specs.accepted; {
+	case !p.record.Bootstrapped:
+		return spec.Config().RefuseChange(nil)
+	case accepted != nil && accepted.refusal == nil:
+		return spec.Config().RefuseChange(accepted.Config().ByGroup)
 	}
 	return nil
 }

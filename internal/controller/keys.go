@@ -3,7 +3,6 @@ package controller
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -17,8 +16,8 @@ import (
 )
 
 // loadKeys reads the cluster's key, passwords and certificates, and makes or renews what is due.
-func (p *pass) loadKeys(ctx context.Context) error {
-	keys, err := p.readKeys(ctx)
+func (p *pass) loadKeys(ctx context.Context, found *objects) error {
+	keys, err := p.readKeys(ctx, found)
 	if err != nil {
 		return err
 	}
@@ -26,8 +25,8 @@ func (p *pass) loadKeys(ctx context.Context) error {
 	if wanted == nil {
 		wanted = map[string][]byte{}
 	}
-	if len(wanted[protocol.KeyFile]) == 0 {
-		wanted[protocol.KeyFile] = []byte(rand.Text() + rand.Text())
+	if err := p.settleKey(ctx, keys, wanted, found); err != nil {
+		return err
 	}
 	if err := errors.Join(p.settlePasswords(ctx, &access, wanted), p.settleCertificates(access.TLS, wanted)); err != nil {
 		return err
@@ -53,7 +52,7 @@ func (p *pass) loadKeys(ctx context.Context) error {
 }
 
 // readKeys returns an empty Secret when there is none.
-func (p *pass) readKeys(ctx context.Context) (*corev1.Secret, error) {
+func (p *pass) readKeys(ctx context.Context, found *objects) (*corev1.Secret, error) {
 	keys, name := &corev1.Secret{}, p.name(p.site.KeysName())
 	if p.cache.Get(ctx, name, keys) == nil && keys.ResourceVersion == p.keysVersion {
 		return keys, nil
@@ -63,6 +62,9 @@ func (p *pass) readKeys(ctx context.Context) (*corev1.Secret, error) {
 		return keys, client.IgnoreNotFound(err)
 	}
 	if keys.Labels[v1.LabelClusterID] != p.site.ClusterID {
+		if madeFor(p.site.Owner, keys) && len(found.claims) == 0 {
+			return nil, blocked(v1.ReasonRecordUnusable, "ConfigMap %s is another cluster's; delete it to have it rebuilt from the volumes", p.site.RecordName())
+		}
 		return nil, nameTaken("Secret", keys.Name)
 	}
 	p.keysVersion = keys.ResourceVersion

@@ -45,11 +45,19 @@ func (p *pass) observe(ctx context.Context, found *objects) (*lifecycle.Snapshot
 		}
 	}
 	p.askAgents(ctx, snapshot.Members)
+	if err := p.catchUp(ctx, snapshot); err != nil {
+		return nil, err
+	}
 	snapshot.Restore = p.restoreWish(ctx, snapshot.Members)
 
 	operations, err := p.operationsOn(ctx, p.site.Owner)
 	p.operations = map[string]*v1.Operation{}
 	for _, operation := range operations {
+		if copied(operation) {
+			outcome := lifecycle.Outcome{Reason: v1.ReasonRefused, Message: "this is a copy of an Operation that has run before, so nothing was done"}
+			logUnwritten(ctx, p.reportOutcome(ctx, operation, &outcome))
+			continue
+		}
 		p.operations[string(operation.UID)] = operation
 		snapshot.Operations = append(snapshot.Operations, lifecycle.Operation{
 			OperationSpec: operation.Spec, UID: string(operation.UID), Name: operation.Name, Created: operation.CreationTimestamp.Time,
@@ -72,6 +80,10 @@ func (p *pass) locate(ctx context.Context, m *lifecycle.Member, found *objects) 
 // askAgents asks all members at once. Each yields a report, or the cause of its silence.
 func (p *pass) askAgents(ctx context.Context, members []*lifecycle.Member) {
 	var asking sync.WaitGroup
+	var memo protocol.Memo
+	if p.dial == nil { // Only the operator speaks for the record.
+		memo = p.record.Memo()
+	}
 	for _, m := range members {
 		if m.Pod == nil || m.Pod.IP == "" || m.Pod.Node.Gone {
 			m.Silence = "its pod has no address"
@@ -84,7 +96,7 @@ func (p *pass) askAgents(ctx context.Context, members []*lifecycle.Member) {
 		asking.Go(func() {
 			ctx, cancel := context.WithTimeout(ctx, max(timeout, p.patience))
 			defer cancel()
-			switch report, err := channel.Call(ctx, p.agents, m.Pod.IP, protocol.GetReport, protocol.Nothing{}); {
+			switch report, err := channel.Call(ctx, p.agents, m.Pod.IP, protocol.GetReport, memo); {
 			case errors.Is(err, context.DeadlineExceeded):
 				m.Silence = "timed out"
 			case err != nil:
@@ -113,6 +125,7 @@ func (r *reconciler) operationsOn(ctx context.Context, owner workload.Owner) (un
 		return nil, err
 	}
 	for i := range all.Items {
+		logUnwritten(ctx, r.markOriginal(ctx, &all.Items[i]))
 		if !all.Items[i].Finished() {
 			unfinished = append(unfinished, &all.Items[i])
 		}

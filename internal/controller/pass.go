@@ -51,18 +51,12 @@ type pass struct {
 	requests []v1.DataBackup
 }
 
-// blockedError is a reason why a cluster cannot even be observed.
-type blockedError struct{ *lifecycle.Hold }
-
-func (b blockedError) Error() string { return b.Message }
-
-func blocked(reason, format string, args ...any) error {
-	return blockedError{lifecycle.Holdf(reason, format, args...)}
-}
+// blocked returns a reason why a cluster cannot even be observed.
+var blocked = lifecycle.Obstaclef
 
 // holdOf words any error for status.
 func holdOf(err error) lifecycle.Hold {
-	if cause, isHold := errors.AsType[blockedError](err); isHold {
+	if cause, isHold := errors.AsType[lifecycle.ObstacleError](err); isHold {
 		return *cause.Hold
 	}
 	if apierrors.IsInvalid(err) {
@@ -101,13 +95,16 @@ func (p *pass) advance(ctx context.Context) (next time.Duration, err error) {
 		return 0, err
 	}
 	found, err := p.list(ctx, false)
+	if err == nil {
+		found, err = p.accountFor(ctx, found)
+	}
 	if err != nil {
 		return 0, err
 	}
 	if err := p.accept(ctx, found); err != nil {
 		return 0, err
 	}
-	if err := p.loadKeys(ctx); err != nil {
+	if err := p.loadKeys(ctx, found); err != nil {
 		return 0, err
 	}
 	if !p.desired.Paused {
@@ -131,6 +128,7 @@ func (p *pass) advance(ctx context.Context) (next time.Duration, err error) {
 	if p.tracker.Learn(snapshot, plan); plan.Configured() {
 		p.loginsHeld = p.loginsSent
 	}
+	plan.Record.Advance(snapshot)
 	recorded, err := p.saveRecord(ctx, &plan.Record)
 	if err != nil {
 		return 0, err

@@ -3,8 +3,8 @@ package controller
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -51,7 +51,7 @@ func (p *pass) loadRecord(ctx context.Context) (err error) {
 	}
 	p.record = stored
 	owned := stored.Clone()
-	owned.Owner = string(p.site.UID)
+	owned.Owner, owned.Purging, owned.PurgingIn = string(p.site.UID), false, ""
 	if _, err = p.saveRecord(ctx, &owned); err != nil {
 		p.record = storedRecord{}
 	}
@@ -98,6 +98,42 @@ func (p *pass) recoverRecord(ctx context.Context) (lifecycle.Record, error) {
 	return record, err
 }
 
+// accountFor comes before anything is rendered from the record, which would stop the members that it does not name.
+func (p *pass) accountFor(ctx context.Context, found *objects) (_ *objects, err error) {
+	unaccounted := func() bool {
+		return slices.ContainsFunc(found.members(p.site.Name, &p.record.Record), p.record.Unaccounted)
+	}
+	if !unaccounted() {
+		return found, nil
+	}
+	if found, err = p.list(ctx, true); err != nil || !unaccounted() {
+		return found, err
+	}
+	record := p.record.Clone()
+	record.TakeIn(found.members(p.site.Name, &record))
+	return found, p.correctRecord(ctx, &record, "the record lacks members that have volumes")
+}
+
+// catchUp holds the record against the members' memos.
+func (p *pass) catchUp(ctx context.Context, snapshot *lifecycle.Snapshot) error {
+	record := p.record.Clone()
+	if !record.CatchUp(snapshot.Members, p.spec.database.Restore != nil) {
+		return nil
+	}
+	if snapshot.Record = record; record.Restore != nil {
+		record.Restore.Widen(&snapshot.Desired)
+	}
+	return p.correctRecord(ctx, &record, "the record is older than what the members have seen")
+}
+
+func (p *pass) correctRecord(ctx context.Context, record *lifecycle.Record, why string) error {
+	_, err := p.saveRecord(ctx, record)
+	if err == nil {
+		p.announce(ctx, corev1.EventTypeWarning, "RebuildRecord", why+", and is rebuilt from them")
+	}
+	return err
+}
+
 // saveRecord writes the record if it has changed, and fails if anyone else has changed it meanwhile.
 func (p *pass) saveRecord(ctx context.Context, record *lifecycle.Record) (changed bool, err error) {
 	if p.record.object != nil && record.Equal(&p.record.Record) {
@@ -113,12 +149,16 @@ func (p *pass) saveRecord(ctx context.Context, record *lifecycle.Record) (change
 }
 
 func (r *reconciler) writeRecord(ctx context.Context, owner workload.Owner, stored storedRecord) (storedRecord, error) {
-	text, err := json.Marshal(stored.Record)
+	var earlier string
+	if stored.object != nil {
+		earlier = stored.object.Data[recordKey]
+	}
+	text, err := stored.Encode(earlier)
 	if err != nil {
 		return stored, err
 	}
 	owner.ClusterID = stored.ClusterID
-	object := &corev1.ConfigMap{ObjectMeta: owner.Lasting(owner.RecordName()), Data: map[string]string{recordKey: string(text)}}
+	object := &corev1.ConfigMap{ObjectMeta: owner.Lasting(owner.RecordName()), Data: map[string]string{recordKey: text}}
 	if stored.object == nil {
 		err = r.cache.Create(ctx, object)
 	} else {
@@ -128,7 +168,7 @@ func (r *reconciler) writeRecord(ctx context.Context, owner workload.Owner, stor
 	if err != nil {
 		return stored, fmt.Errorf("write the record: %w", err)
 	}
-	object.Data, object.ManagedFields = nil, nil
+	object.ManagedFields = nil
 	return storedRecord{stored.Record, object}, nil
 }
 

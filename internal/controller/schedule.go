@@ -37,7 +37,7 @@ func (p *pass) schedule(ctx context.Context) error {
 			return nil
 		}
 		request := &v1.DataBackup{Spec: v1.DataBackupSpec{Target: v1.Target{Kind: p.site.Kind, Name: p.site.Name}}, ObjectMeta: metav1.ObjectMeta{
-			Namespace: p.site.Namespace, Name: p.site.BaseName() + at.UTC().Format("-20060102-150405-") + p.site.ClusterID[:min(len(p.site.ClusterID), 4)],
+			Namespace: p.site.Namespace, Name: p.scheduledName(at),
 			Labels: map[string]string{v1.LabelKind: p.site.Kind, v1.LabelCluster: p.site.Name, v1.LabelScheduled: "true"},
 		}}
 		if err := errors.Join(client.IgnoreAlreadyExists(p.cache.Create(ctx, request)), p.dropOldFailures(ctx)); err != nil {
@@ -47,6 +47,10 @@ func (p *pass) schedule(ctx context.Context) error {
 	}
 	_, err := p.saveRecord(ctx, &record)
 	return err
+}
+
+func (p *pass) scheduledName(at time.Time) string {
+	return p.site.BaseName() + at.UTC().Format("-20060102-150405-") + p.backupID()[:min(len(p.backupID()), 4)]
 }
 
 func (p *pass) dropOldFailures(ctx context.Context) (err error) {
@@ -62,7 +66,7 @@ func (p *pass) backupSummary() *v1.BackupSummary {
 	var summary v1.BackupSummary
 	for _, request := range p.requests {
 		switch end := meta.FindStatusCondition(request.Status.Conditions, v1.Ready); {
-		case request.Whole() && request.Status.ClusterID == p.site.ClusterID:
+		case request.Whole() && request.Status.ClusterID == p.backupID():
 			summary = v1.BackupSummary{LastName: request.Name, LastTime: request.Status.StartTime}
 		case end != nil && end.Reason == v1.ReasonFailed:
 			summary.Failure = request.Name + ": " + end.Message

@@ -36,6 +36,7 @@ type Blueprint interface {
 	CheckRelease(ran lifecycle.Release) error
 	// CheckRecord refuses a spec that does not fit what else the cluster has been.
 	CheckRecord(record *lifecycle.Record) error
+	Config() Config
 	// Pod describes a group's container for the given inputs, which may be those of an earlier spec.
 	Pod(group string, inputs *lifecycle.PodInputs) workload.Engine
 	// Connections returns the Services and the binding Secret, which is nil for an engine that has none.

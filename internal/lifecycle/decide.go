@@ -78,7 +78,9 @@ func (p *planner) explainSteps() {
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(p.Plan.Jobs)) {
-		if state := p.Snapshot.Jobs[id]; state.Lasting {
+		if state := p.Snapshot.Jobs[id]; state.Reason != "" && state.Err != "" {
+			p.Hold(state.Reason, "%s", state.Err)
+		} else if state.Lasting {
 			p.Hold(v1.ReasonRestoreFailed, "the last attempt to restore failed, and is repeated: %s", state.Err)
 		} else if state.Err != "" {
 			p.Hold(v1.ReasonStepFailed, "%s: %s", state.Message, state.Err)
@@ -121,6 +123,8 @@ func (p *planner) wantedPod(group string) PodInputs {
 	}
 	return wanted.Pod
 }
+
+func (p *planner) expendable(m *Member) bool { return p.engine.Expendable(m).Holds() }
 
 func (p *planner) ready(m *Member) bool { return p.members[m.Name] == nil }
 

@@ -5,6 +5,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/agent/protocol"
+	"drover.dev/drover/internal/proof"
 )
 
 // laggingReplica is an engine whose leader cannot hand over yet.
@@ -15,7 +16,7 @@ func (laggingReplica) Sustain(*Plan)                      {}
 func (laggingReplica) Converge(*Plan)                     {}
 func (laggingReplica) MayRetire(*Member) Verdict          { return Verdict{} }
 func (laggingReplica) MayStop(*Member, []*Member) Verdict { return Verdict{} }
-func (laggingReplica) Expendable(*Member) bool            { return false }
+func (laggingReplica) Expendable(*Member) proof.Proof     { return proof.Proof{} }
 func (laggingReplica) HandOver(*Member, func(*Member) bool) Verdict {
 	return Verdict{Wait: "no replica is ready"}
 }

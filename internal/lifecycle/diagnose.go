@@ -51,6 +51,8 @@ func (p *planner) whyUnready(m *Member) *Hold {
 		return Holdf(v1.ReasonForeignData, "%s. Give it its own volume back, or discard this one with an Operation of type ReplaceMember", m.Agent.Foreign)
 	case m.Agent.Disk.Full():
 		return Holdf(v1.ReasonDiskFull, "its disk is full (%s free of %s); raise storage.size", Bytes(m.Agent.Disk.Free), Bytes(m.Agent.Disk.Total))
+	case m.Damaged():
+		return Holdf(v1.ReasonDamaged, "its files are damaged: %s%s", m.Agent.Damage.What, because(m.Agent.LastExit))
 	case engine.Unready != nil && m.Agent.LastExit != "":
 		return Holdf(v1.ReasonMemberCrashing, "the engine ended with %s; now %s", m.Agent.LastExit, engine.Unready.Message)
 	case engine.Unready != nil:

@@ -1,6 +1,10 @@
 package lifecycle
 
-import "fmt"
+import (
+	"fmt"
+
+	"drover.dev/drover/internal/proof"
+)
 
 // Engine is one engine's reading of one Snapshot. Decide calls its methods in the order below.
 type Engine interface {
@@ -17,8 +21,8 @@ type Engine interface {
 	MayStop(m *Member, stopping []*Member) Verdict
 	// HandOver says how a leader passes its role to one of the members for which fit is true.
 	HandOver(from *Member, fit func(*Member) bool) Verdict
-	// Expendable reports whether all that the member's volume may hold is served by other members now.
-	Expendable(m *Member) bool
+	// Expendable proves, if it can, that the member's volume holds nothing that other members do not serve now.
+	Expendable(m *Member) proof.Proof
 }
 
 // Verdict is an engine's answer. The zero value is yes.
@@ -85,6 +89,9 @@ type Loss struct {
 }
 
 // Accepts reports whether the cluster may go on without what is lost.
-func (s *Snapshot) Accepts(loss *Loss) bool {
-	return s.Desired.Ephemeral || loss.Consented || s.Record.AcceptedLoss == loss.Token
+func (s *Snapshot) Accepts(loss *Loss) bool { return s.Consent(loss, s.Name).Holds() }
+
+// Consent proves, if it can, that what the subject has left of a loss may be given up.
+func (s *Snapshot) Consent(loss *Loss, subject string) proof.Proof {
+	return proof.Confirmed(subject, loss.Token, s.Record.AcceptedLoss).Or(proof.Ordered(subject, "its storage is ephemeral", s.Desired.Ephemeral || loss.Consented))
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"drover.dev/drover/internal/agent/protocol"
+	"drover.dev/drover/internal/proof"
 )
 
 // Explainer is an Engine that can also tell a person what it holds, and what it would do.
@@ -133,10 +134,10 @@ func (f *future) do(step Step) {
 	}
 }
 
-func (f *future) Health() *Health           { return &f.health }
-func (*future) Sustain(*Plan)               {}
-func (*future) Expendable(*Member) bool     { return true }
-func (f *future) MayRetire(*Member) Verdict { return f.afterPending() }
+func (f *future) Health() *Health                { return &f.health }
+func (*future) Sustain(*Plan)                    {}
+func (*future) Expendable(m *Member) proof.Proof { return proof.Empty(m.Name, proof.Look{Taken: true}) }
+func (f *future) MayRetire(*Member) Verdict      { return f.afterPending() }
 
 func (f *future) afterPending() Verdict {
 	if len(f.pending) > 0 {

@@ -75,6 +75,16 @@ func Holdf(reason, format string, args ...any) *Hold {
 	return &Hold{reason, fmt.Sprintf(format, args...)}
 }
 
+// ObstacleError is a failure that has a reason of its own in status.
+type ObstacleError struct{ *Hold }
+
+func (e ObstacleError) Error() string { return e.Message }
+
+// Obstaclef returns an ObstacleError.
+func Obstaclef(reason, format string, args ...any) error {
+	return ObstacleError{Holdf(reason, format, args...)}
+}
+
 // Do adds a step.
 func (p *Plan) Do(step Step) { p.Steps = append(p.Steps, step) }
 

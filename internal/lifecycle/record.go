@@ -23,14 +23,21 @@ type Record struct {
 	ClusterID string `json:"clusterID"`
 	// Owner is the UID of the object that the cluster belongs to now. It changes when the cluster is revived.
 	Owner string `json:"owner,omitempty"`
-	// Purging means that Owner was deleted under the policy Delete.
-	Purging bool `json:"purging,omitempty"`
+	// Purging means that Owner was deleted under the policy Delete. It counts only in the ConfigMap with the UID PurgingIn, and not in a copy.
+	Purging   bool   `json:"purging,omitempty"`
+	PurgingIn string `json:"purgingIn,omitempty"`
+	// Lineage is empty unless the cluster began as a copy of another, whose ClusterID it shares.
+	Lineage string `json:"lineage,omitempty"`
+	// Serial rises with each change that a plan makes. No member's memo has a higher one, unless this record is outdated.
+	Serial int64 `json:"serial,omitempty"`
 	// Spec is the last one that was accepted. Healing goes on under it while a newer one is refused.
 	Spec json.RawMessage `json:"spec,omitempty"`
 	// Bootstrapped means that the cluster may hold data, so it is never formed anew.
 	Bootstrapped bool `json:"bootstrapped,omitempty"`
 	// Groups is the present shape. StatefulSets follow it, not the spec.
 	Groups []Group `json:"groups,omitempty"`
+	// Removing holds the members that Drover has taken out of Groups and whose remains still exist, with the UIDs of their claims.
+	Removing map[string]string `json:"removing,omitempty"`
 	// Pods holds the inputs of each revision that a group uses.
 	Pods map[string]PodInputs `json:"pods,omitempty"`
 	// Ran is the highest release that has run.
@@ -103,6 +110,12 @@ func ParseRecord(text string) (Record, error) {
 	return record, nil
 }
 
+// Encode returns the stored form. It keeps the fields of the earlier one that this version of Drover does not know.
+func (r *Record) Encode(earlier string) (string, error) {
+	text, err := json.Marshal(r)
+	return string(carryUnknown[Record]([]byte(earlier), text)), err
+}
+
 // Recall reads the engine's part of the record into memory, which stays as it is when there is none.
 func Recall[Memory any](record *Record, memory *Memory) error {
 	if record.Engine == nil {
@@ -120,7 +133,7 @@ func Remember[Memory any](record *Record, memory *Memory) {
 	if err != nil {
 		panic(err) // Memory is plain data, which always encodes.
 	}
-	record.Engine = text
+	record.Engine = carryUnknown[Memory](record.Engine, text)
 }
 
 // Group returns the group of that name; one with no members if there is none.
@@ -158,6 +171,7 @@ func (r *Record) UsePod(inputs PodInputs) string {
 func (r *Record) Clone() Record {
 	clone := *r
 	clone.Groups, clone.Pods, clone.Operations = slices.Clone(r.Groups), maps.Clone(r.Pods), maps.Clone(r.Operations)
+	clone.Removing = maps.Clone(r.Removing)
 	return clone
 }
 
@@ -169,6 +183,9 @@ func (r *Record) tidy() {
 	maps.DeleteFunc(r.Pods, func(revision string, _ PodInputs) bool {
 		return !slices.ContainsFunc(r.Groups, func(g Group) bool { return g.Revision == revision })
 	})
+	if len(r.Removing) == 0 {
+		r.Removing = nil
+	}
 	if len(r.Operations) == 0 {
 		r.Operations = nil
 	}

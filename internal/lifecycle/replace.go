@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/proof"
 )
 
 // seenWorking marks, among the subjects, that the member has worked since the person asked.
@@ -15,7 +16,7 @@ func (p *planner) beginReplace(operation *Operation) (subjects, error) {
 	if m == nil || operation.Confirm == "" || operation.Confirm != p.ReplaceToken(m) {
 		return nil, fmt.Errorf("confirm is not the replaceToken that status shows for %s now, so nothing was done", operation.Member)
 	}
-	if p.health.Members[m.Name].Sole && p.ready(m) && !p.engine.Expendable(m) {
+	if p.health.Members[m.Name].Sole && p.ready(m) && !p.expendable(m) {
 		return nil, fmt.Errorf("%s serves the only copy of its data; add a member first", m.Name)
 	}
 	return subjects{m.Name: p.Volume(m)}, nil
@@ -31,7 +32,7 @@ func (p *planner) replaceMember(operation *Operation, volumes subjects) (reason,
 		return v1.ReasonRunning, "waiting for the new " + m.Name + ": " + p.members[m.Name].Message
 	}
 	var remedy string
-	if p.irreplaceable(m) && !p.engine.Expendable(m) {
+	if p.irreplaceable(m) && !p.expendable(m) {
 		remedy = "no member can take its place; add a member, or delete the Operation"
 	}
 	p.Hold(v1.ReasonReplacing, "replacing %s, as Operation %s asks%s", m.Name, operation.Name, because(remedy))
@@ -41,14 +42,14 @@ func (p *planner) replaceMember(operation *Operation, volumes subjects) (reason,
 		if wait := p.clearToDiscard(m); wait != "" {
 			return v1.ReasonRunning, wait
 		}
-	case p.engine.Expendable(m) || !keepsVolume(m):
+	case p.expendable(m) || !keepsVolume(m):
 	case m.UnreadyFor <= Patience && !silent:
 		return v1.ReasonRunning, "waiting a moment for " + m.Name + " to return, since it may hold the only current copy"
 	case volumes[seenWorking] != "":
 		return v1.ReasonRefused, m.Name + " has failed since this Operation began, and may hold the only current copy; to discard it all the same, create a new Operation"
 	}
 	p.disturbByDiscard(m)
-	p.Discard(m, m.Pod != nil && m.Pod.Node.Silent, "Operation "+operation.Name+" asks for it")
+	p.Discard(m, proof.Confirmed(m.Name, p.ReplaceToken(m), operation.Confirm), m.Pod != nil && m.Pod.Node.Silent, "Operation "+operation.Name+" asks for it")
 	return v1.ReasonRunning, "discarding the volume of " + m.Name
 }
 
@@ -58,7 +59,7 @@ func (p *planner) clearToDiscard(m *Member) (wait string) {
 			return m.Name + " hands over first" + because(verdict.Wait)
 		}
 	}
-	if p.disturbed[m.Group] || !p.engine.Expendable(m) {
+	if p.disturbed[m.Group] || !p.expendable(m) {
 		return "waiting until other members serve the data of " + m.Name
 	}
 	return p.engine.MayStop(m, nil).Wait

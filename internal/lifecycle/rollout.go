@@ -152,7 +152,7 @@ func (p *planner) clearToStop(m *Member, stopping []*Member) Verdict {
 			return Waitf("%s hands over first%s", m.Name, because(verdict.Wait))
 		}
 	}
-	if !keepsVolume(m) && !p.engine.Expendable(m) {
+	if !keepsVolume(m) && !p.expendable(m) {
 		return Waitf("%s would lose its volume, which has been deleted", m.Name)
 	}
 	verdict := p.engine.MayStop(m, stopping)

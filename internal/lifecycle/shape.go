@@ -1,9 +1,11 @@
 package lifecycle
 
 import (
+	"maps"
 	"slices"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/proof"
 )
 
 // reshape moves the number of members in each group towards the spec.
@@ -18,6 +20,10 @@ func (p *planner) reshape() {
 			p.shrink(group, wanted)
 		}
 	}
+	maps.DeleteFunc(p.next.Removing, func(name, _ string) bool {
+		m := p.Member(name)
+		return m == nil || m.Ordinal < p.next.Group(m.Group).Members
+	})
 	for _, m := range p.Members {
 		if p.Retired(m) {
 			p.clearRemains(m)
@@ -69,6 +75,7 @@ func (p *planner) shrink(group Group, wanted int) {
 			p.Hold(v1.ReasonScaling, "%s is not removed yet: %s", m.Name, verdict.Wait)
 			break
 		}
+		p.noteRemoval(m)
 	}
 	if kept == group.Members {
 		return
@@ -81,8 +88,18 @@ func (p *planner) shrink(group Group, wanted int) {
 	p.next.SetGroup(group)
 }
 
+func (p *planner) noteRemoval(m *Member) {
+	if p.next.Removing == nil {
+		p.next.Removing = map[string]string{}
+	}
+	if p.next.Removing[m.Name] = ""; m.Claim != nil {
+		p.next.Removing[m.Name] = m.Claim.UID
+	}
+}
+
 func (p *planner) clearRemains(m *Member) {
-	kept := m.Claim != nil && m.Claim.Bound && !m.Claim.Terminating && !p.engine.Expendable(m)
+	needless := proof.Empty(m.Name, proof.Look{Taken: true, FoundData: m.Claim != nil && m.Claim.Bound}).Or(p.engine.Expendable(m))
+	kept := !needless.Holds() && keepsVolume(m)
 	lost := p.health.Bereft[m.Group] || p.health.Loss != nil && slices.Contains(p.health.Loss.Groups, m.Group)
 	switch {
 	// A group that is to grow again cannot wait for the volume to go: the new member may be what that waits for.
@@ -94,7 +111,7 @@ func (p *planner) clearRemains(m *Member) {
 		p.Hold(v1.ReasonScaling, "the volume of the removed %s is kept until other members serve its data", m.Name)
 	default:
 		p.Hold(v1.ReasonScaling, "removing %s", m.Name)
-		p.Discard(m, false, "the member has been removed")
+		p.Discard(m, needless, false, "the member has been removed")
 	}
 }
 

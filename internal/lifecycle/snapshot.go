@@ -145,6 +145,8 @@ type JobState struct {
 	Running, Done bool
 	// Err is why its last attempt failed.
 	Err string
+	// Reason is set when that was an ObstacleError.
+	Reason string
 	// Lasting means that only a person can mend that.
 	Lasting bool
 }

@@ -38,6 +38,9 @@ func (p *Plan) Status(s *Snapshot, generation int64, status *v1.ClusterStatus) {
 			entry.Ready, entry.Message = true, s.sharedFate(m)
 			status.ReadyMembers++
 		}
+		if aside := m.asideNote(); aside != "" {
+			entry.Message = strings.TrimPrefix(entry.Message+"; "+clip(aside, maxMessage/8), "; ")
+		}
 		if health.Release.Version != "" && (lowest.Version == "" || health.Release.Compare(lowest) < 0) {
 			lowest = health.Release
 		}

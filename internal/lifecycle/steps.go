@@ -1,6 +1,10 @@
 package lifecycle
 
-import "fmt"
+import (
+	"fmt"
+
+	"drover.dev/drover/internal/proof"
+)
 
 // Note is a step whose whole effect is in the record. It exists to be an Event.
 type Note struct {
@@ -42,7 +46,10 @@ func (l LabelPod) About() About {
 }
 
 // DeleteClaim deletes a member's volume.
-type DeleteClaim struct{ Member, UID, Why string }
+type DeleteClaim struct {
+	Member, UID, Why string
+	Proof            proof.Proof
+}
 
 // About describes the step.
 func (d DeleteClaim) About() About {
@@ -60,10 +67,13 @@ func (r ResizeClaim) About() About {
 	return About{Reason: "ResizeVolume", Message: fmt.Sprintf("resizing the volume of %s to %s", r.Member, Bytes(r.Size)), Member: r.Member}
 }
 
-// Discard adds the steps that give a member a new, empty volume. The caller must know that the old one can go.
-func (p *Plan) Discard(m *Member, force bool, why string) {
+// Discard adds the steps that give a member a new, empty volume, if the proof holds for it.
+func (p *Plan) Discard(m *Member, needless proof.Proof, force bool, why string) {
+	if needless.Allows(m.Name) != nil {
+		return
+	}
 	if m.Claim != nil && !m.Claim.Terminating {
-		p.Do(DeleteClaim{m.Name, m.Claim.UID, why})
+		p.Do(DeleteClaim{m.Name, m.Claim.UID, why, needless})
 	}
 	if m.Staying() || m.Pod != nil && force {
 		p.Do(DeletePod{Member: m.Name, UID: m.Pod.UID, Force: force, Why: why})

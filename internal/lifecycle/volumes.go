@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/proof"
 )
 
 // CheckVolumes refuses a size below that of a volume that exists. A size that never took effect can be taken back.
@@ -27,7 +28,7 @@ func (p *planner) resizeVolumes() {
 		case claim == nil || claim.Terminating || p.Retired(m) || size == 0:
 		case !claim.Bound && claim.Requested > size && m.UnreadyFor > Patience:
 			// Kubernetes lets nobody resize a claim that has no volume, and this one may never get one.
-			p.Discard(m, false, "it was never provisioned, and the spec now asks for less")
+			p.Discard(m, proof.Empty(m.Name, proof.Look{Taken: true, FoundData: claim.Bound}), false, "it was never provisioned, and the spec now asks for less")
 		case claim.Bound && claim.Capacity < size:
 			if claim.Requested != size {
 				p.Do(ResizeClaim{m.Name, claim.UID, size})

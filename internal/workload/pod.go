@@ -128,7 +128,7 @@ func (o Owner) engine(group *Group) corev1.Container {
 		{Name: protocol.EnvClusterID, Value: o.ClusterID},
 		{Name: protocol.EnvGroup, Value: group.Name},
 		{Name: protocol.EnvMember, ValueFrom: field("metadata.name")},
-		{Name: protocol.EnvNamespace, Value: o.Namespace},
+		{Name: protocol.EnvNamespace, ValueFrom: field("metadata.namespace")}, // A copy of the pod must know that it is one.
 		{Name: protocol.EnvPodIP, ValueFrom: field("status.podIP")},
 	}
 	container.VolumeMounts = []corev1.VolumeMount{

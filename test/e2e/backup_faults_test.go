@@ -240,13 +240,13 @@ func TestBackupSchedule(t *testing.T) {
 	})
 	r.Step(t, "only the newest are kept", func(t *testing.T) {
 		r.Edit(t, `backup: {schedule: "@every 3s", keep: 2}`)
-		manual.AwaitCondition(t, harness.Stalled, true, "no longer in the store")
+
 		harness.Await(t, "the first scheduled one to go", func() error {
 			return harness.Says(fmt.Sprint(objects(t)), `^\[db-redis-\d{8}-\d\d(0[1-9]|[1-5]\d|00(0[1-9]|[1-5]))`)
 		})
 		r.Edit(t, "backup: {schedule: null}")
-		harness.Await(t, "two objects and two backups", func() error {
-			if left, listed := objects(t), r.Backups(t); len(listed) != 2 || !slices.Equal(left, listed) || len(s3.Keys(t, "db/")) != 4 {
+		harness.Await(t, "two scheduled backups, beside the one made by hand", func() error {
+			if left, listed := objects(t), r.Backups(t); len(left) != 2 || !slices.Equal(append([]string{"manual"}, left...), listed) || len(s3.Keys(t, "db/")) != 6 {
 				return fmt.Errorf("the objects are %v, and the store has %v", left, s3.Keys(t, "db/"))
 			}
 			return nil

@@ -34,7 +34,7 @@ func TestStrangersAreKeptOut(t *testing.T) {
 			harness.Must(t, err)
 			agents, err := channel.NewClient(keys.Data[protocol.KeyFile], protocol.Port)
 			harness.Must(t, err)
-			_, err = channel.Call(t.Context(), agents, ip, protocol.GetReport, protocol.Nothing{})
+			_, err = channel.Call(t.Context(), agents, ip, protocol.GetReport, protocol.Memo{})
 			expectEqual(t, fmt.Sprintf("whether the key of %s is admitted (%v)", r.Name, err), err == nil, admitted)
 		}
 	})

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"errors"
 	"regexp"
 	"strings"
 	"sync"
@@ -51,8 +52,14 @@ func createNamespace(t *testing.T, meta metav1.ObjectMeta) *Namespace {
 		if t.Failed() && n.dumps == 0 {
 			n.Dump(t)
 		}
-		err := Kube.CoreV1().Namespaces().Delete(context.Background(), n.Name, metav1.DeleteOptions{})
-		if err != nil && !apierrors.IsNotFound(err) {
+		// That of a pool is refused until the pool's volumes have gone.
+		err := poll(Deadline, func() error {
+			if err := Kube.CoreV1().Namespaces().Delete(context.Background(), n.Name, metav1.DeleteOptions{}); !apierrors.IsForbidden(err) {
+				return ignoreNotFound(err)
+			}
+			return n.deleteVolumesOfPools()
+		})
+		if err != nil {
 			t.Errorf("deleting namespace %s: %v", n.Name, err)
 		}
 	})
@@ -61,6 +68,31 @@ func createNamespace(t *testing.T, meta metav1.ObjectMeta) *Namespace {
 		return err
 	})
 	return n
+}
+
+func ignoreNotFound(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+// deleteVolumesOfPools does what the refusal advises. It always returns an error, since the caller has to try again.
+func (n *Namespace) deleteVolumesOfPools() error {
+	ctx := context.Background()
+	volumes, err := Kube.CoreV1().PersistentVolumes().List(ctx, metav1.ListOptions{})
+	for _, volume := range volumes.Items {
+		if volume.Spec.CSI == nil || !strings.HasPrefix(volume.Spec.CSI.VolumeHandle, n.Name+"/") {
+			continue
+		}
+		if claim := volume.Spec.ClaimRef; claim != nil && volume.Status.Phase == corev1.VolumeBound {
+			_, deleteErr := run("kubectl", "delete", "--namespace", claim.Namespace, "pods,pvc", "--selector=!drover.dev/cluster-id", "--wait=false")
+			err = errors.Join(err, deleteErr)
+		} else if volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimRetain {
+			err = errors.Join(err, Kube.CoreV1().PersistentVolumes().Delete(ctx, volume.Name, metav1.DeleteOptions{}))
+		}
+	}
+	return errors.Join(errors.New("its pools still have volumes"), err)
 }
 
 // Step runs a subtest on the namespace's clusters. A failure is dumped before cleanups undo the

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"crypto/rand"
 	"errors"
 	"os"
 	"path/filepath"
@@ -73,7 +74,7 @@ func RewriteOnVolume(t *testing.T, pod corev1.Pod, path string, edit func(string
 // FillVolume writes a file until the member's volume is full, which must happen within the limit.
 func FillVolume(t *testing.T, pod corev1.Pod, limitBytes int) {
 	t.Helper()
-	filler, err := openVolume(t, pod).Create("filler")
+	filler, err := openVolume(t, pod).Create("filler-" + rand.Text())
 	Must(t, err)
 	defer func() { _ = filler.Close() }()
 	block := make([]byte, 4096)

@@ -71,7 +71,7 @@ func (e *Ensembles) NewAgent(pod *corev1.Pod) *channel.Server {
 			whole.committed.Version++
 		}
 	})
-	channel.Handle(server, protocol.GetReport, func(ctx context.Context, _ protocol.Nothing) (protocol.Report, error) {
+	channel.Handle(server, protocol.GetReport, func(ctx context.Context, _ protocol.Memo) (protocol.Report, error) {
 		e.mutex.Lock()
 		facts, err := json.Marshal(whole.factsOf(id))
 		unanswered := whole.unanswered

@@ -29,7 +29,7 @@ var saltedHash = regexp.MustCompile(`"hash":"[^"]*"`)
 // NewAgent returns one that takes settings, and keeps none.
 func (r *Recorder) NewAgent(pod *corev1.Pod) *channel.Server {
 	server, cluster := &channel.Server{}, pod.Labels[v1.LabelCluster]
-	channel.Handle(server, protocol.GetReport, func(context.Context, protocol.Nothing) (protocol.Report, error) {
+	channel.Handle(server, protocol.GetReport, func(context.Context, protocol.Memo) (protocol.Report, error) {
 		return protocol.Report{Member: pod.Name, Backups: true, LastExit: "a crash", Facts: json.RawMessage(`{"offline": "it is a stand-in"}`)}, nil
 	})
 	for verb := range strings.FieldsSeq("configure redis/configure redis/certify zookeeper/configure zookeeper/certify search/configure search/certify search/locate zookeeper/locate backup/find") {

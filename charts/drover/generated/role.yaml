@@ -92,6 +92,7 @@ rules:
   - create
   - delete
   - list
+  - patch
   - watch
 - apiGroups:
   - drover.dev
@@ -120,6 +121,7 @@ rules:
   - operations
   verbs:
   - list
+  - patch
   - watch
 - apiGroups:
   - drover.dev

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
+	"strings"
 )
 
 // Key is a cluster's one secret. All credentials that only Drover uses derive from it.
@@ -20,6 +21,22 @@ type Key []byte
 // Password derives the password for one purpose.
 func (k Key) Password(purpose string) string {
 	return hex.EncodeToString(k.derive("password/" + purpose))
+}
+
+// lineageMark parts the lineage of a copy from the random rest of its key.
+const lineageMark = "."
+
+// NewKey returns a random key. The lineage is empty for an original, and else tells one copy from another.
+func NewKey(lineage string) Key {
+	return Key(strings.TrimPrefix(lineage+lineageMark, lineageMark) + rand.Text() + rand.Text())
+}
+
+// Lineage is the one that the key was made with.
+func (k Key) Lineage() string {
+	if lineage, _, copied := strings.Cut(string(k), lineageMark); copied {
+		return lineage
+	}
+	return ""
 }
 
 func (k Key) derive(purpose string) []byte {

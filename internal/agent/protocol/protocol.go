@@ -49,8 +49,17 @@ type Verb[Request, Reply any] string
 // Nothing is the request or reply of a verb that needs none.
 type Nothing struct{}
 
-// GetReport asks for all that an agent knows.
-const GetReport Verb[Nothing, Report] = "report"
+// GetReport asks for all that an agent knows, and leaves a memo with it.
+const GetReport Verb[Memo, Report] = "report"
+
+// Memo is the gist of the record. Each volume keeps the newest, by which a record that is older or lost is found out.
+type Memo struct {
+	// Serial only rises. It is 0 for no memo.
+	Serial       int64           `json:"serial,omitempty"`
+	Bootstrapped bool            `json:"bootstrapped,omitempty"`
+	Restore      json.RawMessage `json:"restore,omitempty"`
+	RestoredFrom string          `json:"restoredFrom,omitempty"`
+}
 
 // Report is what only the agent can see, with the engine's own facts.
 type Report struct {
@@ -63,6 +72,10 @@ type Report struct {
 	// Backups is true for an agent that takes the verbs for backups.
 	Backups  bool     `json:"backups,omitempty"`
 	Restored Restored `json:"restored,omitzero"`
+	Memo     Memo     `json:"memo,omitzero"`
+	// Damage is set while the engine is not started, because its files are damaged.
+	Damage *Damage `json:"damage,omitempty"`
+	Aside  Aside   `json:"aside,omitzero"`
 	// Facts has a type of the engine's own.
 	Facts json.RawMessage `json:"facts,omitempty"`
 }

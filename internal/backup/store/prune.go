@@ -21,26 +21,17 @@ func (s *Store) Delete(ctx context.Context, name string) error {
 	return s.objects.removeFolder(ctx, path.Join(backup.DataDir, name))
 }
 
-// Prune follows the new backup in a folder, and touches only what that one's cluster has written. It returns the names of all that are left.
-func (s *Store) Prune(ctx context.Context, folder string, keep int) (left []string, err error) {
+// Prune follows the new backup in a folder, and removes the failed attempts of that one's cluster. It returns the names of all backups.
+func (s *Store) Prune(ctx context.Context, folder string) (left []string, err error) {
 	entries, err := s.List(ctx)
 	at := slices.IndexFunc(entries, func(entry backup.Entry) bool { return entry.Folder == folder })
 	if err != nil || at < 0 {
 		return nil, errors.Join(err, errors.New("the store does not list the new backup"))
 	}
-	good, kept := entries[at], 1
-	for _, entry := range slices.Backward(entries) {
-		if entry.ClusterID == good.ClusterID && entry.Name != good.Name {
-			if kept++; keep > 0 && kept > keep {
-				if err := s.Delete(ctx, entry.Name); err != nil {
-					return nil, err
-				}
-				continue
-			}
-		}
+	for _, entry := range entries {
 		left = append(left, entry.Name)
 	}
-	return left, s.sweep(ctx, &good.Summary, left)
+	return left, s.sweep(ctx, &entries[at].Summary, left)
 }
 
 // sweep removes the attempts that came to nothing. A cluster makes one backup at a time, so none of its own is under way.

@@ -65,7 +65,7 @@ func TestBackupOfFormat1OpensWhole(t *testing.T) {
 	}
 }
 
-func TestRetentionTouchesOnlyItsOwnCluster(t *testing.T) {
+func TestOnlyItsOwnFailedAttemptsArePruned(t *testing.T) {
 	folder := t.TempDir()
 	s := openAt(t, folder)
 	for day, name := range []string{"oldest", "older", "old"} {
@@ -77,23 +77,19 @@ func TestRetentionTouchesOnlyItsOwnCluster(t *testing.T) {
 	draft(t, s, "failed", "ours", 5)
 	draft(t, s, "under-way", "other", 5)
 	draft(t, s, "new", "ours", 6)
-	// A clock that is behind must not cost the backup that has just been made.
 	newest := save(t, s, "new", "ours", 1)
 
-	left, err := s.Prune(t.Context(), newest.Folder, 0)
+	left, err := s.Prune(t.Context(), newest.Folder)
 	must(t, err)
-	expectNames(t, "with no limit, the backups", left, "new old older oldest theirs unreadable")
-	left, err = s.Prune(t.Context(), newest.Folder, 2)
-	must(t, err)
-	expectNames(t, "the backups", left, "new old theirs unreadable")
+	expectNames(t, "the backups", left, "new old older oldest theirs unreadable")
 	folders, err := s.objects.list(t.Context(), backup.DataDir, false)
 	must(t, err)
-	expectNames(t, "the folders", sorted(folders), "new old theirs under-way unreadable")
+	expectNames(t, "the folders", sorted(folders), "new old older oldest theirs under-way unreadable")
 	attempts, err := s.objects.list(t.Context(), "data/new", false)
 	must(t, err)
 	expectNames(t, "the attempts", sorted(attempts), filepath.Base(newest.Folder))
 
-	if _, err := s.Prune(t.Context(), backup.Folder("theirs", "ours", "a"), 1); err == nil {
+	if _, err := s.Prune(t.Context(), backup.Folder("theirs", "ours", "a")); err == nil {
 		t.Error("a backup that does not exist displaces the others")
 	}
 }

@@ -111,3 +111,18 @@ func (*blueprint) Connections(site *engine.Site, record *lifecycle.Record) ([]*c
 	}
 	return services, nil
 }
+
+var guards = []engine.Guard{
+	{Names: engine.Names("cluster.extra-hash-regex cluster.rsync-hash-regex cluster.subvols-per-directory cluster.nufa cluster.switch cluster.dht-xattr-name"),
+		Harms: engine.AnyChange, OnceStored: true, Why: "clients would look for stored files on other members than those that have them"},
+	{Names: engine.Names("cluster.lookup-unhashed"), Harms: engine.Becoming(off...), Why: "files that a rebalance has yet to move would be hidden"},
+	{Names: engine.Names("cluster.afr-pending-xattr cluster.use-anonymous-inode"), Harms: engine.AnyValue, Why: "pending heals could be forgotten"},
+	{Names: engine.Names("features.cloudsync features.cloudsync-storetype"), Harms: engine.AnyValue, Why: "it moves the contents of files out of the pool"},
+}
+
+// off lists Gluster's spellings of that.
+var off = strings.Fields("off no false disable 0")
+
+func (b *blueprint) Config() engine.Config {
+	return engine.Config{ByGroup: map[string]map[string]string{"": b.config}, Guards: guards}
+}

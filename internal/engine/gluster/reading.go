@@ -77,6 +77,10 @@ func (f fleet) Resync(ctx context.Context, target lifecycle.Target, newest brick
 	return channel.Tell(ctx, f.agents, target.IP, brick.Resync, newest)
 }
 
+func (f fleet) Filled(ctx context.Context, target lifecycle.Target, path string) error {
+	return channel.Tell(ctx, f.agents, target.IP, brick.Filled, path)
+}
+
 // Mark tries a few mounters, since the node of one may be cut off.
 func (f fleet) Mark(ctx context.Context, marking brick.Marking) error {
 	err := errors.New("no mounter pod is running")

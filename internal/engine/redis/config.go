@@ -58,3 +58,31 @@ func checkSetting(name, value string) error {
 	}
 	return nil
 }
+
+var guards = []engine.Guard{
+	{Names: engine.Names("databases"), Harms: fewerThan(16), OnceStored: true, Why: droppedDatabases},
+	{Names: engine.Names("cluster-databases"), Harms: fewerThan(1), OnceStored: true, Why: droppedDatabases},
+	{Names: engine.Names("replica-ignore-maxmemory slave-ignore-maxmemory"), Harms: engine.Becoming("no"),
+		Why: "a replica would evict keys that its primary keeps, and a failover would lose them"},
+	{Names: engine.Names("rdbchecksum"), Harms: engine.Becoming("no"), Why: "a damaged snapshot could not be told from a good one"},
+	{Names: engine.Names("aof-load-truncated"), Harms: engine.Becoming("no"), Why: "the server would not start after a power cut"},
+	{Names: engine.Names("aof-load-corrupt-tail-max-size aof-load-broken aof-load-broken-max-size"), Harms: engine.AnyValue,
+		Why: "the server would cut a damaged log, where Drover keeps it and goes on from a good copy"},
+	{Names: engine.Names("preload-file"), Harms: engine.AnyValue, Why: "the server would load that file at every start, in place of its data"},
+}
+
+const droppedDatabases = "the keys of the higher databases could not be loaded again, or would land in another; move the data to a new cluster"
+
+func fewerThan(byDefault int) func(from, to string) bool {
+	count := func(value string) int {
+		if number, err := strconv.Atoi(value); err == nil {
+			return number
+		}
+		return byDefault
+	}
+	return func(from, to string) bool { return count(to) < count(from) }
+}
+
+func (f *family) Config() engine.Config {
+	return engine.Config{ByGroup: map[string]map[string]string{"": f.config}, Guards: guards}
+}

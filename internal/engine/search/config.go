@@ -35,3 +35,18 @@ func spellConfig(config v1.Config) (map[string]string, error) {
 		return nil
 	})
 }
+
+var guards = []engine.Guard{
+	{Names: engine.Names("path.shared_data node.local_storage node.attr.remote_store. cluster.remote_store.state.enabled"),
+		Harms: engine.AnyChange, OnceStored: true, Why: "the node would look for its stored shards in another place"},
+	{Names: engine.Names("node.max_local_storage_nodes"), Harms: engine.AnyValue, Why: "a node could start empty, in a second folder beside its data"},
+	{Names: engine.Names("gateway.auto_import_dangling_indices"), Harms: engine.Becoming("true"), Why: "a stale copy of an index could be taken for the current one"},
+}
+
+func (b *blueprint) Config() engine.Config {
+	config := engine.Config{ByGroup: map[string]map[string]string{}, Guards: guards}
+	for _, set := range b.sets {
+		config.ByGroup[set.Name] = set.launch.Config
+	}
+	return config
+}

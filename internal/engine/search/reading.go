@@ -108,3 +108,11 @@ func (f fleet) ReadmitVoters(ctx context.Context, master lifecycle.Target) error
 func (f fleet) Abandon(ctx context.Context, master lifecycle.Target, shard node.Abandonment) error {
 	return channel.Tell(ctx, f.agents, master.IP, node.Abandon, shard)
 }
+
+func (f fleet) Condemn(ctx context.Context, target lifecycle.Target, failed node.FailedCopy) error {
+	return channel.Tell(ctx, f.agents, target.IP, node.Condemn, failed)
+}
+
+func (f fleet) Rescue(ctx context.Context, target lifecycle.Target, lost []node.LostShard) error {
+	return channel.Tell(ctx, f.agents, target.IP, node.Rescue, lost)
+}

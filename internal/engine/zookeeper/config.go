@@ -72,3 +72,14 @@ func checkSetting(name, value string) error {
 	}
 	return nil
 }
+
+var guards = []engine.Guard{
+	{Names: engine.Names("extendedTypesEnabled"), Harms: func(from, _ string) bool { return from == "true" }, OnceStored: true,
+		Why: "znodes with a time to live would be taken for ephemeral ones of a session that does not exist"},
+	{Names: engine.Names("emulate353TTLNodes"), Harms: func(from, to string) bool { return from == "true" || to == "true" }, OnceStored: true,
+		Why: "it changes which stored znodes count as having a time to live, and those are deleted"},
+}
+
+func (b *blueprint) Config() engine.Config {
+	return engine.Config{ByGroup: map[string]map[string]string{"": b.config}, Guards: guards}
+}

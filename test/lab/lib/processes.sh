@@ -28,7 +28,7 @@ cmd_signal() {
   find_engine "$1" "$2"
   init=$(init_pid "node$node")
   for pid in $(node_ctr "$node" tasks ps "$container" | awk 'NR > 1 {print $1}'); do
-    if process_is "/proc/$init/root/proc/$pid" "$3"; then pids+=("$pid"); fi
+    if [[ -z $3 ]] || process_is "/proc/$init/root/proc/$pid" "$3"; then pids+=("$pid"); fi
   done
   ((${#pids[@]})) || die "no process '$3' in pod $1/$2"
   nsenter --target "$init" --pid bash -c 'kill -s "$@"' kill "$4" "${pids[@]}"

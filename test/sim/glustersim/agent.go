@@ -84,9 +84,12 @@ func (a *agent) reaches(other *agent) bool { return a.pod.Node.Reaches(other.pod
 
 func (a *agent) facts() *brick.Facts {
 	d := a.disk
+	if index := d.definition.IndexOf(a.pod.Name); index >= 0 && d.definition.Bricks[index].Path != d.path {
+		d.filling = true
+	}
 	facts := &brick.Facts{
 		Settings: d.settings, Version: a.pod.Inputs.Release.Version, Volume: d.definition, Path: d.path, HasFiles: d.hasFiles,
-		Anchored:  d.settings != nil && d.settings.Members > brick.Copies,
+		Filling: d.filling, Anchored: d.settings != nil && d.settings.Members > brick.Copies,
 		Rebalance: d.rebalance, Failed: a.failed, Silence: "glusterd is not running", Offline: "its brick is not running",
 	}
 	if d.settings != nil {

@@ -71,6 +71,13 @@ func (f fleet) Resync(_ context.Context, target lifecycle.Target, newest brick.S
 	})
 }
 
+func (f fleet) Filled(_ context.Context, target lifecycle.Target, path string) error {
+	return f.call(target, func(a *agent) error {
+		a.disk.filling = a.disk.filling && a.disk.path != path
+		return nil
+	})
+}
+
 // Mark goes through any one mounter, and marks on the bricks that it is connected to.
 func (f fleet) Mark(_ context.Context, marking brick.Marking) error {
 	if err := f.world.Command(); err != nil {

@@ -13,8 +13,6 @@ type promise struct {
 	owed int
 	// spent is the last acceptance of a loss that came before the file was last read, and so does not cover it.
 	spent string
-	// exposed means that a volume was lost while another copy was stale, and that no heal has mended both since.
-	exposed bool
 }
 
 func (p *promise) acknowledge(write int) { p.acknowledged, p.owed = write, write }
@@ -26,14 +24,13 @@ func (m *model) read(promised *promise, last int) {
 	case last >= promised.acknowledged:
 	case last < promised.owed:
 		m.world.Failf("writes lost: a file is served up to write %d, and %d is owed", last, promised.owed)
-	case m.forgetful && promised.exposed: // The guarantees name this: only the record knew that a member was incomplete.
-		m.world.Tally["loss unnoticed with no record"]++
+
 	case accepted == promised.spent:
 		m.world.Failf("loss hidden: a file is served without write %d, and nobody accepted that", promised.acknowledged)
 	default:
 		m.world.Tally["writes lost with consent"]++
 	}
-	*promised = promise{last, last, accepted, promised.exposed}
+	*promised = promise{last, last, accepted}
 }
 
 // excuse follows the loss of a volume that was not Drover's doing.
@@ -51,28 +48,13 @@ func (m *model) excuse() {
 	}
 }
 
-// excuse owes the freshest copy that is left. Of copies that disagree, Gluster serves either once a new brick gives it a quorum.
+// excuse owes the freshest copy that is left.
 func (p *promise) excuse(left replicaSet, file int) {
-	freshest, stalest := 0, p.acknowledged
+	freshest := 0
 	for _, a := range left.all() {
-		freshest, stalest = max(freshest, a.disk.files[file].last), min(stalest, a.disk.files[file].last)
+		freshest = max(freshest, a.disk.files[file].last)
 	}
-	p.exposed = p.exposed || stalest < freshest
-	if p.owed = min(p.owed, freshest); left.split(file) {
-		p.acknowledged, p.owed = stalest, min(p.owed, stalest)
-	}
-}
-
-// tolerateStaleSurvivor allows the one loss that the guarantees name: a new brick gives a stale copy a quorum while the good one is away.
-func (m *model) tolerateStaleSurvivor(promised *promise, reached replicaSet, file, last int) {
-	current := reached.only(func(a *agent) bool { return a.disk.files[file].last >= promised.acknowledged })
-	switch {
-	case current.size() == brick.Copies:
-		promised.exposed = false
-	case promised.exposed && current.size() == 0 && reached.size() < brick.Copies:
-		m.world.Tally["stale survivor served"]++
-		promised.acknowledge(last)
-	}
+	p.owed = min(p.owed, freshest)
 }
 
 func (m *model) checkCopies(culprit string) {

@@ -53,7 +53,7 @@ type model struct {
 	writes   int
 	// spreadOver is, for each brick, over how many bricks it has last spread its files.
 	spreadOver [maxSets * brick.Copies]int
-	// forgetful means that the record was lost, and with it any rebalance that was due, and which members are being rebuilt.
+	// forgetful means that the record was lost, and with it any rebalance that was due.
 	forgetful bool
 	ambush    ambush
 }

@@ -33,6 +33,9 @@ func (m *model) chooseCopies() (chose bool) {
 				freshest.last = max(freshest.last, a.disk.files[file].last)
 			}
 			m.healFile(set, file, freshest)
+			if promised := &m.promises[number][file]; promised.owed <= freshest.last { // The person gives up what only the other copy had.
+				promised.acknowledge(freshest.last)
+			}
 			chose = true
 		}
 	}

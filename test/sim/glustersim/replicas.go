@@ -26,6 +26,7 @@ type replica struct {
 type store struct {
 	path     string
 	hasFiles bool
+	filling  bool
 	// index is its place in the volume, once it has been served.
 	index int
 	files [filesPerSet]replica
@@ -74,6 +75,17 @@ func (s replicaSet) size() (size int) {
 
 func (s replicaSet) quorate() bool { return s.size() >= brick.Copies-1 }
 
+// needsAll takes clients to have the newest definition that a brick of the set has.
+func (s replicaSet) needsAll() bool {
+	newest := &brick.Volume{}
+	for _, a := range s.all() {
+		if a.disk.definition.Version > newest.Version {
+			newest = a.disk.definition
+		}
+	}
+	return newest.NeedsAll()
+}
+
 func (s replicaSet) accuses(file, place int) bool {
 	return s.only(func(a *agent) bool { return a.disk.files[file].accuses[place] }).size() > 0
 }
@@ -104,14 +116,14 @@ func (m *model) serve(number int, set replicaSet) {
 	reached := set.only(func(a *agent) bool {
 		return a.hasClient(client) && a.disk.definition != nil && a.disk.definition.Options[brick.QuotaOption] == "on"
 	})
-	if !reached.quorate() {
+	if !reached.quorate() || reached.size() < brick.Copies && reached.needsAll() {
 		return
 	}
 	for file := range filesPerSet {
 		promised := &m.promises[number][file]
 		switch source := reached.source(file); {
 		case source != nil:
-			m.tolerateStaleSurvivor(promised, reached, file, source.last)
+
 			if m.read(promised, source.last); file == written {
 				promised.acknowledge(m.write(reached, file, source.last))
 			}

@@ -7,6 +7,7 @@ import (
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/engine/redis/slots"
 	"drover.dev/drover/internal/engine/redis/step"
+	"drover.dev/drover/internal/proof"
 )
 
 // rig is three servers of one shard's credentials, which start empty and know nobody.
@@ -70,7 +71,7 @@ func (c contract) form() {
 func (c contract) replicate() {
 	c.refused("REPLICATE on a primary with slots", c.on(c.b).Replicate(c.ctx, c.a.ID))
 	c.refused("TAKEOVER on a primary", c.on(c.c).TakeOver(c.ctx))
-	c.done(step.Replicate{Peer: c.c, Primary: c.a}.Run(c.ctx, c))
+	c.done(step.Replicate{Peer: c.c, Primary: c.a, Proof: proof.Served(c.c.Name, proof.Part{c.a.Name})}.Run(c.ctx, c))
 	c.soon("the replica has the keys and the history", func() bool {
 		replica, primary := c.info(c.c), c.info(c.a)
 		return replica.LinkUp && replica.Keys == 2 && replica.History == primary.History && len(primary.Links) == 1

@@ -140,3 +140,12 @@ func (c connection) MoveAtomically(_ context.Context, set slots.Set, to step.Pee
 func (c connection) CancelAtomicMoves(context.Context) error {
 	return c.send(func(*server) error { return nil })
 }
+
+// LargestKey finds none, since the model's keys have no size.
+func (c connection) LargestKey(context.Context, map[int]int) (string, int64, error) {
+	return "", 0, c.send(func(*server) error { return nil })
+}
+
+func (c connection) SearchIndexes(context.Context) ([]string, error) {
+	return nil, c.send(func(*server) error { return nil })
+}

@@ -107,3 +107,11 @@ func (f fleet) Abandon(_ context.Context, target lifecycle.Target, lost node.Aba
 		return nil
 	})
 }
+
+// No file is damaged in this model, so no agent offers these two.
+func (fleet) Condemn(context.Context, lifecycle.Target, node.FailedCopy) error {
+	return errors.ErrUnsupported
+}
+func (fleet) Rescue(context.Context, lifecycle.Target, []node.LostShard) error {
+	return errors.ErrUnsupported
+}

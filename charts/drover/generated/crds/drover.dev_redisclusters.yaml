@@ -105,9 +105,9 @@ spec:
                     pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                     type: string
                   keep:
-                    description: Keep is how many of this cluster's backups stay,
-                      scheduled or not. Older ones go once a new one is whole. All
-                      stay when absent.
+                    description: |-
+                      Keep is how many of this cluster's scheduled backups stay. Older ones go once a new one is whole, unless they are being restored.
+                      Backups made by hand never go. All stay when absent.
                     format: int32
                     minimum: 1
                     type: integer

@@ -19,6 +19,8 @@ const (
 	Copies = 3
 	// MaxMembers is the most that a pool may have.
 	MaxMembers = 48
+	// QuorumOption is "fixed" while it takes all three bricks of a set to read or write.
+	QuorumOption = "cluster.quorum-type"
 	// QuotaOption is on once size limits are enforced.
 	QuotaOption = "features.quota"
 )
@@ -30,6 +32,8 @@ const (
 	Administer protocol.Verb[Order, protocol.Nothing] = "administer"
 	// Resync says that the member is out of step with its peers. An agent that keeps hearing it makes glusterd ask them anew.
 	Resync protocol.Verb[Stamp, protocol.Nothing] = "resync"
+	// Filled says that the brick at this path has all its files.
+	Filled protocol.Verb[string, protocol.Nothing] = "filled"
 	// Locate answers at once if the caller's Location is out of date, and else after a while.
 	Locate protocol.Verb[Location, Location] = "locate"
 )
@@ -105,6 +109,9 @@ func (v *Volume) Serves(brick Brick) bool {
 // Limited reports whether size limits are enforced.
 func (v *Volume) Limited() bool { return v != nil && v.Options[QuotaOption] == "on" }
 
+// NeedsAll reports whether it takes all three bricks of a set to read or write.
+func (v *Volume) NeedsAll() bool { return v != nil && v.Options[QuorumOption] == "fixed" }
+
 // Facts are what an agent sees of its server and its brick.
 type Facts struct {
 	Settings *Settings `json:"settings,omitempty"`
@@ -122,8 +129,11 @@ type Facts struct {
 	Path string `json:"path"`
 	// HasFiles means that Path has been served.
 	HasFiles bool `json:"hasFiles,omitempty"`
-	// Anchored means that the directories of the volume's only set are fit for a second set.
-	Anchored bool `json:"anchored,omitempty"`
+	// Filling means that Path takes the place of a lost brick, and that the agent has not heard that it has all files.
+	Filling bool `json:"filling,omitempty"`
+	// Anchored means that the directories of the volume's only set are fit for a second set. Unanchored is why they cannot be made so.
+	Anchored   bool   `json:"anchored,omitempty"`
+	Unanchored string `json:"unanchored,omitempty"`
 	// Offline is why the brick does not serve. It is empty when it does, and has for Uptime.
 	Offline string        `json:"offline,omitempty"`
 	Uptime  time.Duration `json:"uptime,omitempty"`

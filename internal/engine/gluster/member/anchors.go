@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -28,8 +30,8 @@ const (
 	layoutAttribute = "trusted.glusterfs.dht"
 	// clientsCatchUp is how long after the growth a client may still make directories in the old way.
 	clientsCatchUp = time.Minute
-	// mostWatched spares the node's other users of inotify. Below further directories, only the next walk finds a new one.
-	mostWatched = 20_000
+	// watchLimit is the kernel's, for all of root's processes on the node.
+	watchLimit = "fs.inotify.max_user_watches"
 )
 
 // wholeRange ends the layout of a directory that was made when the volume had one set.
@@ -38,10 +40,12 @@ var wholeRange = []byte{0, 0, 0, 0, 0xff, 0xff, 0xff, 0xff}
 func (m *Member) keepAnchors(ctx context.Context) {
 	for agent.Pause(ctx, tendInterval) {
 		if !m.outgrowsFirstSet() {
+			m.unanchored.Store(nil)
 			continue
 		}
 		if err := m.anchorThroughGrowth(ctx); err != nil {
 			slog.Error("the directories cannot be prepared for more members", "error", err)
+			m.unanchored.Store(new(err.Error()))
 			agent.Pause(ctx, 10*time.Second)
 		}
 	}
@@ -63,13 +67,19 @@ func (m *Member) anchorThroughGrowth(ctx context.Context) error {
 	}
 	defer func() { _ = watcher.Close() }()
 	defer m.anchored.Store(false)
-	tree := &anchorer{root: m.disk.path(), watcher: watcher}
+	limit, err := os.ReadFile("/proc/sys/" + strings.ReplaceAll(watchLimit, ".", "/"))
+	if err != nil {
+		return err
+	}
+	allowed, _ := strconv.ParseInt(strings.TrimSpace(string(limit)), 10, 64)
+	tree := &anchorer{root: m.disk.path(), watcher: watcher, mostWatched: allowed * 3 / 4}
 	go tree.follow(ctx)
 	for neededAt := time.Now(); time.Since(neededAt) < clientsCatchUp; {
 		tree.watched.Store(0) // Watching a directory again takes nothing more.
 		if err := tree.walk(ctx, tree.root); err != nil {
 			return err
 		}
+		m.unanchored.Store(nil)
 		if m.anchored.Store(true); !agent.Pause(ctx, 2*time.Second) {
 			break
 		}
@@ -85,6 +95,8 @@ type anchorer struct {
 	root    string
 	watcher *fsnotify.Watcher
 	watched atomic.Int64
+	// mostWatched leaves some watches to the node's other users of inotify.
+	mostWatched int64
 }
 
 // follow leaves what it fails at, or misses, to the next walk.
@@ -116,8 +128,9 @@ func (a *anchorer) walk(ctx context.Context, from string) error {
 		case filepath.Dir(path) == a.root && strings.HasPrefix(entry.Name(), ".glusterfs"):
 			return fs.SkipDir
 		}
-		if a.watched.Add(1) <= mostWatched {
-			_ = a.watcher.Add(path)
+		// A directory that is made in one that nobody watches would have no anchor until the next walk.
+		if a.watched.Add(1) > a.mostWatched || errors.Is(a.watcher.Add(path), syscall.ENOSPC) {
+			return fmt.Errorf("it has more directories than the node lets it watch; raise the sysctl %s to twice their number", watchLimit)
 		}
 		if path == a.root {
 			return ctx.Err()

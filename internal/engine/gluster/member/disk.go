@@ -1,6 +1,7 @@
 package member
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"sync"
 
 	"drover.dev/drover/internal/agent"
+	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/engine/gluster/brick"
 )
 
@@ -19,6 +21,8 @@ type offer struct {
 	Path string `json:"path"`
 	// Served means that the volume has been started with it.
 	Served bool `json:"served,omitempty"`
+	// Filling is set before it replaces a lost brick, and stays until it has all files.
+	Filling bool `json:"filling,omitempty"`
 }
 
 // disk makes sure that a brick which has lost its files never serves under its old name, where it would pass for complete.
@@ -77,11 +81,43 @@ func (d *disk) check(volume *brick.Volume) error {
 	if noted, err := d.note.Read(); err == nil && noted == nil || d.spoilt(d.offer, volume) {
 		return errBrickGone
 	}
-	served := offer{Path: d.offer.Path, Served: true}
+	served := d.offer
+	served.Served = true
 	if !d.offer.Served && volume.Serves(brick.Brick{Host: d.member, Path: served.Path}) && hasRoot(served.Path) && d.note.Write(served) == nil {
 		d.offer = served
 	}
 	return nil
+}
+
+// filling notes that the volume lists a lost brick for this member, before anyone can hear of that.
+func (d *disk) filling(volume *brick.Volume) (bool, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if listed := listedPath(volume, d.member); listed != "" && listed != d.offer.Path {
+		return true, d.setFilling(true)
+	}
+	return d.offer.Filling, nil
+}
+
+func (d *disk) filled(_ context.Context, path string) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if path != d.offer.Path {
+		return channel.NotDone("it has another brick by now")
+	}
+	return d.setFilling(false)
+}
+
+// setFilling needs mu.
+func (d *disk) setFilling(filling bool) (err error) {
+	next := d.offer
+	if next.Filling = filling; next != d.offer {
+		err = d.note.Write(next)
+	}
+	if err == nil {
+		d.offer = next
+	}
+	return err
 }
 
 func (d *disk) path() string {

@@ -29,6 +29,7 @@ type Member struct {
 	hosts      *hosts.File
 	storedOn   agent.Note[brick.Settings]
 	anchored   atomic.Bool
+	unanchored atomic.Pointer[string]
 	writesWait atomic.Bool
 
 	// mu guards what follows, and is never held while waiting for a server.
@@ -99,6 +100,7 @@ func (m *Member) Register(server *channel.Server) {
 	channel.HandleAction(server, brick.Configure, m.configure)
 	channel.HandleAction(server, brick.Administer, m.administer)
 	channel.HandleAction(server, brick.Resync, m.hearResync)
+	channel.HandleAction(server, brick.Filled, m.disk.filled)
 	channel.Handle(server, brick.Locate, m.locate)
 }
 
@@ -121,6 +123,12 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 	}
 	if facts.Volume, err = m.store.readVolume(); err != nil {
 		return nil, err
+	}
+	if facts.Filling, err = m.disk.filling(facts.Volume); err != nil {
+		return nil, err
+	}
+	if why := m.unanchored.Load(); why != nil {
+		facts.Unanchored = *why
 	}
 	facts.HasFiles, facts.OpVersion, facts.Rebalance = m.disk.hasFiles(facts.Volume), m.store.opVersion(), m.store.rebalance()
 	if port, offline := m.lookAtBrick(ctx, facts.Volume, listDaemons()); offline != nil {

@@ -16,6 +16,7 @@ import (
 	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/engine/gluster/share"
+	"drover.dev/drover/internal/proof"
 )
 
 // limitAttribute is what `gluster volume quota limit-usage` sets. That command would also lock the whole pool and need every peer.
@@ -83,7 +84,7 @@ func (d *directories) remove(removal share.Removal) (none protocol.Nothing, err 
 	}
 	defer unlock()
 	if !removal.OnlyIfEmpty {
-		return none, os.RemoveAll(path)
+		return none, proof.Remove(path, proof.Ordered(path, "its PersistentVolume has the reclaim policy Delete", !removal.OnlyIfEmpty))
 	}
 	if err = syscall.Rmdir(path); errors.Is(err, syscall.ENOTEMPTY) || errors.Is(err, fs.ErrNotExist) {
 		err = nil

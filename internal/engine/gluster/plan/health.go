@@ -17,7 +17,7 @@ func (p *Pool) Health() *lifecycle.Health { return p.health }
 func (p *Pool) assess() *lifecycle.Health {
 	health := &lifecycle.Health{
 		Members: make(map[string]lifecycle.MemberHealth, len(p.members)),
-		Outage:  p.outage(), Loss: p.loss(), Delicate: map[string]bool{Group: p.rebalancing() > 0},
+		Outage:  p.outage(), Loss: p.loss(), Delicate: map[string]bool{Group: p.rebalancing() > 0 || p.volume.NeedsAll()},
 	}
 	for _, m := range p.members {
 		member := lifecycle.MemberHealth{Unready: p.whyUnready(m)}
@@ -66,6 +66,9 @@ func (p *Pool) outage() *lifecycle.Hold {
 		if serving := count(set, p.serves); serving < brick.Copies-1 {
 			return lifecycle.Holdf(v1.ReasonNoQuorum, "there is no quorum: it takes two of %s, and %d serve with all their files", names(set), serving)
 		}
+	}
+	if away := those(p.placed(), func(m *member) bool { return !p.online(m) }); p.volume.NeedsAll() && len(away) > 0 {
+		return lifecycle.Holdf(v1.ReasonNoQuorum, "clients wait for %s: while a member is rebuilt and a second is behind, it takes all three of each set", names(away))
 	}
 	if stalling := those(p.placed(), func(m *member) bool { return p.online(m) && m.seen.WritesWait }); len(stalling) > 0 {
 		return lifecycle.Holdf(v1.ReasonNotServing, "writes wait for the quotad of %s", names(stalling))

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"drover.dev/drover/internal/engine/gluster/brick"
+	"drover.dev/drover/internal/engine/gluster/step"
 	"drover.dev/drover/internal/lifecycle"
 )
 
@@ -93,9 +94,17 @@ func Read(s *lifecycle.Snapshot, wish Wish, seen map[string]*brick.Facts) (*Pool
 		}
 		p.sets, p.memory.Size = slices.Collect(slices.Chunk(placed, brick.Copies)), max(p.memory.Size, len(placed))
 	}
+	p.checkSize()
 	p.trackRebuilds()
 	p.health = p.assess()
 	return p, nil
+}
+
+// checkSize corrects a record that counts more bricks than it has members, where every member knows of fewer.
+func (p *Pool) checkSize() {
+	if p.volume != nil && p.memory.Size > len(p.members) && all(p.members, func(m *member) bool { return m.stamp() == p.volume.Stamp }) {
+		p.memory.Size = len(p.volume.Bricks)
+	}
 }
 
 // newestVolume takes the commonest of those with the highest version, since peers that were apart can each count to the same.
@@ -117,6 +126,9 @@ func (p *Pool) newestVolume() (newest *brick.Volume) {
 // Sustain only keeps the record true. Members find each other with no operator.
 func (p *Pool) Sustain(plan *lifecycle.Plan) {
 	plan.Record.Bootstrapped = plan.Record.Bootstrapped || p.volume != nil && p.volume.Started
+	for _, m := range those(p.placed(), p.rebuilt) {
+		plan.Do(step.Filled(m.Target(), m.seen.Path))
+	}
 	lifecycle.Remember(&plan.Record, &p.memory)
 }
 
@@ -126,7 +138,7 @@ func (p *Pool) Converge(plan *lifecycle.Plan) {
 	p.watchPeers(plan)
 	p.explainHeals(plan)
 	p.changing = slices.ContainsFunc(p.members, func(m *member) bool { return m.seen != nil && m.seen.Busy })
-	for _, next := range []func(*lifecycle.Plan) *change{p.create, p.rebuild, p.complete, p.grow, p.rebalance, p.tune} {
+	for _, next := range []func(*lifecycle.Plan) *change{p.create, p.rebuild, p.relaxQuorum, p.complete, p.grow, p.rebalance, p.tune} {
 		if change := next(plan); change != nil {
 			p.order(plan, change)
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	v1 "drover.dev/drover/api/v1"
@@ -18,7 +19,7 @@ func (p *Pool) trackRebuilds() {
 	if p.memory.Rebuilding == nil {
 		p.memory.Rebuilding = map[string]string{}
 	}
-	for _, m := range those(p.placed(), p.blank) {
+	for _, m := range those(p.placed(), func(m *member) bool { return p.blank(m) || m.seen != nil && m.seen.Filling }) {
 		p.memory.Rebuilding[m.Name] = m.seen.Path
 	}
 	// Consent is noted brick by brick, since the token changes when one is done, or another is lost. Before the start there is nothing to lose.
@@ -26,7 +27,9 @@ func (p *Pool) trackRebuilds() {
 		p.memory.Forgiven = slices.AppendSeq(p.memory.Forgiven, maps.Values(p.unforgiven()))
 	}
 	for _, m := range those(p.placed(), p.rebuilt) {
-		delete(p.memory.Rebuilding, m.Name)
+		if !m.seen.Filling {
+			delete(p.memory.Rebuilding, m.Name)
+		}
 	}
 	bricks := slices.Sorted(maps.Values(p.memory.Rebuilding))
 	p.memory.Forgiven = slices.DeleteFunc(bricks, func(path string) bool { return !slices.Contains(p.memory.Forgiven, path) })
@@ -123,10 +126,30 @@ func (p *Pool) replacement(m *member, sources []*member) *change {
 		}
 	}
 	next.Order = brick.Order{Action: brick.ReplaceBrick, Bricks: []brick.Brick{p.volume.Bricks[m.index], m.offer()}, NeedsMark: len(sources) > 0}
+	if p.restsOnOne(p.sets[m.index/brick.Copies]) && !p.volume.NeedsAll() {
+		next.Order = brick.Order{Action: brick.SetOptions, Options: map[string]string{brick.QuorumOption: "fixed", "cluster.quorum-count": strconv.Itoa(brick.Copies)}}
+	}
 	if p.rebalancing() > 0 {
 		next.Order = brick.Order{Action: brick.StopRebalance}
 	}
 	return next
+}
+
+// restsOnOne reports whether a set has lost a brick, and one of the other two may lack writes.
+// A new brick would give that one a quorum whenever the third is away, and clients would go on from its stale files.
+func (p *Pool) restsOnOne(set []*member) bool {
+	left := those(set, func(m *member) bool { return !p.lost(m) })
+	return len(left) == brick.Copies-1 && slices.ContainsFunc(left, func(m *member) bool { return !p.online(m) || p.behind(m) > 0 })
+}
+
+// relaxQuorum lets two bricks serve again, once no set rests on one.
+func (p *Pool) relaxQuorum(*lifecycle.Plan) *change {
+	if !p.volume.NeedsAll() || slices.ContainsFunc(p.sets, p.restsOnOne) {
+		return nil
+	}
+	managed := those(p.peers(), (*member).managed)
+	order := brick.Order{Action: brick.SetOptions, Options: map[string]string{brick.QuorumOption: "auto"}}
+	return &change{Order: order, reason: v1.ReasonRecovering, via: managed, needs: those(managed, p.lost)}
 }
 
 func names(members []*member) string {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/proof"
 )
 
 const (
@@ -14,18 +15,28 @@ const (
 	clientPatience = 2 * lifecycle.Patience
 )
 
-// Expendable reports whether all that the member's volume may hold is served by other members now.
+// Expendable proves, if it can, that all that the member's volume may hold is served by other members now.
 // Two bricks have every write between them, but if each lacks some of one file, only the third can heal it.
-func (p *Pool) Expendable(from *lifecycle.Member) bool {
+func (p *Pool) Expendable(from *lifecycle.Member) proof.Proof {
 	m := p.member(from.Name)
+	hasFiles := m != nil && m.seen != nil && m.seen.HasFiles
 	switch {
 	case !p.snapshot.Record.Bootstrapped && p.memory.Size == 0:
-		return true
+		return proof.Empty(from.Name, proof.Look{Taken: true, FoundData: hasFiles})
 	case m == nil || m.index < 0:
-		return p.memory.Size > 0 && from.Ordinal >= p.memory.Size || p.whole() && m != nil && m.seen != nil && !m.seen.HasFiles
+		neverListed := p.memory.Size > 0 && from.Ordinal >= p.memory.Size && p.volume.IndexOf(from.Name) < 0
+		return proof.Empty(from.Name, proof.Look{Taken: neverListed || p.whole() && m != nil && m.seen != nil, FoundData: hasFiles && !neverListed})
 	}
-	// Deleted volumes go first, and must not wait for one another.
-	return all(p.mates(m), func(mate *member) bool { return p.mayLeaveTo(m, mate).Wait == "" && (p.doomed(m) || !p.doomed(mate)) })
+	var parts []proof.Part
+	for _, mate := range p.mates(m) {
+		var part proof.Part
+		// Deleted volumes go first, and must not wait for one another.
+		if p.mayLeaveTo(m, mate).Wait == "" && (p.doomed(m) || !p.doomed(mate)) {
+			part = proof.Part{mate.Name}
+		}
+		parts = append(parts, part)
+	}
+	return proof.Served(m.Name, parts...)
 }
 
 func (p *Pool) doomed(m *member) bool { return m.Claim == nil || m.Claim.Terminating }
@@ -50,6 +61,8 @@ func (p *Pool) MayStop(from *lifecycle.Member, _ []*lifecycle.Member) lifecycle.
 		return lifecycle.Verdict{} // It serves nothing, and the new spec may be the cure.
 	case p.volume == nil:
 		return lifecycle.Waitf("no member that answers has the volume")
+	case p.volume.NeedsAll():
+		return lifecycle.Waitf("it takes all three of each set until a rebuild has two current copies")
 	case p.rebalancing() > 0:
 		return lifecycle.Waitf("the rebalance comes first")
 	}

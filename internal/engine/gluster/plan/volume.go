@@ -76,6 +76,9 @@ func (p *Pool) grow(plan *lifecycle.Plan) *change {
 		plan.Hold(v1.ReasonScaling, "new members join once all others serve and no rebalance runs")
 		return nil
 	}
+	for _, m := range those(p.placed(), func(m *member) bool { return len(p.sets) == 1 && m.seen.Unanchored != "" }) {
+		plan.Hold(v1.ReasonReshardRefused, "%s cannot prepare its directories for more members: %s", m.Name, m.seen.Unanchored)
+	}
 	if unfit := those(p.placed(), func(m *member) bool { return !m.seen.Anchored }); len(p.sets) == 1 && len(unfit) > 0 {
 		plan.Hold(v1.ReasonScaling, "new members join once %s have prepared their directories", names(unfit))
 		return nil

@@ -15,6 +15,7 @@ type Fleet interface {
 	Configure(ctx context.Context, target lifecycle.Target, settings brick.Settings) error
 	Administer(ctx context.Context, target lifecycle.Target, order brick.Order) error
 	Resync(ctx context.Context, target lifecycle.Target, newest brick.Stamp) error
+	Filled(ctx context.Context, target lifecycle.Target, path string) error
 	// Mark goes through any mounter, since it takes a mount.
 	Mark(ctx context.Context, marking brick.Marking) error
 }
@@ -41,4 +42,10 @@ func Resync(target lifecycle.Target, newest brick.Stamp) lifecycle.Call[Fleet] {
 func Mark(member string, marking brick.Marking) lifecycle.Call[Fleet] {
 	about := lifecycle.About{Reason: "Mark", Message: "noting on its peers that " + member + " lacks every file", Member: member}
 	return lifecycle.NewCall(about, func(ctx context.Context, fleet Fleet) error { return fleet.Mark(ctx, marking) })
+}
+
+// Filled tells a member that its new brick has all files, which its volume then remembers without the record.
+func Filled(target lifecycle.Target, path string) lifecycle.Call[Fleet] {
+	about := lifecycle.About{Reason: "Rebuilt", Message: target.Name + " has all its files again", Member: target.Name}
+	return lifecycle.NewCall(about, func(ctx context.Context, fleet Fleet) error { return fleet.Filled(ctx, target, path) })
 }

@@ -15,6 +15,7 @@ import (
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/backup"
 	"drover.dev/drover/internal/backup/store"
+	"drover.dev/drover/internal/engine/redis/files"
 	"drover.dev/drover/internal/engine/redis/node"
 )
 
@@ -47,7 +48,7 @@ func (m *Member) Save(ctx context.Context, order backup.Order, write agent.Write
 	if err != nil {
 		return fmt.Errorf("the server gives no snapshot: %w", err)
 	}
-	return write(snapshotFile, snapshot, store.Size{Bytes: info.Memory})
+	return write(files.Snapshot, snapshot, store.Size{Bytes: info.Memory})
 }
 
 // awaitMark also waits out a snapshot that is under way, which the server might hand over in place of a new one.
@@ -62,7 +63,7 @@ func (m *Member) awaitMark(ctx context.Context, mark backup.Mark) (node.Info, er
 			return info, errors.New("the server has restarted, or follows another primary")
 		case info.Offset < mark.Offset && time.Since(began) > catchUpLimit:
 			return info, errors.New("the replica does not catch up with its primary")
-		case info.Offset >= mark.Offset && !strings.Contains(text, "rdb_bgsave_in_progress:1"):
+		case info.Offset >= mark.Offset && !info.Saving:
 			return info, nil
 		}
 	}

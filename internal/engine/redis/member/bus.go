@@ -9,17 +9,19 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/engine/redis/dial"
 	"drover.dev/drover/internal/engine/redis/node"
 )
 
-const nodesFile = "nodes.conf"
-
 // bus is the topology of a RedisCluster, whose servers keep it among themselves.
 type bus struct {
 	*Member
 	forwarder forwarder
+	nodesOn   agent.Note[string]
+	// notedNodes is what tend last wrote there.
+	notedNodes string
 }
 
 func (*bus) register(*channel.Server)                    {}
@@ -27,13 +29,6 @@ func (*bus) keep(context.Context)                        {}
 func (*bus) roster() *node.Roster                        { return nil }
 func (*bus) stepDown(context.Context, *node.Entry) error { return nil }
 func (*bus) clientsFollow() bool                         { return true }
-
-func (b *bus) prepare(anew bool) error {
-	if !anew {
-		return nil
-	}
-	return os.RemoveAll(b.dataPath(nodesFile))
-}
 
 func (b *bus) lines() [][]string {
 	lines := [][]string{

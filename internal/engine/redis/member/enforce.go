@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"time"
 
 	"drover.dev/drover/internal/engine/redis/node"
@@ -63,20 +62,19 @@ func (m *Member) enforce(ctx context.Context) error {
 	if !info.Loading {
 		wanted["appendonly"], wanted["save"] = tuned["appendonly"], tuned["save"]
 	}
-	hadAOF := run.applied["appendonly"] == "yes"
+	postponed := wanted["appendonly"] == "yes" && m.logsRetired()
+	if postponed {
+		delete(wanted, "appendonly")
+		delete(wanted, "save")
+	}
+	before := persistenceOf(run.applied)
 	if err := m.set(ctx, run, wanted); err != nil {
 		return err
 	}
-	if hadAOF && run.applied["appendonly"] == "no" {
-		// The next start would prefer the stale file to a newer snapshot.
-		if err := os.RemoveAll(m.dataPath(aofDir)); err != nil {
-			return err
-		}
-		if tuned["save"] != "" {
-			m.server.Do(ctx, "BGSAVE", "SCHEDULE")
-		}
+	if err := m.retireFiles(before, persistenceOf(run.applied)); err != nil {
+		return err
 	}
-	m.update(func() { run.upToDate = !info.Loading })
+	m.update(func() { run.upToDate = !info.Loading && !m.logsRetired() && !postponed })
 	return nil
 }
 
@@ -118,7 +116,7 @@ func (m *Member) set(ctx context.Context, run *run, wanted map[string]string) er
 	for name, value := range wanted {
 		if err == nil {
 			applied[name] = value
-		} else if name != "appendonly" && applied[name] != value {
+		} else if name != "appendonly" && name != "save" && applied[name] != value {
 			delete(applied, name) // A command that timed out may still run.
 		}
 	}

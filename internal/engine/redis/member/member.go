@@ -7,6 +7,7 @@ import (
 	"errors"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -17,6 +18,7 @@ import (
 	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/engine/redis/access"
 	"drover.dev/drover/internal/engine/redis/dial"
+	"drover.dev/drover/internal/engine/redis/files"
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/engine/redis/sentinel"
 	"drover.dev/drover/internal/pki"
@@ -40,6 +42,11 @@ type Member struct {
 	backstop    backstop
 	topology    topology
 	identityOn  agent.Note[pki.Identity]
+	disk        disk
+	// retired mirrors the seal's RetiredAt for enforce, which must not wait for the disk.
+	retired atomic.Bool
+	// salvaged is the damage whose salvage is being moved into place. The disk's lock guards it.
+	salvaged string
 
 	// acting is held by whoever changes the server or the settings. It is taken before mu.
 	acting sync.Mutex
@@ -94,6 +101,10 @@ type run struct {
 	feeds               bool
 	writable            bool
 	upToDate            bool
+	// unsound is why the server could not start from its files as they are now.
+	unsound string
+	// lookedForStray is guarded by the disk's lock.
+	lookedForStray bool
 
 	info       node.Info
 	silence    error
@@ -103,7 +114,9 @@ type run struct {
 
 // Sharded returns the constructor of a member of a RedisCluster whose server is the named program.
 func Sharded(binary string) func(agent.Host) (agent.Member, error) {
-	return running(binary, func(m *Member) (topology, error) { return &bus{Member: m}, nil })
+	return running(binary, func(m *Member) (topology, error) {
+		return &bus{Member: m, nodesOn: agent.NoteOn[string](m.host, "nodes")}, nil
+	})
 }
 
 // Unsharded is Sharded for the members and Sentinels of a Redis.
@@ -136,6 +149,10 @@ func running(binary string, newTopology func(*Member) (topology, error)) func(ag
 		if m.identity, err = m.identityOn.Read(); err != nil {
 			return nil, err
 		}
+		m.disk.note = agent.NoteOn[files.Seal](host, "seal")
+		if err := m.disk.note.ReadInto(&m.disk.seal); err != nil {
+			return nil, err
+		}
 		if m.topology, err = newTopology(m); err != nil {
 			return nil, err
 		}
@@ -159,6 +176,7 @@ func (m *Member) Run(ctx context.Context) error {
 	work.Go(func() { m.host.Process.Keep(serving, m) })
 	work.Go(func() { m.watch(serving) })
 	work.Go(func() { m.keepLease(serving) })
+	work.Go(func() { m.keepFiles(serving) })
 	work.Go(func() { m.keepBackstop(serving) })
 	work.Go(func() { m.topology.keep(serving) })
 	<-ctx.Done()

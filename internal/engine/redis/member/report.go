@@ -62,7 +62,7 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 	if run := m.run; run != nil {
 		facts.Rejected = cmp.Or(facts.Rejected, run.users.Objection())
 		facts.Token = node.Token{Run: run.id, Clock: now}
-		facts.Trusted, facts.Writable = run.gate.Trusted, run.writable
+		facts.Trusted, facts.Writable, facts.Unsound = run.gate.Trusted, run.writable, run.unsound
 		facts.Applied, facts.NeedsRestart = run.upToDate, len(run.awaiting) > 0
 	}
 	return json.Marshal(facts)

@@ -19,6 +19,9 @@ const redialAfter = 3 * time.Second
 // serviceMoves is far more than a running operator and Kubernetes need to point the Service at a new primary.
 const serviceMoves = 30 * time.Second
 
+// nowhere is an address at which nothing listens.
+var nowhere = node.Announce{Host: "127.0.0.1", Port: 1}
+
 // role is what one run of an unsharded server has been told. Member.acting guards it.
 type role struct {
 	// following is zero for a primary. It holds since toldAt, before which a look shows the role before.
@@ -125,7 +128,7 @@ func (u *unsharded) assume(ctx context.Context, told *role, roster *node.Roster,
 		}
 	case u.clock()-told.linkedAt > redialAfter:
 		// The server ignores an order to follow whom it follows already.
-		if err = u.follow(ctx, told, node.Announce{Host: "127.0.0.1", Port: 1}); err == nil {
+		if err = u.follow(ctx, told, nowhere); err == nil {
 			err = u.follow(ctx, told, wanted)
 		}
 	case told.led && info.RefusedWrites > told.refusals:

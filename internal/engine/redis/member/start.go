@@ -11,22 +11,16 @@ import (
 
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/engine/redis/access"
+	"drover.dev/drover/internal/engine/redis/files"
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/logins"
-)
-
-// The server's files on the volume.
-const (
-	snapshotFile = "dump.rdb"
-	aofDir       = "appendonlydir"
-	aofManifest  = aofDir + "/appendonly.aof.manifest"
 )
 
 // moduleGlob finds what the entrypoint of the Redis 8 image would load.
 const moduleGlob = "/usr/local/lib/redis/modules/*.so"
 
 // HasData reports whether the volume holds keys, or could.
-func (m *Member) HasData() bool { return m.has(aofManifest) || m.has(snapshotFile) }
+func (m *Member) HasData() bool { return m.has(files.Manifest) || m.has(files.Snapshot) }
 
 func (m *Member) has(name string) bool { return exists(m.dataPath(name)) }
 
@@ -36,6 +30,9 @@ func (m *Member) Command(ctx context.Context) (*exec.Cmd, error) {
 	case <-m.configured:
 	case <-ctx.Done():
 		return nil, ctx.Err()
+	}
+	if err := m.host.Quarantine.Clear(ctx, m.checkFiles, m.repair); err != nil {
+		return nil, err
 	}
 	m.acting.Lock()
 	defer m.acting.Unlock()
@@ -61,7 +58,7 @@ func (m *Member) Command(ctx context.Context) (*exec.Cmd, error) {
 	// The server loads only the kind of file that this setting names, and starts empty if that is missing.
 	// So the disk decides, and the user's choice is applied once the data is in memory.
 	if m.HasData() {
-		config["appendonly"] = yesNo(m.has(aofManifest))
+		config["appendonly"] = yesNo(m.has(files.Manifest))
 	}
 	m.run = m.newRun(config)
 	return m.serverCommand(context.WithoutCancel(ctx), slices.Concat(listening, m.fixedLines(), m.topology.lines()), config), nil
@@ -90,6 +87,7 @@ func (m *Member) dropIdentityWithoutData() error {
 
 // Exited notes how much of the server's memory has reached the disk.
 func (m *Member) Exited(exit agent.Exit) {
+	m.sealLastWrites(exit.Clean)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.copy.Live && exit.Clean && (m.run.info.AppendOnly || m.run.applied["save"] != "") {

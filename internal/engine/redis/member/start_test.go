@@ -16,6 +16,7 @@ import (
 
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/agent/channel"
+	"drover.dev/drover/internal/engine/redis/files"
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/logins"
 )
@@ -24,7 +25,7 @@ func memberOn(t *testing.T, dataDir string) *Member {
 	t.Helper()
 	host := agent.Host{
 		Group: "shard-0", Name: "cache-shard-0-0", IP: "127.0.0.1", DataDir: dataDir, RunDir: t.TempDir(),
-		Key: channel.Key("key"), Process: agent.NewProcess(),
+		Key: channel.Key("key"), Process: agent.NewProcess(), Quarantine: &agent.Quarantine{},
 	}
 	built, err := Sharded("redis-server")(host)
 	if err != nil {
@@ -33,6 +34,22 @@ func memberOn(t *testing.T, dataDir string) *Member {
 	m := built.(*Member)
 	t.Cleanup(func() { _ = m.server.Close() })
 	return m
+}
+
+// plant writes a whole file of the server's, with what that refers to.
+func plant(t *testing.T, volume, name string) {
+	t.Helper()
+	const base, emptySnapshot = files.AppendDir + "/appendonly.aof.1.base.rdb", "REDIS0009\xff\x00\x00\x00\x00\x00\x00\x00\x00"
+	text := map[string]string{
+		files.Snapshot: emptySnapshot, base: emptySnapshot, files.Manifest: "file appendonly.aof.1.base.rdb seq 1 type b\n",
+		nodesFile: strings.Repeat("a", 40) + " :6379@16379 myself,master - 0 0 0 connected\nvars currentEpoch 0 lastVoteEpoch 0\n",
+	}[name]
+	if err := agent.EnsureFile(filepath.Join(volume, name), []byte(text)); err != nil {
+		t.Fatal(err)
+	}
+	if name == files.Manifest {
+		plant(t, volume, base)
+	}
 }
 
 // memberWith returns a member that has restarted on a volume with these settings, this copy and these files.
@@ -46,12 +63,7 @@ func memberWith(t *testing.T, settings node.Settings, noted node.Copy, files ...
 		t.Fatal(err)
 	}
 	for _, name := range files {
-		if err := os.MkdirAll(filepath.Dir(first.dataPath(name)), 0o700); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(first.dataPath(name), nil, 0o600); err != nil {
-			t.Fatal(err)
-		}
+		plant(t, first.host.DataDir, name)
 	}
 	return memberOn(t, first.host.DataDir)
 }
@@ -141,8 +153,8 @@ func TestDiskDecidesWhichFileIsLoaded(t *testing.T) {
 	}{
 		{"yes", "yes", nil},
 		{"no", "no", nil},
-		{"yes", "no", []string{snapshotFile}},
-		{"no", "yes", []string{snapshotFile, aofManifest}},
+		{"yes", "no", []string{files.Snapshot}},
+		{"no", "yes", []string{files.Snapshot, files.Manifest}},
 	} {
 		m := memberWith(t, node.Settings{Config: map[string]string{"appendonly": c.asked}}, node.Copy{}, c.files...)
 		if got := startConfig(t, m)["appendonly"]; !slices.Equal(got, []string{c.want}) {
@@ -157,7 +169,7 @@ func TestIdentityGoesWithTheData(t *testing.T) {
 		files               []string
 		identity, knowsCopy bool
 	}{
-		"the data is there":     {node.KeptAll, []string{nodesFile, aofManifest}, true, true},
+		"the data is there":     {node.KeptAll, []string{nodesFile, files.Manifest}, true, true},
 		"the data has gone":     {node.KeptRecent, []string{nodesFile}, false, false},
 		"none was ever on disk": {node.KeptSome, []string{nodesFile}, true, false},
 	} {
@@ -227,10 +239,8 @@ func TestARosterOfFormat1StartsAReplica(t *testing.T) {
 	if err := os.CopyFS(volume, os.DirFS("testdata/format-1")); err != nil {
 		t.Fatal(err)
 	}
-	if err := os.WriteFile(filepath.Join(volume, snapshotFile), nil, 0o600); err != nil {
-		t.Fatal(err)
-	}
-	built, err := Unsharded("redis-server")(agent.Host{Group: node.DataGroup, IP: "192.0.2.9", DataDir: volume, RunDir: t.TempDir(), Key: channel.Key("key")})
+	plant(t, volume, files.Snapshot)
+	built, err := Unsharded("redis-server")(agent.Host{Group: node.DataGroup, IP: "192.0.2.9", DataDir: volume, RunDir: t.TempDir(), Key: channel.Key("key"), Quarantine: &agent.Quarantine{}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -14,6 +14,13 @@ type topology interface {
 	register(server *channel.Server)
 	keep(ctx context.Context)
 
+	// tend looks after the file that holds the member's place, and recover mends that before a start. What it cannot mend is a FlawError.
+	tend(ctx context.Context)
+	recover() error
+	// abandon gives up the node ID of a member whose files are damaged.
+	abandon(why string) error
+	// forgetOriginal is the topology's part of ForgetOriginal.
+	forgetOriginal() error
 	// prepare comes before each start. If anew, the member gives up its node ID.
 	prepare(anew bool) error
 	// lines are its part of the config at a start. It needs mu.

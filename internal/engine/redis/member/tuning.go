@@ -28,6 +28,9 @@ func (m *Member) tuned(user map[string]string) map[string]string {
 	if user["appendonly"] == "no" {
 		config["save"] = "3600 1 300 100 60 10000" // The server's own default.
 	}
+	if save, set := user["save"]; user["appendonly"] == "no" && set && save == "" {
+		config["rdb-del-sync-files"] = "yes" // Or a restart would load what a full sync once left.
+	}
 	const bufferLimit = "client-output-buffer-limit"
 	if limit := m.memoryLimit; limit > 0 {
 		config["maxmemory"] = strconv.FormatInt(node.MaxMemory(limit), 10)

@@ -76,6 +76,22 @@ func (u *unsharded) prepare(anew bool) error {
 	})
 }
 
+// The roster is a note, which has a twin.
+func (*unsharded) tend(context.Context) {}
+func (*unsharded) recover() error       { return nil }
+
+func (u *unsharded) abandon(string) error { return u.prepare(true) }
+
+// forgetOriginal keeps only who leads, at an address where nothing listens.
+func (u *unsharded) forgetOriginal() error {
+	return u.keeper.Change(func(roster *node.Roster) {
+		roster.Self.Announce, roster.Peers = node.Announce{}, nil
+		if primary := roster.Self.Primary; primary.ID != "" && !roster.Leads() {
+			roster.Peers = []node.Card{{ID: primary.ID, IP: nowhere.Host, Announce: nowhere, Primary: primary, Joined: true}}
+		}
+	})
+}
+
 func (u *unsharded) lines() [][]string {
 	// Until the first enforce, Sentinel may only listen.
 	lines := [][]string{access.OwnUser(u.host.Key, node.SentinelUser, sentinelRules(&u.stored.Settings, false, false)...)}

@@ -10,6 +10,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"drover.dev/drover/internal/agent"
+	"drover.dev/drover/internal/engine/redis/files"
 	"drover.dev/drover/internal/engine/redis/node"
 )
 
@@ -132,7 +133,7 @@ func (m *Member) takeIn(run *run, at time.Duration) {
 		run.gate.Notice(at, self, m.stored.Settings.Lone)
 	}
 	m.armBackstop()
-	if run.writable != run.gate.Writable(m.clock(), self, m.stored.Settings.Lone) || !run.upToDate && !info.Loading {
+	if run.writable != run.gate.Writable(m.clock(), self, m.stored.Settings.Lone) || !run.upToDate && !info.Loading && !m.logsRetired() {
 		m.wake.Ring()
 	}
 	if m.ready() == nil {
@@ -145,7 +146,7 @@ func (m *Member) takeIn(run *run, at time.Duration) {
 	case current || m.copy.Live && info.History == m.copy.History:
 		before := m.copy
 		m.copy = node.Copy{History: info.History, Offset: info.Offset, NotedAt: before.NotedAt, Live: true}
-		if info.AppendOnly && m.has(aofManifest) && (!info.Rewriting || before.Kept == node.KeptRecent && before.History == info.History || !info.Replica) {
+		if info.AppendOnly && m.has(files.Manifest) && (!info.Rewriting || before.Kept == node.KeptRecent && before.History == info.History || !info.Replica) {
 			m.copy.Kept = node.KeptRecent
 		}
 		if m.copy != before {

@@ -23,8 +23,10 @@ type Info struct {
 	AppendOnly bool
 	// Rewriting is true while the append-only file is being made anew, as it is after a full sync.
 	Rewriting bool
-	// DiskError is true when the server refuses writes because it cannot save them.
-	DiskError bool
+	// Saving is true while a snapshot is being written.
+	Saving bool
+	// DiskError is true when the server refuses writes because it cannot save them, and LogError when that is about the append-only file.
+	DiskError, LogError bool
 
 	Replica         bool
 	PrimaryIP       string
@@ -82,8 +84,8 @@ func ParseInfo(text string) Info {
 
 	info.AppendOnly = fields["aof_enabled"] == "1"
 	info.Rewriting = fields["aof_rewrite_in_progress"] == "1" || fields["aof_rewrite_scheduled"] == "1"
-	info.DiskError = fields["aof_last_write_status"] == "err" ||
-		fields["rdb_last_bgsave_status"] == "err" && fields[StopsOnFailedSave] == "1"
+	info.Saving, info.LogError = fields["rdb_bgsave_in_progress"] == "1", fields["aof_last_write_status"] == "err"
+	info.DiskError = info.LogError || fields["rdb_last_bgsave_status"] == "err" && fields[StopsOnFailedSave] == "1"
 
 	info.Replica = fields["role"] == "slave"
 	info.PrimaryIP, info.PrimaryPort = fields["master_host"], int(number(fields["master_port"]))

@@ -11,3 +11,6 @@ func MaxMemory(limit int64) int64 { return max((limit-reserve)*percentShare/100,
 
 // LimitFor is the container's limit under which a server may hold so many bytes, in whole mebibytes.
 func LimitFor(bytes int64) int64 { return (bytes*100/percentShare>>20+1)<<20 + reserve }
+
+// PeakLimit is the container's limit under which a server may use so many bytes for a moment, in steps of 32 MiB.
+func PeakLimit(bytes int64) int64 { return (bytes/reserve + 2) * reserve }

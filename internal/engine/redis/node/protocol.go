@@ -159,6 +159,8 @@ type Facts struct {
 	// BarredFor is how long Settings.Bar has been in force.
 	BarredFor time.Duration `json:"barredFor,omitempty"`
 
+	// Unsound says why the server could not start from its files now. It is writing them anew.
+	Unsound string `json:"unsound,omitempty"`
 	// Silence says why the server gave no answer.
 	Silence string `json:"silence,omitempty"`
 	// Info and Nodes are the server's own words, so that a newer operator can read more from an older agent.

@@ -5,9 +5,11 @@ import (
 	"slices"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/engine/redis/slots"
 	"drover.dev/drover/internal/engine/redis/step"
 	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/proof"
 )
 
 // orphans are the slots that no shard's primary owns or is about to.
@@ -30,6 +32,10 @@ func (c *Cluster) adoptOrphans(plan *lifecycle.Plan) {
 	if orphans.Empty() || c.health.Loss != nil || slices.ContainsFunc(c.shards, unsure) || c.busyWithRoles(plan) {
 		return
 	}
+	if !c.ownerless(orphans).Holds() {
+		plan.Hold(v1.ReasonJoining, "slots %s belong to a node that answers on the bus, and is no member", orphans)
+		return
+	}
 	for _, s := range c.shards {
 		if !s.primary.leads() {
 			continue
@@ -42,6 +48,22 @@ func (c *Cluster) adoptOrphans(plan *lifecycle.Plan) {
 	if !orphans.Empty() && c.agreed() {
 		plan.Hold(v1.ReasonSlotsUnassigned, "no member owns or remembers slots %s; run CLUSTER ADDSLOTS on the primary that holds their keys", orphans)
 	}
+}
+
+// ownerless proves, if it can, that no node beyond the members serves the slots. Taking them would make such a node erase their keys.
+func (c *Cluster) ownerless(set slots.Set) proof.Proof {
+	look := proof.Look{}
+	for _, viewer := range c.members {
+		if !viewer.up() {
+			continue
+		}
+		look.Taken = true
+		look.FoundData = look.FoundData || slices.ContainsFunc(viewer.seen.Peers, func(entry node.Entry) bool {
+			alive := !entry.Failing && !entry.Unlinked && viewer.hears(&entry)
+			return alive && c.byID[entry.ID] == nil && !entry.Slots.Intersect(set).Empty()
+		})
+	}
+	return proof.Empty(set.String(), look)
 }
 
 // busyWithRoles reports whether slots may be changing hands just now.

@@ -168,6 +168,7 @@ func (c *Cluster) Sustain(plan *lifecycle.Plan) {
 // Converge plans repairs first, then changes of membership and slots.
 func (c *Cluster) Converge(plan *lifecycle.Plan) {
 	c.bootstrap(plan)
+	c.mend(plan)
 	if plan.Record.Bootstrapped {
 		for _, s := range c.shards {
 			c.failOver(plan, s)

@@ -55,7 +55,7 @@ func (c *Cluster) failOver(plan *lifecycle.Plan, s *shard) {
 
 // heir returns the member that should succeed the shard's primary, or nil if none should.
 func (c *Cluster) heir(s *shard) *member {
-	lost := s.primaryLost()
+	lost := s.primaryLost() || s.primary.damaged()
 	switch {
 	case !s.Claim.Empty() || s.primary == nil && !lost:
 		return nil
@@ -63,7 +63,7 @@ func (c *Cluster) heir(s *shard) *member {
 		return nil
 	case lost && c.health.Bereft[s.name] && slices.ContainsFunc(c.snapshot.Members, func(m *lifecycle.Member) bool { return m.Group == s.name && c.recallable(m) }):
 		return nil
-	case lost && !s.all(func(m *member) bool { return m.up() || m.id == "" }):
+	case lost && !s.all(func(m *member) bool { return m.accountedFor() || m.id == "" }):
 		return nil // The freshest copy may be on the one that has not answered.
 	}
 	var best *member

@@ -87,8 +87,8 @@ func (c *Cluster) appoint(plan *lifecycle.Plan, s *shard) {
 	if candidate := c.blankCandidate(s); candidate != nil && (!outgrown || !c.snapshot.Leaving(candidate.Member)) {
 		c.crown(s, candidate)
 		plan.Do(lifecycle.Notef("Appoint", "%s is to be the primary of the empty %s", candidate.Name, s.name))
-	} else if first := s.members[0]; first.up() && c.Expendable(first.Member) {
-		plan.Discard(first.Member, false, "it must start empty to lead "+s.name)
+	} else if first := s.members[0]; first.up() {
+		plan.Discard(first.Member, c.Expendable(first.Member), false, "it must start empty to lead "+s.name)
 	}
 }
 
@@ -121,7 +121,7 @@ func (c *Cluster) loss() *lifecycle.Loss {
 // rebuild starts lost shards empty, once that has been accepted.
 func (c *Cluster) rebuild(plan *lifecycle.Plan) {
 	loss := c.health.Loss
-	if loss == nil || !c.snapshot.Accepts(loss) {
+	if loss == nil || !c.snapshot.Accepts(loss) || c.damageLoss() != nil {
 		return
 	}
 	lost := c.lostShards()
@@ -133,7 +133,7 @@ func (c *Cluster) rebuild(plan *lifecycle.Plan) {
 	}
 	for _, s := range lost {
 		if c.blankCandidate(s) == nil {
-			plan.Discard(s.members[0].Member, false, "it must start empty to lead "+s.name)
+			plan.Discard(s.members[0].Member, c.snapshot.Consent(loss, s.members[0].Name), false, "it must start empty to lead "+s.name)
 			return
 		}
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -26,10 +27,13 @@ func (c *Cluster) Health() *lifecycle.Health { return c.health }
 func (c *Cluster) assess() *lifecycle.Health {
 	health := &lifecycle.Health{
 		Members: make(map[string]lifecycle.MemberHealth, len(c.members)), Delicate: map[string]bool{}, Bereft: map[string]bool{},
-		Outage: c.outage(), Loss: c.loss(),
+		Outage: c.outage(), Loss: cmp.Or(c.damageLoss(), c.loss()),
 	}
 	for _, m := range c.members {
 		health.Members[m.Name] = m.health()
+		if m.unsound() {
+			health.Delicate[m.Group] = true
+		}
 	}
 	for _, s := range c.shards {
 		health.Bereft[s.name] = s.primaryLost() && s.Claim.Empty() && !s.slots.Empty()
@@ -87,6 +91,8 @@ func (m *member) whyUnready() *lifecycle.Hold {
 		return unready("its certificate has expired")
 	case m.seen.Server.DiskError:
 		return lifecycle.Holdf(v1.ReasonDiskFull, "the server cannot write to its disk, and refuses writes")
+	case m.unsound() && m != m.shard.primary:
+		return lifecycle.Holdf(v1.ReasonRecovering, "it writes its files anew, since %s", m.seen.Unsound)
 	case m != m.shard.primary && m.self.Follows == "":
 		return lifecycle.Holdf(v1.ReasonJoining, "joining %s", m.Group)
 	case !m.seen.Server.ClusterOK:

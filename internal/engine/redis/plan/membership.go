@@ -7,6 +7,7 @@ import (
 	"drover.dev/drover/internal/engine/redis/slots"
 	"drover.dev/drover/internal/engine/redis/step"
 	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/proof"
 )
 
 // meetsPerPass bounds the introductions of one member. Gossip does the rest in a large cluster.
@@ -105,11 +106,13 @@ func (c *Cluster) attach(plan *lifecycle.Plan) {
 		switch {
 		case m.self.Follows == primary.id && !astray || !m.self.Slots.Empty():
 		case m.self.Follows == "" && !m.blank():
-			if m.UnreadyFor > peerWait && c.Expendable(m.Member) {
-				plan.Discard(m.Member, false, "it holds stale keys, and cannot become a replica with them")
+			if m.UnreadyFor > peerWait {
+				plan.Discard(m.Member, c.Expendable(m.Member), false, "it holds stale keys, and cannot become a replica with them")
 			}
 		case known != nil && known.Follows == "" && m.locates(primary):
-			plan.Do(step.Replicate{Peer: m.peer(), Primary: primary.peer(), Follows: m.self.Follows})
+			// A replica holds a copy of its shard, and the open primary serves all of that.
+			replaceable := proof.Empty(m.Name, proof.Look{Taken: m.up(), FoundData: m.seen.Server.Keys > 0}).Or(proof.Served(m.Name, primary.asOpenPrimary()))
+			plan.Do(step.Replicate{Peer: m.peer(), Primary: primary.peer(), Follows: m.self.Follows, Proof: replaceable})
 		}
 	}
 }

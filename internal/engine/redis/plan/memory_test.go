@@ -26,6 +26,7 @@ func TestMemoryOfFormat1LosesNothing(t *testing.T) {
 	if err := json.Compact(&stored, record.Engine); err != nil {
 		t.Fatal(err)
 	}
+	record.Engine = nil // Or what is no longer understood would be carried over.
 	if lifecycle.Remember(&record, recalled); !bytes.Equal(record.Engine, stored.Bytes()) {
 		t.Errorf("stored  %s\nbecomes %s", stored.Bytes(), record.Engine)
 	}

@@ -98,7 +98,10 @@ func (c *Cluster) stillConcerns(m move) slots.Set {
 func (c *Cluster) moveStep(m move) step.Move {
 	source := c.shard(m.From)
 	from, to, left := source.primary, c.shard(m.To).primary, source.slots.Intersect(m.Slots).Len()
-	return step.Move{From: from.peer(), To: to.peer(), Slots: m.Slots, Bytes: source.bytesOf(left), Atomic: m.Atomic, Abandoned: m.Goal != c.goal()}
+	return step.Move{
+		From: from.peer(), To: to.peer(), Slots: m.Slots, Bytes: source.bytesOf(left), Atomic: m.Atomic, Abandoned: m.Goal != c.goal(),
+		FromLimit: from.Pod.MemoryLimit, ToLimit: to.Pod.MemoryLimit,
+	}
 }
 
 func (c *Cluster) runMove(plan *lifecycle.Plan, m move) (wait string) {

@@ -7,6 +7,7 @@ import (
 	"drover.dev/drover/internal/engine/redis/slots"
 	"drover.dev/drover/internal/engine/redis/step"
 	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/proof"
 )
 
 type shard struct {
@@ -41,6 +42,14 @@ func (m *member) leads() bool { return m.up() && m.self.Follows == "" }
 
 // serves reports whether it is a primary that clients can use, as far as its role goes.
 func (m *member) serves() bool { return m.leads() && m.seen.Writable && m.seen.Server.ClusterOK }
+
+// asOpenPrimary is the member's shard as far as it serves that, by taking writes.
+func (m *member) asOpenPrimary() proof.Part {
+	if m.leads() && m.seen.Writable {
+		return proof.Part{m.Name}
+	}
+	return nil
+}
 
 // blank reports whether it is a primary with no slots and no keys.
 func (m *member) blank() bool { return m.leads() && m.self.Slots.Empty() && m.seen.Server.Keys == 0 }

@@ -6,6 +6,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/proof"
 )
 
 // Unsharded is the reading of a Redis: one shard, the Service that leads to its primary, and its Sentinels. It implements lifecycle.Engine.
@@ -116,9 +117,9 @@ func (u *Unsharded) Converge(plan *lifecycle.Plan) {
 	u.forgetSentinels(plan)
 }
 
-// Expendable is true for a Sentinel, which holds nothing.
-func (u *Unsharded) Expendable(m *lifecycle.Member) bool {
-	return isSentinel(m) || u.Cluster.Expendable(m)
+// Expendable always holds for a Sentinel, which has no data.
+func (u *Unsharded) Expendable(m *lifecycle.Member) proof.Proof {
+	return proof.Empty(m.Name, proof.Look{Taken: isSentinel(m)}).Or(u.Cluster.Expendable(m))
 }
 
 // MayRetire lets a Sentinel go once no member counts on its vote.

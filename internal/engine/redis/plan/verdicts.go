@@ -5,6 +5,7 @@ import (
 
 	"drover.dev/drover/internal/engine/redis/step"
 	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/proof"
 )
 
 // maxHandOverLag, in bytes, is what a replica can catch up on while writers are paused.
@@ -18,21 +19,39 @@ func (c *Cluster) drained(s *shard) bool {
 	return others && s.slots.Empty() && s.Claim.Empty() && c.idle(s) && c.unserved().Empty()
 }
 
-// Expendable reports whether all that the member's volume may hold is served by other members now.
-func (c *Cluster) Expendable(member *lifecycle.Member) bool {
-	if !c.snapshot.Record.Bootstrapped {
-		return true
+// Expendable proves, if it can, that the member's volume holds nothing that other members do not serve now.
+func (c *Cluster) Expendable(member *lifecycle.Member) proof.Proof {
+	s, m := c.shard(member.Group), c.byName[member.Name]
+	switch {
+	case !c.snapshot.Record.Bootstrapped:
+		formed := c.snapshot.Record.Restore == nil && m != nil && m.seen != nil && m.seen.Copy.History != ""
+		return proof.Empty(member.Name, proof.Look{Taken: true, FoundData: formed})
+	case s == nil:
+		return proof.Served(member.Name, c.everySlot()...)
+	case m.up() && m.losesVolume() && m.Staying() && !m.seen.Unwilling:
+		return proof.Proof{} // Until it stands by, a primary that stops could hand it the only copy of new writes.
+	case c.drained(s):
+		return proof.Served(member.Name, c.everySlot()...)
 	}
-	s := c.shard(member.Group)
-	if s == nil {
-		return c.unserved().Empty()
+	var servers proof.Part
+	lasts := s.primary.serves() && s.primary.Staying() && !s.primary.losesVolume() && !s.primary.unsound()
+	if lasts && !s.slots.Empty() && !s.Fencing {
+		servers = s.primary.asOpenPrimary()
 	}
-	// Until it stands by, a primary that stops could hand it the only copy of new writes.
-	if m := c.byName[member.Name]; m.up() && m.losesVolume() && m.Staying() && !m.seen.Unwilling {
-		return false
+	return proof.Served(member.Name, servers)
+}
+
+// everySlot is all data of the cluster, as a part for each primary that serves, and one for the slots that none does.
+func (c *Cluster) everySlot() (parts []proof.Part) {
+	for _, s := range c.owners() {
+		if s.primary.serves() {
+			parts = append(parts, s.primary.asOpenPrimary())
+		}
 	}
-	return c.drained(s) || s.primary.serves() && !s.slots.Empty() && s.primary.Name != member.Name && s.primary.Staying() && !s.Fencing &&
-		!s.primary.losesVolume()
+	if !c.unserved().Empty() {
+		parts = append(parts, nil)
+	}
+	return parts
 }
 
 // MayRetire says whether a member can be removed with its volume.
@@ -48,7 +67,7 @@ func (c *Cluster) MayRetire(member *lifecycle.Member) lifecycle.Verdict {
 		return wait("%s owns no slots but still holds %d keys; if they stay, discard them with ReplaceMember", s.primary.Name, s.primary.seen.Server.Keys)
 	case s.index >= c.goal():
 		return lifecycle.Verdict{}
-	case !c.Expendable(member) || m == s.primary:
+	case !c.Expendable(member).Holds() || m == s.primary:
 		return wait("%s has no other primary that serves", s.name)
 	case m.up() && (!m.seen.Settings.Standby || !m.seen.Applied):
 		return wait("it could still become primary")
@@ -96,6 +115,9 @@ func (c *Cluster) MayStop(member *lifecycle.Member, stopping []*lifecycle.Member
 func (c *Cluster) mayStopPrimary(m *member, stopping []*lifecycle.Member) lifecycle.Verdict {
 	if why := c.pinnedByMove(m.shard); why != "" {
 		return wait("%s", why)
+	}
+	if m.unsound() && !m.seen.Server.DiskError {
+		return wait("it could not start from its files, and first writes them anew")
 	}
 	if !m.leads() && len(m.shard.members) > 1 {
 		return wait("it may be the primary of %s, and cannot hand over now", m.Group)

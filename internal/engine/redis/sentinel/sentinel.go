@@ -81,6 +81,12 @@ func New(host agent.Host, binary string) (agent.Member, error) {
 // HasData is false, since nothing on the volume matters to anyone else.
 func (*Member) HasData() bool { return false }
 
+// ForgetOriginal leaves the Sentinel as a new one, which waits to be told whom to watch.
+func (m *Member) ForgetOriginal() error {
+	m.settings = nil
+	return errors.Join(m.settingsOn.Remove(), m.keeper.Change(func(roster *node.Roster) { *roster = node.Roster{Self: node.Card{IP: m.host.IP}} }))
+}
+
 // Run keeps the Sentinel running until ctx ends.
 func (m *Member) Run(ctx context.Context) error {
 	if err := m.keeper.Change(m.introduce); err != nil {

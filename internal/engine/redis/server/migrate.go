@@ -1,8 +1,10 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strconv"
 	"time"
 
@@ -72,6 +74,41 @@ func (s *Server) listKeys(ctx context.Context, set slots.Set) ([]key, error) {
 		replies = replies[1:]
 	}
 	return keys, nil
+}
+
+// LargestKey looks at the slots that CountKeys has counted.
+func (s *Server) LargestKey(ctx context.Context, counts map[int]int) (name string, bytes int64, err error) {
+	pipe, replies := s.client.Pipeline(), []*redis.StringSliceCmd(nil)
+	for slot, count := range counts {
+		replies = append(replies, pipe.ClusterGetKeysInSlot(ctx, slot, count))
+	}
+	if _, err := pipe.Exec(ctx); err != nil {
+		return "", 0, err
+	}
+	var keys []key
+	for _, reply := range replies {
+		for _, name := range reply.Val() {
+			keys = append(keys, key{name: name})
+		}
+	}
+	for round := range slices.Chunk(keys, keysPerRound) {
+		if err := s.weigh(ctx, round); err != nil {
+			return "", 0, err
+		}
+		if largest := slices.MaxFunc(round, func(a, b key) int { return cmp.Compare(a.size, b.size) }); largest.size > bytes {
+			name, bytes = largest.name, largest.size
+		}
+	}
+	return name, bytes, nil
+}
+
+// SearchIndexes names those of the search module, if the server has that.
+func (s *Server) SearchIndexes(ctx context.Context) ([]string, error) {
+	names, err := s.client.Do(ctx, "FT._LIST").StringSlice()
+	if redis.HasErrorPrefix(err, "unknown command") {
+		return nil, nil
+	}
+	return names, err
 }
 
 // weigh fills in sizes. An average would let a few large keys overflow the memory of both servers.

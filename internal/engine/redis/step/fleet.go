@@ -56,6 +56,10 @@ type Server interface {
 	SetOwner(ctx context.Context, set slots.Set, id string) error
 	// CountKeys returns the number of keys in each slot that has any.
 	CountKeys(ctx context.Context, set slots.Set) (map[int]int, error)
+	// LargestKey looks at the slots that CountKeys has counted.
+	LargestKey(ctx context.Context, counts map[int]int) (name string, bytes int64, err error)
+	// SearchIndexes names those of the search module, if the server has that.
+	SearchIndexes(ctx context.Context) ([]string, error)
 	// Migrate sends all keys of the slots to target, in small batches.
 	Migrate(ctx context.Context, set slots.Set, target Peer) error
 

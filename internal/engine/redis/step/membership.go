@@ -10,6 +10,7 @@ import (
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/engine/redis/slots"
 	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/proof"
 )
 
 var errChanged = errors.New("its role has changed since it was observed")
@@ -72,6 +73,7 @@ type Replicate struct {
 	Peer, Primary Peer
 	// Follows is whom it followed when it was observed.
 	Follows string
+	Proof   proof.Proof
 }
 
 // About describes the step.
@@ -81,6 +83,9 @@ func (r Replicate) About() lifecycle.About {
 
 // Run does the step. The server itself refuses it for a primary that has slots or keys.
 func (r Replicate) Run(ctx context.Context, fleet Fleet) error {
+	if err := r.Proof.Allows(r.Peer.Name); err != nil {
+		return err
+	}
 	return with(ctx, fleet, r.Peer, func(server Server) error {
 		view, err := server.View(ctx)
 		switch {

@@ -1,6 +1,7 @@
 package step
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -33,6 +34,8 @@ type Move struct {
 	// Bytes estimates what is left to move.
 	Bytes  int64
 	Atomic bool
+	// FromLimit and ToLimit are the memory limits of the two containers, or 0.
+	FromLimit, ToLimit int64
 	// Abandoned moves only finish the slots that they have begun.
 	Abandoned bool
 }
@@ -197,5 +200,6 @@ func (m *mover) chooseWindow(ctx context.Context, left slots.Set) (slots.Set, er
 		return nil, fmt.Errorf("the data would not fit: %s uses %s of %s; raise its memory limit or delete keys",
 			m.To.Name, lifecycle.Bytes(target.Memory), lifecycle.Bytes(target.MaxMemory))
 	}
-	return window, nil
+	maps.DeleteFunc(counts, func(slot, _ int) bool { return !window.Has(slot) })
+	return window, cmp.Or(m.checkIndexes(ctx), m.checkLargestKey(ctx, counts, &source, &target))
 }

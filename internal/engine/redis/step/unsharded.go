@@ -23,6 +23,9 @@ func RunUnsharded(ctx context.Context, action lifecycle.Step, fleet Fleet) error
 	case Forget:
 		return amend(s.Peer, node.Amendment{Forget: s.IDs})
 	case Replicate:
+		if err := s.Proof.Allows(s.Peer.Name); err != nil {
+			return err
+		}
 		return amend(s.Peer, node.Amendment{Join: s.Primary.ID})
 	case TakeOver:
 		return amend(s.Peer, node.Amendment{Follows: s.Follows, Lead: s.Epoch})

@@ -165,6 +165,7 @@ func (a *api) restore(ctx context.Context, piece backup.Placement) error {
 	if err != nil {
 		return err
 	}
+	// The backup is whole, and holds each of these.
 	// What cannot be deleted, such as a system index, the restore either replaces or names in its refusal.
 	for _, snapshot := range found.Snapshots {
 		for _, stream := range snapshot.DataStreams {

@@ -29,6 +29,11 @@ type Member struct {
 	// versionOn changes too often to be written durably with the rest of the identity.
 	versionOn agent.Note[int64]
 
+	// rescuing guards the losses for which the files have been kept, and the folders that await a salvage at the next start.
+	rescuing    sync.Mutex
+	rescued     map[node.LostShard]bool
+	salvageable []string
+
 	// mu guards what follows, and is never held while waiting for the server or one of its tools.
 	mu            sync.Mutex
 	stored        stored
@@ -37,7 +42,10 @@ type Member struct {
 	seeds         []string
 	trial         agent.Trial
 	lacksSecurity bool
-	run           *run
+	// unreadable is the exception with which the server last gave up on the node's state.
+	unreadable string
+
+	run *run
 }
 
 // run is what holds only for one start of the server. Member.mu guards all but api, views and promotions.
@@ -52,6 +60,7 @@ type run struct {
 
 	version    string
 	served     bool
+	garbled    string
 	unready    error
 	answeredAt time.Time
 }
@@ -63,6 +72,7 @@ func Running(dialect *node.Dialect) func(agent.Host) (agent.Member, error) {
 	return func(host agent.Host) (agent.Member, error) {
 		m := &Member{
 			host: host, dialect: dialect, home: filepath.Join("/usr/share", dialect.Program), secretsDir: protocol.SecretsDir, changed: agent.NewBell(),
+			rescued:  map[node.LostShard]bool{},
 			storedOn: agent.NoteOn[stored](host, "settings"), identityOn: agent.NoteOn[node.Identity](host, "identity"),
 			seedsOn: agent.NoteOn[[]string](host, "addresses"), versionOn: agent.NoteOn[int64](host, "version"),
 		}
@@ -97,6 +107,8 @@ func (m *Member) Run(ctx context.Context) error {
 	var work sync.WaitGroup
 	work.Go(func() { m.host.Process.Keep(ctx, m) })
 	work.Go(func() { m.watch(ctx) })
+	work.Go(func() { m.keepShards(ctx) })
+	work.Go(func() { m.retryAllocations(ctx) })
 	if m.dialect.DropsTerms {
 		work.Go(func() { m.watchPromotions(ctx) })
 	}
@@ -109,6 +121,8 @@ func (m *Member) Register(server *channel.Server) {
 	channel.HandleAction(server, node.Configure, m.configure)
 	channel.HandleAction(server, node.Certify, m.certify)
 	channel.HandleAction(server, node.Locate, m.locate)
+	channel.HandleAction(server, node.Condemn, m.condemn)
+	channel.HandleAction(server, node.Rescue, m.rescue)
 	channel.HandleAction(server, node.Allocate, onServer(m, (*api).allocate))
 	channel.HandleAction(server, node.ExcludeVoters, onServer(m, (*api).excludeVoters))
 	channel.HandleAction(server, node.ReadmitVoters, onServer(m, (*api).readmitVoters))
@@ -145,7 +159,7 @@ func (m *Member) Ready() error {
 func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
-	var facts node.Facts
+	facts := node.Facts{Rescues: true}
 	run := m.currentRun()
 	if state, err := m.look(ctx, run); err != nil {
 		facts.Silence = err.Error()
@@ -165,7 +179,7 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 		facts.Settings.Password.Hash = ""
 	}
 	if run := m.run; run != nil {
-		facts.Running, facts.Version = true, run.version
+		facts.Running, facts.Version, facts.Garbled = true, run.version, run.garbled
 		facts.NeedsRestart = !run.launch.Equal(m.launch()) || run.inputs != m.stored.inputs(secrets)
 	}
 	return json.Marshal(facts)

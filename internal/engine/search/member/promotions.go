@@ -99,17 +99,23 @@ func (p *promotions) mend(ctx context.Context, server *api, self string) error {
 	if local.master() != self || len(p.idle) == 0 {
 		return nil
 	}
+	err = server.cancel(ctx, p.idle...)
+	slog.Warn("restarting primaries that were promoted with no new term", "count", len(p.idle), "error", err)
+	return err
+}
+
+// cancel fails copies, which the master then starts again.
+func (a *api) cancel(ctx context.Context, copies ...idlePrimary) error {
 	type command struct {
 		Cancel idlePrimary `json:"cancel"`
 	}
 	var body struct {
 		Commands []command `json:"commands"`
 	}
-	for _, primary := range p.idle {
-		body.Commands = append(body.Commands, command{primary})
+	for _, one := range copies {
+		body.Commands = append(body.Commands, command{one})
 	}
-	_, err = call[nothing](ctx, server, http.MethodPost, "/_cluster/reroute?filter_path=acknowledged&"+server.masterTimeout(), &body)
-	slog.Warn("restarting primaries that were promoted with no new term", "count", len(p.idle), "error", err)
+	_, err := call[nothing](ctx, a, http.MethodPost, "/_cluster/reroute?filter_path=acknowledged&"+a.masterTimeout(), &body)
 	return err
 }
 

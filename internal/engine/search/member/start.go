@@ -21,6 +21,9 @@ func (m *Member) imageConfigDir() string { return filepath.Join(m.home, "config"
 
 // Command prepares a start of the server from what is on the volume.
 func (m *Member) Command(ctx context.Context) (*exec.Cmd, error) {
+	if err := m.host.Quarantine.Clear(ctx, m.checkFiles, m.repair); err != nil {
+		return nil, err
+	}
 	for {
 		setup, ready := m.nextSetup()
 		if ready {
@@ -87,6 +90,7 @@ func (m *Member) prepare(ctx context.Context, s *setup) error {
 		err = m.fillKeystore(ctx)
 	}
 	if err == nil {
+		m.salvage(ctx)
 		err = m.enterEra(ctx, s)
 	}
 	return err
@@ -147,7 +151,7 @@ func (m *Member) program(ctx context.Context, configDir, name string, args ...st
 // runTool confirms whatever the tool asks.
 func (m *Member) runTool(ctx context.Context, configDir, tool string, args ...string) error {
 	command := m.program(ctx, configDir, m.dialect.Program+"-"+tool, args...)
-	command.Stdin = strings.NewReader("y\n")
+	command.Stdin = strings.NewReader(strings.Repeat("y\n", 3))
 	if output, err := command.CombinedOutput(); err != nil {
 		return fmt.Errorf("%s-%s %s: %w: %s", m.dialect.Program, tool, args[0], err, agent.JavaComplaint(string(output)))
 	}
@@ -158,7 +162,9 @@ func (m *Member) runTool(ctx context.Context, configDir, tool string, args ...st
 func (m *Member) Exited(exit agent.Exit) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if !m.run.served {
+	if m.run.answeredAt.IsZero() && exit.GaveUp && unreadableState.MatchString(exit.Cause) {
+		m.unreadable = exit.Cause
+	} else if !m.run.served {
 		m.trial.Failed(exit, m.run.launch.Config, m.stored.Settings.Config, m.stored.Proven)
 	}
 	m.run.api.client.CloseIdleConnections()

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"maps"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -60,6 +61,13 @@ func (v *viewer) at(ctx context.Context, server *api, version int64) *node.View 
 	return &view
 }
 
+// exhausted reports whether this node is master, and has given up on starting a copy.
+func (v *viewer) exhausted() bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.view != nil && v.view.Exhausted && time.Since(v.currentAt) < time.Minute
+}
+
 func (v *viewer) read(ctx context.Context, server *api) {
 	ctx, cancel := context.WithTimeout(ctx, viewTimeout)
 	defer cancel()
@@ -102,8 +110,10 @@ type shardCopy struct {
 	Allocation     struct{ ID string }   `json:"allocation_id"`
 	RecoverySource struct{ Type string } `json:"recovery_source"`
 	Unassigned     struct {
-		At     string
-		Status string `json:"allocation_status"`
+		At       string
+		Status   string `json:"allocation_status"`
+		Details  string
+		Failures int `json:"failed_attempts"`
 	} `json:"unassigned_info"`
 }
 
@@ -119,10 +129,27 @@ func (a *api) view(ctx context.Context) (*node.View, int64, error) {
 	if view.Health = health.Status; err == nil {
 		view.Allocation, err = a.allocation(ctx)
 	}
+	if err == nil && len(view.Lost) > 0 {
+		err = a.nameCopies(ctx, view.Lost)
+	}
 	if err == nil {
 		view.Blocked = a.blocked(ctx, &state, view)
 	}
 	return view, state.Version, err
+}
+
+func (a *api) nameCopies(ctx context.Context, lost []node.LostShard) error {
+	state, err := get[struct {
+		Metadata struct {
+			Indices map[string]struct {
+				InSync map[int][]string `json:"in_sync_allocations"`
+			}
+		}
+	}](ctx, a, "/_cluster/state/metadata?local=true&filter_path=metadata.indices.*.in_sync_allocations")
+	for i, shard := range lost {
+		lost[i].Copies = strings.Join(slices.Sorted(slices.Values(state.Metadata.Indices[shard.Index].InSync[shard.Number])), ",")
+	}
+	return err
 }
 
 func (s *clusterState) summary() *node.View {
@@ -149,7 +176,13 @@ func (s *clusterState) summary() *node.View {
 }
 
 // maxLost bounds a report. Those beyond it make the next incident.
-const maxLost = 2000
+const maxLost, maxFailed = 2000, 8
+
+// allocationAttempts is the default of index.allocation.max_retries.
+const allocationAttempts = 5
+
+// failedOnFiles finds the node and the exception in the master's only account of a copy that does not start from its own files.
+var failedOnFiles = regexp.MustCompile(`(?s)^failed shard on node \[([^]]+)\].*\b((?:TranslogCorrupted|TruncatedTranslog|CorruptState|NoSuchFile|IndexNotFound|EOF)Exception)`)
 
 func place(view *node.View, shard node.Shard, copies []shardCopy) node.Placement {
 	placement := node.Placement{Shard: shard, Copies: len(copies)}
@@ -161,6 +194,12 @@ func place(view *node.View, shard node.Shard, copies []shardCopy) node.Placement
 			placement.Started, placement.Arriving = append(placement.Started, view.Nodes[one.Node]), append(placement.Arriving, view.Nodes[one.RelocatingNode])
 		case "INITIALIZING":
 			placement.Arriving = append(placement.Arriving, view.Nodes[one.Node])
+		}
+		if one.State == "UNASSIGNED" && one.Unassigned.Failures >= allocationAttempts {
+			view.Exhausted = true
+			if found := failedOnFiles.FindStringSubmatch(one.Unassigned.Details); found != nil && len(view.Failed) < maxFailed {
+				view.Failed = append(view.Failed, node.FailedCopy{Shard: shard, Node: view.Nodes[found[1]], Why: found[2]})
+			}
 		}
 		placement.New = placement.New || one.Primary && one.RecoverySource.Type == "EMPTY_STORE"
 		if one.Primary && one.State == "UNASSIGNED" && one.Unassigned.Status == "no_valid_shard_copy" && len(view.Lost) < maxLost {

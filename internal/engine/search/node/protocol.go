@@ -43,6 +43,10 @@ const (
 	Certify protocol.Verb[Certificates, protocol.Nothing] = "search/certify"
 	// Locate tells an agent the IPs of the master-eligible nodes.
 	Locate protocol.Verb[[]string, protocol.Nothing] = "search/locate"
+	// Condemn marks the node's copy of a shard as corrupt.
+	Condemn protocol.Verb[FailedCopy, protocol.Nothing] = "search/condemn"
+	// Rescue keeps the files of the node's copies of lost shards, and salvages them.
+	Rescue protocol.Verb[[]LostShard, protocol.Nothing] = "search/rescue"
 	// Allocate changes where shards may be.
 	Allocate protocol.Verb[Allocation, protocol.Nothing] = "search/allocate"
 	// ExcludeVoters takes the vote from the nodes with these IDs, and ReadmitVoters clears all such exclusions.
@@ -134,6 +138,10 @@ type Facts struct {
 	// Silence says why the server gave no answer.
 	Silence string `json:"silence,omitempty"`
 	Version string `json:"version,omitempty"`
+	// Rescues is true for an agent that takes Condemn and Rescue.
+	Rescues bool `json:"rescues,omitempty"`
+	// Garbled names a file that fails its checksum, in a shard that has no other copy.
+	Garbled string `json:"garbled,omitempty"`
 	// MasterID is the node that this one takes for the elected master.
 	MasterID string `json:"masterID,omitempty"`
 	// View is set by the elected master alone.

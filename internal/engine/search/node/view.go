@@ -24,6 +24,9 @@ type View struct {
 	Shards []Placement `json:"shards,omitempty"`
 	// Lost are shards of which no node in the cluster has a current copy.
 	Lost []LostShard `json:"lost,omitempty"`
+	// Exhausted means that the master has given up on starting a copy. Failed are those whose own files were the cause.
+	Exhausted bool         `json:"exhausted,omitempty"`
+	Failed    []FailedCopy `json:"failed,omitempty"`
 	// Idle is a shard whose primary counts as started, and takes no writes.
 	Idle *Shard `json:"idle,omitempty"`
 	// Blocked is set when a shard must leave an excluded node, and no other node may take it.
@@ -78,6 +81,16 @@ type LostShard struct {
 	Shard
 	// Since tells one loss from a later one.
 	Since string `json:"since"`
+	// Copies names those that were current. Unlike Since, it outlasts a restart of the master.
+	Copies string `json:"copies,omitempty"`
+}
+
+// Lasting leaves out what a restart changes, where the rest is enough to know the loss by.
+func (l LostShard) Lasting() LostShard {
+	if l.Copies != "" {
+		l.Since = ""
+	}
+	return l
 }
 
 // Abandonment gives up a lost shard. Node takes it if no stale copy is found.
@@ -88,6 +101,13 @@ type Abandonment struct {
 
 // Blocked is a shard that cannot leave a node, with the server's reason.
 type Blocked struct {
+	Shard
+	Node string `json:"node"`
+	Why  string `json:"why"`
+}
+
+// FailedCopy is a copy that does not start from its files, and that the cluster does not count as corrupt.
+type FailedCopy struct {
 	Shard
 	Node string `json:"node"`
 	Why  string `json:"why"`

@@ -66,6 +66,7 @@ func Read(s *lifecycle.Snapshot, wish Wish, seen map[string]*node.Facts) (*Clust
 			c.members, c.byName[m.Name] = append(c.members, m), m
 		}
 	}
+	c.checkEra()
 	c.findMaster()
 	c.health = c.assess()
 	return c, nil
@@ -96,6 +97,16 @@ func (c *Cluster) identify(m *member, known identity) {
 	}
 	if m.id = known.ID; m.id != "" {
 		c.memory.Nodes[m.Name] = known
+	}
+}
+
+// checkEra drops a cluster that the record names and no volume knows of, while the volumes have a master of their own.
+// Word of a later era would cut them all loose from it.
+func (c *Cluster) checkEra() {
+	unknown := func(m *member) bool { return m.seen != nil && m.seen.Identity.ClusterUUID != c.memory.ClusterUUID }
+	serving := func(m *member) bool { return m.holdsState() && m.seen.View != nil }
+	if c.memory.ClusterUUID != "" && len(c.where(unknown)) == len(c.members) && slices.ContainsFunc(c.members, serving) {
+		c.memory.ClusterUUID, c.memory.Era = "", 0
 	}
 }
 
@@ -140,6 +151,7 @@ func (c *Cluster) Converge(plan *lifecycle.Plan) {
 	c.bootstrap(plan)
 	c.rebuild(plan)
 	c.configure(plan)
+	c.mend(plan)
 	if c.informed() {
 		c.abandon(plan)
 		c.drain(plan)

@@ -65,11 +65,13 @@ func (c *Cluster) unformed() bool {
 // appoint begins a new era, so that no node stays with what an earlier founder may have begun.
 func (c *Cluster) appoint(m *member) {
 	c.memory.Era++
-	c.memory.ClusterUUID, c.memory.Voters, c.memory.Founder = "", nil, &founder{m.Name, c.snapshot.Volume(m.Member)}
+	c.memory.ClusterUUID, c.memory.Voters, c.memory.Founder = "", nil, &founder{Member: m.Name, Volume: c.snapshot.Volume(m.Member)}
 	c.memory.ExcludedVoters = nil
 }
 
-func (m *member) holdsState() bool { return m.seen != nil && m.seen.Identity.ClusterUUID != "" }
+func (m *member) holdsState() bool {
+	return m.seen != nil && m.seen.Identity.ClusterUUID != "" && !m.Damaged()
+}
 
 // quorumLoss is set when too few voters have their volumes for a master ever to be elected.
 func (c *Cluster) quorumLoss() *lifecycle.Loss {
@@ -92,7 +94,7 @@ func (c *Cluster) quorumLoss() *lifecycle.Loss {
 	undecided := func(m *member) bool { return m.seen.Silence != "" || m.UnreadyFor < electionTime && !answered }
 	switch {
 	case len(survivors) == 0:
-		loss.What = "every master's volume is gone, and with it the cluster's settings and its list of indices; " +
+		loss.What = "every master's volume is gone or damaged, and with it the cluster's settings and its list of indices; " +
 			"the indices on data nodes stay, and can be imported into a new cluster as dangling indices"
 	// The voters may have changed since they were last seen, so an election gets its chance first.
 	case len(c.memory.Voters) > 0 && 2*kept <= len(c.memory.Voters) && (answered || masters[0].UnreadyFor > lifecycle.Patience):
@@ -109,7 +111,8 @@ func (c *Cluster) quorumLoss() *lifecycle.Loss {
 
 // rebuild founds the cluster anew on the master with the latest state.
 func (c *Cluster) rebuild(plan *lifecycle.Plan) {
-	if loss := c.quorumLoss(); loss == nil || !c.snapshot.Accepts(loss) {
+	loss := c.quorumLoss()
+	if loss == nil || !c.snapshot.Accepts(loss) {
 		return
 	}
 	var freshest *member
@@ -121,6 +124,7 @@ func (c *Cluster) rebuild(plan *lifecycle.Plan) {
 	if freshest != nil {
 		plan.Do(lifecycle.Note{Reason: "Rebuild", Message: "founding the cluster anew around " + freshest.Name, Destructive: true})
 		c.appoint(freshest)
+		c.memory.Founder.Loss = loss.Token
 	}
 }
 
@@ -153,14 +157,18 @@ type acceptance struct {
 }
 
 func (a acceptance) covers(lost []node.LostShard) bool {
-	return !slices.ContainsFunc(lost, func(shard node.LostShard) bool { return !slices.Contains(a.Shards, shard) })
+	accepted := map[node.LostShard]bool{}
+	for _, shard := range a.Shards {
+		accepted[shard.Lasting()] = true
+	}
+	return !slices.ContainsFunc(lost, func(shard node.LostShard) bool { return !accepted[shard.Lasting()] })
 }
 
 // abandonsPerPass keeps a pass short.
 const abandonsPerPass = 8
 
 func (c *Cluster) abandon(plan *lifecycle.Plan) {
-	if len(c.view.Lost) == 0 {
+	if len(c.view.Lost) == 0 && c.view.Health != "red" { // A node that has just restarted is still being searched.
 		c.memory.Accepted = acceptance{}
 	}
 	homes := c.where(func(m *member) bool { return m.roles.Data() && m.steady() && !c.leaving(m) })
@@ -171,7 +179,14 @@ func (c *Cluster) abandon(plan *lifecycle.Plan) {
 	if c.memory.Accepted.Token != loss.Token {
 		c.memory.Accepted = acceptance{loss.Token, c.view.Lost}
 	}
+	var holders []lifecycle.Target
+	for _, m := range c.where(func(m *member) bool { return m.roles.Data() && m.steady() && m.seen.Rescues }) {
+		holders = append(holders, m.Target())
+	}
+	if len(holders) > 0 {
+		plan.Do(step.Rescue(c.master.Name, holders, c.view.Lost))
+	}
 	for i, shard := range c.view.Lost[:min(len(c.view.Lost), abandonsPerPass)] {
-		plan.Do(step.Abandon(c.master.Target(), node.Abandonment{LostShard: shard, Node: homes[i%len(homes)].Name}))
+		plan.Do(step.Abandon(c.master.Target(), node.Abandonment{LostShard: shard, Node: homes[i%len(homes)].Name}, c.snapshot.Consent(loss, shard.String())))
 	}
 }

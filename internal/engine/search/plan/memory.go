@@ -31,6 +31,8 @@ type memory struct {
 }
 
 type founder struct {
+	// Loss is the token under which the last cluster was given up, if there was one.
+	Loss   string `json:"loss,omitempty"`
 	Member string `json:"member"`
 	Volume string `json:"volume"`
 }

@@ -6,6 +6,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/proof"
 )
 
 // MayStop says whether a member can restart now, beside those that are already stopping.
@@ -70,27 +71,30 @@ func (c *Cluster) keepsQuorum(m *member, remains func(*member) bool) bool {
 	return !slices.Contains(c.view.Voters, m.id) || 2*len(voters) > len(c.view.Voters)
 }
 
-// Expendable reports whether all that the member's volume may hold is served by other members now.
-func (c *Cluster) Expendable(from *lifecycle.Member) bool {
+// Expendable proves, if it can, that all that the member's volume may hold is served by other members now.
+func (c *Cluster) Expendable(from *lifecycle.Member) proof.Proof {
 	m := c.byName[from.Name]
-	if m == nil || c.neverRan(m) || !m.roles.Master() && !m.roles.Data() {
-		return true // A member is retired only once it is drained.
+	if m == nil { // It has been retired, and what the record says of its drain is no evidence.
+		m = &member{Member: from, roles: c.memory.Roles[from.Group], id: unknownID}
 	}
-	remains := func(other *member) bool { return other != m && other.steady() }
-	if !c.informed() || m.roles.Master() && !c.keepsQuorum(m, remains) {
-		return false
+	if c.neverRan(m) || !m.roles.Master() && !m.roles.Data() || c.snapshot.Retired(from) && !c.snapshot.Record.Bootstrapped {
+		return proof.Empty(m.Name, proof.Look{Taken: true})
+	}
+	if !c.informed() {
+		return proof.Proof{}
 	}
 	// Votes that are being moved may be on their way to it.
 	excluded := func(id string) bool { return slices.Contains(c.view.ExcludedVoters, id) }
 	if m.roles.Master() && m.listed && !excluded(m.id) && slices.ContainsFunc(c.view.Voters, excluded) {
-		return false
+		return proof.Proof{}
 	}
+	parts := []proof.Part{c.stateServers(m)}
 	for _, shard := range c.view.Shards {
-		if m.roles.Data() && !shard.New && c.count(shard.Started, remains) == 0 {
-			return false
+		if m.roles.Data() && !shard.New {
+			parts = append(parts, slices.DeleteFunc(slices.Clone(shard.Started), func(name string) bool { return !c.byName[name].steady() }))
 		}
 	}
-	return true
+	return proof.Served(m.Name, parts...)
 }
 
 // HandOver is something that these engines have no command for.

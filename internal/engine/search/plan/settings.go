@@ -39,6 +39,9 @@ func (c *Cluster) configure(plan *lifecycle.Plan) {
 			}
 		}
 		wanted := c.settings(m)
+		if m.holdsState() && c.memory.Founder == nil && c.master == nil { // Only a founder, or a master that serves, shows that a later era is real.
+			wanted.Era = m.seen.Settings.Era
+		}
 		switch what := difference(m.seen.Settings, &wanted); {
 		case what != "":
 			plan.Do(step.Configure(m.Target(), wanted, what))

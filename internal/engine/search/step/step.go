@@ -10,6 +10,7 @@ import (
 	"drover.dev/drover/internal/engine/search/node"
 	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/pki"
+	"drover.dev/drover/internal/proof"
 )
 
 // Fleet reaches the agents of one cluster. It holds the secrets, which no plan does.
@@ -18,6 +19,8 @@ type Fleet interface {
 	Configure(ctx context.Context, target lifecycle.Target, settings node.Settings) error
 	Certify(ctx context.Context, target lifecycle.Target, wanted pki.Issued) error
 	Locate(ctx context.Context, target lifecycle.Target, seeds []string) error
+	Condemn(ctx context.Context, target lifecycle.Target, failed node.FailedCopy) error
+	Rescue(ctx context.Context, target lifecycle.Target, lost []node.LostShard) error
 	Allocate(ctx context.Context, master lifecycle.Target, allocation node.Allocation) error
 	ExcludeVoters(ctx context.Context, master lifecycle.Target, ids []string) error
 	ReadmitVoters(ctx context.Context, master lifecycle.Target) error
@@ -64,9 +67,31 @@ func ReadmitVoters(master lifecycle.Target) lifecycle.Call[Fleet] {
 	return lifecycle.NewCall(about, func(ctx context.Context, fleet Fleet) error { return fleet.ReadmitVoters(ctx, master) })
 }
 
+// Condemn has the cluster count a copy that does not start as corrupt, and turn to another.
+func Condemn(target lifecycle.Target, failed node.FailedCopy) lifecycle.Call[Fleet] {
+	about := lifecycle.About{Reason: "CondemnCopy", Message: fmt.Sprintf("marking the copy of %s on %s as corrupt", failed.Shard, target.Name), Member: target.Name, Routine: true}
+	return lifecycle.NewCall(about, func(ctx context.Context, fleet Fleet) error { return fleet.Condemn(ctx, target, failed) })
+}
+
+// Rescue has the data nodes keep and salvage what they have of lost shards. As one of the master's steps, it holds up Abandon until it succeeds.
+func Rescue(master string, holders []lifecycle.Target, lost []node.LostShard) lifecycle.Call[Fleet] {
+	about := lifecycle.About{Reason: "Salvage", Message: "keeping and salvaging what is left of the lost shards", Member: master, Destructive: true}
+	return lifecycle.NewCall(about, func(ctx context.Context, fleet Fleet) (err error) {
+		for i := 0; err == nil && i < len(holders); i++ {
+			err = fleet.Rescue(ctx, holders[i], lost)
+		}
+		return err
+	})
+}
+
 // Abandon goes on without a lost shard's data. The agent first checks that it is still lost.
-func Abandon(master lifecycle.Target, shard node.Abandonment) lifecycle.Call[Fleet] {
+func Abandon(master lifecycle.Target, shard node.Abandonment, consent proof.Proof) lifecycle.Call[Fleet] {
 	message := fmt.Sprintf("starting the lost %s from a stale copy, or empty", shard.Shard)
 	about := lifecycle.About{Reason: "AbandonShard", Message: message, Member: master.Name, Destructive: true}
-	return lifecycle.NewCall(about, func(ctx context.Context, fleet Fleet) error { return fleet.Abandon(ctx, master, shard) })
+	return lifecycle.NewCall(about, func(ctx context.Context, fleet Fleet) error {
+		if err := consent.Allows(shard.String()); err != nil {
+			return err
+		}
+		return fleet.Abandon(ctx, master, shard)
+	})
 }

@@ -23,6 +23,7 @@ type report struct {
 	mode         peer.Mode
 	version      string
 	syncedVoters int
+	applied      int64
 }
 
 // ask never uses ruok, which a server answers also when it has no quorum.
@@ -34,6 +35,7 @@ func ask(ctx context.Context, timeout time.Duration) (report, error) {
 	defer cancelFirst()
 	server, err := command(first, "srvr", ": ")
 	seen := report{mode: peer.Mode(server["Mode"]), version: versionNumber.FindString(server["Zookeeper version"])}
+	seen.applied, _ = strconv.ParseInt(server["Zxid"], 0, 64)
 	if err != nil || seen.mode != peer.Leading {
 		return seen, err
 	}

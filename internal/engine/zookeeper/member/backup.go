@@ -1,8 +1,6 @@
 package member
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +8,6 @@ import (
 	"math"
 	"os"
 	"strconv"
-	"strings"
 	"time"
 
 	"drover.dev/drover/internal/agent"
@@ -33,19 +30,19 @@ func (m *Member) RestoreDir() string { return m.disk.dataPath("") }
 
 // Save copies a snapshot, which is fuzzy, and the logs that complete it.
 func (m *Member) Save(ctx context.Context, _ backup.Order, write agent.WriteFile) error {
-	epoch, newest := m.disk.epoch("currentEpoch"), m.disk.newestSnapshot()
+	epoch, newest := m.disk.epoch(currentEpoch), m.disk.newestSnapshot()
 	// The snapshot is chosen first, so that the logs reach past its end.
-	snapshots, err := m.disk.soundSnapshots()
+	snapshot, err := m.disk.latestSound()
 	if err == nil {
-		err = m.awaitLogged(ctx, snapshots[0].zxid)
+		err = m.awaitLogged(ctx, snapshot.zxid)
 	}
 	if err == nil && m.disk.newestSnapshot() != newest { // It may have come from the leader, and left a gap in the logs.
 		err = errors.New("the server has just begun another snapshot")
 	}
 	if err == nil {
-		err = m.disk.copyFrom(snapshots, write)
+		err = m.disk.copyFrom(snapshot, write)
 	}
-	if err == nil && m.disk.epoch("currentEpoch") != epoch {
+	if err == nil && m.disk.epoch(currentEpoch) != epoch {
 		return errors.New("there has been an election, which may have rewritten the log")
 	}
 	return err
@@ -78,54 +75,26 @@ func (m *Member) awaitLogged(ctx context.Context, snapshot int64) error {
 	return ctx.Err()
 }
 
-// soundSnapshots returns the latest that is whole. A compressed one does not show that, so it comes with the one before it.
-func (d *disk) soundSnapshots() (sound []dataFile, err error) {
+// latestSound returns the latest snapshot that is whole.
+func (d *disk) latestSound() (dataFile, error) {
+	var found survey
 	files, err := d.dataFiles()
-	for _, file := range files {
-		switch compressed := strings.Count(file.name, ".") > 1; {
-		case file.isLog:
-		case compressed && len(sound) == 0:
-			sound = append(sound, file)
-		case compressed || d.sealed(file.name):
-			return append(sound, file), nil
-		}
+	if err == nil {
+		err = d.chooseFiles(files, &found)
 	}
-	if len(sound) == 0 {
-		return nil, errors.Join(err, errors.New("the server has no whole snapshot yet"))
+	if err == nil && found.flaw != "" {
+		err = errors.New("the server has no whole snapshot yet")
 	}
-	return sound, nil
+	return found.snapshot, err
 }
 
-// sealed makes the server's own test of a snapshot: it ends with the string "/".
-func (d *disk) sealed(name string) bool {
-	file, err := os.Open(d.dataPath(name))
-	if err != nil {
-		return false
-	}
-	defer func() { _ = file.Close() }()
-	seal := []byte{0, 0, 0, 1, '/'}
-	if _, err := file.Seek(-int64(len(seal)), io.SeekEnd); err != nil {
-		return false
-	}
-	end, err := io.ReadAll(file)
-	return err == nil && bytes.Equal(end, seal)
-}
-
-// copyFrom writes the snapshots, and the logs from the one in which the oldest began.
-func (d *disk) copyFrom(snapshots []dataFile, write agent.WriteFile) error {
+// copyFrom writes a snapshot, and the logs from the one in which it began.
+func (d *disk) copyFrom(snapshot dataFile, write agent.WriteFile) error {
 	files, err := d.dataFiles()
 	if err != nil {
 		return err
 	}
-	wanted, since := snapshots, snapshots[len(snapshots)-1].zxid
-	for _, file := range files {
-		if !file.isLog {
-			continue
-		}
-		if wanted = append(wanted, file); file.zxid <= since {
-			break
-		}
-	}
+	wanted := append([]dataFile{snapshot}, logsFrom(files, snapshot.zxid)...)
 	// All are opened first, so that a purge cannot take one away.
 	opened := make([]*os.File, len(wanted))
 	for i, file := range wanted {
@@ -151,6 +120,6 @@ func usedSize(file *os.File, isLog bool) (int64, error) {
 	if !isLog {
 		return file.Seek(0, io.SeekEnd)
 	}
-	end, err := scanLog(bufio.NewReaderSize(file, 256<<10))
+	end, err := scanLog(file)
 	return end.offset, err
 }

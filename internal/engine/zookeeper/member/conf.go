@@ -27,7 +27,13 @@ const (
 func (d *disk) confDir() string { return filepath.Join(d.root, "conf") }
 
 // committed returns no voters when the volume has no membership.
+// The seal outranks a file of the same version, which may have lost voters since.
 func (d *disk) committed() (peer.Membership, error) {
+	written, err := d.writtenMembership()
+	return d.sealed().Membership.Newer(written), err
+}
+
+func (d *disk) writtenMembership() (peer.Membership, error) {
 	static, err := readProperties(filepath.Join(d.confDir(), staticFile))
 	if err != nil || static[pointerKey] == "" {
 		return peer.Membership{}, err

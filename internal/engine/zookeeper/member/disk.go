@@ -1,12 +1,8 @@
 package member
 
 import (
-	"bufio"
 	"cmp"
-	"encoding/binary"
 	"errors"
-	"hash/adler32"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -23,11 +19,18 @@ import (
 type disk struct {
 	root string
 
+	sealOn  agent.Note[seal]
+	sealing sync.Mutex
+	seal    seal
+
 	mu sync.Mutex
 	// scanned is the log that was last read to its end, and scannedTo what was found there.
 	scanned   fs.FileInfo
 	scannedTo logEnd
 }
+
+// The files in which the server keeps its epochs.
+const currentEpoch, acceptedEpoch = "currentEpoch", "acceptedEpoch"
 
 func (d *disk) dataPath(name string) string { return filepath.Join(d.root, "version-2", name) }
 
@@ -46,7 +49,7 @@ func (d *disk) dataFiles() (files []dataFile, err error) {
 	}
 	for _, entry := range entries {
 		parts := strings.Split(entry.Name(), ".")
-		if len(parts) < 2 || parts[0] != "log" && parts[0] != "snapshot" {
+		if len(parts) < 2 || parts[0] != "log" && parts[0] != "snapshot" || parts[len(parts)-1] == "tmp" {
 			continue
 		}
 		if zxid, err := strconv.ParseInt(parts[1], 16, 64); err == nil {
@@ -57,6 +60,19 @@ func (d *disk) dataFiles() (files []dataFile, err error) {
 	return files, err
 }
 
+// logsFrom returns the logs that complete a snapshot, the latest first.
+func logsFrom(files []dataFile, snapshot int64) (logs []dataFile) {
+	for _, file := range files {
+		if !file.isLog {
+			continue
+		}
+		if logs = append(logs, file); file.zxid <= snapshot {
+			break
+		}
+	}
+	return logs
+}
+
 // hasData is true for a volume that cannot be read, since unknown is not empty.
 func (d *disk) hasData() bool {
 	files, err := d.dataFiles()
@@ -64,7 +80,7 @@ func (d *disk) hasData() bool {
 }
 
 func (d *disk) facts(withZxid bool) (facts peer.Facts, err error) {
-	facts.HasData, facts.AcceptedEpoch, facts.Position.Epoch = d.hasData(), d.epoch("acceptedEpoch"), d.epoch("currentEpoch")
+	facts.HasData, facts.AcceptedEpoch, facts.Position.Epoch = d.hasData(), d.epoch(acceptedEpoch), d.epoch(currentEpoch)
 	var errs [3]error
 	// In this order, a change that commits in between is seen as one or the other.
 	facts.Proposed, errs[0] = d.proposed()
@@ -84,12 +100,12 @@ func (d *disk) epoch(name string) int64 {
 // prepareFounding has the server's next election begin after the founding's epoch, with no change of membership pending.
 func (d *disk) prepareFounding(founding peer.Founding) error {
 	if founding.Empty && !d.hasData() { // A start with no data leaves -1 here, which an empty database would not accept.
-		if err := agent.EnsureFile(d.dataPath("currentEpoch"), []byte("0")); err != nil {
+		if err := agent.EnsureFile(d.dataPath(currentEpoch), []byte("0")); err != nil {
 			return err
 		}
 	}
-	accepted := strconv.FormatInt(max(d.epoch("acceptedEpoch"), founding.Epoch), 10)
-	return errors.Join(d.dropProposal(), agent.EnsureFile(d.dataPath("acceptedEpoch"), []byte(accepted)))
+	accepted := strconv.FormatInt(max(d.epoch(acceptedEpoch), founding.Epoch), 10)
+	return errors.Join(d.dropProposal(), agent.EnsureFile(d.dataPath(acceptedEpoch), []byte(accepted)))
 }
 
 // newestSnapshot names it, whole or not.
@@ -136,43 +152,10 @@ func (d *disk) endOfLog(name string) (int64, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if was := d.scanned; was == nil || !os.SameFile(was, now) || was.Size() != now.Size() || !was.ModTime().Equal(now.ModTime()) {
-		if d.scannedTo, err = scanLog(bufio.NewReader(file)); err != nil {
+		if d.scannedTo, err = scanLog(file); err != nil {
 			now = nil
 		}
 		d.scanned = now
 	}
 	return d.scannedTo.zxid, err
-}
-
-// logEnd is a log's last whole transaction, and the offset after it. It is zero for a log that has none.
-type logEnd struct{ zxid, offset int64 }
-
-// scanLog reads the format of the server's FileTxnLog.
-func scanLog(log *bufio.Reader) (last logEnd, err error) {
-	const fileHeader, recordHeader, zxidAt, endOfRecord = 16, 12, 12, 'B'
-	_, err = log.Discard(fileHeader)
-	for err == nil {
-		var head []byte
-		if head, err = log.Peek(recordHeader + zxidAt + 8); err != nil {
-			break
-		}
-		checksum, length, zxid := binary.BigEndian.Uint64(head), binary.BigEndian.Uint32(head[8:]), binary.BigEndian.Uint64(head[recordHeader+zxidAt:])
-		if length == 0 { // The rest of the file is padding.
-			break
-		}
-		sum := adler32.New()
-		_, _ = log.Discard(recordHeader)
-		if _, err = io.CopyN(sum, log, int64(length)); err != nil {
-			break
-		}
-		var end byte
-		if end, err = log.ReadByte(); err != nil || end != endOfRecord || uint64(sum.Sum32()) != checksum {
-			break
-		}
-		last = logEnd{int64(zxid), max(last.offset, fileHeader) + recordHeader + int64(length) + 1}
-	}
-	if errors.Is(err, io.EOF) {
-		err = nil
-	}
-	return last, err
 }

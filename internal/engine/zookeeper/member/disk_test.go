@@ -1,9 +1,9 @@
 package member
 
 import (
-	"bufio"
 	"bytes"
 	"os"
+	"path/filepath"
 	"reflect"
 	"testing"
 
@@ -55,7 +55,12 @@ func TestATornTransactionDoesNotCount(t *testing.T) {
 		"no padding": {whole[:end], frozenZxid}, "cut short": {whole[:end-1], frozenZxid - 1},
 		"damaged": {damaged, frozenZxid - 1}, "header only": {whole[:16], 0}, "empty": {nil, 0},
 	} {
-		if got, err := scanLog(bufio.NewReader(bytes.NewReader(c.log))); got.zxid != c.want || err != nil || got.zxid == frozenZxid && got.offset != int64(end) {
+		path := filepath.Join(t.TempDir(), "log")
+		must(t, os.WriteFile(path, c.log, 0o600))
+		file, err := os.Open(path)
+		must(t, err)
+		t.Cleanup(func() { _ = file.Close() })
+		if got, err := scanLog(file); got.zxid != c.want || err != nil || got.zxid == frozenZxid && got.offset != int64(end) {
 			t.Errorf("%s: got %x, %v", name, got, err)
 		}
 	}

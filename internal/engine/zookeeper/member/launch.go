@@ -22,9 +22,11 @@ const (
 
 // launch is how the Java process is set up, beyond what is kept on the volume.
 type launch struct {
-	runDir             string
-	key                channel.Key
-	memoryLimit        int64
+	runDir      string
+	key         channel.Key
+	memoryLimit int64
+	// longestRecord is that of the logs which the server is about to load.
+	longestRecord      int64
 	votesEmpty, secure bool
 }
 
@@ -35,6 +37,8 @@ func (l launch) settings(user map[string]string) map[string]string {
 		"tickTime": "2000", "initLimit": "10", "syncLimit": "2",
 		"preAllocSize": "16384", "autopurge.snapRetainCount": "3", "autopurge.purgeInterval": "1",
 		"admin.enableServer": "false", wordsSetting: "ruok,stat,conf,isro",
+		// A leader would sync a follower from its old logs, which nobody has checked for gaps. It then sends its snapshot.
+		"snapshotSizeFactor": "-1",
 		// Behind a NodePort or a load balancer, many clients share one address.
 		"maxClientCnxns": "0",
 		// Closing a TLS connection to a peer that is cut off can block for minutes.
@@ -114,6 +118,8 @@ func (l launch) environment(confDir string) []string {
 		"-Djdk.net.hosts.file=" + in(hostsFile), "-Djava.security.properties=" + in(securityFile),
 		"-Dlogback.configurationFile=" + in(loggingFile), "-Dorg.slf4j.simpleLogger.log." + chattyLogger + "=warn",
 		"-Dorg.slf4j.simpleLogger.log." + chattySecureLogger + "=warn",
+		// Closing a session is one transaction that lists all its ephemeral znodes. Clients' requests keep their own limit.
+		"-Dzookeeper.jute.maxbuffer.extrasize=" + strconv.FormatInt(min(max(l.heap()*mebibyte/4, l.longestRecord), 1<<30), 10),
 		os.Getenv("SERVER_JVMFLAGS"),
 	}
 	environment := []string{"ZOOCFGDIR=" + confDir, "ZOO_LOG_DIR=" + l.runDir, "JMXDISABLE=true", "SERVER_JVMFLAGS=" + strings.Join(flags, " ")}
@@ -121,9 +127,16 @@ func (l launch) environment(confDir string) []string {
 		environment = append(environment, "CLASSPATH="+strings.TrimSuffix(debianCodec+":"+os.Getenv("CLASSPATH"), ":"))
 	}
 	if l.memoryLimit > 0 && os.Getenv("ZK_SERVER_HEAP") == "" {
-		// The rest is for Java's own needs, socket buffers and the agent.
-		heap := max((l.memoryLimit/mebibyte-128)*3/4, 24)
-		environment = append(environment, "ZK_SERVER_HEAP="+strconv.FormatInt(heap, 10))
+		environment = append(environment, "ZK_SERVER_HEAP="+strconv.FormatInt(l.heap(), 10))
 	}
 	return environment
+}
+
+// heap is in mebibytes. The rest of the limit is for Java's own needs, socket buffers and the agent.
+func (l launch) heap() int64 {
+	const scriptsDefault = 1000
+	if l.memoryLimit == 0 {
+		return scriptsDefault
+	}
+	return max((l.memoryLimit/mebibyte-128)*3/4, 24)
 }

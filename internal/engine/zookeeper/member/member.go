@@ -35,6 +35,7 @@ type Member struct {
 	identity   *pki.Identity
 	configured chan struct{}
 	trial      agent.Trial
+	surveyed   survey
 	run        *run
 }
 
@@ -72,10 +73,13 @@ func New(host agent.Host) (agent.Member, error) {
 		return nil, fmt.Errorf("the pod's name has no ordinal: %w", err)
 	}
 	m := &Member{
-		host: host, id: peer.ID(ordinal + 1), namePrefix: prefix, disk: disk{root: host.DataDir},
+		host: host, id: peer.ID(ordinal + 1), namePrefix: prefix, disk: disk{root: host.DataDir, sealOn: agent.NoteOn[seal](host, "seal")},
 		storedOn: agent.NoteOn[stored](host, "settings"), identityOn: agent.NoteOn[pki.Identity](host, "certificate"), configured: make(chan struct{}),
 	}
 	if m.stored, err = m.storedOn.Read(); err != nil {
+		return nil, err
+	}
+	if err := m.disk.sealOn.ReadInto(&m.disk.seal); err != nil {
 		return nil, err
 	}
 	if m.identity, err = m.identityOn.Read(); err != nil {
@@ -145,6 +149,9 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 		facts.Founding, facts.Founded = m.stored.Founding.Epoch, m.stored.Founded
 		facts.Running = m.run != nil
 		facts.NeedsRestart = m.run != nil && !maps.Equal(m.run.config, m.configToStart())
+	}
+	if m.surveyed.flaw != "" {
+		facts.Position = peer.Position{Epoch: m.surveyed.reach >> 32, Zxid: m.surveyed.reach}
 	}
 	m.describeCertificate(&facts)
 	return json.Marshal(facts)

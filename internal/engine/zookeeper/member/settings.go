@@ -16,6 +16,8 @@ func (m *Member) configToStart() map[string]string {
 
 // Exited draws from the end of a run what it says about the config.
 func (m *Member) Exited(exit agent.Exit) {
+	logged, _ := m.disk.lastLogged() // A log that cannot be read is found before the next start.
+	m.disk.follow(0, logged)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if !m.run.served {

@@ -18,6 +18,9 @@ func (m *Member) Command(ctx context.Context) (*exec.Cmd, error) {
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
+	if err := m.host.Quarantine.Clear(ctx, m.checkFiles, m.repair); err != nil {
+		return nil, err
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	next := &run{config: m.configToStart(), silence: errStarting}
@@ -36,6 +39,7 @@ func (m *Member) Command(ctx context.Context) (*exec.Cmd, error) {
 	}
 
 	launch := launch{runDir: m.host.RunDir, key: m.host.Key, memoryLimit: agent.MemoryLimit(), votesEmpty: start.VotesEmpty, secure: m.stored.Settings.TLS}
+	launch.longestRecord = m.surveyed.longest
 	err = errors.Join(
 		m.disk.writeConfig(m.id, launch.settings(next.config), start.Membership, m.serverLine),
 		m.directory.publish(m.stored.Settings), launch.writeFiles(), m.writeCertificate(),
@@ -43,6 +47,8 @@ func (m *Member) Command(ctx context.Context) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
+	m.disk.follow(0, 0)
+	m.disk.reseal(func(s *seal) { s.Logged = 0 })
 	next.lookedAt, m.run = time.Now(), next
 	command := exec.CommandContext(context.WithoutCancel(ctx), "zkServer.sh", "start-foreground")
 	command.Env = append(os.Environ(), launch.environment(m.disk.confDir())...)

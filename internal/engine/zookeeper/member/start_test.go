@@ -22,7 +22,7 @@ func must(t *testing.T, err error) {
 func memberOn(t *testing.T, dataDir string) *Member {
 	t.Helper()
 	built, err := New(agent.Host{
-		Name: "locks-zk-1", IP: "127.0.0.1", DataDir: dataDir, RunDir: t.TempDir(), Key: channel.Key("key"), Process: agent.NewProcess(),
+		Name: "locks-zk-1", IP: "127.0.0.1", DataDir: dataDir, RunDir: t.TempDir(), Key: channel.Key("key"), Process: agent.NewProcess(), Quarantine: &agent.Quarantine{},
 	})
 	must(t, err)
 	return built.(*Member)

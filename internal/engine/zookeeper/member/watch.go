@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"maps"
+	"math"
 	"time"
 
 	"drover.dev/drover/internal/agent"
@@ -23,12 +24,18 @@ const (
 
 // watch keeps the answer to the readiness probe fresh.
 func (m *Member) watch(ctx context.Context) {
-	for ctx.Err() == nil {
+	for applied := int64(0); ctx.Err() == nil; {
 		interval := steadyInterval
-		if seen, _ := m.look(ctx); seen.mode == peer.NotServing {
+		seen, _ := m.look(ctx)
+		if seen.mode == peer.NotServing {
 			interval = eagerInterval
 		} else {
+			m.disk.follow(applied, 0) // The last look's, since a follower may apply a transaction before it has logged it.
 			m.lookAtCertificate(ctx)
+		}
+		// An observer need not log at all, and an epoch's zxid 0 is no transaction.
+		if applied = seen.applied; seen.mode == peer.Observing || applied&math.MaxUint32 == 0 {
+			applied = 0
 		}
 		agent.Pause(ctx, interval)
 	}

@@ -61,6 +61,7 @@ func Read(s *lifecycle.Snapshot, wish Wish, seen map[string]*peer.Facts) (*Ensem
 	if err := lifecycle.Recall(&s.Record, &e.memory); err != nil {
 		return nil, err
 	}
+	var onDisks peer.Membership
 	for _, from := range s.Members {
 		if s.Retired(from) {
 			continue
@@ -68,9 +69,12 @@ func Read(s *lifecycle.Snapshot, wish Wish, seen map[string]*peer.Facts) (*Ensem
 		m := &member{Member: from, id: idOf(from), seen: seen[from.Name]}
 		e.members = append(e.members, m)
 		if m.seen != nil {
-			e.memory.Committed = e.memory.Committed.Newer(m.seen.Committed)
+			onDisks = onDisks.Newer(m.seen.Committed)
 			e.memory.Epoch = max(e.memory.Epoch, m.seen.AcceptedEpoch, m.seen.Position.Epoch)
 		}
+	}
+	if e.memory.Committed = e.memory.Committed.Newer(onDisks); e.neverLeft(onDisks) {
+		e.memory.Committed = onDisks
 	}
 	e.checkFounder()
 	for _, m := range e.members {
@@ -84,6 +88,15 @@ func Read(s *lifecycle.Snapshot, wish Wish, seen map[string]*peer.Facts) (*Ensem
 	e.change = e.nextChange()
 	e.health = e.assess()
 	return e, nil
+}
+
+// neverLeft reports whether all voters of a membership serve by it. No later one can have committed then, whatever the record says.
+func (e *Ensemble) neverLeft(membership peer.Membership) bool {
+	servesBy := func(m *member) bool {
+		return m.mode() != peer.NotServing && m.seen.Committed.Version == membership.Version
+	}
+	allAnswer := !slices.ContainsFunc(e.members, func(m *member) bool { return m.seen == nil })
+	return allAnswer && e.memory.Founder == nil && len(membership.Voters) > 0 && e.count(membership.Voters, servesBy) == len(membership.Voters)
 }
 
 // backed reports whether a leader has its quorum. While a change is proposed, it commits nothing without one of the new membership too.
@@ -107,6 +120,11 @@ func (e *Ensemble) Converge(plan *lifecycle.Plan) {
 	e.configure(plan)
 	e.found(plan)
 	e.reconfigure(plan)
+	for _, m := range e.members {
+		if m.Damaged() && e.leader != nil {
+			plan.SetAside(m.Member, e.Expendable(m.Member))
+		}
+	}
 	lifecycle.Remember(&plan.Record, &e.memory)
 }
 

@@ -22,6 +22,8 @@ type founder struct {
 	Volume string  `json:"volume"`
 	// Primed means that its volume has been seen with settings. If they are gone later, so is all that it may have served.
 	Primed bool `json:"primed,omitempty"`
+	// Salvage is the token of the loss under which a damaged member was chosen.
+	Salvage string `json:"salvage,omitempty"`
 }
 
 // checkFounder drops a founder that has led, or that never can.
@@ -31,7 +33,7 @@ func (e *Ensemble) checkFounder() {
 		return
 	}
 	m := e.member(f.Server)
-	if m == nil || e.snapshot.Volume(m.Member) != f.Volume || e.memory.Committed.Version > f.Membership(f.Server).Version ||
+	if m == nil || m.Damaged() && f.Salvage == "" || e.snapshot.Volume(m.Member) != f.Volume || e.memory.Committed.Version > f.Membership(f.Server).Version ||
 		m.seen != nil && (m.seen.Founding == f.Epoch && m.seen.Founded || !m.seen.HasData && !f.Empty || f.Primed && m.seen.Settings == nil) {
 		e.memory.Founder = nil
 	} else if m.seen != nil && m.seen.Settings != nil {
@@ -65,7 +67,10 @@ func (e *Ensemble) bootstrap(plan *lifecycle.Plan) {
 
 func (e *Ensemble) appoint(m *member, epoch int64) {
 	founding := peer.Founding{Epoch: epoch, Empty: !m.seen.HasData}
-	e.memory = memory{founding.Membership(m.id), epoch, &founder{founding, m.id, e.snapshot.Volume(m.Member), m.seen.Settings != nil}}
+	e.memory = memory{founding.Membership(m.id), epoch, &founder{Founding: founding, Server: m.id, Volume: e.snapshot.Volume(m.Member), Primed: m.seen.Settings != nil}}
+	if m.Damaged() && e.health.Loss != nil {
+		e.memory.Founder.Salvage = e.health.Loss.Token
+	}
 }
 
 // found acts only on a choice that is in the record, which the plan is saved to before any step runs.
@@ -78,11 +83,18 @@ func (e *Ensemble) found(plan *lifecycle.Plan) {
 	plan.Hold(v1.ReasonForming, "%s starts as the first voter", m.Name)
 	if f.Primed && m.seen != nil && m.seen.Founding < f.Epoch {
 		plan.Do(step.Found(m.Target(), f.Founding))
+	} else if f.Primed && m.seen != nil { // Only now, or what is salvaged would first stand for election among the old voters.
+		plan.Salvage(m.Member, e.snapshot.Consent(&lifecycle.Loss{Token: f.Salvage}, m.Name))
 	}
 }
 
-// wiped reports whether a server is known to hold nothing. Such a server does not vote.
-func wiped(m *member) bool { return m == nil || m.seen != nil && !m.seen.HasData }
+// wiped reports whether a server is known to hold nothing that it could start from. Such a server does not vote.
+func wiped(m *member) bool { return m == nil || m.seen != nil && !m.seen.HasData || m.Damaged() }
+
+// unchecked reports whether the member is about to say whether its files are whole.
+func (m *member) unchecked() bool {
+	return (m.seen == nil || !m.seen.Running && !wiped(m)) && m.UnreadyFor < lifecycle.Patience
+}
 
 // deadlocked reports whether too few voters have data for a leader ever to be elected.
 func (e *Ensemble) deadlocked() bool {
@@ -92,6 +104,8 @@ func (e *Ensemble) deadlocked() bool {
 		return false
 	case slices.ContainsFunc(e.members, func(m *member) bool { return m.mode() != peer.NotServing }):
 		return false
+	case slices.ContainsFunc(e.members, (*member).Damaged) && slices.ContainsFunc(e.members, (*member).unchecked):
+		return false // A token would soon give way to another.
 	case len(committed.Voters) == 0: // The record was lost, and no disk has told who voted.
 		return len(e.members) > 0 && !slices.ContainsFunc(e.members, func(m *member) bool { return m.seen == nil })
 	}
@@ -129,10 +143,18 @@ func (e *Ensemble) loss() *lifecycle.Loss {
 		if wiped(m) && (e.seat(m.id) != peer.NoSeat || e.Voters() == 0) {
 			names, incident = append(names, m.Name), append(incident, e.snapshot.Volume(m.Member))
 		}
+		if m.Damaged() {
+			incident = append(incident, m.Agent.Damage.What)
+		}
 	}
 	what := fmt.Sprintf("a majority of the voters has lost its data (%s), and with it maybe the last writes", strings.Join(names, ", "))
 	if !slices.ContainsFunc(e.members, func(m *member) bool { return !wiped(m) }) {
 		what = "every copy of the data is gone"
+	}
+	if best := e.freshest(true); best != nil && best.Damaged() {
+		what = fmt.Sprintf("a majority of the voters has damaged files or none (%s). The best copy is that of %s, where %s. Accepting the loss keeps "+
+			"all up to transaction %#x and each later one that can be read, and leaves the damaged files on the volumes",
+			strings.Join(names, ", "), best.Name, best.Agent.Damage.What, best.seen.Position.Zxid)
 	}
 	return &lifecycle.Loss{Token: lifecycle.Token(incident...), What: what, Groups: []string{Group}}
 }
@@ -149,16 +171,13 @@ func (e *Ensemble) rebuild(plan *lifecycle.Plan) {
 			return
 		}
 	}
-	var freshest *member
 	for _, m := range e.members {
 		if m.seen == nil || m.seen.HasData && !m.Staying() {
 			plan.Hold(v1.ReasonReplacing, "the ensemble is rebuilt once %s answers, since it may hold the freshest data", m.Name)
 			return
 		}
-		if m.Staying() && (freshest == nil || m.fresherThan(freshest)) {
-			freshest = m
-		}
 	}
+	freshest := e.freshest(e.health.Loss != nil)
 	if freshest == nil {
 		return
 	}
@@ -168,6 +187,16 @@ func (e *Ensemble) rebuild(plan *lifecycle.Plan) {
 	}
 	plan.Do(lifecycle.Note{Reason: "Rebuild", Message: message, Destructive: true})
 	e.appoint(freshest, max(e.memory.Epoch, e.memory.Committed.Version>>32)+epochMargin)
+}
+
+// freshest returns the member from which the most would load, or nil.
+func (e *Ensemble) freshest(orDamaged bool) (best *member) {
+	for _, m := range e.members {
+		if m.seen != nil && m.Staying() && (orDamaged || !m.Damaged()) && (best == nil || m.fresherThan(best)) {
+			best = m
+		}
+	}
+	return best
 }
 
 func (m *member) fresherThan(other *member) bool {

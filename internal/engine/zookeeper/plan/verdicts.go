@@ -5,22 +5,32 @@ import (
 
 	"drover.dev/drover/internal/engine/zookeeper/peer"
 	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/proof"
 )
 
-// Expendable reports whether all that the member's volume may hold is served by other members now.
-func (e *Ensemble) Expendable(from *lifecycle.Member) bool {
+// Expendable proves, if it can, that all that the member's volume may hold is served by other members now.
+func (e *Ensemble) Expendable(from *lifecycle.Member) proof.Proof {
 	id, committed := idOf(from), e.memory.Committed
-	switch {
+	switch m := e.member(id); {
 	case !e.snapshot.Record.Bootstrapped:
-		return e.memory.Founder == nil
+		holdsData := e.snapshot.Record.Restore == nil && m != nil && m.seen != nil && m.seen.HasData
+		return proof.Empty(from.Name, proof.Look{Taken: e.memory.Founder == nil, FoundData: holdsData})
 	case !e.settled() || e.changing():
-		return false
+		return proof.Proof{}
 	case e.seat(id) != peer.Voter:
-		return true
+		return proof.Served(from.Name, proof.Part{e.leader.Name})
+	}
+	var others proof.Part
+	for _, voter := range committed.Voters {
+		if voter != id && e.member(voter).canVote() {
+			others = append(others, e.nameOf(voter))
+		}
 	}
 	// Of two voters each has every write, so the ensemble can be rebuilt from either.
-	others := e.count(committed.Voters, func(m *member) bool { return m.canVote() && m.id != id })
-	return others > 0 && others >= min(committed.Quorum(), e.Voters()-1)
+	if len(others) < min(committed.Quorum(), e.Voters()-1) {
+		return proof.Proof{}
+	}
+	return proof.Served(from.Name, others)
 }
 
 // MayRetire says whether a member can be removed with its volume.

@@ -1,0 +1,103 @@
+package agent
+
+import (
+	"errors"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"drover.dev/drover/internal/agent/protocol"
+	"drover.dev/drover/internal/proof"
+)
+
+// whyFile, in the folder of an incident, tells a person what happened.
+const whyFile = "why.txt"
+
+// SetAside moves files that are in doubt into a new folder on the same volume, and returns that. Paths need not exist.
+func (h Host) SetAside(why string, paths ...string) (folder string, err error) {
+	if folder, err = h.openIncident(why); err != nil {
+		return "", err
+	}
+	return folder, moveInto(folder, paths)
+}
+
+// KeepAside links the files of a folder into a new one, where they outlast their removal by the engine.
+func (h Host) KeepAside(why, source string) error {
+	folder, err := h.openIncident(why)
+	if err != nil {
+		return err
+	}
+	return filepath.WalkDir(source, func(path string, entry fs.DirEntry, err error) error {
+		kept := filepath.Join(folder, strings.TrimPrefix(path, filepath.Dir(source)))
+		switch {
+		case err != nil:
+		case entry.IsDir():
+			err = os.Mkdir(kept, 0o750)
+		default:
+			err = os.Link(path, kept)
+		}
+		if errors.Is(err, fs.ErrNotExist) { // The engine still works there.
+			return nil
+		}
+		return err
+	})
+}
+
+func (h Host) openIncident(why string) (folder string, err error) {
+	folder = filepath.Join(h.DataDir, protocol.AsideDir, time.Now().UTC().Format("20060102-150405.000000"))
+	if err := ReplaceFile(filepath.Join(folder, whyFile), []byte(why+"\n"), true); err != nil {
+		_ = os.RemoveAll(folder) // Or a full disk would collect one for each attempt.
+		return "", err
+	}
+	slog.Warn("setting files aside", "in", folder, "because", why)
+	return folder, nil
+}
+
+func moveInto(folder string, paths []string) error {
+	for _, path := range paths {
+		err := os.Rename(path, filepath.Join(folder, filepath.Base(path)))
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err := errors.Join(err, proof.Sync(folder), proof.Sync(filepath.Dir(path))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// asideSummary walks the folder only when an incident has come or gone, or it was last walked a while ago.
+type asideSummary struct {
+	root string
+
+	mu        sync.Mutex
+	known     protocol.Aside
+	incidents int
+	walkedAt  time.Time
+}
+
+func (a *asideSummary) get() protocol.Aside {
+	incidents, _ := os.ReadDir(a.root)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if len(incidents) == a.incidents && a.known.Bytes > 0 && time.Since(a.walkedAt) < time.Minute {
+		return a.known
+	}
+	a.known, a.incidents, a.walkedAt = protocol.Aside{}, len(incidents), time.Now()
+	for _, incident := range incidents {
+		if why, err := os.ReadFile(filepath.Join(a.root, incident.Name(), whyFile)); err == nil {
+			a.known.Why = strings.TrimSpace(string(why))
+		}
+		_ = filepath.Walk(filepath.Join(a.root, incident.Name()), func(_ string, info fs.FileInfo, _ error) error {
+			if info != nil && info.Mode().IsRegular() && info.Name() != whyFile {
+				a.known.Bytes += info.Size()
+			}
+			return nil
+		})
+	}
+	return a.known
+}

@@ -1,0 +1,68 @@
+package controller
+
+import (
+	"context"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/backup"
+)
+
+// retentionFor is the cluster's rule as it stands now.
+func (p *pass) retentionFor(keep int) backup.Rule {
+	rule := backup.Rule{Keep: keep, Namespace: p.site.Namespace, ClusterID: p.backupID(), BaseName: p.site.BaseName()}
+	for i := range p.requests {
+		if !scheduled(&p.requests[i]) {
+			rule.ByHand = append(rule.ByHand, p.requests[i].Name)
+		}
+	}
+	return rule
+}
+
+// applyRetention follows the new backup in a folder. It returns the names of all that are left in the store.
+func (r *reconciler) applyRetention(ctx context.Context, via Courier, at backup.Location, folder string, rule backup.Rule) ([]string, error) {
+	left, err := Ask(ctx, via, backup.Prune, backup.Sweep{Location: at, Folder: folder})
+	if err != nil || rule.Keep == 0 {
+		return left, err
+	}
+	entries, err := Ask(ctx, via, backup.List, at)
+	if err == nil {
+		rule.InUse, err = r.backupsInUse(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for name, expired := range rule.Expired(entries, folder) {
+		if err = expired.Allows(name); err == nil {
+			_, err = Ask(ctx, via, backup.Delete, backup.Ref{Location: at, Name: name})
+		}
+		if err != nil {
+			return nil, err
+		}
+		left = slices.DeleteFunc(left, func(other string) bool { return other == name })
+	}
+	return left, nil
+}
+
+// backupsInUse names those that a cluster in any namespace has yet to restore.
+func (r *reconciler) backupsInUse(ctx context.Context) (names []string, err error) {
+	list, err := r.cache.Scheme().New(v1.GroupVersion.WithKind(r.driver.Kind() + "List"))
+	if err == nil {
+		err = r.live.List(ctx, list.(client.ObjectList))
+	}
+	if err != nil {
+		return nil, err
+	}
+	err = meta.EachListItem(list, func(item runtime.Object) error {
+		cluster := item.(v1.Cluster)
+		if restore := v1.DatabaseSpecOf(cluster).Restore; restore != nil && cluster.CommonStatus().Restore == "" {
+			names = append(names, restore.BackupName)
+		}
+		return nil
+	})
+	return names, err
+}
