@@ -13,9 +13,17 @@ import (
 	"drover.dev/drover/internal/proof"
 )
 
-// Tidy takes out of checked logs the zeros that a server would fail on: at their ends, and in holes. That loses no command.
+// Tidy takes out of checked files the zeros that a server would fail on: at their ends, and in holes. That loses no command.
 // It needs the server stopped. The marks of logs that had holes no longer hold.
 func (s Seal) Tidy(root string) error {
+	for _, p := range partsIn(filepath.Join(root, AppendDir)) {
+		if !p.isSnapshot() {
+			continue
+		}
+		if err := trimBase(filepath.Join(root, AppendDir, p.name)); err != nil {
+			return fmt.Errorf("take the zeros out of %s: %w", p.name, err)
+		}
+	}
 	for name, mark := range s.Logs {
 		path := filepath.Join(root, AppendDir, name)
 		tidy := trimZeros
@@ -27,6 +35,23 @@ func (s Seal) Tidy(root string) error {
 		}
 	}
 	return nil
+}
+
+// trimBase is needed because the server takes what follows a base for commands.
+func trimBase(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	length, err := proof.EndOfData(file)
+	if err == nil && length < sizeOf(path) { // The zeros may be part of the checksum.
+		length, err = snapshotLength(file)
+	}
+	if err != nil || length == 0 || length == sizeOf(path) {
+		return err
+	}
+	return proof.TrimZeros(path, length)
 }
 
 func trimZeros(path string) error {

@@ -39,7 +39,7 @@ func CheckSnapshot(path string) error {
 	return flawf("%s is cut short, or does not match its checksum", name)
 }
 
-// snapshotLength is 0 unless the file is a whole snapshot. Zeros may follow that, which the server never reads.
+// snapshotLength is 0 unless the file is a whole snapshot. Zeros may follow that.
 func snapshotLength(file *os.File) (int64, error) {
 	end, err := proof.EndOfData(file)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"time"
 
 	"drover.dev/drover/internal/agent/protocol"
@@ -19,6 +20,9 @@ const (
 	salvageDir  = "drover/salvage"
 	readySuffix = ".ready"
 )
+
+// unloadable matches the server's words for files that have passed the agent's checks and fail its own.
+var unloadable = regexp.MustCompile(`Bad file format|Unexpected end of file|Unrecoverable error reading|Internal error in RDB`)
 
 // checkFiles reads all that the server is about to load, and mends what can be mended without loss.
 func (m *Member) checkFiles() (*protocol.Damage, error) {
@@ -37,6 +41,9 @@ func (m *Member) checkFiles() (*protocol.Damage, error) {
 	}
 	m.retired.Store(false)
 	placeErr := m.topology.recover()
+	if refusal := m.refusal.Swap(nil); refusal != nil { // It counts for one check, so that files which a person puts back are tried.
+		placeErr = files.FlawError("the server cannot load them: " + *refusal)
+	}
 	next, err := d.seal.Check(m.host.DataDir, true)
 	if flaw, damaged := errors.AsType[files.FlawError](cmp.Or(err, placeErr)); damaged {
 		return &protocol.Damage{What: flaw.Error(), Lost: d.seal.Lost(m.host.DataDir)}, nil

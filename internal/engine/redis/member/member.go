@@ -45,6 +45,8 @@ type Member struct {
 	disk        disk
 	// retired mirrors the seal's RetiredAt for enforce, which must not wait for the disk.
 	retired atomic.Bool
+	// refusal is the server's, of the files that it was last started on.
+	refusal atomic.Pointer[string]
 	// salvaged is the damage whose salvage is being moved into place. The disk's lock guards it.
 	salvaged string
 

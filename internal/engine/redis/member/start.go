@@ -87,6 +87,9 @@ func (m *Member) dropIdentityWithoutData() error {
 
 // Exited notes how much of the server's memory has reached the disk.
 func (m *Member) Exited(exit agent.Exit) {
+	if words := unloadable.FindString(exit.Cause); exit.GaveUp && words != "" {
+		m.refusal.Store(&words)
+	}
 	m.sealLastWrites(exit.Clean)
 	m.mu.Lock()
 	defer m.mu.Unlock()

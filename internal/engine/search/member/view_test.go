@@ -19,6 +19,7 @@ const (
 func TestView(t *testing.T) {
 	view, version, err := scripted(t, node.Elasticsearch,
 		exchange{askState, 200, fixture(t, "state-moving")}, exchange{askHealth, 200, `{"status": "red"}`}, exchange{askSettings, 200, draining},
+		exchange{"GET /_cluster/state/metadata?local=true&filter_path=metadata.indices.*.in_sync_allocations", 200, `{"metadata": {"indices": {"lost": {"in_sync_allocations": {"0": ["b", "a"]}}}}}`},
 	).view(t.Context())
 	must(t, err)
 	expect(t, "version", version, 42)
@@ -31,7 +32,7 @@ func TestView(t *testing.T) {
 			{Shard: node.Shard{Index: "moving"}, Alike: 1, Copies: 2, Started: []string{"d-0"}, Arriving: []string{"d-1", "d-2"}},
 			{Shard: node.Shard{Index: "new"}, Alike: 1, Copies: 1, New: true},
 		},
-		Lost: []node.LostShard{{Shard: node.Shard{Index: "lost"}, Since: "2030-01-01T00:00:00.000Z"}},
+		Lost: []node.LostShard{{Shard: node.Shard{Index: "lost"}, Since: "2030-01-01T00:00:00.000Z", Copies: "a,b"}},
 	})
 }
 
