@@ -49,6 +49,9 @@ func TestGlusterRemembersARebuildWithoutTheRecord(t *testing.T) {
 	p.DeleteRecord(t)
 	harness.DeleteWithVolumes(t, p.Pod(t, p.Member(1)))
 	p.AwaitCondition(t, harness.Stalled, true, "AcceptDataLoss", p.Member(2)+" may lack")
+	p.SignalHealers(t, "CONT", 2)
+	p.AcceptLoss(t)
+	p.expectRebuilt(t, 0, 1)
 }
 
 func TestGlusterNeverGoesOnFromAStaleCopy(t *testing.T) {

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -88,8 +90,9 @@ func (n *Namespace) deleteVolumesOfPools() error {
 		if claim := volume.Spec.ClaimRef; claim != nil && volume.Status.Phase == corev1.VolumeBound {
 			_, deleteErr := run("kubectl", "delete", "--namespace", claim.Namespace, "pods,pvc", "--selector=!drover.dev/cluster-id", "--wait=false")
 			err = errors.Join(err, deleteErr)
-		} else if volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimRetain {
-			err = errors.Join(err, Kube.CoreV1().PersistentVolumes().Delete(ctx, volume.Name, metav1.DeleteOptions{}))
+		} else { // A pool that a scenario has broken could never delete the files.
+			_, patchErr := Kube.CoreV1().PersistentVolumes().Patch(ctx, volume.Name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
+			err = errors.Join(err, patchErr, Kube.CoreV1().PersistentVolumes().Delete(ctx, volume.Name, metav1.DeleteOptions{}))
 		}
 	}
 	return errors.Join(errors.New("its pools still have volumes"), err)
