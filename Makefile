@@ -2,7 +2,7 @@
 export CGO_ENABLED := 0
 
 VERSION ?= dev
-IMAGE ?= drover.dev/drover:dev
+IMAGE ?= localhost/drover:dev
 RUN ?= .
 TAGS := e2e,bench,soak,servers
 

@@ -5,7 +5,13 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // Auth says how clients log in.
 // +kubebuilder:validation:XValidation:rule="!(has(self.secretName) && has(self.disabled) && self.disabled)",message="give secretName or disabled, not both"
 type Auth struct {
-	// SecretName is a Secret in this namespace with the key "password". One is generated when absent.
+	// Key is the entry of the Secret that holds the password. It is "password" when absent.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[-._a-zA-Z0-9]+$`
+	// +optional
+	Key string `json:"key,omitempty"`
+
+	// SecretName is a Secret in this namespace with the password. One is generated when absent.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
 	// +optional
@@ -19,6 +25,11 @@ type Auth struct {
 // RedisAuth says how clients log in as the user "default", and how all passwords change.
 type RedisAuth struct {
 	Auth `json:",inline"`
+
+	// Superuser lets the user "default" administer the server, as with CONFIG SET or REPLICAOF.
+	// It is false when absent, but for a cluster from the first release of Drover.
+	// +optional
+	Superuser *bool `json:"superuser,omitempty"`
 
 	// Overlap is how long a replaced password goes on working once the new one does. It is 15m when absent.
 	// +kubebuilder:validation:MaxLength=32
@@ -40,6 +51,12 @@ type RedisUser struct {
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
 	SecretName string `json:"secretName"`
+
+	// Key is another entry of that Secret to take the password from.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[-._a-zA-Z0-9]+$`
+	// +optional
+	Key string `json:"key,omitempty"`
 
 	// Rules are Redis ACL rules, such as "~orders:* +@read". They cannot set a password.
 	// +kubebuilder:validation:MaxLength=4096
@@ -70,9 +87,37 @@ type TLS struct {
 	Lifetime *metav1.Duration `json:"lifetime,omitempty"`
 }
 
-// NetworkPolicy asks for a NetworkPolicy of the cluster's own.
+// NetworkPolicy describes the cluster's own. It keeps the ports of peers and agents to the cluster and the operator.
+// The client ports are open to all if the cluster has a login or is exposed, and else to its namespace.
 type NetworkPolicy struct {
-	// Enabled keeps the ports of peers and agents to the cluster and the operator. Client ports stay open to all.
+	// Enabled is true when absent, but for a cluster from the first release of Drover.
 	// +optional
-	Enabled bool `json:"enabled,omitempty"`
+	Enabled *bool `json:"enabled,omitempty"`
+
+	// From keeps the client ports to the cluster's namespace and these callers.
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=atomic
+	// +optional
+	From []Caller `json:"from,omitempty"`
+}
+
+// Caller is some pods, or a range of addresses.
+// +kubebuilder:validation:XValidation:rule="has(self.cidr) != has(self.__namespace__) && !(has(self.cidr) && has(self.podLabels))",message="give cidr, or namespace and perhaps podLabels"
+type Caller struct {
+	// Namespace admits its pods.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+
+	// PodLabels admits only those of them that have these labels.
+	// +kubebuilder:validation:MaxProperties=16
+	// +optional
+	PodLabels map[string]string `json:"podLabels,omitempty"`
+
+	// CIDR admits addresses, such as 10.1.0.0/16.
+	// +kubebuilder:validation:MaxLength=43
+	// +kubebuilder:validation:Format=cidr
+	// +optional
+	CIDR string `json:"cidr,omitempty"`
 }

@@ -31,7 +31,7 @@ type ClusterSpec struct {
 	// +optional
 	Image string `json:"image,omitempty"`
 
-	// Resources of the engine's container. Memory settings follow its memory limit.
+	// Resources of the engine's container. Memory settings follow its memory limit. A cluster that names no memory gets the engine's default.
 	// +optional
 	Resources Resources `json:"resources,omitzero"`
 
@@ -75,19 +75,6 @@ const (
 	DeletionRetain DeletionPolicy = "Retain"
 	DeletionDelete DeletionPolicy = "Delete"
 )
-
-// Resources are a container's requests and limits.
-type Resources struct {
-	// Requests are what the scheduler reserves.
-	// +kubebuilder:validation:MaxProperties=8
-	// +optional
-	Requests corev1.ResourceList `json:"requests,omitempty"`
-
-	// Limits are what the container may use at most.
-	// +kubebuilder:validation:MaxProperties=8
-	// +optional
-	Limits corev1.ResourceList `json:"limits,omitempty"`
-}
 
 // Storage describes a member's volume.
 // +kubebuilder:validation:XValidation:rule="has(self.className) == has(oldSelf.className) && (!has(self.className) || self.className == oldSelf.className)",message="className cannot change"

@@ -42,6 +42,12 @@ const (
 	LabelRole = "drover.dev/role"
 	// LabelRevision identifies the user's inputs that a pod was made from.
 	LabelRevision = "drover.dev/revision"
+	// LabelAgent identifies the agent that a pod was made with.
+	LabelAgent = "drover.dev/agent"
+	// LabelDefaults is ProductionDefaults for the life of a cluster that began with them. One from the first release keeps its own.
+	LabelDefaults = "drover.dev/defaults"
+	// ProductionDefaults is the value of LabelDefaults.
+	ProductionDefaults = "production"
 	// LabelScheduled is "true" on a DataBackup that a schedule made. Such an object goes when its backup does.
 	LabelScheduled = "drover.dev/scheduled"
 )

@@ -27,6 +27,11 @@ type ClusterStatus struct {
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
+	// Advice lists the risks that do not keep the cluster from being Ready, each with what ends it.
+	// +listType=atomic
+	// +optional
+	Advice []Advice `json:"advice,omitempty"`
+
 	// Version is the lowest version that a running member reports.
 	// +optional
 	Version string `json:"version,omitempty"`
@@ -98,3 +103,24 @@ type Binding struct {
 	// Name of the Secret.
 	Name string `json:"name"`
 }
+
+// Advice is one risk.
+type Advice struct {
+	// Reason names its kind.
+	Reason string `json:"reason"`
+
+	// Message says what ends it.
+	Message string `json:"message"`
+}
+
+// The reasons of advice.
+const (
+	AdviceAgentOutdated   = "AgentOutdated"
+	AdviceNoMemoryLimit   = "NoMemoryLimit"
+	AdviceNoNetworkPolicy = "NoNetworkPolicy"
+	AdviceNoTLS           = "NoTLS"
+	AdviceOOMKilled       = "OOMKilled"
+	AdviceSharedNode      = "SharedNode"
+	AdviceSuperuser       = "Superuser"
+	AdviceVolumeTooSmall  = "VolumeTooSmall"
+)

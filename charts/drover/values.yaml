@@ -1,9 +1,17 @@
 # The operator's image. Members' pods copy the agent from it too.
 image:
-  repository: drover.dev/drover
+  repository: localhost/drover
   tag: dev
   pullPolicy: IfNotPresent
+# Members' pods name these too. Copy them into each namespace that has a cluster.
 imagePullSecrets: []
+
+# How many clusters at a time restart for the agent of a new Drover. 0 holds that back.
+agentRollouts: 3
+# With namespaces here, the operator works only in them, with Roles and no ClusterRole.
+watchNamespaces: []
+# Leaves the uid and fsGroup of members to the platform. "auto" does that on OpenShift.
+assignedUser: auto
 
 # Engine repositories, to which ":<spec.version>" is added.
 images:
@@ -12,7 +20,7 @@ images:
   zookeeper: docker.io/library/zookeeper
   elasticsearch: docker.elastic.co/elasticsearch/elasticsearch
   opensearch: docker.io/opensearchproject/opensearch
-  gluster: drover.dev/gluster
+  gluster: localhost/gluster
 
 gluster:
   # Namespaces that may hold GlusterPools. Each pool runs a privileged pod on every node, so list only those you trust.
@@ -21,6 +29,8 @@ gluster:
   # The tag of images.gluster that mounts the pools on the nodes.
   clientVersion: "10.3"
   kubeletDir: /var/lib/kubelet
+  # Of the mounters and the CSI plugin, which must outlast the pods that use them.
+  priorityClassName: system-node-critical
 
 # The first two need the Prometheus Operator. Give them the labels that your Prometheus selects by.
 monitoring:

@@ -58,6 +58,11 @@ func parseFlags() *settings {
 	s := &settings{Options: controller.Options{Images: catalog.Images()}}
 	flag.StringVar(&s.Agent.Image, "agent-image", "", "the image that members copy the agent from: this program's own")
 	flag.StringVar((*string)(&s.Agent.PullPolicy), "agent-pull-policy", string(corev1.PullIfNotPresent), "the pull policy for that image")
+	flag.Func("image-pull-secret", "a Secret that members' pods pull with, from their own namespace; may be repeated", appendTo(&s.Agent.PullSecrets))
+	flag.BoolVar(&s.Agent.AssignedUser, "assigned-user", false, "leave the uid and fsGroup of members to the platform")
+	flag.IntVar(&s.AgentRollouts, "agent-rollouts", 3, "how many clusters at a time restart for a new agent; 0 holds that back")
+	flag.Func("watch-namespace", "a namespace to work in, in place of all; may be repeated", appendTo(&s.Watched))
+	flag.StringVar(&s.gluster.PriorityClass, "gluster-priority-class", "", "the priority class of mounters")
 	flag.Func("image", "ENGINE=REPOSITORY, to which :VERSION is added; may be repeated", func(value string) error {
 		name, repository, _ := strings.Cut(value, "=")
 		if _, known := s.Images[name]; !known || repository == "" {
@@ -66,11 +71,8 @@ func parseFlags() *settings {
 		s.Images[name] = repository
 		return nil
 	})
-	flag.Func("gluster-namespace", "a namespace in which GlusterPools are allowed; may be repeated", func(namespace string) error {
-		s.gluster.Namespaces = append(s.gluster.Namespaces, namespace)
-		return nil
-	})
-	flag.StringVar(&s.gluster.ClientImage, "gluster-client-image", "drover.dev/gluster:10.3", "the image that mounts pools on the nodes")
+	flag.Func("gluster-namespace", "a namespace in which GlusterPools are allowed; may be repeated", appendTo(&s.gluster.Namespaces))
+	flag.StringVar(&s.gluster.ClientImage, "gluster-client-image", "localhost/gluster:10.3", "the image that mounts pools on the nodes")
 	flag.StringVar(&s.gluster.KubeletDir, "kubelet-dir", "/var/lib/kubelet", "the kubelet's folder on the nodes")
 	flag.StringVar(&s.Namespace, "namespace", "drover-system", "the operator's own namespace, which NetworkPolicies let in")
 	flag.StringVar(&s.Domain, "cluster-domain", "cluster.local", "the DNS domain of Services")
@@ -80,7 +82,15 @@ func parseFlags() *settings {
 	flag.StringVar(&s.profileAddress, "profile-address", "", "where to serve Go's profiles; nowhere when empty")
 	flag.TextVar(&s.logLevel, "log-level", slog.LevelInfo, "debug, info, warn or error")
 	flag.Parse()
+	s.Agent.Version = build.Version
 	return s
+}
+
+func appendTo(list *[]string) func(string) error {
+	return func(item string) error {
+		*list = append(*list, item)
+		return nil
+	}
 }
 
 func run(s *settings) error {
@@ -89,7 +99,7 @@ func run(s *settings) error {
 	}
 	kubernetes, configErr := config.GetConfig()
 	scheme, schemeErr := controller.Scheme()
-	cache, cacheErr := controller.CacheOptions()
+	cache, cacheErr := controller.CacheOptions(s.Watched)
 	if err := errors.Join(configErr, schemeErr, cacheErr); err != nil {
 		return err
 	}

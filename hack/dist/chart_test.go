@@ -15,7 +15,7 @@ func TestPackagedChartNamesTheImage(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	packaged, err := packageChart(os.DirFS("../../charts/drover"), tag)
+	packaged, err := packageChart(os.DirFS("../../charts/drover"), tag, "v1.2.3")
 	if err != nil {
 		t.Fatal(err)
 	}

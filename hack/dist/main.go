@@ -20,7 +20,7 @@ type options struct {
 
 func main() {
 	var opts options
-	flag.StringVar(&opts.tag, "tag", "drover.dev/drover:dev", "the image's name and tag")
+	flag.StringVar(&opts.tag, "tag", "localhost/drover:dev", "the image's name and tag")
 	flag.StringVar(&opts.version, "version", "dev", "the version that the programs report")
 	flag.StringVar(&opts.arch, "arch", runtime.GOARCH, "the image's architecture")
 	flag.StringVar(&opts.output, "output", "dist/drover-image.tar", "the image archive to write; the plugin goes beside it")
@@ -65,7 +65,7 @@ func run(opts options) error {
 		return nil
 	}
 	for _, chart := range []string{"drover", "drover-cluster"} {
-		packaged, err := packageChart(os.DirFS(filepath.Join(root, "charts", chart)), tag)
+		packaged, err := packageChart(os.DirFS(filepath.Join(root, "charts", chart)), tag, opts.version)
 		if err != nil {
 			return fmt.Errorf("package chart %s: %w", chart, err)
 		}

@@ -69,7 +69,9 @@ func (p *pass) accept(ctx context.Context, found *objects) error {
 		}
 	}
 
-	p.desired = p.spec.Desired()
+	if p.desired = p.spec.Desired(); p.site.Production {
+		reserve(&p.desired)
+	}
 	p.desired.Paused = paused
 	// A spec that was accepted before a higher release was seen running must not now roll the pods back.
 	if p.spec.CheckRelease(p.record.Ran) != nil {

@@ -27,7 +27,7 @@ import (
 // +kubebuilder:rbac:groups=apps,resources=statefulsets,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=policy,resources=poddisruptionbudgets,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=services;secrets,verbs=get;list;watch;create;patch;delete
-// +kubebuilder:rbac:groups="",resources=configmaps,verbs=get;list;watch;create;update;delete
+// +kubebuilder:rbac:groups="",resources=configmaps,verbs=get;list;watch;create;update;patch;delete
 // +kubebuilder:rbac:groups="",resources=pods,verbs=list;watch;patch;delete
 // +kubebuilder:rbac:groups=networking.k8s.io,resources=networkpolicies,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=persistentvolumeclaims,verbs=get;list;watch;patch;delete
@@ -43,6 +43,10 @@ type Options struct {
 	Domain string
 	// Namespace is the operator's own, which NetworkPolicies let in.
 	Namespace string
+	// Watched are the only namespaces in which the operator has rights. It then has none to nodes, volumes and their classes. Empty means all.
+	Watched []string
+	// AgentRollouts is how many clusters at a time restart for a new agent.
+	AgentRollouts int
 }
 
 // reconciler runs all clusters of one kind.
@@ -57,6 +61,8 @@ type reconciler struct {
 	lifetime  context.Context
 	wake      chan event.TypedGenericEvent[types.NamespacedName]
 	deletions deletions
+	// turns is shared by all kinds.
+	turns *turns
 	// newcomers holds a token for each pass over a cluster that has not formed.
 	newcomers chan struct{}
 
@@ -141,8 +147,7 @@ func (r *reconciler) stateOf(name types.NamespacedName, uid types.UID) *state {
 	defer r.mu.Unlock()
 	if known := r.states[name]; known == nil || known.uid != uid {
 		if known != nil {
-			known.close()
-			r.dropMeasures(name)
+			r.drop(name, known)
 		}
 		r.states[name] = &state{uid: uid, warnings: map[types.UID]warning{}, announced: map[string]time.Time{}}
 	}
@@ -153,10 +158,15 @@ func (r *reconciler) forget(name types.NamespacedName) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if known := r.states[name]; known != nil {
-		known.close()
-		r.dropMeasures(name)
+		r.drop(name, known)
 	}
 	delete(r.states, name)
+}
+
+func (r *reconciler) drop(name types.NamespacedName, known *state) {
+	known.close()
+	r.dropMeasures(name)
+	r.turns.end(known.uid)
 }
 
 func (s *state) close() {

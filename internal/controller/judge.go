@@ -24,7 +24,7 @@ func (p *pass) judge(ctx context.Context, spec *checkedSpec, found *objects) err
 		err = spec.CheckRelease(p.record.Ran)
 	}
 	if err == nil && spec != p.specs.accepted {
-		err = cmp.Or(spec.CheckRecord(&p.record.Record), p.refuseOtherRestore(spec), p.refuseUnsafeConfig(spec))
+		err = cmp.Or(checkSizes(spec), spec.CheckRecord(&p.record.Record), p.refuseOtherRestore(spec), p.refuseUnsafeConfig(spec))
 	}
 	if err == nil && spec != p.specs.accepted {
 		if err = p.checkVolumes(ctx, spec, found); errors.Is(err, errUnread) {
@@ -55,7 +55,7 @@ func (p *pass) checkVolumes(ctx context.Context, spec *checkedSpec, found *objec
 		if has := *cmp.Or(class, new("")); storage.ClassName != "" && storage.ClassName != has {
 			return fmt.Errorf("storage.className: the volume of %s has the class %s, which cannot change", m.Name, cmp.Or(has, `""`))
 		}
-		if m.Claim.Capacity >= desired.Group(m.Group).VolumeSize {
+		if m.Claim.Capacity >= desired.Group(m.Group).VolumeSize || len(p.Watched) > 0 {
 			continue
 		}
 		var offer storagev1.StorageClass

@@ -16,7 +16,7 @@ import (
 
 func describeNode(node *corev1.Node) lifecycle.Node {
 	described := lifecycle.Node{
-		Name: node.Name, Zone: node.Labels[corev1.LabelTopologyZone], Cordoned: node.Spec.Unschedulable,
+		Name: node.Name, Zone: node.Labels[corev1.LabelTopologyZone], Cordoned: node.Spec.Unschedulable || slices.ContainsFunc(node.Spec.Taints, announcesDrain),
 		Silent: slices.ContainsFunc(node.Status.Conditions, func(condition corev1.NodeCondition) bool {
 			return condition.Type == corev1.NodeReady && condition.Status != corev1.ConditionTrue
 		}),
@@ -33,6 +33,11 @@ func describeNode(node *corev1.Node) lifecycle.Node {
 		}
 	}
 	return described
+}
+
+// announcesDrain knows the taints of Karpenter, from 1.0 and before, and of the cluster autoscaler. Neither cordons a node first.
+func announcesDrain(taint corev1.Taint) bool {
+	return slices.Contains([]string{"karpenter.sh/disrupted", "karpenter.sh/disruption", "ToBeDeletedByClusterAutoscaler"}, taint.Key)
 }
 
 func (p *pass) readerFor(found *objects) client.Reader {

@@ -36,6 +36,7 @@ func (p *pass) observe(ctx context.Context, found *objects) (*lifecycle.Snapshot
 		}
 	}
 	p.tracker.Stamp(snapshot)
+	p.compareAgents(snapshot, found)
 	for _, m := range snapshot.Members {
 		if err := p.locate(ctx, m, found); err != nil {
 			return nil, err
@@ -68,7 +69,7 @@ func (p *pass) observe(ctx context.Context, found *objects) (*lifecycle.Snapshot
 
 func (p *pass) locate(ctx context.Context, m *lifecycle.Member, found *objects) (err error) {
 	switch {
-	case m.Pod == nil:
+	case m.Pod == nil || len(p.Watched) > 0:
 	case m.Pod.Node.Name != "":
 		m.Pod.Node, err = p.lookUpNode(ctx, m.Pod.Node.Name, found)
 	case m.Obstacle != nil && m.Claim != nil && m.Claim.Bound:

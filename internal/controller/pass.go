@@ -109,6 +109,7 @@ func (p *pass) advance(ctx context.Context) (next time.Duration, err error) {
 	}
 	if !p.desired.Paused {
 		p.applyObjects(ctx, found)
+		p.shelter(ctx, found)
 	} else {
 		p.applySelectors(ctx, found)
 	}
@@ -128,6 +129,8 @@ func (p *pass) advance(ctx context.Context) (next time.Duration, err error) {
 	if p.tracker.Learn(snapshot, plan); plan.Configured() {
 		p.loginsHeld = p.loginsSent
 	}
+	p.advise(plan, found)
+	p.passTurn(plan)
 	plan.Record.Advance(snapshot)
 	recorded, err := p.saveRecord(ctx, &plan.Record)
 	if err != nil {

@@ -6,6 +6,8 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -27,6 +29,8 @@ func (p *pass) settlePasswords(ctx context.Context, access *engine.Access, keys 
 		return nil
 	}
 	given, hashes := p.spec.given.passwords, map[string]string{}
+	exact := map[string][]byte{}
+	maps.Copy(exact, given)
 	if !access.Auth.Disabled {
 		if password := given[logins.DefaultUser]; password != nil && !p.desired.Paused {
 			keys[passwordKey] = password
@@ -37,7 +41,12 @@ func (p *pass) settlePasswords(ctx context.Context, access *engine.Access, keys 
 				keys[passwordKey] = []byte(rand.Text())
 			}
 		}
-		p.site.Password, hashes[logins.DefaultUser] = string(keys[passwordKey]), logins.Hash(keys[passwordKey])
+		password := keys[passwordKey]
+		// A server that takes one password must go on with the one that its clients have.
+		if exact[logins.DefaultUser] = password; access.Overlap != nil || p.site.Production {
+			password = typed(password)
+		}
+		p.site.Password, hashes[logins.DefaultUser] = string(password), logins.Hash(password)
 	}
 	if access.Overlap == nil {
 		return nil
@@ -49,7 +58,7 @@ func (p *pass) settlePasswords(ctx context.Context, access *engine.Access, keys 
 	}
 	for user := range access.Users {
 		if hashes[user] = ""; given[user] != nil {
-			hashes[user] = logins.Hash(given[user])
+			hashes[user] = logins.Hash(typed(given[user]))
 		}
 	}
 	if !p.desired.Paused || len(book.Users) == 0 {
@@ -65,7 +74,17 @@ func (p *pass) settlePasswords(ctx context.Context, access *engine.Access, keys 
 		p.site.Password = string(published)
 	}
 	keys[loginsKey], err = json.Marshal(book)
-	p.site.Logins, p.loginsSent = book.Hashes(), keys[loginsKey]
+	p.site.Logins, p.loginsSent, p.site.UserPasswords = book.Hashes(), keys[loginsKey], map[string]string{}
+	for user := range access.Users {
+		if password := typed(given[user]); book.Settled(user, logins.Hash(password)) {
+			p.site.UserPasswords[user] = string(password)
+		}
+	}
+	for user, password := range exact { // An application that reads the Secret itself may keep the newline.
+		if known := p.site.Logins[user]; len(known) > 0 && known[0] == logins.Hash(typed(password)) && !slices.Contains(known, logins.Hash(password)) {
+			p.site.Logins[user] = append(known, logins.Hash(password))
+		}
+	}
 	return err
 }
 

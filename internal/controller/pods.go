@@ -25,9 +25,16 @@ func describePod(pod *corev1.Pod) *lifecycle.Pod {
 			memoryLimit = container.Resources.Limits.Memory().Value()
 		}
 	}
+	var oomKilledAt time.Time
+	for _, status := range pod.Status.ContainerStatuses {
+		if end := status.LastTerminationState.Terminated; status.Name == workload.EngineContainer && end != nil && end.Reason == "OOMKilled" {
+			oomKilledAt = end.FinishedAt.Time
+		}
+	}
 	return &lifecycle.Pod{
+		Agent: pod.Labels[v1.LabelAgent], OOMKilledAt: oomKilledAt,
 		UID: string(pod.UID), IP: pod.Status.PodIP, Revision: pod.Labels[v1.LabelRevision], Role: pod.Labels[v1.LabelRole], MemoryLimit: memoryLimit,
-		Terminating: pod.DeletionTimestamp != nil, Node: lifecycle.Node{Name: pod.Spec.NodeName},
+		Terminating: pod.DeletionTimestamp != nil, Node: lifecycle.Node{Name: pod.Spec.NodeName, Address: pod.Status.HostIP},
 		Running: slices.ContainsFunc(pod.Status.ContainerStatuses, func(status corev1.ContainerStatus) bool {
 			return status.Name == workload.EngineContainer && status.State.Running != nil
 		}),

@@ -27,7 +27,11 @@ type storedRecord struct {
 
 // loadRecord never leaves the pass with a stale record: the cache only tells whether someone else has changed it.
 func (p *pass) loadRecord(ctx context.Context) (err error) {
-	defer func() { p.site.ClusterID = p.record.ClusterID }()
+	defer func() {
+		if p.site.ClusterID = p.record.ClusterID; p.record.object != nil {
+			p.site.Production = hasProductionDefaults(p.record.object)
+		}
+	}()
 	var cached corev1.ConfigMap
 	if known := p.record.object; known != nil && p.cache.Get(ctx, p.name(known.Name), &cached) == nil && cached.ResourceVersion == known.ResourceVersion {
 		return nil
@@ -78,9 +82,10 @@ func (r *reconciler) readRecord(ctx context.Context, owner workload.Owner) (stor
 // recoverRecord starts a record. If volumes of this cluster exist, it takes their ID and shape, and assumes that they hold data.
 func (p *pass) recoverRecord(ctx context.Context) (lifecycle.Record, error) {
 	record := lifecycle.Record{Format: lifecycle.RecordFormat, ClusterID: strings.ToLower(rand.Text())}
+	p.site.Production = true
 	var keys corev1.Secret
 	if err := p.live.Get(ctx, p.name(p.site.KeysName()), &keys); err == nil && madeFor(p.site.Owner, &keys) {
-		record.ClusterID = keys.Labels[v1.LabelClusterID]
+		record.ClusterID, p.site.Production = keys.Labels[v1.LabelClusterID], hasProductionDefaults(&keys)
 	} else if err != nil && !apierrors.IsNotFound(err) {
 		return record, err
 	}
@@ -91,6 +96,7 @@ func (p *pass) recoverRecord(ctx context.Context) (lifecycle.Record, error) {
 			continue
 		}
 		record.ClusterID, record.Bootstrapped = object.GetLabels()[v1.LabelClusterID], true
+		p.site.Production = hasProductionDefaults(object)
 		group := record.Group(place.Group)
 		group.Members = max(group.Members, place.Ordinal+1)
 		record.SetGroup(group)

@@ -6,6 +6,7 @@ import (
 	"hash/maphash"
 	"maps"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -19,8 +20,8 @@ import (
 
 // rendering is all that applyObjects goes by.
 type rendering struct {
-	spec                    *checkedSpec
-	record, password, trust string
+	spec                            *checkedSpec
+	record, password, logins, trust string
 	// objects changes when any of those that are rendered does.
 	objects uint64
 }
@@ -36,7 +37,7 @@ func sumOfVersions[Item any, Pointer pointerTo[Item]](named map[string]*Item) (s
 
 // applyObjects spares an idle pass the rendering, which would be most of its cost.
 func (p *pass) applyObjects(ctx context.Context, found *objects) {
-	now := rendering{spec: p.spec, record: p.record.object.ResourceVersion, password: p.site.Password}
+	now := rendering{spec: p.spec, record: p.record.object.ResourceVersion, password: p.site.Password, logins: string(p.loginsSent)}
 	if p.site.Certificates != nil {
 		now.trust = p.site.Certificates.Trust
 	}
@@ -64,6 +65,7 @@ func (p *pass) render(ctx context.Context, found *objects) {
 	}
 	if binding != nil {
 		work.add(func() error { return apply(ctx, p, binding, found.secrets[binding.Name]) })
+		p.renderUsers(ctx, &work, binding, found)
 	}
 	if policy, existing := p.spec.Policy(&p.site), found.policies[p.site.BaseName()]; policy != nil {
 		work.add(func() error { return apply(ctx, p, policy, existing) })
@@ -83,6 +85,28 @@ func (p *pass) render(ctx context.Context, found *objects) {
 	}
 	for _, err := range work.run() {
 		p.holds = append(p.holds, holdOf(err))
+	}
+}
+
+// renderUsers gives each further user a binding. One whose password is changing keeps the last that all members take.
+func (p *pass) renderUsers(ctx context.Context, work *batch, binding *corev1.Secret, found *objects) {
+	access, unwanted := p.spec.Access(&p.site), maps.Clone(found.secrets)
+	if user := access.Administrator; user != "" {
+		own := workload.UserBinding(binding, user, p.site.Key.Password(user))
+		own.Name = binding.Name + "-admin"
+		work.add(func() error { return apply(ctx, p, own, found.secrets[own.Name]) })
+	}
+	for user := range access.Users {
+		password, settled := p.site.UserPasswords[user]
+		own := workload.UserBinding(binding, user, password)
+		if delete(unwanted, own.Name); settled {
+			work.add(func() error { return apply(ctx, p, own, found.secrets[own.Name]) })
+		}
+	}
+	for name, secret := range unwanted {
+		if strings.HasPrefix(name, binding.Name+"-user-") {
+			work.add(func() error { return p.prune(ctx, secret) })
+		}
 	}
 }
 

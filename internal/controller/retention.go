@@ -2,11 +2,14 @@ package controller
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/backup"
@@ -50,9 +53,20 @@ func (r *reconciler) applyRetention(ctx context.Context, via Courier, at backup.
 
 // backupsInUse names those that a cluster in any namespace has yet to restore.
 func (r *reconciler) backupsInUse(ctx context.Context) (names []string, err error) {
+	if len(r.Watched) == 0 {
+		return r.backupsInUseIn(ctx, metav1.NamespaceAll)
+	}
+	for _, namespace := range r.Watched {
+		more, listErr := r.backupsInUseIn(ctx, namespace)
+		names, err = append(names, more...), errors.Join(err, listErr)
+	}
+	return names, err
+}
+
+func (r *reconciler) backupsInUseIn(ctx context.Context, namespace string) (names []string, err error) {
 	list, err := r.cache.Scheme().New(v1.GroupVersion.WithKind(r.driver.Kind() + "List"))
 	if err == nil {
-		err = r.live.List(ctx, list.(client.ObjectList))
+		err = r.live.List(ctx, list.(client.ObjectList), client.InNamespace(namespace))
 	}
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -38,12 +39,13 @@ func (p *pass) loadSecrets(ctx context.Context, spec *checkedSpec) error {
 	}
 	access := spec.Access(&p.site)
 	given := givenSecrets{passwords: map[string][]byte{}, renewAt: time.Now().Add(secretsAge)}
-	readPassword := func(user, field, name string) {
-		data, err := readSecret(ctx, p.live, p.name(name), field, passwordKey)
-		given.passwords[user], given.fault = data[passwordKey], cmp.Or(given.fault, err)
+	readPassword := func(user, field string, source v1.Auth) {
+		key := cmp.Or(source.Key, passwordKey)
+		data, err := readSecret(ctx, p.live, p.name(source.SecretName), field, key)
+		given.passwords[user], given.fault = data[key], cmp.Or(given.fault, err)
 	}
 	if access.Auth != nil && access.Auth.SecretName != "" {
-		readPassword(logins.DefaultUser, "auth.secretName", access.Auth.SecretName)
+		readPassword(logins.DefaultUser, "auth.secretName", *access.Auth)
 	}
 	for _, user := range slices.Sorted(maps.Keys(access.Users)) {
 		readPassword(user, "users: "+user, access.Users[user])
@@ -75,6 +77,9 @@ func (p *pass) readCertificate(ctx context.Context, access *engine.Access) (*pki
 	return given, nil
 }
 
+// typed is a password without the newline that an editor or echo adds, and that most applications strip.
+func typed(password []byte) []byte { return bytes.TrimRight(password, "\r\n") }
+
 func readSecret(ctx context.Context, kube client.Reader, id client.ObjectKey, field string, keys ...string) (map[string][]byte, error) {
 	name, secret := id.Name, corev1.Secret{}
 	if err := kube.Get(ctx, id, &secret); apierrors.IsNotFound(err) {
@@ -83,7 +88,7 @@ func readSecret(ctx context.Context, kube client.Reader, id client.ObjectKey, fi
 		return nil, fmt.Errorf("read Secret %s: %w", name, err)
 	}
 	for _, key := range keys {
-		if len(secret.Data[key]) == 0 {
+		if len(typed(secret.Data[key])) == 0 {
 			return nil, blocked(v1.ReasonSecretMissing, "%s: Secret %s has no key %q, or it is empty", field, name, key)
 		}
 	}

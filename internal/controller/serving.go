@@ -93,6 +93,9 @@ func (p *pass) findMounters(found *objects) {
 		if owner := metav1.GetControllerOf(pod); owner == nil || owner.Kind != "DaemonSet" {
 			continue
 		}
+		if pod.Labels[v1.LabelAgent] != p.Agent.Identity() {
+			p.site.Serving.OutdatedMounter = name
+		}
 		switch described := describePod(pod); {
 		case described.Terminating:
 		case described.Ready:

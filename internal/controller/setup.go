@@ -58,9 +58,15 @@ func Scheme() (*runtime.Scheme, error) {
 }
 
 // CacheOptions keep out of memory all objects that Drover did not make.
-func CacheOptions() (cache.Options, error) {
+func CacheOptions(namespaces []string) (cache.Options, error) {
 	ours, err := labels.Parse(v1.LabelClusterID)
 	options := cache.Options{DefaultTransform: trim, ByObject: map[client.Object]cache.ByObject{}}
+	if len(namespaces) > 0 {
+		options.DefaultNamespaces = map[string]cache.Config{}
+		for _, namespace := range namespaces {
+			options.DefaultNamespaces[namespace] = cache.Config{}
+		}
+	}
 	// DaemonSets, like PersistentVolumes and StorageClasses, are watched only once a cluster serves volumes.
 	for _, kind := range append(ownKinds(), &appsv1.DaemonSet{}) {
 		options.ByObject[kind] = cache.ByObject{Label: ours}
@@ -77,9 +83,10 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options, drivers ..
 	if err != nil {
 		return err
 	}
+	turns := &turns{holders: map[types.UID]bool{}}
 	for _, driver := range drivers {
 		r := &reconciler{
-			Options: options, driver: driver, cache: mgr.GetClient(), live: mgr.GetAPIReader(), events: events, lifetime: ctx,
+			Options: options, driver: driver, cache: mgr.GetClient(), live: mgr.GetAPIReader(), events: events, lifetime: ctx, turns: turns,
 			newcomers: make(chan struct{}, newcomerWorkers),
 			wake:      make(chan event.TypedGenericEvent[types.NamespacedName], workers), states: map[types.NamespacedName]*state{},
 		}
@@ -142,8 +149,10 @@ func (r *reconciler) register(mgr manager.Manager) error {
 		For(r.driver.New(), specChanged).
 		Watches(&v1.Operation{}, handler.EnqueueRequestsFromMapFunc(r.targetOf), specChanged).
 		Watches(&v1.DataBackup{}, handler.EnqueueRequestsFromMapFunc(r.targetOf)).
-		Watches(&corev1.Node{}, handler.EnqueueRequestsFromMapFunc(r.clustersOn), nodeChanged).
 		WatchesRawSource(source.Channel(r.wake, handler.TypedEnqueueRequestsFromMapFunc(poked)))
+	if len(r.Watched) == 0 {
+		watches = watches.Watches(&corev1.Node{}, handler.EnqueueRequestsFromMapFunc(r.clustersOn), nodeChanged)
+	}
 	for _, kind := range ownKinds() {
 		watches = watches.Watches(kind, handler.EnqueueRequestsFromMapFunc(r.clusterOf))
 	}

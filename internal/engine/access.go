@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"time"
@@ -19,9 +20,11 @@ type Access struct {
 	Auth *v1.Auth
 	// Overlap is nil for an engine whose users cannot hold two passwords.
 	Overlap *time.Duration
-	// Users names the Secret of each further user.
-	Users map[string]string
-	TLS   v1.TLS
+	// Users names the Secret of each further user, and the key in it.
+	Users map[string]v1.Auth
+	// Administrator, if any, is a user whose password derives from the cluster's key.
+	Administrator string
+	TLS           v1.TLS
 	pki.Demands
 }
 
@@ -38,12 +41,16 @@ func RefuseTLSChange(record *lifecycle.Record, wanted v1.TLS) error {
 		"create another cluster and move the data")
 }
 
-// OptionalPolicy is the cluster's NetworkPolicy if the spec asks for one, and else nil.
-func (s *Site) OptionalPolicy(wanted v1.NetworkPolicy, clientPorts ...int32) *networkingv1.NetworkPolicy {
-	if !wanted.Enabled {
+// OptionalPolicy is the cluster's NetworkPolicy, or nil. Public means that it has a login, or has been exposed on purpose.
+func (s *Site) OptionalPolicy(wanted v1.NetworkPolicy, public bool, clientPorts ...int32) *networkingv1.NetworkPolicy {
+	if !*cmp.Or(wanted.Enabled, new(s.Production || len(wanted.From) > 0)) {
 		return nil
 	}
-	return s.Policy(s.OperatorNamespace, clientPorts...)
+	clients := workload.Clients{Ports: clientPorts}
+	if len(wanted.From) > 0 || s.Production && !public {
+		clients.Callers = append([]v1.Caller{{Namespace: s.Namespace}}, wanted.From...)
+	}
+	return s.Policy(s.OperatorNamespace, clients)
 }
 
 // ServiceHosts are the names by which pods reach one of the cluster's Services.

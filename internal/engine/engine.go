@@ -47,13 +47,20 @@ type Blueprint interface {
 	Read(ctx context.Context, site *Site, snapshot *lifecycle.Snapshot) (Reading, error)
 }
 
+// Sizer is a Blueprint whose settings must fit its resources, and that has advice of its own.
+type Sizer interface {
+	CheckSizes() error
+	Advise(site *Site, plan *lifecycle.Plan)
+}
+
 // Site is where a cluster runs, and how it is reached.
 type Site struct {
 	workload.Owner
 	Domain, OperatorNamespace string
 	Key                       channel.Key
-	// Password is the one for the binding, and empty when clients need none.
-	Password string
+	// Password is the one for the binding, and empty when clients need none. UserPasswords are those for the further users' bindings.
+	Password      string
+	UserPasswords map[string]string
 	// Logins holds the hashes that each user may log in with, where passwords overlap.
 	Logins map[string][]string
 	// Certificates is nil unless the blueprint uses TLS.

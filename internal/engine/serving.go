@@ -30,4 +30,6 @@ type Serving struct {
 	Promised int64
 	// Mounters are the IPs of those that run, the ready ones first.
 	Mounters []string
+	// OutdatedMounter names one that has an old agent.
+	OutdatedMounter string
 }

@@ -17,6 +17,8 @@ type planner struct {
 	next, was *Record
 	// revisions holds the revision that the spec wants, by group.
 	revisions map[string]string
+	// cramped names the groups whose data would not fit the spec's pods.
+	cramped map[string]bool
 	// disturbed names the groups in which this plan already stops a member or moves a role.
 	disturbed map[string]bool
 	// restarts holds the UIDs of pods that an Operation wants restarted.
@@ -34,6 +36,10 @@ func Decide(s *Snapshot, engine Engine) *Plan {
 		plan.health = new(*plan.health)
 		plan.health.Outage = outage
 	}
+	p.cramped = map[string]bool{}
+	for _, group := range s.Record.Groups {
+		p.cramped[group.Name] = p.holdsItsMemory(group.Name)
+	}
 	p.diagnose()
 	releaseRose := p.noteRelease()
 	engine.Sustain(plan)
@@ -49,6 +55,7 @@ func Decide(s *Snapshot, engine Engine) *Plan {
 	p.rollOut(releaseRose)
 	p.leaveCordonedNodes()
 	p.explainSteps()
+	p.advise()
 
 	if s.Desired.Paused {
 		p.pause(sustained, sustaining)
@@ -117,6 +124,8 @@ func (p *planner) wantedPod(group string) PodInputs {
 		if slices.ContainsFunc(p.inGroup(group), unpulled) && (!p.health.KeepsRelease[group] || present.Release == wanted.Pod.Release) {
 			present.Release, present.Image = wanted.Pod.Release, wanted.Pod.Image
 		}
+		return present
+	case exists && p.cramped[group]:
 		return present
 	case exists && p.health.KeepsRelease[group] && present.Release != wanted.Pod.Release:
 		wanted.Pod.Release, wanted.Pod.Image = present.Release, present.Image

@@ -55,6 +55,8 @@ func (p *planner) whyUnready(m *Member) *Hold {
 		return Holdf(v1.ReasonDamaged, "its files are damaged: %s%s", m.Agent.Damage.What, because(m.Agent.LastExit))
 	case engine.Unready != nil && m.Agent.LastExit != "":
 		return Holdf(v1.ReasonMemberCrashing, "the engine ended with %s; now %s", m.Agent.LastExit, engine.Unready.Message)
+	case engine.Unready != nil && p.Now.Sub(m.Pod.OOMKilledAt) < m.UnreadyFor+Patience: // On cgroup v2 the agent dies too, and cannot tell.
+		return Holdf(v1.ReasonMemberCrashing, "its container was killed for exceeding the memory limit (OOMKilled); now %s", engine.Unready.Message)
 	case engine.Unready != nil:
 		return engine.Unready
 	case !m.Pod.Ready:

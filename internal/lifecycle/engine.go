@@ -72,6 +72,10 @@ type MemberHealth struct {
 	Unready *Hold
 	// Down means that the agent answers and says that the engine is not running.
 	Down bool
+	// Volatile means that it keeps its data only in memory.
+	Volatile bool
+	// MemoryNeeded is the least limit under which it could load what it holds now, or 0.
+	MemoryNeeded int64
 	// NeedsRestart means that a setting takes effect only after one.
 	NeedsRestart bool
 }

@@ -17,7 +17,10 @@ type Plan struct {
 	// Jobs run beside the loop for as long as each plan lists them, by ID.
 	Jobs map[string]Step
 	// Holds are the ways in which the cluster differs from Ready, most important first.
-	Holds []Hold
+	Holds  []Hold
+	Advice []v1.Advice
+	// AwaitsAgents means that some pods would restart for a new agent, given a turn.
+	AwaitsAgents bool
 	// Outcomes say how each Operation stands.
 	Outcomes []Outcome
 	// Fragile names the groups that cannot spare a member.

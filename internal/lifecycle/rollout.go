@@ -69,7 +69,7 @@ func (p *planner) rollOut(releaseRose bool) {
 
 func (p *planner) outdated(m *Member) bool {
 	return m.Pod != nil && !p.Retired(m) &&
-		(m.Pod.Revision != p.wantedRevision(m.Group) || p.restarts[m.Pod.UID] || p.health.Members[m.Name].NeedsRestart)
+		(m.Pod.Revision != p.wantedRevision(m.Group) || p.restarts[m.Pod.UID] || p.health.Members[m.Name].NeedsRestart || p.dueForAgent(m))
 }
 
 // stuck reports whether an outdated pod is known to serve nothing, so that the engine need not be asked.
@@ -89,7 +89,7 @@ func broken(why *Hold) bool {
 }
 
 func (p *planner) proven(revision string) bool {
-	return slices.ContainsFunc(p.Members, func(m *Member) bool { return p.ready(m) && m.Pod.Revision == revision })
+	return slices.ContainsFunc(p.Members, func(m *Member) bool { return p.ready(m) && m.Pod.Revision == revision && !p.dueForAgent(m) })
 }
 
 // revisionOf is the revision that the member has, or will have when its pod is back.

@@ -27,6 +27,8 @@ type Snapshot struct {
 	Operations []Operation
 	// Restore is nil unless spec.restore is in force.
 	Restore *RestoreWish
+	// NewAgents says which pods with an outdated agent may restart for that now.
+	NewAgents Delivery
 	// BackingUp means that members are saving a backup.
 	BackingUp bool
 	// Jobs is the state of background work, by ID.
@@ -52,9 +54,13 @@ type DesiredGroup struct {
 	Name       string
 	Members    int
 	Pod        PodInputs
+	Memory     MemoryRule
 	VolumeSize int64
 	Ephemeral  bool
 }
+
+// MemoryRule is what an engine asks of the memory limit, in bytes.
+type MemoryRule struct{ Least, Default int64 }
 
 // Group returns what the spec wants of a group. One that it does not name has no members,
 // and is kept alive like the first until it can go.
@@ -101,6 +107,11 @@ type Pod struct {
 	Role string
 	// Running is true when the engine's container is.
 	Running, Ready, Terminating bool
+	// Agent identifies the one that it was made with. AgentOutdated means that its successor would get another.
+	Agent         string
+	AgentOutdated bool
+	// OOMKilledAt is when the engine's container last ended for lack of memory, if that was its last end.
+	OOMKilledAt time.Time
 	// MemoryLimit is that of the engine's container in bytes, or 0.
 	MemoryLimit int64
 	// Node has no name until the pod is scheduled.

@@ -46,7 +46,7 @@ func (p *Plan) Status(s *Snapshot, generation int64, status *v1.ClusterStatus) {
 		}
 		status.Members = append(status.Members, entry)
 	}
-	status.Version = lowest.Version
+	status.Version, status.Advice = lowest.Version, p.Advice
 	if p.health.Loss != nil {
 		status.DataLossToken = p.health.Loss.Token
 	}

@@ -93,6 +93,11 @@ func (b *Book) Outgoing(name, hash string) bool {
 	return slices.ContainsFunc(b.Users[name].Replaced, func(old replaced) bool { return old.Hash == hash && old.Until.IsZero() })
 }
 
+// Settled reports whether hash is the user's password, and no member may still have only an earlier one.
+func (b *Book) Settled(name, hash string) bool {
+	return b.Users[name].Hash == hash && !slices.ContainsFunc(b.Users[name].Replaced, func(old replaced) bool { return old.Until.IsZero() })
+}
+
 // Hashes returns all that each user may log in with, the present password first.
 func (b *Book) Hashes() map[string][]string {
 	hashes := make(map[string][]string, len(b.Users))

@@ -63,7 +63,7 @@ func checkMerged(ours, merged *corev1.PodTemplateSpec) error {
 	if merged.Spec.HostNetwork {
 		return errors.New("hostNetwork is not supported, since members need addresses of their own")
 	}
-	if context := merged.Spec.SecurityContext; ours.Spec.SecurityContext.FSGroup == nil && context != nil && context.FSGroup != nil {
+	if context := merged.Spec.SecurityContext; ours.Spec.SecurityContext.RunAsNonRoot == nil && context != nil && context.FSGroup != nil {
 		return errors.New("fsGroup is not supported, since it would change the group of every stored file")
 	}
 	if name := firstChanged(ours.Spec.Volumes, merged.Spec.Volumes, volumeName); name != "" {

@@ -19,6 +19,8 @@ type Owner struct {
 	Suffix    string
 	UID       types.UID
 	ClusterID string
+	// Production means that the cluster has the defaults of today, and not those of the first release.
+	Production bool
 }
 
 // BaseName names the client Service and the binding Secret, and starts the names of the cluster's other single objects.
@@ -56,16 +58,27 @@ func (o Owner) Labels(group string) map[string]string {
 	labels := map[string]string{
 		v1.LabelClusterID:              o.ClusterID,
 		"app.kubernetes.io/name":       strings.ToLower(o.Kind),
-		"app.kubernetes.io/instance":   o.Name,
+		LabelInstance:                  o.Name,
 		"app.kubernetes.io/managed-by": "drover",
 	}
-	maps.Copy(labels, o.Selector(group))
+	if maps.Copy(labels, o.Selector(group)); o.Production {
+		labels[v1.LabelDefaults] = v1.ProductionDefaults
+	}
+	return labels
+}
+
+// LabelInstance is the one by which Argo CD can take an object that has no owner for its own, and prune it.
+const LabelInstance = "app.kubernetes.io/instance"
+
+func (o Owner) lastingLabels(group string) map[string]string {
+	labels := o.Labels(group)
+	delete(labels, LabelInstance)
 	return labels
 }
 
 // Lasting is the metadata of an object that outlives the cluster, as its volumes do.
 func (o Owner) Lasting(name string) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Namespace: o.Namespace, Name: name, Labels: o.Labels("")}
+	return metav1.ObjectMeta{Namespace: o.Namespace, Name: name, Labels: o.lastingLabels("")}
 }
 
 // Owned is the metadata of an object that goes with the cluster.

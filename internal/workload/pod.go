@@ -30,7 +30,15 @@ const (
 type Agent struct {
 	Image      string
 	PullPolicy corev1.PullPolicy
+	Version    string
+	// PullSecrets are looked for in each pod's own namespace.
+	PullSecrets []string
+	// AssignedUser leaves the uid and the fsGroup to the platform, as OpenShift demands.
+	AssignedUser bool
 }
+
+// Identity is the value of LabelAgent.
+func (a Agent) Identity() string { return lifecycle.Token(a.Image, a.Version) }
 
 // Engine is what an engine says about its pods.
 type Engine struct {
@@ -44,6 +52,8 @@ type Engine struct {
 	// WritesToImage is for an engine that keeps logs or plugins where it is installed.
 	WritesToImage bool
 	Ports         []corev1.ContainerPort
+	// Env, if any, gives further variables.
+	Env func(Owner) []corev1.EnvVar
 	// Role, if any, labels a new pod until the operator says otherwise.
 	Role string
 }
@@ -59,12 +69,16 @@ type Group struct {
 // PodTemplate returns Drover's pod with the user's template merged over it.
 func (o Owner) PodTemplate(group *Group, agent Agent) (*corev1.PodTemplateSpec, error) {
 	labels := o.Labels(group.Name)
-	labels[v1.LabelRevision] = group.Revision
+	labels[v1.LabelRevision], labels[v1.LabelAgent] = group.Revision, agent.Identity()
 	if group.Engine.Role != "" {
 		labels[v1.LabelRole] = group.Engine.Role
 	}
 	pod := &corev1.PodTemplateSpec{
-		ObjectMeta: metav1.ObjectMeta{Labels: labels, Annotations: map[string]string{"kubectl.kubernetes.io/default-container": EngineContainer}},
+		ObjectMeta: metav1.ObjectMeta{Labels: labels, Annotations: map[string]string{
+			"kubectl.kubernetes.io/default-container": EngineContainer,
+			// Any other emptyDir keeps the cluster autoscaler from removing the node.
+			"cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes": runVolume,
+		}},
 		Spec: corev1.PodSpec{
 			AutomountServiceAccountToken:  new(false),
 			EnableServiceLinks:            new(false),
@@ -75,6 +89,12 @@ func (o Owner) PodTemplate(group *Group, agent Agent) (*corev1.PodTemplateSpec, 
 			Containers:                    []corev1.Container{o.engine(group)},
 			Volumes:                       o.volumes(group),
 		},
+	}
+	for _, name := range agent.PullSecrets {
+		pod.Spec.ImagePullSecrets = append(pod.Spec.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
+	}
+	if context := pod.Spec.SecurityContext; agent.AssignedUser && group.Engine.RootWith == nil {
+		context.RunAsUser, context.RunAsGroup, context.FSGroup = nil, nil, nil
 	}
 	return mergeTemplates(pod, group.Inputs.Template, group.Inputs.GroupTemplate)
 }
@@ -130,6 +150,9 @@ func (o Owner) engine(group *Group) corev1.Container {
 		{Name: protocol.EnvMember, ValueFrom: field("metadata.name")},
 		{Name: protocol.EnvNamespace, ValueFrom: field("metadata.namespace")}, // A copy of the pod must know that it is one.
 		{Name: protocol.EnvPodIP, ValueFrom: field("status.podIP")},
+	}
+	if group.Engine.Env != nil {
+		container.Env = append(container.Env, group.Engine.Env(o)...)
 	}
 	container.VolumeMounts = []corev1.VolumeMount{
 		{Name: dataVolume, MountPath: protocol.DataDir},

@@ -2,12 +2,16 @@ package workload
 
 import (
 	"cmp"
+	"net/url"
+
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/lifecycle"
 )
 
@@ -16,10 +20,16 @@ func (o Owner) ClientService(port corev1.ContainerPort, expose *v1.Expose) *core
 	return o.Service(o.BaseName(), port, expose)
 }
 
-// MembersService gives every pod a name, ready or not.
-func (o Owner) MembersService(port corev1.ContainerPort) *corev1.Service {
+// MembersService gives every pod a name, ready or not. It lists the ports that pods call at each other's IPs,
+// since a service mesh encrypts only such calls as a Service accounts for.
+func (o Owner) MembersService(port corev1.ContainerPort, inner ...corev1.ContainerPort) *corev1.Service {
 	service := o.Service(o.MembersName(), port, nil)
 	service.Spec.ClusterIP, service.Spec.PublishNotReadyAddresses = corev1.ClusterIPNone, true
+	for _, port := range append(inner, corev1.ContainerPort{Name: "agent", ContainerPort: protocol.Port}) {
+		service.Spec.Ports = append(service.Spec.Ports, corev1.ServicePort{
+			Name: port.Name, Protocol: corev1.ProtocolTCP, AppProtocol: new("tcp"), Port: port.ContainerPort, TargetPort: intstr.FromInt32(port.ContainerPort),
+		})
+	}
 	return service
 }
 
@@ -72,4 +82,18 @@ func (o Owner) Binding(kind string, entries map[string]string) *corev1.Secret {
 		secret.Data[name] = []byte(value)
 	}
 	return secret
+}
+
+// UserBinding is a binding with the login of another user. A name that no Secret can have is told apart by a token.
+func UserBinding(binding *corev1.Secret, user, password string) *corev1.Secret {
+	own := binding.DeepCopy()
+	if own.Name += "-user-" + user; len(validation.IsDNS1123Label(user)) > 0 {
+		own.Name = binding.Name + "-user-" + lifecycle.Token(user)
+	}
+	own.Data["username"], own.Data["password"] = []byte(user), []byte(password)
+	if uri, err := url.Parse(string(own.Data["uri"])); err == nil {
+		uri.User = url.UserPassword(user, password)
+		own.Data["uri"] = []byte(uri.String())
+	}
+	return own
 }

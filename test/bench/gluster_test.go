@@ -66,20 +66,20 @@ func nanoseconds(t *testing.T, text string) time.Duration {
 	return time.Duration(count)
 }
 
-func startPool(t *testing.T) *glustertest.Pool {
+func startPool(t *testing.T, secure bool) *glustertest.Pool {
 	t.Helper()
 	glustertest.Image(t)
 	awaitQuiet(t)
 	p := glustertest.Unwatched(harness.NamedNamespace(t, harness.PoolNamespaces[0]), "storage")
 	t.Log("apply to Ready:", timed(func() {
-		p.Create(t, "storage: {size: 10Gi}")
+		p.Create(t, fmt.Sprintf("storage: {size: 10Gi}, tls: {disabled: %t}", !secure))
 		harness.AwaitClosely(t, "Ready", func() error { return p.Expect(harness.Ready, true) })
 	}))
 	return p
 }
 
 func TestGlusterClaims(t *testing.T) {
-	p, apps := startPool(t), harness.NewNamespace(t)
+	p, apps := startPool(t, false), harness.NewNamespace(t)
 	bind(t, apps, p.Class(), "warm", 1)
 	var one time.Duration
 	for n := range baselineVolumes {
@@ -97,7 +97,7 @@ func TestGlusterClaims(t *testing.T) {
 }
 
 func TestGlusterSizeLimits(t *testing.T) {
-	p, apps := startPool(t), harness.NewNamespace(t)
+	p, apps := startPool(t, false), harness.NewNamespace(t)
 	node := harness.Nodes(t)[0].Name
 	small := glustertest.NewClaim(t, apps, p.Class(), "small", "10Mi").Use(t, node)
 	large := glustertest.NewClaim(t, apps, p.Class(), "large", "2Gi").Use(t, node)
@@ -124,4 +124,25 @@ func TestGlusterSizeLimits(t *testing.T) {
 		result{"Gluster: writing 256 MiB, Gluster's timeouts", "no size limits", "", laxStream, freeStream},
 		result{"Gluster: creating 500 files", "no size limits", "", files, freeFiles},
 		result{"Gluster: creating 500 files, Gluster's timeouts", "no size limits", "", laxFiles, freeFiles})
+}
+
+func TestGlusterTLS(t *testing.T) {
+	works := [][2]string{
+		{"writing 256 MiB", "dd if=/dev/zero of=stream bs=1M count=256 conv=fsync status=none"},
+		{"reading 256 MiB", "dd if=stream of=/dev/null bs=1M status=none"},
+		{"creating 500 files", "for n in {1..500}; do echo $n >file$n; done"},
+	}
+	took := map[bool][]time.Duration{}
+	for _, secure := range []bool{false, true} {
+		t.Run(fmt.Sprint("tls=", secure), func(t *testing.T) {
+			p := startPool(t, secure)
+			claim := glustertest.NewClaim(t, harness.NewNamespace(t), p.Class(), "large", "2Gi")
+			for i, work := range works { // Each runs on another node, so that none reads from its own cache.
+				took[secure] = append(took[secure], nanoseconds(t, claim.Use(t, harness.Nodes(t)[i].Name).Run(t, clocked(work[1]))))
+			}
+		})
+	}
+	for i := range min(len(took[true]), len(took[false])) {
+		results = append(results, result{"Gluster: " + works[i][0] + " with TLS", "no TLS", "", took[true][i], took[false][i]})
+	}
 }

@@ -70,7 +70,6 @@ func TestBadSpecIsEscaped(t *testing.T) {
 	for _, bad := range []struct{ name, edit, cause, revert string }{
 		{"wrong image tag", `image: "` + repository + `:no-such-tag"`, "no-such-tag", "image: null"},
 		{"impossible node selector", "podTemplate: {spec: {nodeSelector: {disk: none}}}", "affinity|selector", "podTemplate: null"},
-		{"memory limit too small", "resources: {limits: {memory: 4Mi}}", "oom|memory", "resources: null"},
 	} {
 		c.Step(t, bad.name, func(t *testing.T) {
 			primaries := c.Survey(t).Primaries()

@@ -32,7 +32,7 @@ func TestFullDiskLeavesNoHole(t *testing.T) {
 			r.Operate(t, "restart", "type: Restart").AwaitEnd(t, harness.Ready)
 			r.AwaitReady(t)
 			client, written := r.Client(t, redistest.ByService), harness.Writes{}
-			harness.Must(t, client.BgRewriteAOF(t.Context()).Err())
+			harness.Must(t, redistest.Administer(t, r.Cluster, r.Primary(t).Pod).BgRewriteAOF(t.Context()).Err())
 			harness.Await(t, "the rewrite", func() error { return harness.Says(client.Info(t.Context()).Val(), "aof_rewrite_in_progress:0") })
 			for n := range 1000 {
 				key, value := fmt.Sprint("key-", n), strings.Repeat(fmt.Sprintf("%05d", n), 10_000)
@@ -120,7 +120,8 @@ func TestAStraySnapshotIsNotIgnoredInSilence(t *testing.T) {
 	r := redistest.WatchedRedis(t, harness.NewNamespace(t), "db")
 	r.Create(t, redistest.Redis72, "members: 1")
 	r.AwaitReady(t)
-	client, pod := r.Client(t, redistest.ByService), r.Pods(t)[0]
+	pod := r.Pods(t)[0]
+	client := redistest.Administer(t, r.Cluster, pod)
 	for _, command := range [][]any{{"SET", "key", "value"}, {"SAVE"}, {"DEL", "key"}} {
 		harness.Must(t, client.Do(t.Context(), command...).Err())
 	}

@@ -27,6 +27,7 @@ var surroundings = map[string]string{
 // listItems hold the items of each list. The last is the one that is changed.
 var listItems = map[string][]string{
 	"users":    {`{name: reader, secretName: zero, rules: "+ping"}`},
+	"from":     {"{namespace: zero}"},
 	"keystore": {"{secretName: zero}"},
 	"nodeSets": {"{name: all, members: 1}", "{name: data, members: 1, roles: [data]}"},
 }
@@ -43,6 +44,7 @@ var fieldValues = map[string][2]string{
 	"size": {"2Gi", "3Gi"}, "lifetime": {"100h", "200h"}, "rules": {`"+get"`, `"+set"`}, "roles": {"[data, ingest]", "[data, ml]"},
 	"type": {"NodePort", "LoadBalancer"}, "annotations": {"{note: one}", "{note: two}"}, "reclaimPolicy": {"Retain", "Delete"},
 	"plugins": {"[analysis-icu]", "[analysis-phonetic]"}, "endpoint": {`"http://one.example"`, `"http://two.example"`},
+
 	"string": {"one", "two"}, "boolean": {"true", "false"},
 }
 
@@ -50,6 +52,11 @@ var fieldValues = map[string][2]string{
 var shownElsewhere = map[string]string{
 	"deletionPolicy":      "TestDeletion",
 	"auth.overlap":        "TestPasswordChangesUnderLoad",
+	"auth.superuser":      "TestTheShortestManifest",
+	"auth.key":            "TestPasswordsAsPeopleSaveThem",
+	"users.key":           "TestPasswordsAsPeopleSaveThem",
+	"networkPolicy.":      "TestTheShortestManifest",
+	"GlusterPool tls.":    "TestGlusterAdmitsNoStranger",
 	"backup.schedule":     "TestBackupSchedule",
 	"backup.keep":         "TestBackupSchedule",
 	"backup.s3.":          "TestBackupNamesTheCause",

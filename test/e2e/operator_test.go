@@ -40,12 +40,13 @@ func TestMembersCopeWithoutTheOperator(t *testing.T) {
 	c.Settle(t)
 }
 
-func TestOperatorUpgradeRestartsNoPod(t *testing.T) {
+func TestAgentsCanBeHeldBack(t *testing.T) {
 	harness.NeedLab(t, "loads a second operator image")
 	c := redistest.Start(t, redistest.Spec{Shards: 2, Members: 2})
 	c.Step(t, "upgrade", func(t *testing.T) {
 		before := c.Settle(t)
-		harness.UpgradeOperator(t)
+		harness.UpgradeOperator(t, "agentRollouts=0")
+		c.AwaitAdvice(t, "4 pods keep their old agents")
 		// An edit proves that the new operator has judged these pods, and that it can talk to their old agents.
 		c.Edit(t, "config: {slowlog-max-len: 99}")
 		c.Settle(t)

@@ -64,16 +64,19 @@ func TestPasswordChangesUnderLoad(t *testing.T) {
 	r.AwaitReady(t)
 	harness.Must(t, tryOnAll(t, []corev1.Pod{r.Pod(t, victim.Name)}, "default", "second", "", "PING"))
 	linked := syncs()
+	for _, ledger := range append(r.Ledgers, c.Ledger) { // Only the end of the overlap closes their connections.
+		harness.Must(t, ledger.Failure())
+	}
 
+	// This client took its password for Sentinel once, as it started.
+	r.Ledgers[1].Stop()
+	r.Ledgers = r.Ledgers[:1]
 	harness.Await(t, "the old password to end", func() error { return tryOnAll(t, pods(), "default", "first", "WRONGPASS", "PING") })
 	r.Settle(t)
 	expectNoRestart(t, restarts, c.Settle(t))
 	expectEqual(t, "the primary's run", r.Primary(t).Info["run_id"], before.Info["run_id"])
 	expectEqual(t, "syncs since the restarted pod's", syncs(), linked)
 	expectEqual(t, "syncs that were resumed", r.Primary(t).Info["sync_partial_ok"], before.Info["sync_partial_ok"])
-	for _, ledger := range append(r.Ledgers, c.Ledger) {
-		harness.Must(t, ledger.Failure())
-	}
 }
 
 func TestUsers(t *testing.T) {

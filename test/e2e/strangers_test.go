@@ -53,11 +53,10 @@ func TestStrangersAreKeptOut(t *testing.T) {
 	// The lab enforces no policy, so this shows only what is asked of a network that does.
 	own.Step(t, "a NetworkPolicy comes and goes", func(t *testing.T) {
 		ports := func() string {
-			return namespace.Kubectl(t, "get", "networkpolicies", "-o", `jsonpath={range .items[*].spec.ingress[*]}[{.from[*].podSelector.matchLabels.app\.kubernetes\.io/name}:{.ports[*].port}]{end}`)
+			return namespace.Kubectl(t, "get", "networkpolicies", "-l", "drover.dev/cluster="+own.Name, "-o", `jsonpath={range .items[*].spec.ingress[*]}[{.from[*].podSelector.matchLabels.app\.kubernetes\.io/name}:{.ports[*].port}]{end}`)
 		}
-		own.Edit(t, "networkPolicy: {enabled: true}")
-		awaitOutput(t, "the rules", "[:][drover:7380][:7381 6379 26379]", ports)
-		own.Edit(t, "networkPolicy: null")
+		awaitOutput(t, "the rules", "[:][drover:7380 6379 26379][:7381][:6379 26379]", ports)
+		own.Edit(t, "networkPolicy: {enabled: false}")
 		awaitOutput(t, "the rules", "", ports)
 	})
 }

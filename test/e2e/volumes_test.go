@@ -107,7 +107,7 @@ func TestSlowLoadIsNotReadyAndNotKilled(t *testing.T) {
 	data.Write(t, c.Client(t))
 	old := c.Primary(t, 0).Pod
 	// A server that replays commands answers only after every 1024th, so move the keys into the snapshot part.
-	harness.Must(t, c.Connect(t, old).BgRewriteAOF(t.Context()).Err())
+	harness.Must(t, redistest.Administer(t, c.Cluster, old).BgRewriteAOF(t.Context()).Err())
 	c.AwaitNoRewrite(t)
 	harness.DeletePods(t, old)
 	harness.AwaitSuccessor(t, old)

@@ -3,6 +3,7 @@ package harness
 import (
 	"cmp"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -25,21 +26,52 @@ const (
 var PoolNamespaces = []string{"app-storage", "infra-storage"}
 
 // GlusterRepository holds the image of images/gluster, for a cluster other than the lab.
-var GlusterRepository = cmp.Or(os.Getenv("DROVER_GLUSTER_REPOSITORY"), "drover.dev/gluster")
+var GlusterRepository = cmp.Or(os.Getenv("DROVER_GLUSTER_REPOSITORY"), "localhost/gluster")
 
 func install() error {
 	values, err := chartValues()
 	if err != nil {
 		return err
 	}
-	return installChart(values...)
+	return installChart(Path("charts/drover"), values...)
 }
 
-func installChart(values ...string) error {
-	args := []string{"upgrade", "--install", operatorRelease, Path("charts/drover"), "--namespace", operatorNamespace,
-		"--create-namespace", "--reset-values", "--wait", "--timeout", "3m", "--set", "gluster.namespaces={" + strings.Join(PoolNamespaces, ",") + "}"}
+// Reinstall runs Drover with more of the chart's values, each as NAME=JSON, until the test ends.
+func Reinstall(t *testing.T, more ...string) {
+	t.Helper()
+	values, err := chartValues()
+	Must(t, err)
+	t.Cleanup(func() { Must(t, install()) })
+	Must(t, installChart(Path("charts/drover"), slices.Concat(values, more)...))
+}
+
+// InstallRelease builds the image and the chart of a commit, and runs that until Reinstall or the end of the test.
+func InstallRelease(t *testing.T, commit string) {
+	t.Helper()
+	source := t.TempDir()
+	mustRun(t, "git", "-C", root, "archive", "--output", filepath.Join(source, "source.tar"), commit)
+	mustRun(t, "tar", "-C", source, "-xf", filepath.Join(source, "source.tar"))
+	archive := filepath.Join(source, "image.tar")
+	mustRun(t, "go", "-C", source, "run", "./hack/dist", "-version", commit, "-tag", "localhost/drover:"+commit, "-output", archive)
+	lab(t, "load", archive)
+	values, err := chartValues()
+	Must(t, err)
+	t.Cleanup(func() { Must(t, install()) })
+	Must(t, installChart(filepath.Join(source, "charts/drover"), append(slices.Clone(values), "image.repository=localhost/drover", "image.tag="+commit)...))
+}
+
+func installChart(chart string, values ...string) error {
+	args := []string{"upgrade", "--install", operatorRelease, chart, "--namespace", operatorNamespace,
+		"--create-namespace", "--reset-values", "--wait", "--timeout", "3m"}
+	if !slices.ContainsFunc(values, func(value string) bool { return strings.HasPrefix(value, "watchNamespaces=") }) {
+		args = append(args, "--set", "gluster.namespaces={"+strings.Join(PoolNamespaces, ",")+"}")
+	}
 	for _, value := range values {
-		args = append(args, "--set-string", value)
+		if _, text, _ := strings.Cut(value, "="); json.Valid([]byte(text)) {
+			args = append(args, "--set-json", value)
+		} else {
+			args = append(args, "--set-string", value)
+		}
 	}
 	if _, err := run("helm", args...); err != nil {
 		logs, _ := OperatorLogs()
@@ -77,16 +109,13 @@ var chartValues = sync.OnceValues(func() ([]string, error) {
 })
 
 // UpgradeOperator builds Drover under another version and tag, and runs that until the test ends.
-func UpgradeOperator(t *testing.T) {
+func UpgradeOperator(t *testing.T, more ...string) {
 	t.Helper()
 	const version = "upgraded"
 	archive := filepath.Join(t.TempDir(), "image.tar")
-	mustRun(t, "go", "-C", root, "run", "./hack/dist", "-version", version, "-tag", "drover.dev/drover:"+version, "-output", archive)
+	mustRun(t, "go", "-C", root, "run", "./hack/dist", "-version", version, "-tag", "localhost/drover:"+version, "-output", archive)
 	lab(t, "load", archive)
-	values, err := chartValues()
-	Must(t, err)
-	t.Cleanup(func() { Must(t, install()) })
-	Must(t, installChart(append(slices.Clone(values), "image.tag="+version)...))
+	Reinstall(t, append(more, "image.tag="+version)...)
 	if image := OperatorLeader(t).Spec.Containers[0].Image; !strings.HasSuffix(image, ":"+version) {
 		t.Fatalf("after the upgrade the leader runs %s", image)
 	}

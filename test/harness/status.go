@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"testing"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,27 +20,28 @@ const (
 
 // Status is the documented status of a cluster.
 type Status struct {
-	ObservedGeneration int64              `json:"observedGeneration"`
-	Conditions         []metav1.Condition `json:"conditions"`
-	Version            string             `json:"version"`
-	ReadyMembers       int                `json:"readyMembers"`
-	Members            []MemberStatus     `json:"members"`
-	Replicas           int                `json:"replicas"`
-	Selector           string             `json:"selector"`
-	DataLossToken      string             `json:"dataLossToken"`
-	Primary            string             `json:"primary"`
-	Leader             string             `json:"leader"`
-	Quorum             bool               `json:"quorum"`
-	Health             string             `json:"health"`
-	Master             string             `json:"master"`
-	StorageClass       string             `json:"storageClass"`
-	Capacity           string             `json:"capacity"`
-	Used               string             `json:"used"`
-	Free               string             `json:"free"`
-	Claims             int                `json:"claims"`
-	PendingHeals       *int               `json:"pendingHeals"`
-	SplitBrain         *int               `json:"splitBrain"`
-	Restore            string             `json:"restore"`
+	ObservedGeneration int64                              `json:"observedGeneration"`
+	Conditions         []metav1.Condition                 `json:"conditions"`
+	Advice             []struct{ Reason, Message string } `json:"advice"`
+	Version            string                             `json:"version"`
+	ReadyMembers       int                                `json:"readyMembers"`
+	Members            []MemberStatus                     `json:"members"`
+	Replicas           int                                `json:"replicas"`
+	Selector           string                             `json:"selector"`
+	DataLossToken      string                             `json:"dataLossToken"`
+	Primary            string                             `json:"primary"`
+	Leader             string                             `json:"leader"`
+	Quorum             bool                               `json:"quorum"`
+	Health             string                             `json:"health"`
+	Master             string                             `json:"master"`
+	StorageClass       string                             `json:"storageClass"`
+	Capacity           string                             `json:"capacity"`
+	Used               string                             `json:"used"`
+	Free               string                             `json:"free"`
+	Claims             int                                `json:"claims"`
+	PendingHeals       *int                               `json:"pendingHeals"`
+	SplitBrain         *int                               `json:"splitBrain"`
+	Restore            string                             `json:"restore"`
 	Backup             struct {
 		LastName string `json:"lastName"`
 		Failure  string `json:"failure"`
@@ -126,4 +128,10 @@ func (s Status) contradictions() []string {
 		note(c.ObservedGeneration != s.ObservedGeneration, "%s and status are of different generations", c.Type)
 	}
 	return found
+}
+
+// AwaitAdvice waits for advice that matches.
+func (c *Cluster) AwaitAdvice(t *testing.T, pattern string) {
+	t.Helper()
+	Await(t, "advice on "+c.Name, func() error { return Says(fmt.Sprint(c.Status(t).Advice), pattern) })
 }

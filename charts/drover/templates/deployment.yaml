@@ -33,6 +33,15 @@ spec:
             - "--gluster-namespace={{ . }}"
             {{- end }}
             - "--gluster-client-image={{ required "images.gluster is required" .Values.images.gluster }}:{{ .Values.gluster.clientVersion }}"
+            - "--gluster-priority-class={{ .Values.gluster.priorityClassName }}"
+            {{- range .Values.imagePullSecrets }}
+            - "--image-pull-secret={{ .name }}"
+            {{- end }}
+            {{- range .Values.watchNamespaces }}
+            - "--watch-namespace={{ . }}"
+            {{- end }}
+            - "--agent-rollouts={{ .Values.agentRollouts }}"
+            - "--assigned-user={{ eq (toString .Values.assignedUser) "auto" | ternary (.Capabilities.APIVersions.Has "security.openshift.io/v1") .Values.assignedUser }}"
             - "--kubelet-dir={{ .Values.gluster.kubeletDir }}"
             - "--namespace={{ .Release.Namespace }}"
             - "--cluster-domain={{ .Values.clusterDomain }}"

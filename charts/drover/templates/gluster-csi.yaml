@@ -71,9 +71,6 @@ spec:
           hostPath:
             path: {{ .Values.gluster.kubeletDir | quote }}
             type: Directory
-      {{- range $field := list "imagePullSecrets" "priorityClassName" }}
-      {{- with get $.Values $field }}
-      {{ $field }}: {{ toJson . }}
-      {{- end }}
-      {{- end }}
+      imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
+      priorityClassName: {{ .Values.gluster.priorityClassName | default .Values.priorityClassName | quote }}
 {{- end }}

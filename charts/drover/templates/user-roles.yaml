@@ -1,3 +1,4 @@
+{{- if not .Values.watchNamespaces }}
 {{- /* Adds Drover's kinds to Kubernetes' own view, edit and admin roles. Nobody but the operator writes status. */}}
 {{- $readable := list }}
 {{- $writable := list }}
@@ -39,3 +40,4 @@ rules:
     resources: [leases]
     resourceNames: [drover]
     verbs: [get]
+{{- end }}

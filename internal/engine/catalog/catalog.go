@@ -19,6 +19,6 @@ func Images() engine.Images {
 	return engine.Images{
 		"redis": "docker.io/library/redis", "valkey": "docker.io/valkey/valkey", "zookeeper": "docker.io/library/zookeeper",
 		"elasticsearch": "docker.elastic.co/elasticsearch/elasticsearch", "opensearch": "docker.io/opensearchproject/opensearch",
-		"gluster": "drover.dev/gluster",
+		"gluster": "localhost/gluster",
 	}
 }

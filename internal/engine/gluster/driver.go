@@ -2,6 +2,7 @@
 package gluster
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
@@ -14,6 +15,7 @@ import (
 	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/engine"
 	"drover.dev/drover/internal/engine/gluster/brick"
+	"drover.dev/drover/internal/engine/gluster/hosts"
 	"drover.dev/drover/internal/engine/gluster/plan"
 	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/workload"
@@ -22,6 +24,7 @@ import (
 var (
 	managementPort = corev1.ContainerPort{Name: "glusterd", ContainerPort: brick.ManagementPort}
 	oldest         = lifecycle.Release{Version: "10.0"}
+	memory         = lifecycle.MemoryRule{Least: 256 << 20, Default: 2 << 30}
 	optionName     = regexp.MustCompile(`^[a-z][-a-z0-9]*(\.[a-z0-9][-a-z0-9_]*)+$`)
 )
 
@@ -31,6 +34,8 @@ type Driver struct {
 	Namespaces []string
 	// ClientImage runs privileged on every node.
 	ClientImage, KubeletDir string
+	// PriorityClass keeps mounters from being evicted before the pods that use them.
+	PriorityClass string
 }
 
 // Kind names the kind.
@@ -80,13 +85,17 @@ type blueprint struct {
 }
 
 func (b *blueprint) Desired() lifecycle.Desired {
-	return lifecycle.Desired{Groups: []lifecycle.DesiredGroup{{Name: plan.Group, Members: int(b.spec.Members), Pod: b.pod, VolumeSize: b.spec.Storage.Size.Value()}}}
+	return lifecycle.Desired{Groups: []lifecycle.DesiredGroup{{Name: plan.Group, Members: int(b.spec.Members), Pod: b.pod, Memory: memory, VolumeSize: b.spec.Storage.Size.Value()}}}
 }
 
 func (*blueprint) Access(*engine.Site) engine.Access { return engine.Access{} }
 func (b *blueprint) Storage(string) v1.Storage       { return b.spec.Storage }
 
 func (b *blueprint) CheckRecord(record *lifecycle.Record) error {
+	var accepted v1.GlusterPoolSpec
+	if json.Unmarshal(record.Spec, &accepted) == nil && len(record.Groups) > 0 && accepted.TLS != b.spec.TLS {
+		return errors.New("tls.disabled: the volumes belong to a pool that had another value, and it cannot change")
+	}
 	return plan.CheckSize(record, int(b.spec.Members))
 }
 
@@ -94,9 +103,21 @@ func (b *blueprint) CheckRelease(ran lifecycle.Release) error {
 	return engine.RefuseDowngrade(b.pod.Release, ran)
 }
 
+func (b *blueprint) secure(owner workload.Owner) bool {
+	return owner.Production && !b.spec.TLS.Disabled
+}
+
+func (b *blueprint) environment(owner workload.Owner) []corev1.EnvVar {
+	if !b.secure(owner) {
+		return nil
+	}
+	return []corev1.EnvVar{{Name: hosts.EnvTLS, Value: "on"}}
+}
+
 // Pod needs SYS_ADMIN for trusted extended attributes, and the rest to keep the owners and modes of other users' files.
-func (*blueprint) Pod(string, *lifecycle.PodInputs) workload.Engine {
+func (b *blueprint) Pod(string, *lifecycle.PodInputs) workload.Engine {
 	return workload.Engine{
+		Env:  b.environment,
 		Name: "gluster", WritesToImage: true, Ports: []corev1.ContainerPort{managementPort},
 		RootWith: []corev1.Capability{"SYS_ADMIN", "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID"},
 	}

@@ -25,7 +25,7 @@ const (
 // Read needs no calls of its own, since the agents' reports hold the servers' words.
 func (b *blueprint) Read(_ context.Context, site *engine.Site, snapshot *lifecycle.Snapshot) (engine.Reading, error) {
 	seen := engine.FactsOf(snapshot, engine.Decode[brick.Facts])
-	pool, err := plan.Read(snapshot, plan.Wish{Config: b.config, Volume: brick.VolumeName(site.ClusterID)}, seen)
+	pool, err := plan.Read(snapshot, plan.Wish{Config: b.config, TLS: b.secure(site.Owner), Volume: brick.VolumeName(site.ClusterID)}, seen)
 	if err != nil {
 		return nil, err
 	}

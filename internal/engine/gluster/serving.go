@@ -52,7 +52,7 @@ func (b *blueprint) Class(site *engine.Site) *storagev1.StorageClass {
 // Mounters never restart by Drover's doing, since the mounts of all pods on the node would die with them.
 func (b *blueprint) Mounters(site *engine.Site, agent workload.Agent) (*appsv1.DaemonSet, error) {
 	pod, err := site.PodTemplate(&workload.Group{
-		Engine: workload.Engine{Name: "gluster-mounter", WritesToImage: true}, Storage: v1.Storage{Ephemeral: true},
+		Engine: workload.Engine{Name: "gluster-mounter", WritesToImage: true, Env: b.environment}, Storage: v1.Storage{Ephemeral: true},
 		Inputs: lifecycle.PodInputs{Image: b.driver.ClientImage, Resources: v1.Resources{Requests: corev1.ResourceList{
 			corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("96Mi"),
 		}}},
@@ -63,6 +63,7 @@ func (b *blueprint) Mounters(site *engine.Site, agent workload.Agent) (*appsv1.D
 	// The labels of members would put these pods behind their Services and budget.
 	pod.Labels = mounterSelector(site.Owner)
 	pod.Labels[v1.LabelClusterID], pod.Labels["app.kubernetes.io/name"], pod.Labels["app.kubernetes.io/managed-by"] = site.ClusterID, "gluster-mounter", "drover"
+	pod.Labels[v1.LabelAgent], pod.Spec.PriorityClassName = agent.Identity(), b.driver.PriorityClass
 	pod.Spec.Affinity, pod.Spec.Tolerations = nil, []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
 	pod.Spec.NodeSelector = map[string]string{corev1.LabelOSStable: "linux"}
 	pod.Spec.SecurityContext = &corev1.PodSecurityContext{RunAsUser: new(int64(0)), RunAsGroup: new(int64(0))}
@@ -85,5 +86,5 @@ func (b *blueprint) Mounters(site *engine.Site, agent workload.Agent) (*appsv1.D
 
 // Policy is all that keeps other pods from the files, since Gluster admits every client.
 func (b *blueprint) Policy(site *engine.Site) *networkingv1.NetworkPolicy {
-	return site.Policy(site.OperatorNamespace)
+	return site.Policy(site.OperatorNamespace, workload.Clients{})
 }

@@ -36,14 +36,15 @@ var (
 // family is the part of a blueprint that both kinds share.
 type family struct {
 	*v1.RedisFamilySpec
-	pod    lifecycle.PodInputs
-	config map[string]string
-	rules  map[string][]string
+	pod     lifecycle.PodInputs
+	storage v1.Storage
+	config  map[string]string
+	rules   map[string][]string
 }
 
 // readFamily checks a spec whose shards have so many members, by the named field.
 func readFamily(common *v1.ClusterSpec, spec *v1.RedisFamilySpec, images engine.Images, field string, members int32) (f family, err error) {
-	f = family{RedisFamilySpec: spec, pod: engine.PodInputs(common, string(spec.Distribution), images), rules: map[string][]string{}}
+	f = family{RedisFamilySpec: spec, pod: engine.PodInputs(common, string(spec.Distribution), images), storage: common.Storage, rules: map[string][]string{}}
 	if err := engine.RefuseOlder(f.pod.Release, oldest[spec.Distribution]); err != nil {
 		return f, err
 	}
@@ -76,13 +77,13 @@ func splitRules(text string) ([]string, error) {
 }
 
 func (f *family) access(hosts ...string) engine.Access {
-	access := engine.Access{Auth: &f.Auth.Auth, Overlap: new(defaultOverlap), Users: map[string]string{}, TLS: f.TLS}
+	access := engine.Access{Auth: &f.Auth.Auth, Overlap: new(defaultOverlap), Users: map[string]v1.Auth{}, Administrator: administrator, TLS: f.TLS}
 	access.Hosts, access.Rooted = hosts, true
 	if f.Auth.Overlap != nil {
 		access.Overlap = &f.Auth.Overlap.Duration
 	}
 	for _, user := range f.Users {
-		access.Users[user.Name] = user.SecretName
+		access.Users[user.Name] = v1.Auth{SecretName: user.SecretName, Key: user.Key}
 	}
 	return access
 }

@@ -18,6 +18,8 @@ import (
 	"drover.dev/drover/internal/workload"
 )
 
+var busPort = corev1.ContainerPort{Name: "bus", ContainerPort: node.BusPort}
+
 // ClusterDriver runs the RedisCluster kind.
 type ClusterDriver struct{}
 
@@ -49,7 +51,7 @@ func (b *sharded) Desired() lifecycle.Desired {
 	desired := lifecycle.Desired{Ephemeral: b.spec.Storage.Ephemeral}
 	for index := range int(b.spec.Shards) {
 		desired.Groups = append(desired.Groups, lifecycle.DesiredGroup{
-			Name: plan.ShardName(index), Members: int(b.spec.MembersPerShard), Pod: b.pod, VolumeSize: b.spec.Storage.Size.Value(),
+			Name: plan.ShardName(index), Members: int(b.spec.MembersPerShard), Pod: b.pod, Memory: b.memory(), VolumeSize: b.spec.Storage.Size.Value(),
 		})
 	}
 	return desired
@@ -64,18 +66,18 @@ func (b *sharded) Access(site *engine.Site) engine.Access {
 }
 
 func (b *sharded) Policy(site *engine.Site) *networkingv1.NetworkPolicy {
-	return site.OptionalPolicy(b.NetworkPolicy, node.Port)
+	return site.OptionalPolicy(b.NetworkPolicy, !b.Auth.Disabled || b.spec.Expose != nil, node.Port)
 }
 
 func (b *sharded) Pod(_ string, inputs *lifecycle.PodInputs) workload.Engine {
 	return workload.Engine{
 		Name: strings.ToLower(inputs.Release.Distribution) + "-cluster", User: imageUser,
-		Ports: []corev1.ContainerPort{clientPort, {Name: "bus", ContainerPort: node.BusPort}},
+		Ports: []corev1.ContainerPort{clientPort, busPort},
 	}
 }
 
 func (b *sharded) Connections(site *engine.Site, record *lifecycle.Record) ([]*corev1.Service, *corev1.Secret) {
-	services := []*corev1.Service{site.ClientService(clientPort, b.spec.Expose), site.MembersService(clientPort)}
+	services := []*corev1.Service{site.ClientService(clientPort, b.spec.Expose), site.MembersService(clientPort, busPort)}
 	if b.spec.Expose != nil {
 		for _, group := range record.Groups {
 			for ordinal := range group.Members {

@@ -128,7 +128,7 @@ func TestExposeFollowsTheRecordAndPublishesOnlyTheClientPort(t *testing.T) {
 		if service.Spec.Type == corev1.ServiceTypeNodePort {
 			exposed = append(exposed, service.Name)
 		}
-		if ports := service.Spec.Ports; len(ports) != 1 || ports[0].TargetPort.IntValue() != 6379 {
+		if ports := service.Spec.Ports; len(ports) != 1 && service.Spec.ClusterIP != corev1.ClusterIPNone || ports[0].TargetPort.IntValue() != 6379 {
 			t.Errorf("%s has the ports %v", service.Name, ports)
 		}
 	}

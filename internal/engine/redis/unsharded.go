@@ -58,7 +58,7 @@ type unsharded struct {
 
 func (b *unsharded) Desired() lifecycle.Desired {
 	desired := lifecycle.Desired{Distinct: true, Ephemeral: b.spec.Storage.Ephemeral, Groups: []lifecycle.DesiredGroup{
-		{Name: node.DataGroup, Members: int(b.spec.Members), Pod: b.pod, VolumeSize: b.spec.Storage.Size.Value()},
+		{Name: node.DataGroup, Members: int(b.spec.Members), Pod: b.pod, Memory: b.memory(), VolumeSize: b.spec.Storage.Size.Value()},
 	}}
 	if sentinel := b.spec.Sentinel; sentinel != nil {
 		pod := b.pod
@@ -66,7 +66,7 @@ func (b *unsharded) Desired() lifecycle.Desired {
 			pod.GroupTemplate = sentinel.PodTemplate.Raw
 		}
 		desired.Groups = append(desired.Groups, lifecycle.DesiredGroup{
-			Name: node.SentinelGroup, Members: int(sentinel.Members), Pod: pod, VolumeSize: sentinelVolume.Value(),
+			Name: node.SentinelGroup, Members: int(sentinel.Members), Pod: pod, Memory: sentinelMemory, VolumeSize: sentinelVolume.Value(),
 		})
 	}
 	return desired
@@ -91,7 +91,7 @@ func (b *unsharded) Access(site *engine.Site) engine.Access {
 }
 
 func (b *unsharded) Policy(site *engine.Site) *networkingv1.NetworkPolicy {
-	return site.OptionalPolicy(b.NetworkPolicy, node.Port, node.SentinelPort)
+	return site.OptionalPolicy(b.NetworkPolicy, !b.Auth.Disabled || b.spec.Expose != nil, node.Port, node.SentinelPort)
 }
 
 func (b *unsharded) Pod(group string, inputs *lifecycle.PodInputs) workload.Engine {

@@ -23,7 +23,11 @@ import (
 // imageUser is the uid in the stock images of both distributions.
 const imageUser = 1000
 
-var clientPort = corev1.ContainerPort{Name: "http", ContainerPort: node.Port}
+var (
+	clientPort    = corev1.ContainerPort{Name: "http", ContainerPort: node.Port}
+	transportPort = corev1.ContainerPort{Name: "transport", ContainerPort: node.TransportPort}
+	memory        = lifecycle.MemoryRule{Least: 512 << 20, Default: 2 << 30}
+)
 
 func dialectOf(distribution string) *node.Dialect {
 	if distribution == node.Elasticsearch.Name {
@@ -85,7 +89,7 @@ func (b *blueprint) Access(*engine.Site) engine.Access {
 }
 
 func (b *blueprint) Policy(site *engine.Site) *networkingv1.NetworkPolicy {
-	return site.OptionalPolicy(b.spec.NetworkPolicy, node.Port)
+	return site.OptionalPolicy(b.spec.NetworkPolicy, b.secure() || b.spec.Expose != nil, node.Port)
 }
 
 func (b *blueprint) Storage(group string) v1.Storage {
@@ -121,7 +125,7 @@ func (*blueprint) Pod(_ string, inputs *lifecycle.PodInputs) workload.Engine {
 	dialect := dialectOf(inputs.Release.Distribution)
 	return workload.Engine{
 		Name: dialect.Program, User: imageUser, Group: &dialect.Group, WritesToImage: true,
-		Ports: []corev1.ContainerPort{clientPort, {Name: "transport", ContainerPort: node.TransportPort}},
+		Ports: []corev1.ContainerPort{clientPort, transportPort},
 	}
 }
 
@@ -138,5 +142,5 @@ func (b *blueprint) Connections(site *engine.Site, record *lifecycle.Record) ([]
 	if record.Restore != nil { // The nodes serve before they have the data, and an attempt that fails is deleted.
 		clients.Spec.Selector[v1.LabelRole] = "restored"
 	}
-	return []*corev1.Service{clients, site.MembersService(clientPort)}, site.Binding(b.dialect.Program, entries)
+	return []*corev1.Service{clients, site.MembersService(clientPort, transportPort)}, site.Binding(b.dialect.Program, entries)
 }

@@ -59,7 +59,7 @@ func (b *blueprint) resolve(set *v1.NodeSet, images engine.Images) (nodeSet, err
 	maps.Copy(merged, set.Config)
 	config, err := spellConfig(merged)
 	return nodeSet{
-		lifecycle.DesiredGroup{Name: groupPrefix + set.Name, Members: int(set.Members), Pod: pod, VolumeSize: storage.Size.Value(), Ephemeral: storage.Ephemeral},
+		lifecycle.DesiredGroup{Name: groupPrefix + set.Name, Members: int(set.Members), Pod: pod, Memory: memory, VolumeSize: storage.Size.Value(), Ephemeral: storage.Ephemeral},
 		storage, node.Launch{Config: config, Roles: slices.Compact(roles), Plugins: b.spec.Plugins},
 	}, err
 }

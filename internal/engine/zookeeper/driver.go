@@ -21,7 +21,11 @@ import (
 // imageUser is the uid in the stock image.
 const imageUser = 1000
 
-var oldest = lifecycle.Release{Version: "3.8"}
+var (
+	oldest     = lifecycle.Release{Version: "3.8"}
+	memory     = lifecycle.MemoryRule{Least: 160 << 20, Default: 768 << 20}
+	innerPorts = []corev1.ContainerPort{{Name: "quorum", ContainerPort: peer.QuorumPort}, {Name: "election", ContainerPort: peer.ElectionPort}}
+)
 
 // Driver runs the ZooKeeper kind.
 type Driver struct{}
@@ -63,7 +67,7 @@ func (b *blueprint) pods() int { return int(b.spec.Members + b.spec.Observers) }
 func (b *blueprint) Desired() lifecycle.Desired {
 	return lifecycle.Desired{
 		Ephemeral: b.spec.Storage.Ephemeral,
-		Groups:    []lifecycle.DesiredGroup{{Name: plan.Group, Members: b.pods(), Pod: b.pod, VolumeSize: b.spec.Storage.Size.Value()}},
+		Groups:    []lifecycle.DesiredGroup{{Name: plan.Group, Members: b.pods(), Pod: b.pod, Memory: memory, VolumeSize: b.spec.Storage.Size.Value()}},
 	}
 }
 
@@ -86,7 +90,7 @@ func (b *blueprint) Access(site *engine.Site) engine.Access {
 }
 
 func (b *blueprint) Policy(site *engine.Site) *networkingv1.NetworkPolicy {
-	return site.OptionalPolicy(b.spec.NetworkPolicy, b.clientPort().ContainerPort)
+	return site.OptionalPolicy(b.spec.NetworkPolicy, b.spec.Expose != nil, b.clientPort().ContainerPort)
 }
 
 func (b *blueprint) CheckRecord(record *lifecycle.Record) error {
@@ -98,16 +102,14 @@ func (b *blueprint) CheckRelease(ran lifecycle.Release) error {
 }
 
 func (b *blueprint) Pod(string, *lifecycle.PodInputs) workload.Engine {
-	return workload.Engine{Name: "zookeeper", User: imageUser, Ports: []corev1.ContainerPort{
-		b.clientPort(), {Name: "quorum", ContainerPort: peer.QuorumPort}, {Name: "election", ContainerPort: peer.ElectionPort},
-	}}
+	return workload.Engine{Name: "zookeeper", User: imageUser, Ports: append([]corev1.ContainerPort{b.clientPort()}, innerPorts...)}
 }
 
 // Connections gives each member a Service of its own. A pod's name in DNS may lead to its old IP for
 // half a minute after a restart, which is longer than a roll takes and than most sessions last.
 func (b *blueprint) Connections(site *engine.Site, record *lifecycle.Record) ([]*corev1.Service, *corev1.Secret) {
 	clientPort := b.clientPort()
-	services := []*corev1.Service{site.ClientService(clientPort, b.spec.Expose), site.MembersService(clientPort)}
+	services := []*corev1.Service{site.ClientService(clientPort, b.spec.Expose), site.MembersService(clientPort, innerPorts...)}
 	host, port := site.Host(site.BaseName()), strconv.Itoa(int(clientPort.ContainerPort))
 	var servers []string
 	for ordinal := range max(record.Group(plan.Group).Members, b.pods()) {

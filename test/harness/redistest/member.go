@@ -8,12 +8,15 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/logging"
 	"github.com/redis/go-redis/v9/maintnotifications"
 	corev1 "k8s.io/api/core/v1"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"drover.dev/drover/test/harness"
 )
@@ -92,6 +95,18 @@ func (l login) options(address string) *redis.Options {
 		ReadTimeout: readTimeout, MaxRetries: -1, DialerRetries: 1, PoolSize: 1,
 		MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
 	}
+}
+
+// Administer returns a client of one pod, logged in with the administrator's Secret.
+func Administer(t *testing.T, c *harness.Cluster, pod corev1.Pod) *redis.Client {
+	t.Helper()
+	secret, err := harness.Kube.CoreV1().Secrets(pod.Namespace).Get(t.Context(), c.Name+"-"+c.Kind.Suffix+"-admin", metav1.GetOptions{})
+	harness.Must(t, err)
+	options := login{string(secret.Data["password"]), string(secret.Data["ca.crt"]), string(secret.Data["host"])}.options(Address(pod))
+	options.Username = string(secret.Data["username"])
+	client := redis.NewClient(options)
+	t.Cleanup(func() { _ = client.Close() })
+	return client
 }
 
 func connect(address string, as login) *redis.Client { return redis.NewClient(as.options(address)) }

@@ -124,28 +124,20 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
               resources:
                 description: Resources of the engine's container. Memory settings
-                  follow its memory limit.
+                  follow its memory limit. A cluster that names no memory gets the
+                  engine's default.
                 properties:
                   limits:
-                    additionalProperties:
-                      anyOf:
-                      - type: integer
-                      - type: string
-                      pattern: ^([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
-                      x-kubernetes-int-or-string: true
                     description: Limits are what the container may use at most.
                     maxProperties: 8
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   requests:
-                    additionalProperties:
-                      anyOf:
-                      - type: integer
-                      - type: string
-                      pattern: ^([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
-                      x-kubernetes-int-or-string: true
-                    description: Requests are what the scheduler reserves.
+                    description: 'Requests are what the scheduler reserves, such as
+                      {cpu: 0.5, memory: 1Gi}.'
                     maxProperties: 8
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
               storage:
                 default: {}
@@ -204,6 +196,15 @@ spec:
                     - Delete
                     type: string
                 type: object
+              tls:
+                description: TLS keeps all but the pool's own pods from the files.
+                properties:
+                  disabled:
+                    description: Disabled lets in any pod that the network does. It
+                      cannot change. A pool from the first release of Drover has no
+                      TLS.
+                    type: boolean
+                type: object
               version:
                 description: Version of the engine, as x.y.z. It picks the image tag
                   and the upgrade rules.
@@ -221,10 +222,31 @@ spec:
             - message: storage.ephemeral is not offered for a pool, whose claims are
                 meant to last
               rule: '!has(self.storage) || !has(self.storage.ephemeral) || !self.storage.ephemeral'
+            - message: tls.disabled cannot change, since Gluster has no mixed mode
+              rule: (has(self.tls) && has(self.tls.disabled) && self.tls.disabled)
+                == (has(oldSelf.tls) && has(oldSelf.tls.disabled) && oldSelf.tls.disabled)
           status:
             default: {}
             description: Status is what Drover last saw.
             properties:
+              advice:
+                description: Advice lists the risks that do not keep the cluster from
+                  being Ready, each with what ends it.
+                items:
+                  description: Advice is one risk.
+                  properties:
+                    message:
+                      description: Message says what ends it.
+                      type: string
+                    reason:
+                      description: Reason names its kind.
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               backup:
                 description: Backup gives the last good backup, and the failure of
                   a later one.

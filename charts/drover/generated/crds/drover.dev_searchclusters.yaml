@@ -81,9 +81,15 @@ spec:
                   disabled:
                     description: Disabled lets clients in without a password.
                     type: boolean
+                  key:
+                    description: Key is the entry of the Secret that holds the password.
+                      It is "password" when absent.
+                    maxLength: 253
+                    pattern: ^[-._a-zA-Z0-9]+$
+                    type: string
                   secretName:
                     description: SecretName is a Secret in this namespace with the
-                      key "password". One is generated when absent.
+                      password. One is generated when absent.
                     maxLength: 253
                     pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                     type: string
@@ -234,9 +240,40 @@ spec:
                   pods.
                 properties:
                   enabled:
-                    description: Enabled keeps the ports of peers and agents to the
-                      cluster and the operator. Client ports stay open to all.
+                    description: Enabled is true when absent, but for a cluster from
+                      the first release of Drover.
                     type: boolean
+                  from:
+                    description: From keeps the client ports to the cluster's namespace
+                      and these callers.
+                    items:
+                      description: Caller is some pods, or a range of addresses.
+                      properties:
+                        cidr:
+                          description: CIDR admits addresses, such as 10.1.0.0/16.
+                          format: cidr
+                          maxLength: 43
+                          type: string
+                        namespace:
+                          description: Namespace admits its pods.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        podLabels:
+                          additionalProperties:
+                            type: string
+                          description: PodLabels admits only those of them that have
+                            these labels.
+                          maxProperties: 16
+                          type: object
+                      type: object
+                      x-kubernetes-validations:
+                      - message: give cidr, or namespace and perhaps podLabels
+                        rule: has(self.cidr) != has(self.__namespace__) && !(has(self.cidr)
+                          && has(self.podLabels))
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
                 type: object
               nodeSets:
                 description: NodeSets are groups of like nodes. A set that is removed
@@ -270,25 +307,16 @@ spec:
                       description: Resources replace the cluster's.
                       properties:
                         limits:
-                          additionalProperties:
-                            anyOf:
-                            - type: integer
-                            - type: string
-                            pattern: ^([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
-                            x-kubernetes-int-or-string: true
                           description: Limits are what the container may use at most.
                           maxProperties: 8
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         requests:
-                          additionalProperties:
-                            anyOf:
-                            - type: integer
-                            - type: string
-                            pattern: ^([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
-                            x-kubernetes-int-or-string: true
-                          description: Requests are what the scheduler reserves.
+                          description: 'Requests are what the scheduler reserves,
+                            such as {cpu: 0.5, memory: 1Gi}.'
                           maxProperties: 8
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                       type: object
                     roles:
                       description: |-
@@ -352,28 +380,20 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
               resources:
                 description: Resources of the engine's container. Memory settings
-                  follow its memory limit.
+                  follow its memory limit. A cluster that names no memory gets the
+                  engine's default.
                 properties:
                   limits:
-                    additionalProperties:
-                      anyOf:
-                      - type: integer
-                      - type: string
-                      pattern: ^([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
-                      x-kubernetes-int-or-string: true
                     description: Limits are what the container may use at most.
                     maxProperties: 8
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   requests:
-                    additionalProperties:
-                      anyOf:
-                      - type: integer
-                      - type: string
-                      pattern: ^([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
-                      x-kubernetes-int-or-string: true
-                    description: Requests are what the scheduler reserves.
+                    description: 'Requests are what the scheduler reserves, such as
+                      {cpu: 0.5, memory: 1Gi}.'
                     maxProperties: 8
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
               restore:
                 description: Restore fills a new cluster from a backup. It is used
@@ -495,6 +515,24 @@ spec:
             default: {}
             description: Status is what Drover last saw.
             properties:
+              advice:
+                description: Advice lists the risks that do not keep the cluster from
+                  being Ready, each with what ends it.
+                items:
+                  description: Advice is one risk.
+                  properties:
+                    message:
+                      description: Message says what ends it.
+                      type: string
+                    reason:
+                      description: Reason names its kind.
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               backup:
                 description: Backup gives the last good backup, and the failure of
                   a later one.

@@ -75,7 +75,7 @@ func (d *disk) spoilt(known offer, volume *brick.Volume) bool {
 func (d *disk) check(volume *brick.Volume) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if volume != nil {
+	if volume != nil && volume.Started { // A client that came sooner would miss the options for TLS, and never take them up.
 		d.volume = volume.ID
 	}
 	if noted, err := d.note.Read(); err == nil && noted == nil || d.spoilt(d.offer, volume) {
@@ -133,7 +133,7 @@ func (d *disk) hasFiles(volume *brick.Volume) bool {
 	return hasRoot(d.offer.Path) && (d.offer.Served || volume == nil)
 }
 
-// volumeID is that of the definition last seen.
+// volumeID is that of the definition last seen started.
 func (d *disk) volumeID() string {
 	d.mu.Lock()
 	defer d.mu.Unlock()

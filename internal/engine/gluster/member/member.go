@@ -3,6 +3,7 @@ package member
 
 import (
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -22,11 +23,13 @@ import (
 
 // Member runs one glusterd, which in turn runs the brick and the daemons for healing and size limits.
 type Member struct {
-	host       agent.Host
-	version    string
-	store      store
-	disk       *disk
-	hosts      *hosts.File
+	host    agent.Host
+	version string
+	store   store
+	disk    *disk
+	hosts   *hosts.File
+	// secure is nil for a pool with no TLS.
+	secure     *tls.Config
 	storedOn   agent.Note[brick.Settings]
 	anchored   atomic.Bool
 	unanchored atomic.Pointer[string]
@@ -63,6 +66,9 @@ func New(host agent.Host) (agent.Member, error) {
 	}
 	if m.settings != nil {
 		close(m.configured)
+	}
+	if m.secure, err = hosts.Identify(host); err != nil {
+		return nil, err
 	}
 	m.hosts, err = hosts.Open("/etc/hosts", host.Name[:strings.LastIndexByte(host.Name, '-')+1], host)
 	return m, err

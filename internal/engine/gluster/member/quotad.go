@@ -20,7 +20,7 @@ func (m *Member) watchQuotad(ctx context.Context) {
 	for agent.Pause(ctx, time.Second) {
 		if !m.needsQuotad() {
 			answeredAt = time.Now()
-		} else if _, err := pingProcedure.callAt("unix", quotadSocket, nil); err == nil {
+		} else if _, err := pingProcedure.callAt("unix", quotadSocket, nil, nil); err == nil {
 			answeredAt = time.Now()
 		}
 		m.writesWait.Store(time.Since(answeredAt) > reportAfter)

@@ -1,6 +1,7 @@
 package member
 
 import (
+	"crypto/tls"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -25,15 +26,18 @@ var (
 )
 
 // call asks the server on a port of this pod, and returns the whole reply.
-func (p procedure) call(port int, arguments []byte) ([]byte, error) {
-	return p.callAt("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)), arguments)
+func (p procedure) call(port int, secure *tls.Config, arguments []byte) ([]byte, error) {
+	return p.callAt("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)), secure, arguments)
 }
 
-func (p procedure) callAt(network, address string, arguments []byte) ([]byte, error) {
+func (p procedure) callAt(network, address string, secure *tls.Config, arguments []byte) ([]byte, error) {
 	const lastFragment, rpcVersion, headerSize, longestReply = 1 << 31, 2, 40, 1024
 	conn, err := net.DialTimeout(network, address, callTimeout)
 	if err != nil {
 		return nil, err
+	}
+	if secure != nil {
+		conn = tls.Client(conn, secure)
 	}
 	defer func() { _ = conn.Close() }()
 	_ = conn.SetDeadline(time.Now().Add(callTimeout))
@@ -52,18 +56,18 @@ func (p procedure) callAt(network, address string, arguments []byte) ([]byte, er
 }
 
 // ping is how clients tell that a brick is alive. The kernel would accept a connection for one that hangs.
-func ping(port int) error {
-	if _, err := pingProcedure.call(port, nil); err != nil {
+func ping(port int, secure *tls.Config) error {
+	if _, err := pingProcedure.call(port, secure, nil); err != nil {
 		return fmt.Errorf("its brick does not answer: %w", channel.RootCause(err))
 	}
 	return nil
 }
 
 // advertisedPort is where glusterd sends a client that looks for the brick. It is 0 for nowhere.
-func advertisedPort(path string) (int, error) {
+func advertisedPort(path string, secure *tls.Config) (int, error) {
 	const replySize = 40
 	name := append(binary.BigEndian.AppendUint32(nil, uint32(len(path))), path...)
-	reply, err := portByBrick.call(brick.ManagementPort, append(name, make([]byte, -len(path)&3)...))
+	reply, err := portByBrick.call(brick.ManagementPort, secure, append(name, make([]byte, -len(path)&3)...))
 	if err != nil {
 		return 0, err
 	}

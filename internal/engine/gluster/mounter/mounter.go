@@ -42,6 +42,9 @@ type Mounter struct {
 
 // New returns the Mounter of host.
 func New(host agent.Host) (agent.Member, error) {
+	if _, err := hosts.Identify(host); err != nil {
+		return nil, err
+	}
 	file, err := hosts.Open("/etc/hosts", os.Getenv(share.EnvPool)+"-gluster-", host)
 	m := &Mounter{host: host, hosts: file, adminWanted: make(chan struct{})}
 	m.shared = m.newMount(filepath.Join(share.MounterDir, share.MountPoint), "--fuse-mountopts=nosuid,nodev")

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/engine/gluster/brick"
 	"drover.dev/drover/internal/engine/gluster/step"
 	"drover.dev/drover/internal/lifecycle"
@@ -18,6 +19,7 @@ const Group = "gluster"
 type Wish struct {
 	// Config holds the user's options.
 	Config map[string]string
+	TLS    bool
 	// Volume is the volume's name, for messages.
 	Volume string
 }
@@ -134,6 +136,9 @@ func (p *Pool) Sustain(plan *lifecycle.Plan) {
 
 // Converge joins the peers, and then makes one change to the volume: repairs first.
 func (p *Pool) Converge(plan *lifecycle.Plan) {
+	if !p.wish.TLS {
+		plan.Advise(v1.AdviceNoTLS, "the pool has no TLS, so only its NetworkPolicy keeps other pods from the files; copy the claims to a new pool")
+	}
 	p.configure(plan)
 	p.watchPeers(plan)
 	p.explainHeals(plan)

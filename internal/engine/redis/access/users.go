@@ -36,6 +36,14 @@ func Passwords(login node.Login) []string {
 	return rules
 }
 
+// DefaultRules are those of the user "default".
+func DefaultRules(given node.Logins) []string {
+	if rules := given[logins.DefaultUser].Rules; len(rules) > 0 {
+		return rules
+	}
+	return Everything
+}
+
 // Users is the state of clients' users on one run of a server.
 type Users struct {
 	given node.Logins
@@ -78,8 +86,20 @@ func (u *Users) Apply(ctx context.Context, server *redis.Client, wanted node.Log
 		if err != nil {
 			return *u, fmt.Errorf("set up the user %s: %w", name, err)
 		}
+		// The server does not know by which password a client came in. Those that have a current one come back.
+		if before, known := u.given[name]; known && revokes(before, login) {
+			if err := server.ClientKillByFilter(ctx, "USER", name).Err(); err != nil {
+				return *u, fmt.Errorf("disconnect the user %s: %w", name, err)
+			}
+		}
 	}
 	return next, nil
+}
+
+// revokes reports whether some client that was let in before would not be now.
+func revokes(before, now node.Login) bool {
+	gone := func(hash string) bool { return !slices.Contains(now.Hashes, hash) }
+	return len(now.Hashes) > 0 && (len(before.Hashes) == 0 || slices.ContainsFunc(before.Hashes, gone))
 }
 
 // Objection words the first of Rejected, or is empty.

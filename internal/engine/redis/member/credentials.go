@@ -52,7 +52,7 @@ func (m *Member) admit(ctx context.Context, run *run, wanted node.Logins) error 
 	}
 	users, err := run.users.Apply(ctx, m.server, wanted, func(name string) (own, proven []string) {
 		if name == logins.DefaultUser {
-			return access.Everything, access.Everything
+			return access.DefaultRules(wanted), access.DefaultRules(wanted)
 		}
 		return wanted[name].Rules, m.stored.Rules[name]
 	})

@@ -117,7 +117,7 @@ func (m *Member) fixedLines() [][]string {
 		{"protected-mode", "no"},
 		{"masteruser", replicator},
 		{"masterauth", m.host.Key.Password(replicator)},
-		slices.Concat([]string{"user", logins.DefaultUser}, access.Passwords(m.stored.Settings.Logins[logins.DefaultUser]), access.Everything),
+		slices.Concat([]string{"user", logins.DefaultUser}, access.Passwords(m.stored.Settings.Logins[logins.DefaultUser]), access.DefaultRules(m.stored.Settings.Logins)),
 		access.OwnUser(m.host.Key, node.AdminUser, access.Everything...),
 		access.OwnUser(m.host.Key, replicator, "off", "+psync", "+sync", "+replconf", "+ping"),
 	}

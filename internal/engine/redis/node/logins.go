@@ -12,7 +12,7 @@ type Logins map[string]Login
 type Login struct {
 	// Hashes are those of all passwords that it may use.
 	Hashes []string `json:"hashes"`
-	// Rules are the user's own ACL rules. The default user has none, and may do everything.
+	// Rules are the user's own ACL rules. The default user may do everything if it has none.
 	Rules []string `json:"rules,omitempty"`
 }
 

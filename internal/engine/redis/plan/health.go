@@ -53,6 +53,14 @@ func (m *member) health() lifecycle.MemberHealth {
 	}
 	health.NeedsRestart, health.Down = m.seen.NeedsRestart, m.seen.Token.Run == ""
 	health.Release = m.release()
+	if save, set := m.seen.InForce["save"]; set && save == "" {
+		health.Volatile = m.seen.InForce["appendonly"] == "no"
+	}
+	if server := &m.seen.Server; m.up() && server.Keys > 0 { // One that evicts must still load it all first.
+		if health.MemoryNeeded = node.LimitFor(server.Dataset); server.Evicts {
+			health.MemoryNeeded = node.PeakLimit(server.Dataset)
+		}
+	}
 	switch {
 	case m.leads() && m == m.shard.primary:
 		health.Role, health.Leader = RolePrimary, !m.self.Slots.Empty() || m.seen.Server.Keys > 0
