@@ -23,7 +23,7 @@ func matchesIn(t *testing.T, path, pattern string) (found []string) {
 }
 
 func TestStatusPageExplainsEveryReason(t *testing.T) {
-	reasons := matchesIn(t, "reasons.go", `\bReason\w+\s*= "(\w+)"`)
+	reasons := slices.Concat(matchesIn(t, "reasons.go", `\bReason\w+\s*= "(\w+)"`), matchesIn(t, "status.go", `\bAdvice\w+\s*= "(\w+)"`))
 	rows := matchesIn(t, "../../docs/status.md", "(?m)^\\| `([A-Z]\\w+)` \\|")
 	for _, reason := range reasons {
 		if !slices.Contains(rows, reason) {
