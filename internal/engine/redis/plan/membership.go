@@ -76,7 +76,7 @@ func (c *Cluster) introduce(plan *lifecycle.Plan) {
 				continue
 			}
 			mine := c.accord(m, other)
-			if worst := max(mine, c.accord(other, m)); worst >= outdated {
+			if worst := max(mine, c.accord(other, m)); worst >= outdated && !c.meetingMisleads(m, other) {
 				meet.Others, meet.Hurry = append(meet.Others, other.peer()), meet.Hurry && worst == outdated
 			}
 			// A handshake that is under way is about to break the link, which would take back a Ready.
@@ -89,6 +89,13 @@ func (c *Cluster) introduce(plan *lifecycle.Plan) {
 			plan.Do(meet)
 		}
 	}
+}
+
+// meetingMisleads reports whether the call would have the one called redirect clients to "?". A MEET carries no hostname, so a
+// server that knows the caller drops its outside address until the next ping. Its own pings mend the same, a little later.
+func (c *Cluster) meetingMisleads(caller, called *member) bool {
+	redirects := c.wish.Exposed || called.seen.Settings != nil && called.seen.Settings.Announce.Redirect
+	return redirects && called.locates(caller)
 }
 
 // attach makes every other member of a shard a replica of its primary.
