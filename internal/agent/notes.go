@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -106,8 +107,11 @@ func (n Note[Content]) write(content Content, durable bool) error {
 // mendNotes makes each note and its twin equal again, from whichever is whole. On a full disk that waits for the next start.
 func (h Host) mendNotes() {
 	paths, _ := filepath.Glob(filepath.Join(h.DataDir, "drover", "*.json*"))
-	for _, path := range paths {
-		path = strings.TrimSuffix(path, twinSuffix)
+	for i, path := range paths {
+		paths[i] = strings.TrimSuffix(path, twinSuffix)
+	}
+	slices.Sort(paths)
+	for _, path := range slices.Compact(paths) {
 		if filepath.Ext(path) != ".json" {
 			continue
 		}
