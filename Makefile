@@ -51,7 +51,7 @@ e2e bench: export DROVER_RUN := $(value RUN)
 
 e2e: image ## Run all scenarios (RUN=regex selects; DROVER_KUBECONFIG=path replaces the lab)
 	sanity=$$(hack/tool csi-sanity) && ioredis=$$(hack/tool ioredis) && redis=$$(hack/tool redis-server 7.2.11) && \
-	  prometheus=$$(hack/tool prometheus) && DROVER_PROMETHEUS=$$prometheus \
+	  prometheus=$$(hack/tool prometheus) && kazoo=$$(hack/tool kazoo) && DROVER_KAZOO=$$kazoo DROVER_PROMETHEUS=$$prometheus \
 	  DROVER_CSI_SANITY=$$sanity DROVER_IOREDIS=$$ioredis DROVER_REDIS_SERVER=$$redis hack/scenarios e2e "$$DROVER_RUN" 4h
 
 e2e-fresh-lab: image ## Back up in one lab, and restore in another

@@ -39,6 +39,37 @@ type RedisAuth struct {
 	Overlap *metav1.Duration `json:"overlap,omitempty"`
 }
 
+// ZooKeeperAuth says how clients log in as the user "default".
+// +kubebuilder:validation:XValidation:rule="!(has(self.clientAuthority) && has(self.disabled) && self.disabled)",message="give clientAuthority or disabled, not both"
+type ZooKeeperAuth struct {
+	Auth `json:",inline"`
+
+	// Overlap is how long a replaced password goes on working once the new one does. It is 15m when absent.
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration such as 15m or 24h"
+	// +optional
+	Overlap *metav1.Duration `json:"overlap,omitempty"`
+
+	// ClientAuthority admits clients that show a certificate from it, with no password. It needs tls.
+	// +optional
+	ClientAuthority *SecretKey `json:"clientAuthority,omitempty"`
+}
+
+// SecretKey is where the certificates of authorities are.
+type SecretKey struct {
+	// SecretName is a Secret in this namespace.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
+	SecretName string `json:"secretName"`
+
+	// Key is the entry that holds the certificates. It is "ca.crt" when absent.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[-._a-zA-Z0-9]+$`
+	// +optional
+	Key string `json:"key,omitempty"`
+}
+
 // RedisUser is one more user that clients can log in as.
 type RedisUser struct {
 	// Name is the user's. "default" and names that start with "drover" are taken.
@@ -78,6 +109,10 @@ type TLS struct {
 	// +optional
 	SecretName string `json:"secretName,omitempty"`
 
+	// Keys names other entries of that Secret.
+	// +optional
+	Keys TLSKeys `json:"keys,omitzero"`
+
 	// Lifetime is that of Drover's own certificates, which are renewed halfway. Their authority lasts five times as long.
 	// It is 8760h when absent.
 	// +kubebuilder:validation:MaxLength=32
@@ -85,6 +120,27 @@ type TLS struct {
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1m') && duration(self) <= duration('87600h')",message="must be a duration from 1m to 87600h"
 	// +optional
 	Lifetime *metav1.Duration `json:"lifetime,omitempty"`
+}
+
+// TLSKeys are the entries of a Secret that hold a certificate.
+type TLSKeys struct {
+	// Certificate is "tls.crt" when absent.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[-._a-zA-Z0-9]+$`
+	// +optional
+	Certificate string `json:"certificate,omitempty"`
+
+	// PrivateKey is "tls.key" when absent.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[-._a-zA-Z0-9]+$`
+	// +optional
+	PrivateKey string `json:"privateKey,omitempty"`
+
+	// Authority is "ca.crt" when absent.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[-._a-zA-Z0-9]+$`
+	// +optional
+	Authority string `json:"authority,omitempty"`
 }
 
 // NetworkPolicy describes the cluster's own. It keeps the ports of peers and agents to the cluster and the operator.

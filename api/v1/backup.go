@@ -73,6 +73,25 @@ type S3 struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	SecretName string `json:"secretName"`
+
+	// Keys names other entries of that Secret.
+	// +optional
+	Keys S3Keys `json:"keys,omitzero"`
+}
+
+// S3Keys are the entries of a Secret that hold the login.
+type S3Keys struct {
+	// AccessKeyID is "AWS_ACCESS_KEY_ID" when absent.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[-._a-zA-Z0-9]+$`
+	// +optional
+	AccessKeyID string `json:"accessKeyID,omitempty"`
+
+	// SecretAccessKey is "AWS_SECRET_ACCESS_KEY" when absent.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[-._a-zA-Z0-9]+$`
+	// +optional
+	SecretAccessKey string `json:"secretAccessKey,omitempty"`
 }
 
 // Backup is a cluster's plan for backups.

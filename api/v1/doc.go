@@ -44,6 +44,8 @@ const (
 	LabelRevision = "drover.dev/revision"
 	// LabelAgent identifies the agent that a pod was made with.
 	LabelAgent = "drover.dev/agent"
+	// LabelSpread is on a pod that was made with Drover's rule to spread evenly over nodes.
+	LabelSpread = "drover.dev/spread"
 	// LabelDefaults is ProductionDefaults for the life of a cluster that began with them. One from the first release keeps its own.
 	LabelDefaults = "drover.dev/defaults"
 	// ProductionDefaults is the value of LabelDefaults.

@@ -116,6 +116,7 @@ type Advice struct {
 // The reasons of advice.
 const (
 	AdviceAgentOutdated   = "AgentOutdated"
+	AdviceNoLogin         = "NoLogin"
 	AdviceNoMemoryLimit   = "NoMemoryLimit"
 	AdviceNoNetworkPolicy = "NoNetworkPolicy"
 	AdviceNoTLS           = "NoTLS"

@@ -4,6 +4,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // ZooKeeperSpec describes a ZooKeeper ensemble.
 // +kubebuilder:validation:XValidation:rule=`self.version.matches('^[0-9]+[.][0-9]+[.][0-9]+$')`,message="version must have three parts, such as 3.9.4"
+// +kubebuilder:validation:XValidation:rule="!has(self.auth) || !has(self.auth.clientAuthority) || has(self.tls) && has(self.tls.enabled) && self.tls.enabled",message="auth.clientAuthority needs tls.enabled"
 type ZooKeeperSpec struct {
 	ClusterSpec  `json:",inline"`
 	DatabaseSpec `json:",inline"`
@@ -21,6 +22,10 @@ type ZooKeeperSpec struct {
 	// +kubebuilder:validation:Maximum=32
 	// +optional
 	Observers int32 `json:"observers,omitempty"`
+
+	// Auth is how clients log in. An ensemble from the first release of Drover demands a login only once this is given.
+	// +optional
+	Auth *ZooKeeperAuth `json:"auth,omitempty"`
 
 	// TLS is for clients, who then use port 2281. Members always use TLS among themselves.
 	// +optional

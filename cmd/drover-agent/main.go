@@ -10,6 +10,8 @@ import (
 	"os/signal"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/build"
 	gluster "drover.dev/drover/internal/engine/gluster/member"
@@ -46,6 +48,10 @@ func run(args []string) error {
 	}
 	if len(args) < 2 || args[0] != "connect" && (args[0] != "run" || len(args) > 2) || engines[args[1]] == nil {
 		return errors.New("usage: drover-agent install DIR | run ENGINE | connect ENGINE [ARGUMENT...]")
+	}
+	// The engine has the same user. The kernel shows it neither the memory nor the environment of a process that is not dumpable.
+	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
+		return fmt.Errorf("hide the cluster's key from the engine: %w", err)
 	}
 	host, err := agent.HostFromPod()
 	if err != nil {

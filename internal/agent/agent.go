@@ -3,11 +3,9 @@
 package agent
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
@@ -44,20 +42,18 @@ type Host struct {
 	Quarantine                            *Quarantine
 }
 
-var keyPath = filepath.Join(protocol.KeyDir, protocol.KeyFile)
-
 // HostFromPod reads who this agent is from its pod.
 func HostFromPod() (Host, error) {
-	key, err := os.ReadFile(keyPath)
+	key, err := takeKey()
 	if err != nil {
-		return Host{}, fmt.Errorf("read the cluster's key: %w", err)
+		return Host{}, err
 	}
 	host := Host{
 		ClusterID: os.Getenv(protocol.EnvClusterID), Group: os.Getenv(protocol.EnvGroup),
 		Namespace: os.Getenv(protocol.EnvNamespace), Name: os.Getenv(protocol.EnvMember), IP: os.Getenv(protocol.EnvPodIP),
 		DataDir: protocol.DataDir, RunDir: protocol.RunDir, Key: key, Process: NewProcess(), Quarantine: &Quarantine{},
 	}
-	if host.ClusterID == "" || host.Name == "" || host.IP == "" {
+	if host.ClusterID == "" || host.Name == "" || host.IP == "" || len(key) == 0 {
 		return Host{}, errors.New("the agent runs only in pods that Drover made")
 	}
 	return host, nil
@@ -144,22 +140,4 @@ func probeHandler(host Host, member Member) http.Handler {
 		}
 	})
 	return mux
-}
-
-// stopOnNewKey restarts the container when the key's Secret was lost and made anew,
-// since the operator could otherwise never reach this agent again.
-func stopOnNewKey(ctx context.Context, key channel.Key, stop func()) {
-	ticker := time.NewTicker(5 * time.Second)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-			if mounted, err := os.ReadFile(keyPath); err == nil && !bytes.Equal(mounted, key) {
-				slog.Warn("the cluster's key has changed; restarting to use it")
-				stop()
-			}
-		}
-	}
 }

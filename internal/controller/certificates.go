@@ -19,6 +19,8 @@ const (
 	nextCertificate, nextKey           = "next-ca.crt", "next-ca.key"
 	// These hold the user's certificate while that is in force.
 	givenCertificate, givenKey, givenAuthorities = "given.crt", "given.key", "given-ca.crt"
+	// clientAuthoritiesKey holds a copy of those that vouch for clients.
+	clientAuthoritiesKey = "client-ca.crt"
 	// These hold authorities that are trusted beside those in force, and until when: ones that are to come, and ones that have gone.
 	comingKey, comingUntilKey = "coming.crt", "coming-until"
 	formerKey, formerUntilKey = "former.crt", "former-until"
@@ -86,6 +88,16 @@ func (p *pass) settleCertificates(spec v1.TLS, keys map[string][]byte) error {
 	wanted.Trust += string(keys[formerKey])
 	p.site.Certificates = wanted
 	return nil
+}
+
+// settleClientAuthorities keeps those in force while the user's Secret is bad or gone.
+func (p *pass) settleClientAuthorities(source *v1.SecretKey, keys map[string][]byte) {
+	if given := p.spec.given.clientAuthorities; source == nil {
+		delete(keys, clientAuthoritiesKey)
+	} else if given != "" && !p.desired.Paused {
+		keys[clientAuthoritiesKey] = []byte(given)
+	}
+	p.site.ClientAuthorities = string(keys[clientAuthoritiesKey])
 }
 
 // sourceInForce is nil for a new cluster.

@@ -48,7 +48,7 @@ func (r *reconciler) markOriginal(ctx context.Context, request client.Object) er
 // settleKey gives a cluster its key, and a copy one of its own, so that it can neither reach nor pass for the original.
 // It comes before any StatefulSet is made.
 func (p *pass) settleKey(ctx context.Context, keys *corev1.Secret, wanted map[string][]byte, found *objects) error {
-	record, key := p.record.Clone(), channel.Key(wanted[protocol.KeyFile])
+	record, key := p.record.Clone(), channel.Key(wanted[protocol.KeyEntry])
 	isCopy, err := p.isCopy(ctx, keys, found)
 	switch {
 	case err != nil:
@@ -65,7 +65,7 @@ func (p *pass) settleKey(ctx context.Context, keys *corev1.Secret, wanted map[st
 	default:
 		record.Lineage = key.Lineage()
 	}
-	wanted[protocol.KeyFile], wanted[originalKey] = key, []byte(keys.UID)
+	wanted[protocol.KeyEntry], wanted[protocol.FingerprintEntry], wanted[originalKey] = key, []byte(key.Fingerprint()), []byte(keys.UID)
 	_, err = p.saveRecord(ctx, &record)
 	return err
 }

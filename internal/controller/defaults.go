@@ -46,8 +46,8 @@ func (p *pass) advise(plan *lifecycle.Plan, found *objects) {
 	if !p.site.Production && found.policies[p.site.BaseName()] == nil {
 		plan.Advise(v1.AdviceNoNetworkPolicy, "any pod can reach the members' own ports; set networkPolicy.enabled, which leaves the client ports open")
 	}
-	if sizer, checks := p.spec.Blueprint.(engine.Sizer); checks {
-		sizer.Advise(&p.site, plan)
+	if adviser, advises := p.spec.Blueprint.(engine.Adviser); advises {
+		adviser.Advise(&p.site, plan)
 	}
 	if mounter := p.site.Serving.OutdatedMounter; mounter != "" {
 		plan.Advise(v1.AdviceAgentOutdated, "%s keeps its old agent, since a restart would break the mounts on its node; drain the node, and delete the pod", mounter)

@@ -31,11 +31,12 @@ func (p *pass) loadKeys(ctx context.Context, found *objects) error {
 	if err := errors.Join(p.settlePasswords(ctx, &access, wanted), p.settleCertificates(access.TLS, wanted)); err != nil {
 		return err
 	}
+	p.settleClientAuthorities(access.ClientAuthority, wanted)
 	if err := p.writeKeys(ctx, keys, wanted); err != nil {
 		return fmt.Errorf("write Secret %s: %w", p.site.KeysName(), err)
 	}
 
-	if key := channel.Key(wanted[protocol.KeyFile]); !bytes.Equal(key, p.key) {
+	if key := channel.Key(wanted[protocol.KeyEntry]); !bytes.Equal(key, p.key) {
 		agents, err := channel.NewClient(key, protocol.Port)
 		if err != nil {
 			return err

@@ -32,7 +32,7 @@ func describePod(pod *corev1.Pod) *lifecycle.Pod {
 		}
 	}
 	return &lifecycle.Pod{
-		Agent: pod.Labels[v1.LabelAgent], OOMKilledAt: oomKilledAt,
+		Agent: pod.Labels[v1.LabelAgent], OOMKilledAt: oomKilledAt, MustSpread: pod.Labels[v1.LabelSpread] != "",
 		UID: string(pod.UID), IP: pod.Status.PodIP, Revision: pod.Labels[v1.LabelRevision], Role: pod.Labels[v1.LabelRole], MemoryLimit: memoryLimit,
 		Terminating: pod.DeletionTimestamp != nil, Node: lifecycle.Node{Name: pod.Spec.NodeName, Address: pod.Status.HostIP},
 		Running: slices.ContainsFunc(pod.Status.ContainerStatuses, func(status corev1.ContainerStatus) bool {

@@ -27,6 +27,8 @@ type givenSecrets struct {
 	// passwords are keyed by user.
 	passwords   map[string][]byte
 	certificate *pki.Given
+	// clientAuthorities are in PEM.
+	clientAuthorities string
 	// fault is the first thing wrong with them.
 	fault   error
 	renewAt time.Time
@@ -54,6 +56,10 @@ func (p *pass) loadSecrets(ctx context.Context, spec *checkedSpec) error {
 		certificate, err := p.readCertificate(ctx, &access)
 		given.certificate, given.fault = certificate, cmp.Or(given.fault, err)
 	}
+	if access.ClientAuthority != nil {
+		authorities, err := p.readClientAuthorities(ctx, access.ClientAuthority)
+		given.clientAuthorities, given.fault = authorities, cmp.Or(given.fault, err)
+	}
 	if given.fault != nil {
 		given.renewAt = time.Now().Add(watchfully)
 	}
@@ -62,12 +68,14 @@ func (p *pass) loadSecrets(ctx context.Context, spec *checkedSpec) error {
 }
 
 func (p *pass) readCertificate(ctx context.Context, access *engine.Access) (*pki.Given, error) {
-	name := access.TLS.SecretName
-	data, err := readSecret(ctx, p.live, p.name(name), "tls.secretName", corev1.TLSCertKey, corev1.TLSPrivateKeyKey, authorityCertificate)
+	name, keys := access.TLS.SecretName, access.TLS.Keys
+	certificate, key := cmp.Or(keys.Certificate, corev1.TLSCertKey), cmp.Or(keys.PrivateKey, corev1.TLSPrivateKeyKey)
+	authority := cmp.Or(keys.Authority, authorityCertificate)
+	data, err := readSecret(ctx, p.live, p.name(name), "tls.secretName", certificate, key, authority)
 	if err != nil {
 		return nil, err
 	}
-	given, err := pki.ParseGiven(data[corev1.TLSCertKey], data[corev1.TLSPrivateKeyKey], data[authorityCertificate])
+	given, err := pki.ParseGiven(data[certificate], data[key], data[authority])
 	if err == nil {
 		err = given.Check(access.Demands, time.Now())
 	}
@@ -75,6 +83,19 @@ func (p *pass) readCertificate(ctx context.Context, access *engine.Access) (*pki
 		return nil, blocked(v1.ReasonCertificateRejected, "tls.secretName: Secret %s is not rolled out: %v", name, err)
 	}
 	return given, nil
+}
+
+func (p *pass) readClientAuthorities(ctx context.Context, source *v1.SecretKey) (string, error) {
+	const field = "auth.clientAuthority"
+	key := cmp.Or(source.Key, authorityCertificate)
+	data, err := readSecret(ctx, p.live, p.name(source.SecretName), field, key)
+	if err != nil {
+		return "", err
+	}
+	if valid := pki.Valid(string(data[key]), time.Now()); valid != "" {
+		return valid, nil
+	}
+	return "", blocked(v1.ReasonCertificateRejected, "%s: key %q of Secret %s holds no certificate in PEM that is valid now", field, key, source.SecretName)
 }
 
 // typed is a password without the newline that an editor or echo adds, and that most applications strip.

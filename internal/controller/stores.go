@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,11 +18,12 @@ import (
 
 // Locate completes a store with the keys from its Secret.
 func Locate(ctx context.Context, kube client.Reader, namespace string, store v1.Store) (backup.Location, error) {
-	const accessKey, secretKey = "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"
+
 	s3 := store.S3
 	if s3 == nil {
 		return backup.Location{Claim: store.ClaimName}, nil
 	}
+	accessKey, secretKey := cmp.Or(s3.Keys.AccessKeyID, "AWS_ACCESS_KEY_ID"), cmp.Or(s3.Keys.SecretAccessKey, "AWS_SECRET_ACCESS_KEY")
 	data, err := readSecret(ctx, kube, client.ObjectKey{Namespace: namespace, Name: s3.SecretName}, "s3.secretName", accessKey, secretKey)
 	// A key that was saved from a file often ends in a newline.
 	entry := func(key string) string { return strings.TrimSpace(string(data[key])) }

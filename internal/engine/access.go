@@ -7,6 +7,7 @@ import (
 	"time"
 
 	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/lifecycle"
@@ -24,8 +25,15 @@ type Access struct {
 	Users map[string]v1.Auth
 	// Administrator, if any, is a user whose password derives from the cluster's key.
 	Administrator string
-	TLS           v1.TLS
+	// ClientAuthority, if any, vouches for clients' certificates.
+	ClientAuthority *v1.SecretKey
+	TLS             v1.TLS
 	pki.Demands
+}
+
+// Overlap is how long a replaced password goes on working.
+func Overlap(given *metav1.Duration) *time.Duration {
+	return &cmp.Or(given, &metav1.Duration{Duration: 15 * time.Minute}).Duration
 }
 
 // RefuseTLSChange refuses to turn TLS on or off for a cluster that has members.

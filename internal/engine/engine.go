@@ -47,9 +47,13 @@ type Blueprint interface {
 	Read(ctx context.Context, site *Site, snapshot *lifecycle.Snapshot) (Reading, error)
 }
 
-// Sizer is a Blueprint whose settings must fit its resources, and that has advice of its own.
+// Sizer is a Blueprint whose settings must fit its resources.
 type Sizer interface {
 	CheckSizes() error
+}
+
+// Adviser is a Blueprint that has advice of its own.
+type Adviser interface {
 	Advise(site *Site, plan *lifecycle.Plan)
 }
 
@@ -63,6 +67,8 @@ type Site struct {
 	UserPasswords map[string]string
 	// Logins holds the hashes that each user may log in with, where passwords overlap.
 	Logins map[string][]string
+	// ClientAuthorities, in PEM, vouch for clients' certificates.
+	ClientAuthorities string
 	// Certificates is nil unless the blueprint uses TLS.
 	Certificates *pki.Source
 	Agents       *channel.Client

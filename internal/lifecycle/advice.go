@@ -31,17 +31,7 @@ func (p *planner) advise() {
 			break
 		}
 	}
-	for _, group := range p.was.Groups {
-		members := p.inGroup(group.Name)
-		elsewhere := func(m *Member) bool {
-			return m.Pod == nil || m.Pod.Node.Name == "" || m.Pod.Node.Name != members[0].Pod.Node.Name
-		}
-		if len(members) > 1 && !slices.ContainsFunc(members, elsewhere) {
-			p.Advise(v1.AdviceSharedNode, "all members of %s are on node %s, and would go down with it; once there is another node, replace %s",
-				group.Name, members[0].Pod.Node.Name, members[len(members)-1].Name)
-			break
-		}
-	}
+	p.adviseOnSpread()
 }
 
 // holdsItsMemory keeps a group's pods as they are while the spec's memory limit is too low for what they hold.

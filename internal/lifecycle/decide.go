@@ -51,6 +51,7 @@ func Decide(s *Snapshot, engine Engine) *Plan {
 		engine.Converge(plan)
 	}
 	p.reshape()
+	p.spread()
 	p.resizeVolumes()
 	p.rollOut(releaseRose)
 	p.leaveCordonedNodes()

@@ -65,6 +65,8 @@ type Group struct {
 	Revision string `json:"revision"`
 	// Ephemeral is kept for a group that differs from the rest, since the spec no longer tells once it is being removed.
 	Ephemeral bool `json:"ephemeral,omitempty"`
+	// Crowded means that members share a node, or that one has found none of its own.
+	Crowded bool `json:"crowded,omitempty"`
 }
 
 // PodInputs are all that a user says about a pod. Only a change to them makes a pod outdated,

@@ -114,6 +114,8 @@ type Pod struct {
 	OOMKilledAt time.Time
 	// MemoryLimit is that of the engine's container in bytes, or 0.
 	MemoryLimit int64
+	// MustSpread means that the scheduler keeps it off a node that has more of its group than another.
+	MustSpread bool
 	// Node has no name until the pod is scheduled.
 	Node Node
 }

@@ -114,7 +114,8 @@ func checkContainer(ours, merged *corev1.Container) error {
 	}
 	for _, own := range ours.VolumeMounts {
 		for _, mount := range merged.VolumeMounts {
-			if mount.MountPath != own.MountPath && strings.HasPrefix(path.Clean(mount.MountPath)+"/", own.MountPath+"/") {
+			isOurs := slices.ContainsFunc(ours.VolumeMounts, func(m corev1.VolumeMount) bool { return m.MountPath == mount.MountPath })
+			if !isOurs && strings.HasPrefix(path.Clean(mount.MountPath)+"/", own.MountPath+"/") {
 				return fmt.Errorf("the mount at %s would hide part of Drover's at %s", mount.MountPath, own.MountPath)
 			}
 		}

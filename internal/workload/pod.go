@@ -111,7 +111,7 @@ func identity(engine *Engine) *corev1.PodSecurityContext {
 	return context
 }
 
-// spread is a preference, so that a cluster still runs on one node.
+// spread is a preference, which also holds where the StatefulSet's stricter rule does not.
 func (o Owner) spread(group string) *corev1.Affinity {
 	var terms []corev1.WeightedPodAffinityTerm
 	for _, topology := range []string{corev1.LabelHostname, corev1.LabelTopologyZone} {
@@ -142,11 +142,14 @@ func (o Owner) engine(group *Group) corev1.Container {
 		}
 	}
 	container := confined(EngineContainer, group.Inputs.Image, group.Inputs.Resources)
-	container.Command = []string{path.Join(protocol.RunDir, "drover-agent"), "run", group.Engine.Name}
+	container.Command = []string{protocol.AgentFile, "run", group.Engine.Name}
 	container.Ports = append([]corev1.ContainerPort{{Name: "agent", ContainerPort: protocol.Port}, {Name: "drover-metrics", ContainerPort: protocol.ProbePort}}, group.Engine.Ports...)
 	container.Env = []corev1.EnvVar{
 		{Name: protocol.EnvClusterID, Value: o.ClusterID},
 		{Name: protocol.EnvGroup, Value: group.Name},
+		{Name: protocol.EnvKey, ValueFrom: &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{
+			LocalObjectReference: corev1.LocalObjectReference{Name: o.KeysName()}, Key: protocol.KeyEntry,
+		}}},
 		{Name: protocol.EnvMember, ValueFrom: field("metadata.name")},
 		{Name: protocol.EnvNamespace, ValueFrom: field("metadata.namespace")}, // A copy of the pod must know that it is one.
 		{Name: protocol.EnvPodIP, ValueFrom: field("status.podIP")},
@@ -157,6 +160,8 @@ func (o Owner) engine(group *Group) corev1.Container {
 	container.VolumeMounts = []corev1.VolumeMount{
 		{Name: dataVolume, MountPath: protocol.DataDir},
 		{Name: runVolume, MountPath: protocol.RunDir},
+		// An engine that could replace the agent would be given the key at the next start.
+		{Name: runVolume, MountPath: protocol.AgentFile, SubPath: path.Base(protocol.AgentFile), ReadOnly: true},
 		{Name: keyVolume, MountPath: protocol.KeyDir, ReadOnly: true},
 	}
 	if len(group.Inputs.Secrets) > 0 {
@@ -188,7 +193,7 @@ func (o Owner) volumes(group *Group) []corev1.Volume {
 	volumes := []corev1.Volume{
 		{Name: runVolume, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}},
 		{Name: keyVolume, VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{
-			SecretName: o.KeysName(), Items: []corev1.KeyToPath{{Key: protocol.KeyFile, Path: protocol.KeyFile}},
+			SecretName: o.KeysName(), Items: []corev1.KeyToPath{{Key: protocol.FingerprintEntry, Path: protocol.FingerprintEntry}},
 		}}},
 	}
 	if len(group.Inputs.Secrets) > 0 {

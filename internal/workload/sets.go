@@ -6,6 +6,8 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	v1 "drover.dev/drover/api/v1"
 )
 
 // StatefulSet brings a group's pods back by itself, and never restarts one: that is the planner's to decide.
@@ -13,6 +15,13 @@ func (o Owner) StatefulSet(group *Group, agent Agent) (*appsv1.StatefulSet, erro
 	template, err := o.PodTemplate(group, agent)
 	if err != nil {
 		return nil, err
+	}
+	if o.Production && !group.Crowded && len(template.Spec.TopologySpreadConstraints) == 0 {
+		template.Labels[v1.LabelSpread] = "required"
+		template.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{
+			TopologyKey: corev1.LabelHostname, MaxSkew: 1, WhenUnsatisfiable: corev1.DoNotSchedule,
+			LabelSelector: &metav1.LabelSelector{MatchLabels: o.Selector(group.Name)}, NodeTaintsPolicy: new(corev1.NodeInclusionPolicyHonor),
+		}}
 	}
 	set := &appsv1.StatefulSet{
 		ObjectMeta: o.Owned(o.SetName(group.Name), group.Name),

@@ -157,7 +157,7 @@ func noise(bytes int) string {
 func TestZooKeeperClosesALargeSession(t *testing.T) {
 	t.Parallel()
 	e := zktest.Start(t, "members: 3")
-	session := zktest.Session(t, e.Servers(t)...)
+	session := e.Session(t, e.Servers(t)...)
 	for n := range 1200 {
 		_, err := session.Create(fmt.Sprintf("/%02000d", n), nil, zk.FlagEphemeral, zk.WorldACL(zk.PermAll))
 		harness.Must(t, err)
@@ -176,7 +176,7 @@ func TestZooKeeperWithEveryCopyDamaged(t *testing.T) {
 	e := zktest.Start(t, "members: 3")
 	for _, files := range []string{"log", "snapshot"} {
 		e.Step(t, files, func(t *testing.T) {
-			session, parent := zktest.Session(t, e.Servers(t)...), "/"+files
+			session, parent := e.Session(t, e.Servers(t)...), "/"+files
 			e.Ledger.Stop()
 			for n := range 300 {
 				_, err := session.Create(fmt.Sprint(parent, n), make([]byte, 100), 0, zk.WorldACL(zk.PermAll))
@@ -191,7 +191,7 @@ func TestZooKeeperWithEveryCopyDamaged(t *testing.T) {
 			e.AwaitCondition(t, harness.Stalled, true, "damaged files", "AcceptDataLoss")
 			e.AcceptLoss(t)
 			e.AwaitReady(t)
-			names, _, err := zktest.Session(t, e.Servers(t)...).Children("/")
+			names, _, err := e.Session(t, e.Servers(t)...).Children("/")
 			harness.Must(t, err)
 			if left := strings.Count(strings.Join(names, " "), files); left < 295 {
 				t.Fatalf("%d of 300 znodes are left", left)

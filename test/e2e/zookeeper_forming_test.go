@@ -29,7 +29,7 @@ func TestCoreZooKeeperByHelmOnOneNode(t *testing.T) {
 	binding, err := e.Binding()
 	harness.Must(t, err)
 	expectEqual(t, "the binding's type", binding["type"], "zookeeper")
-	session := zktest.Session(t, net.JoinHostPort(binding["host"], binding["port"]))
+	session := e.Session(t, net.JoinHostPort(binding["host"], binding["port"]))
 	if _, err := session.IncrementalReconfig([]string{"server.9=localhost:1:2:observer;3"}, nil, -1); !errors.Is(err, zk.ErrNoAuth) {
 		t.Fatalf("a client that tries to change the membership gets %v", err)
 	}
@@ -105,7 +105,7 @@ func TestZooKeeperSharedFields(t *testing.T) {
 
 	e.Step(t, "expose", func(t *testing.T) {
 		port := e.Namespace.Kubectl(t, "get", "service", e.Name+"-zookeeper", "-o", "jsonpath={.spec.ports[0].nodePort}")
-		zktest.Session(t, net.JoinHostPort(e.Pods(t)[0].Status.HostIP, port))
+		e.Session(t, net.JoinHostPort(e.Pods(t)[0].Status.HostIP, port))
 	})
 	e.Step(t, "volumes grow", func(t *testing.T) {
 		e.Edit(t, "storage: {size: 2Gi}")

@@ -19,7 +19,7 @@ func TestCoreZooKeeperSessionOutlivesARoll(t *testing.T) {
 	t.Parallel()
 	e := zktest.Start(t, "members: 3")
 	before := e.Settle(t)
-	session := zktest.Session(t, e.Servers(t)...)
+	session := e.Session(t, e.Servers(t)...)
 	_, err := session.Create("/lock", nil, zk.FlagEphemeral, zk.WorldACL(zk.PermAll))
 	harness.Must(t, err)
 	id := session.SessionID()

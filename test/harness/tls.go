@@ -131,7 +131,10 @@ func NewCertificate(t *testing.T, authority string, hosts ...string) map[string]
 	root := &x509.Certificate{Subject: pkix.Name{CommonName: authority}, NotBefore: from, NotAfter: to, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign}
 	rootBytes, err := x509.CreateCertificate(rand.Reader, root, root, signer.Public(), signer)
 	Must(t, err)
-	leaf := &x509.Certificate{DNSNames: hosts, NotBefore: from, NotAfter: to, KeyUsage: x509.KeyUsageDigitalSignature | x509.KeyUsageKeyEncipherment}
+	leaf := &x509.Certificate{
+		Subject: pkix.Name{CommonName: "holder"}, DNSNames: hosts, NotBefore: from, NotAfter: to,
+		KeyUsage: x509.KeyUsageDigitalSignature | x509.KeyUsageKeyEncipherment,
+	}
 	leafBytes, err := x509.CreateCertificate(rand.Reader, leaf, root, key.Public(), signer)
 	Must(t, err)
 	text := func(kind string, der []byte) string {

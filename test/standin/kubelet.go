@@ -122,7 +122,7 @@ func (k *Kubelet) startPod(ctx context.Context, set *appsv1.StatefulSet, name, n
 	if err != nil {
 		return err
 	}
-	go func(agent *channel.Server) { _ = agent.Serve(listener, keys.Data[protocol.KeyFile]) }(k.newAgent(pod))
+	go func(agent *channel.Server) { _ = agent.Serve(listener, keys.Data[protocol.KeyEntry]) }(k.newAgent(pod))
 	if err = kube.Create(ctx, pod); err == nil {
 		pending := pod.DeepCopy()
 		pod.Status = runningStatus(pod, ip)

@@ -23,6 +23,9 @@ func (k Key) Password(purpose string) string {
 	return hex.EncodeToString(k.derive("password/" + purpose))
 }
 
+// Fingerprint tells one key from another, and gives nothing away.
+func (k Key) Fingerprint() string { return hex.EncodeToString(k.derive("fingerprint")) }
+
 // lineageMark parts the lineage of a copy from the random rest of its key.
 const lineageMark = "."
 

@@ -30,14 +30,22 @@ const (
 	SecretsDir = "/drover-secrets"
 	// ClaimsDir has a folder for each claim that holds backups.
 	ClaimsDir = "/drover-claims"
-	// KeyFile, in KeyDir, holds the cluster's key.
-	KeyFile = "cluster-key"
+	// AgentFile is the agent's binary.
+	AgentFile = RunDir + "/drover-agent"
+)
+
+// Entries of the keys Secret. The key reaches the agent as EnvKey, since the engine could read any file that the agent can.
+const (
+	KeyEntry = "cluster-key"
+	// FingerprintEntry is mounted in KeyDir, and tells a running agent of a new key.
+	FingerprintEntry = "cluster-key-fingerprint"
 )
 
 // Environment variables that tell an agent who it is.
 const (
 	EnvClusterID = "DROVER_CLUSTER_ID"
 	EnvGroup     = "DROVER_GROUP"
+	EnvKey       = "DROVER_KEY"
 	EnvMember    = "DROVER_MEMBER"
 	EnvNamespace = "DROVER_NAMESPACE"
 	EnvPodIP     = "DROVER_POD_IP"

@@ -3,6 +3,8 @@ kind: ZooKeeper
 metadata:
   name: locks
 spec:
+  auth:
+    disabled: true
   config:
     autopurge.snapRetainCount: 7
     cnxTimeout: 900
@@ -31,6 +33,8 @@ kind: ZooKeeper
 metadata:
   name: zookeeper
 spec:
+  auth:
+    disabled: true
   deletionPolicy: Delete
   members: 9
   storage:
@@ -43,10 +47,13 @@ kind: ZooKeeper
 metadata:
   name: zookeeper-2
 spec:
+  auth:
+    disabled: true
   members: 3
   storage:
     ephemeral: true
   version: 3.8.0
+# file1, document 1: guessed spec.auth: is absent, so auth is disabled as in the source; remove auth to have a login generated
 # file1, document 1: guessed spec.image.tag: is the version of the operator and its chart, not ZooKeeper's, so the version is 3.8.0
 # file1, document 1: dropped spec.volumes[1]: the volume data is Drover's; see storage
 # file1, document 1: dropped spec.pod.env[0]: JVMFLAGS may hold a secret, which is never printed; put it in a Secret
@@ -56,6 +63,8 @@ spec:
 # file1, document 1: dropped status: is not carried over
 # file1, document 2: guessed fullnameOverride: is absent, so the name is zookeeper
 # file1, document 2: guessed replicas: Drover takes 1 to 9 here, so 11 became 9
+# file1, document 2: guessed auth: is absent, so auth is disabled as in the source; remove auth to have a login generated
 # file1, document 2: guessed persistence.reclaimPolicy: is absent, and the source then deletes volumes with the cluster, so deletionPolicy is Delete
 # file1, document 3: guessed fullnameOverride: is absent, so the name is zookeeper-2
+# file1, document 3: guessed auth: is absent, so auth is disabled as in the source; remove auth to have a login generated
 # file1, document 3: guessed image.tag: names no version, so the version is 3.8.0

@@ -102,7 +102,7 @@ func (m *Mounters) find(ctx context.Context, pool share.Pool) (key channel.Key, 
 	if err := m.reader.Get(ctx, client.ObjectKey{Namespace: pool.Namespace, Name: name}, &keys); err != nil {
 		return nil, nil, fmt.Errorf("read Secret %s: %w", name, err)
 	}
-	key, clusterID := keys.Data[protocol.KeyFile], keys.Labels[v1.LabelClusterID]
+	key, clusterID := keys.Data[protocol.KeyEntry], keys.Labels[v1.LabelClusterID]
 	if len(key) == 0 || clusterID == "" {
 		return nil, nil, fmt.Errorf("the Secret %s does not hold a pool's key", name)
 	}

@@ -22,7 +22,7 @@ func TestCallsMoveToAWorkingMounterOfThePoolAndStay(t *testing.T) {
 	key := channel.Key("the key of the pool in this test")
 	api := fake.NewClientBuilder().WithObjects(&corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "pool-gluster-keys", Labels: map[string]string{v1.LabelClusterID: "id"}},
-		Data:       map[string][]byte{protocol.KeyFile: key},
+		Data:       map[string][]byte{protocol.KeyEntry: key},
 	}).Build()
 	mounters := NewMounters(api)
 	mounters.port = 0

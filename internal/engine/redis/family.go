@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -19,11 +18,8 @@ import (
 	"drover.dev/drover/internal/logins"
 )
 
-const (
-	// imageUser is the uid in the stock images of both distributions.
-	imageUser      = 999
-	defaultOverlap = 15 * time.Minute
-)
+// imageUser is the uid in the stock images of both distributions.
+const imageUser = 999
 
 var clientPort = corev1.ContainerPort{Name: "redis", ContainerPort: node.Port}
 
@@ -77,11 +73,9 @@ func splitRules(text string) ([]string, error) {
 }
 
 func (f *family) access(hosts ...string) engine.Access {
-	access := engine.Access{Auth: &f.Auth.Auth, Overlap: new(defaultOverlap), Users: map[string]v1.Auth{}, Administrator: administrator, TLS: f.TLS}
+	access := engine.Access{Auth: &f.Auth.Auth, Overlap: engine.Overlap(f.Auth.Overlap), Users: map[string]v1.Auth{}, Administrator: administrator, TLS: f.TLS}
 	access.Hosts, access.Rooted = hosts, true
-	if f.Auth.Overlap != nil {
-		access.Overlap = &f.Auth.Overlap.Duration
-	}
+
 	for _, user := range f.Users {
 		access.Users[user.Name] = v1.Auth{SecretName: user.SecretName, Key: user.Key}
 	}

@@ -18,7 +18,10 @@ import (
 	"drover.dev/drover/internal/workload"
 )
 
-var busPort = corev1.ContainerPort{Name: "bus", ContainerPort: node.BusPort}
+var innerPorts = []corev1.ContainerPort{{Name: "bus", ContainerPort: node.BusPort}, {Name: "peers", ContainerPort: node.PeerPort}}
+
+// hasPrivateBus is false for a cluster from the first release, since all members would have to switch in the same moment.
+func hasPrivateBus(site *engine.Site) bool { return site.Production && site.Certificates == nil }
 
 // ClusterDriver runs the RedisCluster kind.
 type ClusterDriver struct{}
@@ -72,12 +75,12 @@ func (b *sharded) Policy(site *engine.Site) *networkingv1.NetworkPolicy {
 func (b *sharded) Pod(_ string, inputs *lifecycle.PodInputs) workload.Engine {
 	return workload.Engine{
 		Name: strings.ToLower(inputs.Release.Distribution) + "-cluster", User: imageUser,
-		Ports: []corev1.ContainerPort{clientPort, busPort},
+		Ports: append([]corev1.ContainerPort{clientPort}, innerPorts...),
 	}
 }
 
 func (b *sharded) Connections(site *engine.Site, record *lifecycle.Record) ([]*corev1.Service, *corev1.Secret) {
-	services := []*corev1.Service{site.ClientService(clientPort, b.spec.Expose), site.MembersService(clientPort, busPort)}
+	services := []*corev1.Service{site.ClientService(clientPort, b.spec.Expose), site.MembersService(clientPort, innerPorts...)}
 	if b.spec.Expose != nil {
 		for _, group := range record.Groups {
 			for ordinal := range group.Members {
@@ -96,7 +99,7 @@ func (b *sharded) Read(_ context.Context, site *engine.Site, snapshot *lifecycle
 		// Clients are redirected to pod IPs.
 		return slices.Concat([]string{m.Pod.IP}, site.OutsideHosts(site.BaseName(), m), site.OutsideHosts(m.Name, m))
 	})
-	wish.Exposed = b.spec.Expose != nil
+	wish.Exposed, wish.PrivateBus = b.spec.Expose != nil, hasPrivateBus(site)
 	for _, m := range snapshot.Members {
 		// The server announces the address as a host name, which an IPv6 address cannot be.
 		if address := outsideAddress(site, m, b.spec.Expose); address.Host != "" && !strings.Contains(address.Host, ":") {

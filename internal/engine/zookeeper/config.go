@@ -15,6 +15,7 @@ var owned = engine.Names(`
 	clientPort clientPortAddress secureClientPort secureClientPortAddress observerMasterPort leaderServes
 	server. group. weight. peerType electionAlg oraclePath standaloneEnabled reconfigEnabled quorumListenOnAllIPs
 	electionPortBindRetry multiAddress. skipACL DigestAuthenticationProvider.
+	authProvider.droverPassword authProvider.droverAdmitted
 	enforce.auth. sessionRequireClientSASLAuth quorum.auth. ssl. sslQuorum sslQuorumReloadCertFiles portUnification client.portUnification`)
 
 // ZooKeeper ignores a setting that it does not know and, for most, a value that it cannot read.

@@ -2,6 +2,7 @@
 package zookeeper
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"strconv"
@@ -15,6 +16,7 @@ import (
 	"drover.dev/drover/internal/engine/zookeeper/peer"
 	"drover.dev/drover/internal/engine/zookeeper/plan"
 	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/logins"
 	"drover.dev/drover/internal/workload"
 )
 
@@ -81,7 +83,10 @@ func (b *blueprint) clientPort() corev1.ContainerPort {
 }
 
 func (b *blueprint) Access(site *engine.Site) engine.Access {
-	access := engine.Access{TLS: b.spec.TLS}
+	auth := cmp.Or(b.spec.Auth, &v1.ZooKeeperAuth{})
+	// There is always a password, which a server that demands none ignores. Clients then get through the roll that turns the login on or off.
+	password := &v1.Auth{SecretName: auth.SecretName, Key: auth.Key}
+	access := engine.Access{Auth: password, Overlap: engine.Overlap(auth.Overlap), ClientAuthority: auth.ClientAuthority, TLS: b.spec.TLS}
 	access.Hosts = []string{site.Host(site.BaseName())}
 	for ordinal := range b.pods() {
 		access.Hosts = append(access.Hosts, site.Host(lifecycle.MemberName(site.Name, plan.Group, ordinal)))
@@ -89,8 +94,22 @@ func (b *blueprint) Access(site *engine.Site) engine.Access {
 	return access
 }
 
+// login is nil when clients need none. An ensemble from the first release demands one only on request.
+func (b *blueprint) login(site *engine.Site) *peer.Login {
+	if auth := b.spec.Auth; auth == nil && !site.Production || auth != nil && auth.Disabled {
+		return nil
+	}
+	return &peer.Login{Hashes: site.Logins[logins.DefaultUser], Authorities: site.ClientAuthorities}
+}
+
+func (b *blueprint) Advise(site *engine.Site, plan *lifecycle.Plan) {
+	if b.spec.Auth == nil && b.login(site) == nil {
+		plan.Advise(v1.AdviceNoLogin, "any client can read and change znodes; give clients the login in Secret %s, then set auth.disabled to false", site.BaseName())
+	}
+}
+
 func (b *blueprint) Policy(site *engine.Site) *networkingv1.NetworkPolicy {
-	return site.OptionalPolicy(b.spec.NetworkPolicy, b.spec.Expose != nil, b.clientPort().ContainerPort)
+	return site.OptionalPolicy(b.spec.NetworkPolicy, b.login(site) != nil || b.spec.Expose != nil, b.clientPort().ContainerPort)
 }
 
 func (b *blueprint) CheckRecord(record *lifecycle.Record) error {
@@ -122,6 +141,7 @@ func (b *blueprint) Connections(site *engine.Site, record *lifecycle.Record) ([]
 	entries := map[string]string{
 		"host": host, "port": port, "uri": fmt.Sprintf("zookeeper://%s:%s", host, port), "connection-string": strings.Join(servers, ","),
 	}
+	entries["username"], entries["password"], entries["digest"] = logins.DefaultUser, site.Password, logins.DefaultUser+":"+site.Password
 	if b.spec.TLS.Enabled {
 		entries["ssl"], entries["ca.crt"] = "true", site.Certificates.Trust
 	}

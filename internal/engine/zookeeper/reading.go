@@ -17,7 +17,7 @@ import (
 // Read needs no calls of its own, since the agents' reports hold the servers' words.
 func (b *blueprint) Read(_ context.Context, site *engine.Site, snapshot *lifecycle.Snapshot) (engine.Reading, error) {
 	seen := engine.FactsOf(snapshot, engine.Decode[peer.Facts])
-	wish := plan.Wish{Voters: int(b.spec.Members), Config: b.config, Namespace: site.Namespace, Subdomain: site.MembersName()}
+	wish := plan.Wish{Voters: int(b.spec.Members), Config: b.config, Namespace: site.Namespace, Subdomain: site.MembersName(), Login: b.login(site)}
 	if b.spec.TLS.Enabled {
 		wish.Certificate = func(m *lifecycle.Member) pki.Issued {
 			hosts := slices.Concat(site.MemberHosts(m.Name), site.ServiceHosts(m.Name), site.OutsideHosts(site.BaseName(), m))

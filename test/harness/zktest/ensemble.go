@@ -5,7 +5,9 @@ import (
 	"crypto/tls"
 	"encoding/json"
 	"fmt"
+	"net"
 	"testing"
+	"time"
 
 	"github.com/go-zookeeper/zk"
 
@@ -39,11 +41,6 @@ type Ensemble struct {
 	binding func() map[string]string
 }
 
-func (e *Ensemble) secure() *tls.Config {
-	binding := e.binding()
-	return harness.BindingTLS(binding["ca.crt"], binding["host"])
-}
-
 // Start creates an ensemble in a namespace of its own, waits until it is Ready, and sets both judges on it.
 func Start(t *testing.T, fields string) *Ensemble {
 	t.Helper()
@@ -58,7 +55,7 @@ func Watched(t *testing.T, namespace *harness.Namespace, name string) *Ensemble 
 	e := &Ensemble{}
 	e.Cluster = namespace.Cluster(Kind, name, func() string {
 		pods, _ := e.ListPods()
-		return survey(pods, e.secure()).String()
+		return survey(pods, e.binding()).String()
 	})
 	e.binding = e.LiveBinding()
 	e.Witness = harness.NewWitness(t, e.Cluster, func(state harness.State) (harness.Truth, error) {
@@ -79,17 +76,16 @@ func (e *Ensemble) Create(t *testing.T, fields string) {
 func (e *Ensemble) StartLedger(t *testing.T) {
 	t.Helper()
 	e.AwaitReady(t)
-	servers := func() []string { return serversOf(e.binding()) }
-	writer, err := connect(servers, e.secure)
-	harness.Must(t, err)
+	var writer *zk.Conn
+	harness.Await(t, "a session", func() (err error) { writer, err = connect(e.binding); return err })
 	t.Cleanup(writer.Close)
-	e.Ledger = harness.StartLedger(t, store{servers, e.secure, writer})
+	e.Ledger = harness.StartLedger(t, store{e.binding, writer})
 	e.Ledger.AwaitWrites(t)
 }
 
 // Store reads what another ensemble's ledger wrote.
 func (e *Ensemble) Store() harness.Store {
-	return store{servers: func() []string { return serversOf(e.binding()) }, secure: e.secure}
+	return store{binding: e.binding}
 }
 
 // Servers returns the entries of the binding's connection string.
@@ -100,12 +96,13 @@ func (e *Ensemble) Servers(t *testing.T) []string {
 	return serversOf(binding)
 }
 
-// Session connects as an application would: an unmodified client, given only these addresses.
-func Session(t *testing.T, servers ...string) *zk.Conn {
+// Session connects as an application would: an unmodified client, given only these addresses and the binding's login.
+func (e *Ensemble) Session(t *testing.T, servers ...string) *zk.Conn {
 	t.Helper()
 	session, _, err := zk.Connect(servers, sessionTimeout, quiet)
 	harness.Must(t, err)
 	t.Cleanup(session.Close)
+	harness.Await(t, "a login", func() error { return logIn(session, e.binding()) })
 	harness.Await(t, "a session", func() error { _, _, err := session.Exists("/"); return err })
 	return session
 }
@@ -113,7 +110,7 @@ func Session(t *testing.T, servers ...string) *zk.Conn {
 // Survey asks every member.
 func (e *Ensemble) Survey(t *testing.T) Survey {
 	t.Helper()
-	return survey(e.Pods(t), e.secure())
+	return survey(e.Pods(t), e.binding())
 }
 
 func (e *Ensemble) truth(state harness.State) (Survey, harness.Truth, error) {
@@ -122,7 +119,7 @@ func (e *Ensemble) truth(state harness.State) (Survey, harness.Truth, error) {
 		return nil, harness.Truth{}, err
 	}
 	pods, err := e.ListPods()
-	members := survey(pods, e.secure())
+	members := survey(pods, e.binding())
 	return members, members.truth(want), err
 }
 
@@ -172,4 +169,24 @@ func (e *Ensemble) Settle(t *testing.T) Survey {
 	members := e.AwaitReady(t)
 	e.Ledger.Check(t)
 	return members
+}
+
+// Visit opens a session with only these credentials, each for the scheme "digest", and reads the root.
+func Visit(t *testing.T, address string, config *tls.Config, logins ...string) (*zk.Conn, error) {
+	t.Helper()
+	dial := func(_, address string, _ time.Duration) (net.Conn, error) {
+		return harness.Dial(t.Context(), address, config, askTimeout)
+	}
+	session, _, err := zk.Connect([]string{address}, sessionTimeout, quiet, zk.WithDialer(dial))
+	harness.Must(t, err)
+	t.Cleanup(session.Close)
+	return session, within(t.Context(), sessionTimeout, func() error {
+		for _, login := range logins {
+			if err := session.AddAuth("digest", []byte(login)); err != nil {
+				return err
+			}
+		}
+		_, _, err := session.Children("/")
+		return err
+	})
 }

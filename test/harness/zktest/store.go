@@ -28,21 +28,40 @@ const (
 
 // store is an ensemble as the ledger sees it.
 type store struct {
-	servers func() []string
-	secure  func() *tls.Config
+	binding func() map[string]string
 	writer  *zk.Conn
 }
 
 // connect follows the binding as members come and go. It does not rest for a second after each round
 // of them as the library would, so that a gap in the writes is the ensemble's and not the client's.
-func connect(servers func() []string, secure func() *tls.Config) (*zk.Conn, error) {
-	session, _, err := zk.Connect([]string{"unused"}, sessionTimeout, quiet, dialing(secure), zk.WithHostProvider(&rotation{servers: servers}))
-	return session, err
+func connect(binding func() map[string]string) (*zk.Conn, error) {
+	servers := &rotation{servers: func() []string { return serversOf(binding()) }}
+	session, _, err := zk.Connect([]string{"unused"}, sessionTimeout, quiet, dialing(binding), zk.WithHostProvider(servers))
+	if err != nil {
+		return nil, err
+	}
+	if err := within(context.Background(), readTimeout, func() error { return logIn(session, binding()) }); err != nil {
+		session.Close()
+		return nil, err
+	}
+	return session, nil
 }
 
-func dialing(secure func() *tls.Config) func(*zk.Conn) {
+// logIn does nothing for a binding with no login. The library repeats one that has worked on each new connection.
+func logIn(session *zk.Conn, binding map[string]string) error {
+	if binding["digest"] == "" {
+		return nil
+	}
+	return session.AddAuth("digest", []byte(binding["digest"]))
+}
+
+func secure(binding map[string]string) *tls.Config {
+	return harness.BindingTLS(binding["ca.crt"], binding["host"])
+}
+
+func dialing(binding func() map[string]string) func(*zk.Conn) {
 	return zk.WithDialer(func(_, address string, _ time.Duration) (net.Conn, error) {
-		return harness.Dial(context.Background(), address, secure(), dialTimeout)
+		return harness.Dial(context.Background(), address, secure(binding()), dialTimeout)
 	})
 }
 
@@ -80,7 +99,7 @@ func (s store) Write(ctx context.Context, key, value string) error {
 }
 
 func (s store) Read(ctx context.Context, keys []string) ([]string, error) {
-	reader, err := connect(s.servers, s.secure)
+	reader, err := connect(s.binding)
 	if err != nil {
 		return nil, err
 	}

@@ -32,7 +32,7 @@ type Member struct {
 	Silent error
 	// Mode is empty when it does not serve.
 	Mode, Version string
-	secure        *tls.Config
+	binding       map[string]string
 }
 
 // Survey is all members, ordered by name.
@@ -66,22 +66,22 @@ func Say(address string, secure *tls.Config, word string) (string, error) {
 var serverReport = regexp.MustCompile(`(?s)Zookeeper version: ([\d.]+).*\nMode: (\w+)`)
 
 // Ask asks one server.
-func Ask(pod corev1.Pod, secure *tls.Config) Member {
+func Ask(pod corev1.Pod, binding map[string]string) Member {
 	if pod.Status.PodIP == "" {
 		return Member{Pod: pod, Silent: errors.New("it has no IP")}
 	}
-	answer, err := Say(Address(pod), secure, "srvr")
+	answer, err := Say(Address(pod), secure(binding), "srvr")
 	if found := serverReport.FindStringSubmatch(answer); found != nil {
-		return Member{Pod: pod, Version: found[1], Mode: found[2], secure: secure}
+		return Member{Pod: pod, Version: found[1], Mode: found[2], binding: binding}
 	}
 	return Member{Pod: pod, Silent: err}
 }
 
-func survey(pods []corev1.Pod, secure *tls.Config) Survey {
+func survey(pods []corev1.Pod, binding map[string]string) Survey {
 	members := make(Survey, len(pods))
 	var asking sync.WaitGroup
 	for i, pod := range pods {
-		asking.Go(func() { members[i] = Ask(pod, secure) })
+		asking.Go(func() { members[i] = Ask(pod, binding) })
 	}
 	asking.Wait()
 	return members
@@ -116,12 +116,15 @@ func (s Survey) seats() (map[string]string, error) {
 	if len(leaders) == 0 {
 		return nil, fmt.Errorf("none leads:\n%s", s)
 	}
-	session, _, err := zk.Connect([]string{Address(leaders[0].Pod)}, 2*askTimeout, quiet, dialing(func() *tls.Config { return leaders[0].secure }))
+	session, _, err := zk.Connect([]string{Address(leaders[0].Pod)}, 2*askTimeout, quiet, dialing(func() map[string]string { return leaders[0].binding }))
 	if err != nil {
 		return nil, err
 	}
 	defer func() { go session.Close() }()
 	defer time.AfterFunc(askTimeout, session.Close).Stop()
+	if err := logIn(session, leaders[0].binding); err != nil {
+		return nil, fmt.Errorf("%s takes no login: %w", leaders[0].Pod.Name, err)
+	}
 	text, _, err := session.Get("/zookeeper/config")
 	if err != nil {
 		return nil, fmt.Errorf("%s opens no session: %w", leaders[0].Pod.Name, err)

@@ -51,6 +51,7 @@ func newRealRig(t *testing.T, binary, network string) *realRig {
 	r := &realRig{t: t, clients: map[string]*redis.Client{}, processes: map[string]*exec.Cmd{}, deadline: time.Now().Add(2 * time.Minute)}
 	r.options.Key = []byte("contract")
 	r.options.Port, r.options.BusPort = freePorts(t, network+"1")
+	r.options.PeerPort = r.options.Port
 	for i := range r.all {
 		r.all[i] = r.start(binary, network+strconv.Itoa(i+1))
 	}

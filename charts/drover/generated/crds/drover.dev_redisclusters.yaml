@@ -139,6 +139,21 @@ spec:
                         - message: must be http:// or https:// and a host, with no
                             path and no password
                           rule: self.matches('^https?://[^/@?#\\s]+/?$')
+                      keys:
+                        description: Keys names other entries of that Secret.
+                        properties:
+                          accessKeyID:
+                            description: AccessKeyID is "AWS_ACCESS_KEY_ID" when absent.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                          secretAccessKey:
+                            description: SecretAccessKey is "AWS_SECRET_ACCESS_KEY"
+                              when absent.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                        type: object
                       prefix:
                         description: Prefix is the folder in the bucket. Clusters
                           that share one also share the names of backups.
@@ -332,6 +347,21 @@ spec:
                         - message: must be http:// or https:// and a host, with no
                             path and no password
                           rule: self.matches('^https?://[^/@?#\\s]+/?$')
+                      keys:
+                        description: Keys names other entries of that Secret.
+                        properties:
+                          accessKeyID:
+                            description: AccessKeyID is "AWS_ACCESS_KEY_ID" when absent.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                          secretAccessKey:
+                            description: SecretAccessKey is "AWS_SECRET_ACCESS_KEY"
+                              when absent.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                        type: object
                       prefix:
                         description: Prefix is the folder in the bucket. Clusters
                           that share one also share the names of backups.
@@ -414,6 +444,25 @@ spec:
                   enabled:
                     description: Enabled cannot change once the cluster exists.
                     type: boolean
+                  keys:
+                    description: Keys names other entries of that Secret.
+                    properties:
+                      authority:
+                        description: Authority is "ca.crt" when absent.
+                        maxLength: 253
+                        pattern: ^[-._a-zA-Z0-9]+$
+                        type: string
+                      certificate:
+                        description: Certificate is "tls.crt" when absent.
+                        maxLength: 253
+                        pattern: ^[-._a-zA-Z0-9]+$
+                        type: string
+                      privateKey:
+                        description: PrivateKey is "tls.key" when absent.
+                        maxLength: 253
+                        pattern: ^[-._a-zA-Z0-9]+$
+                        type: string
+                    type: object
                   lifetime:
                     description: |-
                       Lifetime is that of Drover's own certificates, which are renewed halfway. Their authority lasts five times as long.

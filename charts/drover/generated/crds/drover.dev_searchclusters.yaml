@@ -131,6 +131,21 @@ spec:
                         - message: must be http:// or https:// and a host, with no
                             path and no password
                           rule: self.matches('^https?://[^/@?#\\s]+/?$')
+                      keys:
+                        description: Keys names other entries of that Secret.
+                        properties:
+                          accessKeyID:
+                            description: AccessKeyID is "AWS_ACCESS_KEY_ID" when absent.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                          secretAccessKey:
+                            description: SecretAccessKey is "AWS_SECRET_ACCESS_KEY"
+                              when absent.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                        type: object
                       prefix:
                         description: Prefix is the folder in the bucket. Clusters
                           that share one also share the names of backups.
@@ -428,6 +443,21 @@ spec:
                         - message: must be http:// or https:// and a host, with no
                             path and no password
                           rule: self.matches('^https?://[^/@?#\\s]+/?$')
+                      keys:
+                        description: Keys names other entries of that Secret.
+                        properties:
+                          accessKeyID:
+                            description: AccessKeyID is "AWS_ACCESS_KEY_ID" when absent.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                          secretAccessKey:
+                            description: SecretAccessKey is "AWS_SECRET_ACCESS_KEY"
+                              when absent.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                        type: object
                       prefix:
                         description: Prefix is the folder in the bucket. Clusters
                           that share one also share the names of backups.

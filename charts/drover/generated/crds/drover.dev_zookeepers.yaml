@@ -73,6 +73,57 @@ spec:
           spec:
             description: Spec is the ensemble that you want.
             properties:
+              auth:
+                description: Auth is how clients log in. An ensemble from the first
+                  release of Drover demands a login only once this is given.
+                properties:
+                  clientAuthority:
+                    description: ClientAuthority admits clients that show a certificate
+                      from it, with no password. It needs tls.
+                    properties:
+                      key:
+                        description: Key is the entry that holds the certificates.
+                          It is "ca.crt" when absent.
+                        maxLength: 253
+                        pattern: ^[-._a-zA-Z0-9]+$
+                        type: string
+                      secretName:
+                        description: SecretName is a Secret in this namespace.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - secretName
+                    type: object
+                  disabled:
+                    description: Disabled lets clients in without a password.
+                    type: boolean
+                  key:
+                    description: Key is the entry of the Secret that holds the password.
+                      It is "password" when absent.
+                    maxLength: 253
+                    pattern: ^[-._a-zA-Z0-9]+$
+                    type: string
+                  overlap:
+                    description: Overlap is how long a replaced password goes on working
+                      once the new one does. It is 15m when absent.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration such as 15m or 24h
+                      rule: duration(self) >= duration('0s')
+                  secretName:
+                    description: SecretName is a Secret in this namespace with the
+                      password. One is generated when absent.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: give clientAuthority or disabled, not both
+                  rule: '!(has(self.clientAuthority) && has(self.disabled) && self.disabled)'
+                - message: give secretName or disabled, not both
+                  rule: '!(has(self.secretName) && has(self.disabled) && self.disabled)'
               backup:
                 description: Backup says where backups go, when they are made and
                   how many are kept.
@@ -107,6 +158,21 @@ spec:
                         - message: must be http:// or https:// and a host, with no
                             path and no password
                           rule: self.matches('^https?://[^/@?#\\s]+/?$')
+                      keys:
+                        description: Keys names other entries of that Secret.
+                        properties:
+                          accessKeyID:
+                            description: AccessKeyID is "AWS_ACCESS_KEY_ID" when absent.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                          secretAccessKey:
+                            description: SecretAccessKey is "AWS_SECRET_ACCESS_KEY"
+                              when absent.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                        type: object
                       prefix:
                         description: Prefix is the folder in the bucket. Clusters
                           that share one also share the names of backups.
@@ -299,6 +365,21 @@ spec:
                         - message: must be http:// or https:// and a host, with no
                             path and no password
                           rule: self.matches('^https?://[^/@?#\\s]+/?$')
+                      keys:
+                        description: Keys names other entries of that Secret.
+                        properties:
+                          accessKeyID:
+                            description: AccessKeyID is "AWS_ACCESS_KEY_ID" when absent.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                          secretAccessKey:
+                            description: SecretAccessKey is "AWS_SECRET_ACCESS_KEY"
+                              when absent.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                        type: object
                       prefix:
                         description: Prefix is the folder in the bucket. Clusters
                           that share one also share the names of backups.
@@ -373,6 +454,25 @@ spec:
                   enabled:
                     description: Enabled cannot change once the cluster exists.
                     type: boolean
+                  keys:
+                    description: Keys names other entries of that Secret.
+                    properties:
+                      authority:
+                        description: Authority is "ca.crt" when absent.
+                        maxLength: 253
+                        pattern: ^[-._a-zA-Z0-9]+$
+                        type: string
+                      certificate:
+                        description: Certificate is "tls.crt" when absent.
+                        maxLength: 253
+                        pattern: ^[-._a-zA-Z0-9]+$
+                        type: string
+                      privateKey:
+                        description: PrivateKey is "tls.key" when absent.
+                        maxLength: 253
+                        pattern: ^[-._a-zA-Z0-9]+$
+                        type: string
+                    type: object
                   lifetime:
                     description: |-
                       Lifetime is that of Drover's own certificates, which are renewed halfway. Their authority lasts five times as long.
@@ -412,6 +512,9 @@ spec:
             x-kubernetes-validations:
             - message: version must have three parts, such as 3.9.4
               rule: self.version.matches('^[0-9]+[.][0-9]+[.][0-9]+$')
+            - message: auth.clientAuthority needs tls.enabled
+              rule: '!has(self.auth) || !has(self.auth.clientAuthority) || has(self.tls)
+                && has(self.tls.enabled) && self.tls.enabled'
           status:
             default: {}
             description: Status is what Drover last saw.

@@ -1,6 +1,7 @@
 package member
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"net/netip"
@@ -39,7 +40,7 @@ func (b *bus) lines() [][]string {
 		{"cluster-allow-replica-migration", "no"},
 		{"replica-announce-ip", b.host.IP},
 	}
-	if b.stored.Settings.TLS {
+	if b.stored.Settings.TLS || b.stored.Settings.PrivateBus {
 		lines = append(lines, []string{"tls-cluster", "yes"})
 	}
 	return lines
@@ -68,6 +69,12 @@ func (b *bus) align(ctx context.Context, _ *run, now *outlook) (map[string]strin
 	wanted := announced(now.settings.Announce, &now.info, now.settings.TLS)
 	wanted["cluster-replica-no-failover"] = yesNo(now.settings.Standby || now.self.Barred)
 	if now.info.HasClientAddress() {
+		return wanted, nil
+	}
+	if now.settings.PrivateBus {
+		// Redis 7.0 takes the port for clients to be that for peers too, unless it is given both.
+		wanted["cluster-announce-port"] = strconv.Itoa(cmp.Or(now.settings.Announce.Port, node.Port))
+		wanted["cluster-announce-tls-port"] = strconv.Itoa(node.PeerPort)
 		return wanted, nil
 	}
 	return wanted, b.forwarder.listenOn(ctx, now.settings.Announce.Port)

@@ -46,7 +46,7 @@ func (m *Member) Command(ctx context.Context) (*exec.Cmd, error) {
 	if err := m.dropIdentityWithoutData(); err != nil {
 		return nil, err
 	}
-	listening, err := access.Listen(node.Port, m.stored.Settings.TLS, m.identity, m.host.RunDir)
+	listening, err := m.listening()
 	if err != nil {
 		return nil, err
 	}
@@ -62,6 +62,15 @@ func (m *Member) Command(ctx context.Context) (*exec.Cmd, error) {
 	}
 	m.run = m.newRun(config)
 	return m.serverCommand(context.WithoutCancel(ctx), slices.Concat(listening, m.fixedLines(), m.topology.lines()), config), nil
+}
+
+func (m *Member) listening() ([][]string, error) {
+	lines, err := access.Listen(node.Port, m.stored.Settings.TLS, m.identity, m.host.RunDir)
+	if err != nil || !m.stored.Settings.PrivateBus {
+		return lines, err
+	}
+	toPeers, err := access.ListenToPeers(node.PeerPort, m.host.Key.Password("bus"), m.host.RunDir)
+	return append(lines, toPeers...), err
 }
 
 // dropIdentityWithoutData makes a member whose data files are gone a new, empty member.

@@ -19,6 +19,8 @@ import (
 const (
 	Port    = 6379
 	BusPort = 16379
+	// PeerPort takes replication and moved keys where the bus is private, from callers that show the members' certificate.
+	PeerPort = 6380
 )
 
 // AdminUser is the ACL user of the operator and the agent.
@@ -53,6 +55,8 @@ type Settings struct {
 	Logins   Logins            `json:"logins,omitempty"`
 	TLS      bool              `json:"tls,omitempty"`
 	Announce Announce          `json:"announce,omitzero"`
+	// PrivateBus has members use mutual TLS among themselves although clients use none. It is the same for a cluster's whole life.
+	PrivateBus bool `json:"privateBus,omitempty"`
 	// Sentinels counts those that decide failovers, and Name is what they call the primary.
 	Sentinels int    `json:"sentinels,omitempty"`
 	Name      string `json:"name,omitempty"`
@@ -79,7 +83,7 @@ func (b Bar) Covers(self Entry) bool { return slices.Contains(b.IDs, cmp.Or(self
 // Equal ignores Fallback, which matters only before the first start.
 func (s Settings) Equal(other Settings) bool {
 	return maps.Equal(s.Config, other.Config) && s.Logins.Equal(other.Logins) && s.TLS == other.TLS && s.Announce == other.Announce &&
-		s.Sentinels == other.Sentinels && s.Name == other.Name && s.Lone == other.Lone && s.Standby == other.Standby && s.Bar.Equal(other.Bar)
+		s.PrivateBus == other.PrivateBus && s.Sentinels == other.Sentinels && s.Name == other.Name && s.Lone == other.Lone && s.Standby == other.Standby && s.Bar.Equal(other.Bar)
 }
 
 // Announce is a member's address for clients outside Kubernetes, or for Sentinels. Peers in a RedisCluster keep using pod IPs,

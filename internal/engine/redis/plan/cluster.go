@@ -25,6 +25,7 @@ type Wish struct {
 	// Certificate describes the one that a member would get now, with TLS.
 	TLS         bool
 	Certificate func(*lifecycle.Member) pki.Issued
+	PrivateBus  bool
 	// Addresses holds what each member that has one yet announces: to clients when Exposed, or to Sentinels when Addressed.
 	Addresses          map[string]node.Announce
 	Exposed, Addressed bool

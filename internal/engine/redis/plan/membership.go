@@ -28,7 +28,7 @@ const (
 )
 
 // sociable reports whether a member may be introduced. A pod that is stopping is not, since its IP
-// may pass to another cluster before the handshake, and the bus has no password.
+// may pass to another cluster before the handshake, whose bus may admit anyone.
 func (c *Cluster) sociable(m *member) bool {
 	return m.up() && m.Staying() && (!c.wish.Exposed || len(m.seen.Peers) > 1 || m.self.Hostname != "" || m.UnreadyFor > peerWait)
 }

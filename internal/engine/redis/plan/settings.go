@@ -54,7 +54,7 @@ func (c *Cluster) awaitsNewVersion(m *member) bool {
 
 func (c *Cluster) settings(m *member) node.Settings {
 	settings := node.Settings{
-		Config: c.wish.Config, Logins: c.wish.Logins, TLS: c.wish.TLS, Announce: c.announce(m),
+		Config: c.wish.Config, Logins: c.wish.Logins, TLS: c.wish.TLS, PrivateBus: c.wish.PrivateBus, Announce: c.announce(m),
 		Lone: c.lone(m), Standby: c.snapshot.Leaving(m.Member) && m.shard.index < c.goal() || m.losesVolume(), Bar: m.bar(),
 	}
 	if m.seen.Settings == nil {

@@ -141,7 +141,7 @@ func (s *Server) nextBatch(keys []key) (count int) {
 // a key is on both sides, and clients have gone on using the source's.
 func (s *Server) send(ctx context.Context, batch []key, target step.Peer) error {
 	head := []string{
-		"MIGRATE", target.IP, strconv.Itoa(s.options.Port), "", "0", transferTimeout,
+		"MIGRATE", target.IP, strconv.Itoa(s.options.PeerPort), "", "0", transferTimeout,
 		"REPLACE", "AUTH2", node.AdminUser, s.options.Key.Password(node.AdminUser), "KEYS",
 	}
 	pipe := s.client.Pipeline()

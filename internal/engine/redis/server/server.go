@@ -18,8 +18,9 @@ import (
 
 // Options are the same for all servers of a cluster.
 type Options struct {
-	Port, BusPort int
-	Key           channel.Key
+	// PeerPort is where one server calls another. It is Port unless the bus is private.
+	Port, PeerPort, BusPort int
+	Key                     channel.Key
 	// Trust is empty without TLS.
 	Trust string
 }
@@ -67,7 +68,7 @@ func (s *Server) View(ctx context.Context) (node.View, error) { return dial.View
 
 // Meet starts a handshake.
 func (s *Server) Meet(ctx context.Context, ip string) error {
-	return s.cluster(ctx, "MEET", ip, strconv.Itoa(s.options.Port), strconv.Itoa(s.options.BusPort))
+	return s.cluster(ctx, "MEET", ip, strconv.Itoa(s.options.PeerPort), strconv.Itoa(s.options.BusPort))
 }
 
 // Forget drops a node from the view.

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/go-zookeeper/zk"
+
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/backup"
 	"drover.dev/drover/internal/backup/store"
@@ -52,13 +54,11 @@ func (m *Member) Save(ctx context.Context, _ backup.Order, write agent.WriteFile
 func (m *Member) awaitLogged(ctx context.Context, snapshot int64) error {
 	ctx, cancel := context.WithTimeout(ctx, catchUpLimit)
 	defer cancel()
-	session, err := connect()
-	if err != nil {
+	err := m.withSession(ctx, func(session *zk.Conn) error {
+		_, err := session.Sync("/")
 		return err
-	}
-	defer session.Close()
-	defer context.AfterFunc(ctx, session.Close)()
-	if _, err := session.Sync("/"); err != nil {
+	})
+	if err != nil {
 		return fmt.Errorf("the server cannot sync with its leader: %w", err)
 	}
 	server, err := command(ctx, "srvr", ": ")

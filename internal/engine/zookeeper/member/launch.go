@@ -28,6 +28,7 @@ type launch struct {
 	// longestRecord is that of the logs which the server is about to load.
 	longestRecord      int64
 	votesEmpty, secure bool
+	gate               gate
 }
 
 // settings returns the user's config over Drover's defaults, and under what Drover owns.
@@ -64,6 +65,9 @@ func (l launch) settings(user map[string]string) map[string]string {
 			"ssl.keyStore.location": filepath.Join(l.runDir, clientsDir, keyFile), "ssl.trustStore.location": filepath.Join(l.runDir, trustFile),
 			"ssl.clientAuth": "none", "client.certReload": "true",
 		})
+	}
+	if l.gate.required {
+		l.requireLogin(settings)
 	}
 	return settings
 }
@@ -104,7 +108,7 @@ func (l launch) writeFiles() error {
 	} {
 		err = errors.Join(err, os.WriteFile(filepath.Join(l.runDir, name), []byte(text), 0o600))
 	}
-	return err
+	return errors.Join(err, l.writeLoginFiles())
 }
 
 // debianCodec is missing from the class path of Debian's build. Without it, the first TLS connection silently ends the election listener.
@@ -123,9 +127,11 @@ func (l launch) environment(confDir string) []string {
 		os.Getenv("SERVER_JVMFLAGS"),
 	}
 	environment := []string{"ZOOCFGDIR=" + confDir, "ZOO_LOG_DIR=" + l.runDir, "JMXDISABLE=true", "SERVER_JVMFLAGS=" + strings.Join(flags, " ")}
+	classPath := []string{in(classesDir)}
 	if _, err := os.Stat(debianCodec); err == nil {
-		environment = append(environment, "CLASSPATH="+strings.TrimSuffix(debianCodec+":"+os.Getenv("CLASSPATH"), ":"))
+		classPath = append(classPath, debianCodec)
 	}
+	environment = append(environment, "CLASSPATH="+strings.Join(append(classPath, filepath.SplitList(os.Getenv("CLASSPATH"))...), ":"))
 	if l.memoryLimit > 0 && os.Getenv("ZK_SERVER_HEAP") == "" {
 		environment = append(environment, "ZK_SERVER_HEAP="+strconv.FormatInt(l.heap(), 10))
 	}

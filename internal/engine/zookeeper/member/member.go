@@ -52,6 +52,7 @@ type stored struct {
 // run is what holds only for one start of the server. Member.mu guards it.
 type run struct {
 	config map[string]string
+	gate   gate
 	// founding is the epoch of the Founding that this start acts on, if any.
 	founding int64
 	served   bool
@@ -148,7 +149,7 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 		facts.Settings, facts.InForce, facts.Rejected = &m.stored.Settings, m.stored.Proven, m.trial.Rejected()
 		facts.Founding, facts.Founded = m.stored.Founding.Epoch, m.stored.Founded
 		facts.Running = m.run != nil
-		facts.NeedsRestart = m.run != nil && !maps.Equal(m.run.config, m.configToStart())
+		facts.NeedsRestart = m.run != nil && (!maps.Equal(m.run.config, m.configToStart()) || m.run.gate != gateOf(m.stored.Settings.Login))
 	}
 	if m.surveyed.flaw != "" {
 		facts.Position = peer.Position{Epoch: m.surveyed.reach >> 32, Zxid: m.surveyed.reach}

@@ -19,9 +19,18 @@ const (
 	commitWait = time.Second
 )
 
-func connect() (*zk.Conn, error) {
+// withSession does work as the super-user. The session ends with ctx, which also ends a call that waits.
+func (m *Member) withSession(ctx context.Context, work func(*zk.Conn) error) error {
 	session, _, err := zk.Connect([]string{clientAddress}, sessionTimeout, zk.WithLogger(log.New(io.Discard, "", 0)))
-	return session, err
+	if err != nil {
+		return err
+	}
+	defer func() { go session.Close() }() // It waits for a server that may be in an election by then.
+	defer context.AfterFunc(ctx, session.Close)()
+	if err := session.AddAuth("digest", []byte(superUser+":"+m.host.Key.Password(superUser))); err != nil {
+		return err
+	}
+	return work(session)
 }
 
 // reconfigure has the server commit one change. Closing the session is the one further write
@@ -36,15 +45,10 @@ func (m *Member) reconfigure(ctx context.Context, change peer.Change) error {
 		joining, leaving = []string{m.serverLine(change.Server, change.Seat)}, nil
 		m.mu.Unlock()
 	}
-	session, err := connect()
-	if err != nil {
-		return channel.NotDone("%w", err)
-	}
-	defer func() { go session.Close() }() // It waits for a server that may be in an election by then.
-	defer context.AfterFunc(ctx, session.Close)()
-	if err = session.AddAuth("digest", []byte(superUser+":"+m.host.Key.Password(superUser))); err == nil {
-		_, err = session.IncrementalReconfig(joining, leaving, change.Version)
-	}
+	err := m.withSession(ctx, func(session *zk.Conn) error {
+		_, err := session.IncrementalReconfig(joining, leaving, change.Version)
+		return err
+	})
 	for waiting := time.Now(); ctx.Err() == nil && time.Since(waiting) < commitWait; time.Sleep(10 * time.Millisecond) {
 		if now, _ := m.disk.committed(); now.Version > change.Version && now.SeatOf(change.Server) == change.Seat {
 			return nil

@@ -41,6 +41,9 @@ func (m *Member) configure(_ context.Context, settings peer.Settings) error {
 		m.trial = agent.Trial{}
 	}
 	next.Settings = settings
+	if err := writePasswords(m.host.RunDir, settings.Login); err != nil {
+		return err
+	}
 	if err := m.store(next); err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ func (m *Member) Command(ctx context.Context) (*exec.Cmd, error) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	next := &run{config: m.configToStart(), silence: errStarting}
+	next := &run{config: m.configToStart(), gate: gateOf(m.stored.Settings.Login), silence: errStarting}
 	onDisk, err := m.disk.facts(false)
 	if err == nil && m.stored.Settings.Overrules(onDisk.Proposed) {
 		err = m.disk.dropProposal()
@@ -39,10 +39,10 @@ func (m *Member) Command(ctx context.Context) (*exec.Cmd, error) {
 	}
 
 	launch := launch{runDir: m.host.RunDir, key: m.host.Key, memoryLimit: agent.MemoryLimit(), votesEmpty: start.VotesEmpty, secure: m.stored.Settings.TLS}
-	launch.longestRecord = m.surveyed.longest
+	launch.longestRecord, launch.gate = m.surveyed.longest, next.gate
 	err = errors.Join(
 		m.disk.writeConfig(m.id, launch.settings(next.config), start.Membership, m.serverLine),
-		m.directory.publish(m.stored.Settings), launch.writeFiles(), m.writeCertificate(),
+		m.directory.publish(m.stored.Settings), launch.writeFiles(), m.writeCertificate(), writePasswords(m.host.RunDir, m.stored.Settings.Login),
 	)
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ package peer
 
 import (
 	"cmp"
+	"slices"
 
 	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/pki"
@@ -45,10 +46,28 @@ type Settings struct {
 	Subdomain string `json:"subdomain"`
 	// TLS keeps the plain port to the agent.
 	TLS bool `json:"tls,omitempty"`
+	// Login is nil when clients need none.
+	Login *Login `json:"login,omitempty"`
 	// Seed is a committed membership, for a server that has none on its disk or an older one.
 	Seed Membership `json:"seed"`
 	// Epoch, unless 0, is that of a leader which served with Seed.
 	Epoch int64 `json:"epoch,omitempty"`
+}
+
+// Login says who is admitted.
+type Login struct {
+	// Hashes are the SHA-256 of each password that the user "default" may have.
+	Hashes []string `json:"hashes"`
+	// Authorities, in PEM, vouch for clients that need no password.
+	Authorities string `json:"authorities,omitempty"`
+}
+
+// Equal reports whether both admit the same clients.
+func (l *Login) Equal(other *Login) bool {
+	if l == nil || other == nil {
+		return l == other
+	}
+	return slices.Equal(l.Hashes, other.Hashes) && l.Authorities == other.Authorities
 }
 
 // Overrules reports whether a proposed membership can never commit, since a later leader has gone on without it.

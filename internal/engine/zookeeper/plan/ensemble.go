@@ -18,6 +18,7 @@ type Wish struct {
 	Voters               int
 	Config               map[string]string
 	Namespace, Subdomain string
+	Login                *peer.Login
 	// Certificate describes the one that a member would get now. It is nil when clients use no TLS.
 	Certificate func(*lifecycle.Member) pki.Issued
 }

@@ -25,7 +25,8 @@ func (e *Ensemble) assess() *lifecycle.Health {
 		member.Sole, member.Auxiliary = m == e.leader && e.Voters() == 1, e.wanted(m.id) == peer.Observer
 		if m.seen != nil {
 			member.Down = !m.seen.Running
-			member.NeedsRestart = m.seen.NeedsRestart && !rejected && maps.Equal(m.seen.Settings.Config, e.wish.Config)
+			changed := m.seen.NeedsRestart && !rejected && maps.Equal(m.seen.Settings.Config, e.wish.Config)
+			member.NeedsRestart = changed || e.needsAgentForLogin(m)
 		}
 		if m.seen != nil && m.seen.Version != "" {
 			member.Release = lifecycle.Release{Distribution: Distribution, Version: m.seen.Version}

@@ -53,7 +53,10 @@ func (e *Ensemble) configure(plan *lifecycle.Plan) {
 }
 
 func (e *Ensemble) settings() peer.Settings {
-	settings := peer.Settings{Config: e.wish.Config, Namespace: e.wish.Namespace, Subdomain: e.wish.Subdomain, Seed: e.memory.Committed, TLS: e.wish.Certificate != nil}
+	settings := peer.Settings{
+		Config: e.wish.Config, Namespace: e.wish.Namespace, Subdomain: e.wish.Subdomain, Seed: e.memory.Committed,
+		TLS: e.wish.Certificate != nil, Login: e.wish.Login,
+	}
 	if e.leader != nil {
 		settings.Fallback, settings.Epoch = e.leader.seen.InForce, e.leader.seen.Position.Epoch
 	}
@@ -67,12 +70,19 @@ func (e *Ensemble) difference(m *member) string {
 		return "the first settings"
 	case !maps.Equal(has.Config, e.wish.Config):
 		return "the new config"
+	case !has.Login.Equal(e.wish.Login) && !e.needsAgentForLogin(m):
+		return "the login"
 	case m.mode() == peer.NotServing && has.Seed.Version < e.memory.Committed.Version && m.seen.Committed.Misleads(m.id, e.memory.Committed):
 		return "the present membership"
 	case m.mode() == peer.NotServing && e.settings().Overrules(m.seen.Proposed) && !has.Overrules(m.seen.Proposed):
 		return "word that a change of membership was abandoned"
 	}
 	return ""
+}
+
+// needsAgentForLogin is true of an agent that may know nothing of logins. A restart replaces it.
+func (e *Ensemble) needsAgentForLogin(m *member) bool {
+	return e.wish.Login != nil && m.Pod.AgentOutdated && m.seen.Settings != nil && m.seen.Settings.Login == nil
 }
 
 // configRejected reports whether a server has failed to start with the config that the spec has now.
