@@ -9,7 +9,6 @@ import (
 // GlusterPoolSpec describes a pool of GlusterFS servers.
 // +kubebuilder:validation:XValidation:rule=`self.version.matches('^[0-9]+[.][0-9]+$')`,message="version must have two parts, such as \"10.3\""
 // +kubebuilder:validation:XValidation:rule="!has(self.storage) || !has(self.storage.ephemeral) || !self.storage.ephemeral",message="storage.ephemeral is not offered for a pool, whose claims are meant to last"
-// +kubebuilder:validation:XValidation:rule="(has(self.tls) && has(self.tls.disabled) && self.tls.disabled) == (has(oldSelf.tls) && has(oldSelf.tls.disabled) && oldSelf.tls.disabled)",message="tls.disabled cannot change, since Gluster has no mixed mode"
 type GlusterPoolSpec struct {
 	ClusterSpec `json:",inline"`
 
@@ -33,9 +32,10 @@ type GlusterPoolSpec struct {
 
 // PoolTLS says whether members and mounters use mutual TLS.
 type PoolTLS struct {
-	// Disabled lets in any pod that the network does. It cannot change. A pool from the first release of Drover has no TLS.
+	// Disabled lets in any pod that the network does. It is false when absent, but for a pool from the first release of Drover.
+	// A change to false waits until no pod uses the claims, and cannot be undone after that.
 	// +optional
-	Disabled bool `json:"disabled,omitempty"`
+	Disabled *bool `json:"disabled,omitempty"`
 }
 
 // PoolClass describes a pool's StorageClass.

@@ -55,6 +55,7 @@ const (
 	ReasonReshardRefused      = "ReshardRefused"
 	ReasonSecurityMissing     = "SecurityMissing"
 	ReasonSplitBrain          = "SplitBrain"
+	ReasonClaimsInUse         = "ClaimsInUse"
 	ReasonVolumesRemain       = "VolumesRemain"
 	ReasonRecordUnusable      = "RecordUnusable"
 	ReasonRestoreFailed       = "RestoreFailed"

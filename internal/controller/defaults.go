@@ -49,8 +49,8 @@ func (p *pass) advise(plan *lifecycle.Plan, found *objects) {
 	if adviser, advises := p.spec.Blueprint.(engine.Adviser); advises {
 		adviser.Advise(&p.site, plan)
 	}
-	if mounter := p.site.Serving.OutdatedMounter; mounter != "" {
-		plan.Advise(v1.AdviceAgentOutdated, "%s keeps its old agent, since a restart would break the mounts on its node; drain the node, and delete the pod", mounter)
+	if mounter := p.site.Serving.OutdatedMounter; mounter != nil {
+		plan.Advise(v1.AdviceAgentOutdated, "%s keeps its old agent, since a restart would break the mounts on its node; drain the node, and delete the pod", mounter.Name)
 	}
 }
 

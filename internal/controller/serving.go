@@ -46,6 +46,7 @@ func (p *pass) serveVolumes(ctx context.Context, found *objects) error {
 		return err
 	}
 	p.site.Serving.Volumes = len(volumes)
+	p.site.Serving.Users = func(ctx context.Context) ([]string, error) { return p.claimUsers(ctx, volumes) }
 	for _, volume := range volumes {
 		p.site.Serving.Promised += volume.Spec.Capacity.Storage().Value()
 	}
@@ -94,7 +95,7 @@ func (p *pass) findMounters(found *objects) {
 			continue
 		}
 		if pod.Labels[v1.LabelAgent] != p.Agent.Identity() {
-			p.site.Serving.OutdatedMounter = name
+			p.site.Serving.OutdatedMounter = &metav1.ObjectMeta{Name: name, UID: pod.UID}
 		}
 		switch described := describePod(pod); {
 		case described.Terminating:

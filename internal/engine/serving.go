@@ -1,9 +1,12 @@
 package engine
 
 import (
+	"context"
+
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"drover.dev/drover/internal/workload"
 )
@@ -30,6 +33,8 @@ type Serving struct {
 	Promised int64
 	// Mounters are the IPs of those that run, the ready ones first.
 	Mounters []string
-	// OutdatedMounter names one that has an old agent.
-	OutdatedMounter string
+	// OutdatedMounter is one that has an old agent, if any.
+	OutdatedMounter *metav1.ObjectMeta
+	// Users asks the API server which pods use its volumes.
+	Users func(context.Context) ([]string, error)
 }

@@ -52,8 +52,7 @@ type Engine struct {
 	// WritesToImage is for an engine that keeps logs or plugins where it is installed.
 	WritesToImage bool
 	Ports         []corev1.ContainerPort
-	// Env, if any, gives further variables.
-	Env func(Owner) []corev1.EnvVar
+
 	// Role, if any, labels a new pod until the operator says otherwise.
 	Role string
 }
@@ -153,9 +152,6 @@ func (o Owner) engine(group *Group) corev1.Container {
 		{Name: protocol.EnvMember, ValueFrom: field("metadata.name")},
 		{Name: protocol.EnvNamespace, ValueFrom: field("metadata.namespace")}, // A copy of the pod must know that it is one.
 		{Name: protocol.EnvPodIP, ValueFrom: field("status.podIP")},
-	}
-	if group.Engine.Env != nil {
-		container.Env = append(container.Env, group.Engine.Env(o)...)
 	}
 	container.VolumeMounts = []corev1.VolumeMount{
 		{Name: dataVolume, MountPath: protocol.DataDir},

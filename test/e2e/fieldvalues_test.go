@@ -58,7 +58,7 @@ var shownElsewhere = map[string]string{
 	"auth.key":              "TestPasswordsAsPeopleSaveThem",
 	"users.key":             "TestPasswordsAsPeopleSaveThem",
 	"networkPolicy.":        "TestTheShortestManifest",
-	"GlusterPool tls.":      "TestGlusterAdmitsNoStranger",
+	"GlusterPool tls.":      "TestGlusterTurnsOnTLS",
 	"backup.schedule":       "TestBackupSchedule",
 	"backup.keep":           "TestBackupSchedule",
 	"backup.s3.":            "TestBackupNamesTheCause",

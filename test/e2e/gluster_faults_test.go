@@ -35,7 +35,12 @@ type busyPool struct {
 
 func startBusyPool(t *testing.T) *busyPool {
 	t.Helper()
-	p := &busyPool{Pool: glustertest.Start(t, "members: 3")}
+	return startBusyPoolWith(t, "members: 3")
+}
+
+func startBusyPoolWith(t *testing.T, fields string) *busyPool {
+	t.Helper()
+	p := &busyPool{Pool: glustertest.Start(t, fields)}
 	p.claim = glustertest.NewClaim(t, harness.NewNamespace(t), p.Class(), "files", "200Mi")
 	p.writer, p.reader = p.claim.Use(t, nodeName(t, 0)), p.claim.Use(t, nodeName(t, 1))
 	p.tree = p.writer.Run(t, seedTree+"; "+sumTree)

@@ -12,6 +12,9 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
+
 	"drover.dev/drover/test/harness"
 	"drover.dev/drover/test/harness/redistest"
 )
@@ -130,7 +133,7 @@ func TestKarpentersTaintIsADrain(t *testing.T) {
 
 func TestAnArbitraryUser(t *testing.T) {
 	const assigned = "podTemplate: {spec: {securityContext: {runAsUser: 1000660000, runAsGroup: 0, fsGroup: 1000660000}}}"
-	for name, kind := range map[string]subjectKind{"RedisCluster": redisClusterOf(redistest.Redis72), "ZooKeeper": zooKeeper} {
+	for name, kind := range map[string]subjectKind{"RedisCluster": redisClusterOf(redistest.Redis72), "ZooKeeper": zooKeeper, "SearchCluster": searchOf(1)} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := kind.start(t, harness.NewNamespace(t), assigned)
@@ -149,4 +152,81 @@ func TestAnInstallForOneNamespace(t *testing.T) {
 	s.settle(t)
 	harness.DeleteWithVolumes(t, s.member(t, true))
 	s.settle(t)
+}
+
+func TestCopiesShareNoNodeWhileThereAreEnough(t *testing.T) {
+	// The scheduler would rather put all on the first node.
+	for _, node := range harness.Nodes(t)[1:] {
+		harness.Taint(t, node.Name, "example.com/dear:PreferNoSchedule")
+	}
+	r := redistest.StartRedis(t, redistest.Redis72, fmt.Sprintf(`members: 3, podTemplate: {spec: {affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution:
+		[{weight: 100, preference: {matchFields: [{key: metadata.name, operator: In, values: [%s]}]}}]}}}}`, nodeName(t, 0)))
+	nodes := map[string]bool{}
+	for _, pod := range r.Pods(t) {
+		nodes[pod.Spec.NodeName] = true
+	}
+	expectEqual(t, "the number of nodes", len(nodes), 3)
+	expectEqual(t, "the advice", fmt.Sprint(r.Status(t).Advice), "[]")
+}
+
+func TestSpreadingKeepsNoMemberDown(t *testing.T) {
+	var uncordon []func()
+	for _, node := range harness.Nodes(t)[1:] {
+		uncordon = append(uncordon, harness.Cordon(t, node.Name))
+	}
+	r := redistest.StartRedis(t, redistest.Redis72, "members: 2")
+	r.AwaitAdvice(t, "2 of the 2 members of redis are on node "+nodeName(t, 0))
+	for _, undo := range uncordon {
+		undo()
+	}
+	r.Step(t, "volumes that share a node", func(t *testing.T) {
+		restartAll(t, r.Cluster)
+		r.Settle(t)
+	})
+	r.Step(t, "other nodes that will not take it", func(t *testing.T) {
+		other := redistest.WatchedRedis(t, r.Namespace, "other")
+		other.Create(t, redistest.Redis72, `members: 2, podTemplate: {spec: {affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution:
+			[{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {drover.dev/cluster: db}}}]}}}}`)
+		other.AwaitReady(t)
+	})
+}
+
+// Flux, kpt and Helm 4 wait by kstatus.
+func TestKstatusReadsTheConditions(t *testing.T) {
+	t.Parallel()
+	r := redistest.WatchedRedis(t, harness.NewNamespace(t), "db")
+	verdict := func() status.Status {
+		var object unstructured.Unstructured
+		harness.Must(t, object.UnmarshalJSON([]byte(r.Namespace.Kubectl(t, "get", "redis.drover.dev/db", "-o", "json"))))
+		result, err := status.Compute(&object)
+		harness.Must(t, err)
+		return result.Status
+	}
+	await := func(want status.Status) {
+		harness.Await(t, "kstatus", func() error { return harness.Says(verdict().String(), want.String()) })
+	}
+	r.Create(t, redistest.Redis72, "members: 2, auth: {secretName: late}")
+	expectEqual(t, "a new cluster", verdict(), status.InProgressStatus)
+	r.AwaitTrouble(t, "no Secret late")
+	expectEqual(t, "one that waits for a Secret", verdict(), status.InProgressStatus)
+	r.Namespace.SetPassword(t, "late", "word")
+	await(status.CurrentStatus)
+	harness.Must(t, r.Expect(harness.Ready, true))
+	r.Edit(t, "config: {no-such-setting: 1}")
+	await(status.FailedStatus)
+	r.Edit(t, "config: null, members: 3")
+	expectEqual(t, "just after an edit", verdict(), status.InProgressStatus)
+	await(status.CurrentStatus)
+	expectEqual(t, "the pods", len(r.Pods(t)), 3)
+}
+
+func TestAPruneByArgoCDsLabel(t *testing.T) {
+	forEachKind(t, func(t *testing.T, kind subjectKind) {
+		s := kind.start(t, harness.NewNamespace(t), "")
+		// Argo CD spares what has an owner. This does not, so it shows that nothing which lasts has the label.
+		s.Namespace.Kubectl(t, "delete", "secrets,configmaps,pvc", "-l", "app.kubernetes.io/instance="+s.Name, "--timeout=1m")
+		s.settle(t)
+		restartAll(t, s.Cluster)
+		s.settle(t)
+	})
 }

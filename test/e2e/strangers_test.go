@@ -50,7 +50,15 @@ func TestStrangersAreKeptOut(t *testing.T) {
 			}
 		}
 	})
-	// The lab enforces no policy, so this shows only what is asked of a network that does.
+	own.Step(t, "the engine cannot get at the key", func(t *testing.T) {
+		keys, err := harness.Kube.CoreV1().Secrets(namespace.Name).Get(t.Context(), "own-redis-keys", metav1.GetOptions{})
+		harness.Must(t, err)
+		// The shell has the engine's user, and drops the variable that kubectl exec gives it.
+		const search = `{ grep -rlsF "$0" /drover* /data /proc/[0-9]*/environ; head -c1 /proc/1/environ && echo environment; (: </proc/1/mem) && echo memory
+			mv /drover-run/drover-agent /drover-run/other && echo agent; } 2>/dev/null; echo nothing else`
+		found := namespace.Kubectl(t, "exec", "own-redis-0", "--", "env", "-u", protocol.EnvKey, "bash", "-c", search, string(keys.Data[protocol.KeyEntry]))
+		expectEqual(t, "what it reaches", strings.TrimSpace(found), "nothing else")
+	})
 	own.Step(t, "a NetworkPolicy comes and goes", func(t *testing.T) {
 		ports := func() string {
 			return namespace.Kubectl(t, "get", "networkpolicies", "-l", "drover.dev/cluster="+own.Name, "-o", `jsonpath={range .items[*].spec.ingress[*]}[{.from[*].podSelector.matchLabels.app\.kubernetes\.io/name}:{.ports[*].port}]{end}`)

@@ -10,10 +10,33 @@ import (
 	"drover.dev/drover/test/harness/glustertest"
 	"drover.dev/drover/test/harness/redistest"
 	"drover.dev/drover/test/harness/s3test"
+	"drover.dev/drover/test/harness/zktest"
 )
 
 // released is the commit of the last release.
 const released = "4810eea"
+
+// The agents are held back, so the edits must bring the new ones that they need.
+func TestClustersFromTheReleaseCanBeClosed(t *testing.T) {
+	harness.NeedLab(t, "loads the image of another release")
+	harness.InstallRelease(t, released)
+	pool := startBusyPool(t)
+	e := zktest.Watched(t, harness.NewNamespace(t), "db")
+	e.Create(t, "members: 3")
+	e.AwaitReady(t)
+	harness.Reinstall(t, "agentRollouts=0")
+
+	e.Step(t, "ZooKeeper gets a login", func(t *testing.T) {
+		e.AwaitAdvice(t, "give clients the login in Secret db-zookeeper")
+		e.StartLedger(t)
+		e.Edit(t, "auth: {disabled: false}")
+		for _, member := range e.Settle(t) {
+			expectAdmitted(t, "a client with no login", false, zktest.Address(member.Pod), nil)
+		}
+		e.Ledger.Stop()
+	})
+	pool.Step(t, "the pool gets TLS", func(t *testing.T) { expectTLSTurnsOn(t, pool) })
+}
 
 func TestUpgradeFromTheRelease(t *testing.T) {
 	harness.NeedLab(t, "loads the image of another release")
@@ -68,6 +91,9 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 		expectEqual(t, "what Argo CD could prune", prunable(t, s.Cluster), "")
 		s.AwaitAdvice(t, "set networkPolicy.enabled")
 	}
+	ensemble := subjects["zookeeper"]
+	ensemble.AwaitAdvice(t, "then set auth.disabled to false")
+	expectAdmitted(t, "a client with no login", true, zktest.Address(ensemble.Pods(t)[0]), nil)
 	volatile.AwaitAdvice(t, "a restart would lose data")
 	volatile.settle(t)
 	expectEqual(t, "the pod with no volume", volatile.Pods(t)[0].UID, volatilePod.UID)

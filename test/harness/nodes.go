@@ -36,6 +36,13 @@ func PowerOff(t *testing.T, node string) (powerOn func()) {
 	return nodeFault(t, node, "stop", "start")
 }
 
+// IgnorePolicies makes the network one that enforces no NetworkPolicy, until the test ends.
+func IgnorePolicies(t *testing.T) {
+	t.Helper()
+	lab(t, "policies", "off")
+	t.Cleanup(func() { lab(t, "policies", "on") })
+}
+
 // Unplug cuts a node off the network while its pods keep running.
 func Unplug(t *testing.T, node string) (plugIn func()) {
 	t.Helper()

@@ -2,7 +2,6 @@
 package gluster
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
@@ -15,7 +14,6 @@ import (
 	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/engine"
 	"drover.dev/drover/internal/engine/gluster/brick"
-	"drover.dev/drover/internal/engine/gluster/hosts"
 	"drover.dev/drover/internal/engine/gluster/plan"
 	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/workload"
@@ -92,10 +90,6 @@ func (*blueprint) Access(*engine.Site) engine.Access { return engine.Access{} }
 func (b *blueprint) Storage(string) v1.Storage       { return b.spec.Storage }
 
 func (b *blueprint) CheckRecord(record *lifecycle.Record) error {
-	var accepted v1.GlusterPoolSpec
-	if json.Unmarshal(record.Spec, &accepted) == nil && len(record.Groups) > 0 && accepted.TLS != b.spec.TLS {
-		return errors.New("tls.disabled: the volumes belong to a pool that had another value, and it cannot change")
-	}
 	return plan.CheckSize(record, int(b.spec.Members))
 }
 
@@ -103,21 +97,10 @@ func (b *blueprint) CheckRelease(ran lifecycle.Release) error {
 	return engine.RefuseDowngrade(b.pod.Release, ran)
 }
 
-func (b *blueprint) secure(owner workload.Owner) bool {
-	return owner.Production && !b.spec.TLS.Disabled
-}
-
-func (b *blueprint) environment(owner workload.Owner) []corev1.EnvVar {
-	if !b.secure(owner) {
-		return nil
-	}
-	return []corev1.EnvVar{{Name: hosts.EnvTLS, Value: "on"}}
-}
-
 // Pod needs SYS_ADMIN for trusted extended attributes, and the rest to keep the owners and modes of other users' files.
 func (b *blueprint) Pod(string, *lifecycle.PodInputs) workload.Engine {
 	return workload.Engine{
-		Env:  b.environment,
+
 		Name: "gluster", WritesToImage: true, Ports: []corev1.ContainerPort{managementPort},
 		RootWith: []corev1.Capability{"SYS_ADMIN", "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID"},
 	}

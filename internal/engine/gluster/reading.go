@@ -3,6 +3,7 @@ package gluster
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -23,13 +24,34 @@ const (
 )
 
 // Read needs no calls of its own, since the agents' reports hold the servers' words.
-func (b *blueprint) Read(_ context.Context, site *engine.Site, snapshot *lifecycle.Snapshot) (engine.Reading, error) {
+func (b *blueprint) Read(ctx context.Context, site *engine.Site, snapshot *lifecycle.Snapshot) (engine.Reading, error) {
 	seen := engine.FactsOf(snapshot, engine.Decode[brick.Facts])
-	pool, err := plan.Read(snapshot, plan.Wish{Config: b.config, TLS: b.secure(site.Owner), Volume: brick.VolumeName(site.ClusterID)}, seen)
+	wish := plan.Wish{Config: b.config, TLS: site.Production, Volume: brick.VolumeName(site.ClusterID)}
+	if disabled := b.spec.TLS.Disabled; disabled != nil {
+		wish.TLS, wish.RefusesTLS = !*disabled, *disabled
+	}
+	pool, err := plan.Read(snapshot, wish, seen)
 	if err != nil {
 		return nil, err
 	}
+	if pool.AwaitsTLS() {
+		findUsers(ctx, pool, site.Serving)
+	}
 	return reading{pool, fleet{site.Agents, site.Serving.Mounters}, site.Serving}, nil
+}
+
+// findUsers leaves them unknown after an error, and the pool then waits.
+func findUsers(ctx context.Context, pool *plan.Pool, serving engine.Serving) {
+	pods, err := serving.Users(ctx)
+	if err != nil {
+		slog.ErrorContext(ctx, "cannot tell who uses the pool", "error", err)
+		return
+	}
+	users := plan.Users{Pods: pods}
+	if mounter := serving.OutdatedMounter; mounter != nil {
+		users.OutdatedMounter = &lifecycle.DeletePod{Member: mounter.Name, UID: string(mounter.UID), Why: "no pod uses its mount, and TLS needs a current agent"}
+	}
+	pool.SetUsers(users)
 }
 
 type reading struct {

@@ -52,7 +52,7 @@ func (b *blueprint) Class(site *engine.Site) *storagev1.StorageClass {
 // Mounters never restart by Drover's doing, since the mounts of all pods on the node would die with them.
 func (b *blueprint) Mounters(site *engine.Site, agent workload.Agent) (*appsv1.DaemonSet, error) {
 	pod, err := site.PodTemplate(&workload.Group{
-		Engine: workload.Engine{Name: "gluster-mounter", WritesToImage: true, Env: b.environment}, Storage: v1.Storage{Ephemeral: true},
+		Engine: workload.Engine{Name: "gluster-mounter", WritesToImage: true}, Storage: v1.Storage{Ephemeral: true},
 		Inputs: lifecycle.PodInputs{Image: b.driver.ClientImage, Resources: v1.Resources{Requests: corev1.ResourceList{
 			corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("96Mi"),
 		}}},
@@ -84,7 +84,7 @@ func (b *blueprint) Mounters(site *engine.Site, agent workload.Agent) (*appsv1.D
 	}, nil
 }
 
-// Policy is all that keeps other pods from the files, since Gluster admits every client.
+// Policy is all that keeps other pods from the files of a pool with no TLS.
 func (b *blueprint) Policy(site *engine.Site) *networkingv1.NetworkPolicy {
 	return site.Policy(site.OperatorNamespace, workload.Clients{})
 }

@@ -63,6 +63,16 @@ func Fields(t *testing.T, more string) string {
 		Engine.Distribution, Engine.Release(t, Engine.Version), Engine.repository == "", variable, QuickStart, more)
 }
 
+// SecuredFields returns the shortest spec of one node, which has a login and TLS.
+func SecuredFields(t *testing.T) string {
+	t.Helper()
+	image := Engine.repository + ":" + Engine.Version
+	if Engine.repository == "" {
+		image = harness.EngineImage(t, "opensearch-secured", "docker.io/opensearchproject/opensearch", Engine.Version)
+	}
+	return fmt.Sprintf("distribution: %s, version: %s, image: %q, nodeSets: [{name: all, members: 1}]", Engine.Distribution, Engine.Version, image)
+}
+
 // Cluster is a SearchCluster with its judges.
 type Cluster struct {
 	*harness.Cluster

@@ -8,7 +8,7 @@ cmd_up() {
   [[ $count =~ ^[1-9]$ ]] || die "the number of nodes must be 1 to 9, not '$count'"
   ! powered control || die "already started; run '$self down' first"
   if [[ -n $(missing_debian_packages) ]] || ! have_kubernetes; then die "programs are missing; run '$self tools'"; fi
-  build_cloud
+  build_programs
   cmd_down # what a reboot or a killed lab left behind
 
   mkdir -p "$state"/{log,images}

@@ -1,9 +1,9 @@
 # shellcheck shell=bash
 # The control plane: etcd, the API server, the controllers, DNS and the lab's stand-in for a cloud.
 
-build_cloud() {
+build_programs() {
   command -v go >/dev/null || die "go is not on PATH; it is needed to build the lab's controllers"
-  CGO_ENABLED=0 go build -C "$here" -buildvcs=false -ldflags='-s -w' -o "$cache/bin/lab-cloud" ./cmd/lab-cloud
+  CGO_ENABLED=0 go build -C "$here" -buildvcs=false -ldflags='-s -w' -o "$cache/bin/" ./cmd/...
 }
 
 create_credentials() {

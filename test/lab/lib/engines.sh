@@ -31,6 +31,17 @@ add_conda() {
     --override-channels -c conda-forge "$@"
 }
 
+# add_maven_zip GROUP:ARTIFACT:VERSION SHA256 FOLDER
+add_maven_zip() {
+  local work=${root%/root}/maven
+  command -v mvn >/dev/null || die "mvn is not on PATH; it is needed to fetch $1"
+  mvn -q -B org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy -Dartifact="$1:zip" -DoutputDirectory="$work"
+  [[ $(sha256sum <"$(echo "$work"/*.zip)") == "$2  -" ]] || die "$1 does not have the checksum $2"
+  mkdir -p "$3"
+  /bin/busybox unzip -q "$work"/*.zip -d "$3"
+  rm -r "$work"
+}
+
 # add_user NAME ID FOLDERS...
 add_user() {
   local dir
@@ -101,6 +112,15 @@ C
     echo /usr/lib/nofile.so >"$root/etc/ld.so.preload"
   fi
   config='{"User":"1000","Env":["PATH='$image_path:$home/jdk/bin:$home'/bin","JAVA_HOME='$home'/jdk"],"WorkingDir":"'$home'","Cmd":["opensearch"]}'
+}
+
+recipe_opensearch-secured() {
+  local home=$root/usr/share/opensearch
+  [[ $version == 2.19.1 ]] || die "the security plugin is pinned for OpenSearch 2.19.1 only"
+  recipe_opensearch
+  add_maven_zip org.opensearch.plugin:opensearch-security:2.19.1.0 94a04f12ac6033902209fac1e4e512618d45beee604bbf0e42c3ed79c55220cf "$home/plugins/opensearch-security"
+  mv "$home/plugins/opensearch-security/config" "$home/config/opensearch-security"
+  chown -R 1000:1000 "$home"/{plugins,config}
 }
 
 recipe_gluster() {

@@ -43,8 +43,24 @@ link set eth0 up
 route add default via $api
 IP
   ip netns exec "$netns" sysctl -qw net.ipv4.ip_forward=1
+  ip netns exec "$netns" iptables -t mangle -N POLICIES
+  set_policies "$n" on
   for other in $(nodes); do
     [[ $other == "$n" ]] || ip -n "$netns" route add "10.244.$other.0/24" via "$(node_ip "$other")"
+  done
+}
+
+# Policies apply between pods. The scenarios call from outside the pods' range, so they can ask any port for the truth.
+set_policies() {
+  ip netns exec "$name-node$1" iptables -t mangle -F FORWARD
+  [[ $2 == off ]] || ip netns exec "$name-node$1" iptables -t mangle -A FORWARD -s 10.244.0.0/16 -m conntrack --ctstate NEW -j POLICIES
+}
+
+cmd_policies() {
+  local n
+  [[ $* == on || $* == off ]] || usage
+  for n in $(nodes); do
+    if powered "node$n"; then set_policies "$n" "$1"; fi
   done
 }
 

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What runs inside a node: containerd, the kubelet and kube-proxy.
+# What runs inside a node: containerd, the kubelet, kube-proxy and the enforcer of NetworkPolicies.
 
 pause_image=lab.local/pause:1
 
@@ -65,6 +65,7 @@ cmd_node-init() {
   retry test -e images-loaded
   kubelet --config=kubelet.yaml --kubeconfig="$KUBECONFIG" --node-ip="$(node_ip "$n")" \
     --node-labels="topology.kubernetes.io/zone=zone$n" >>"$state/log/node$n-kubelet.log" 2>&1 &
+  "$cache/bin/lab-policies" -kubeconfig "$KUBECONFIG" -node "node$n" >>"$state/log/node$n-policies.log" 2>&1 &
   # kube-proxy exits when its Node changes under it, and counts on being restarted.
   while true; do
     kube-proxy --kubeconfig="$KUBECONFIG" --cluster-cidr=10.244.0.0/16 --conntrack-max-per-core=0 \

@@ -200,9 +200,9 @@ spec:
                 description: TLS keeps all but the pool's own pods from the files.
                 properties:
                   disabled:
-                    description: Disabled lets in any pod that the network does. It
-                      cannot change. A pool from the first release of Drover has no
-                      TLS.
+                    description: |-
+                      Disabled lets in any pod that the network does. It is false when absent, but for a pool from the first release of Drover.
+                      A change to false waits until no pod uses the claims, and cannot be undone after that.
                     type: boolean
                 type: object
               version:
@@ -222,9 +222,6 @@ spec:
             - message: storage.ephemeral is not offered for a pool, whose claims are
                 meant to last
               rule: '!has(self.storage) || !has(self.storage.ephemeral) || !self.storage.ephemeral'
-            - message: tls.disabled cannot change, since Gluster has no mixed mode
-              rule: (has(self.tls) && has(self.tls.disabled) && self.tls.disabled)
-                == (has(oldSelf.tls) && has(oldSelf.tls.disabled) && oldSelf.tls.disabled)
           status:
             default: {}
             description: Status is what Drover last saw.

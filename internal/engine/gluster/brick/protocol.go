@@ -55,6 +55,13 @@ type Settings struct {
 	Members int `json:"members"`
 	// OpVersion is the pool's operating version, for a server that has none yet.
 	OpVersion int `json:"opVersion"`
+	// TLS admits only the pool's own pods. An agent never turns it off again.
+	TLS bool `json:"tls,omitempty"`
+}
+
+// Fulfil reports whether an agent with these settings, which may be nil, need not be told the wanted ones.
+func (s *Settings) Fulfil(wanted Settings) bool {
+	return s != nil && s.Members == wanted.Members && (s.TLS || !wanted.TLS)
 }
 
 // Location is what a member tells those who must reach it.
@@ -63,6 +70,7 @@ type Location struct {
 	IP       string `json:"ip"`
 	Members  int    `json:"members"`
 	VolumeID string `json:"volumeID,omitempty"`
+	TLS      bool   `json:"tls,omitempty"`
 }
 
 // Brick is one folder on one member.

@@ -3,15 +3,11 @@ package hosts
 import (
 	"crypto/tls"
 	"errors"
-	"os"
 	"path/filepath"
 
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/pki"
 )
-
-// EnvTLS is set in the pods of a pool that admits only them.
-const EnvTLS = "DROVER_GLUSTER_TLS"
 
 // Gluster reads its identity from fixed places: OpenSSL's folder, which differs between builds, and glusterd's default one.
 const secureAccess = "/var/lib/glusterd/secure-access"
@@ -19,11 +15,9 @@ const secureAccess = "/var/lib/glusterd/secure-access"
 var identityDirs = []string{"/etc/ssl", "/usr/lib/ssl"}
 
 // Identify makes every Gluster program in this container show the pool's certificate, and trust no other.
-// It returns the same for the agent's own calls, or nil for a pool with no TLS.
+// It returns the same for the agent's own calls.
 func Identify(host agent.Host) (*tls.Config, error) {
-	if os.Getenv(EnvTLS) == "" {
-		return nil, nil
-	}
+
 	identity, err := pki.Shared(host.Key.Password("gluster-peers"))
 	if err != nil {
 		return nil, err

@@ -12,9 +12,11 @@ import (
 
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/engine/gluster/brick"
+	"drover.dev/drover/internal/engine/gluster/hosts"
 )
 
 // With no tcp-user-timeout, a peer that has moved to another IP stays Connected for minutes, and every command hangs.
+// With no ping-timeout, so does one whose link carries no more answers although TCP holds.
 const managementConfig = `volume management
     type mgmt/glusterd
     option working-directory %s
@@ -24,7 +26,7 @@ const managementConfig = `volume management
     option transport.socket.keepalive-interval 2
     option transport.socket.read-fail-log off
     option transport.tcp-user-timeout 10
-    option ping-timeout 0
+    option ping-timeout 30
     option event-threads 1
     option lock-timer 60
     option base-port %d
@@ -49,6 +51,14 @@ func (m *Member) Command(ctx context.Context) (*exec.Cmd, error) {
 	m.resync = resync{}
 	m.mu.Unlock()
 
+	if settings.TLS && m.secure.Load() == nil {
+		stopDaemons() // They look for a certificate only as they start.
+		secure, err := hosts.Identify(m.host)
+		if err != nil {
+			return nil, err
+		}
+		m.secure.Store(secure)
+	}
 	var peers []string
 	for ordinal := range settings.Members {
 		if name := m.hosts.Name(ordinal); name != m.host.Name {

@@ -29,7 +29,7 @@ type Member struct {
 	disk    *disk
 	hosts   *hosts.File
 	// secure is nil for a pool with no TLS.
-	secure     *tls.Config
+	secure     atomic.Pointer[tls.Config]
 	storedOn   agent.Note[brick.Settings]
 	anchored   atomic.Bool
 	unanchored atomic.Pointer[string]
@@ -67,9 +67,7 @@ func New(host agent.Host) (agent.Member, error) {
 	if m.settings != nil {
 		close(m.configured)
 	}
-	if m.secure, err = hosts.Identify(host); err != nil {
-		return nil, err
-	}
+
 	m.hosts, err = hosts.Open("/etc/hosts", host.Name[:strings.LastIndexByte(host.Name, '-')+1], host)
 	return m, err
 }
@@ -171,11 +169,12 @@ func (m *Member) configure(_ context.Context, settings brick.Settings) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	switch {
-	case m.settings != nil && m.settings.Members == settings.Members:
+	case m.settings.Fulfil(settings):
 		return nil
 	case m.orders.busy:
 		return channel.NotDone("the volume is being changed")
 	}
+	settings.TLS = settings.TLS || m.settings != nil && m.settings.TLS
 	if err := m.storedOn.Write(settings); err != nil {
 		return err
 	}
@@ -192,7 +191,7 @@ func (m *Member) locate(ctx context.Context, known brick.Location) (brick.Locati
 	for waited := time.Duration(0); ; waited += hosts.Hold / 8 {
 		now := brick.Location{Member: m.host.Name, IP: m.host.IP, VolumeID: m.disk.volumeID()}
 		if settings := m.currentSettings(); settings != nil {
-			now.Members = settings.Members
+			now.Members, now.TLS = settings.Members, settings.TLS
 		}
 		if now != known || waited >= hosts.Hold || !agent.Pause(ctx, hosts.Hold/8) {
 			return now, nil

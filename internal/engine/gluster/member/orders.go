@@ -24,6 +24,9 @@ const (
 var passing = regexp.MustCompile(`(?i)another transaction|locking failed|time ?out\b.*request|request timed out|no answer in time|` +
 	`connection failed|not connected|is down|(staging|commit) failed on|no reason|said nothing`)
 
+// unanswered matches the failures after which glusterd is still inside the transaction.
+var unanswered = regexp.MustCompile(`(?i)request timed out|no answer in time`)
+
 // orders is the state of the one order that may be under way.
 type orders struct {
 	busy    bool
@@ -49,6 +52,10 @@ func (m *Member) administer(ctx context.Context, order brick.Order) error {
 	go func() {
 		_, err := gluster(context.WithoutCancel(ctx), orderTimeout, args...)
 		slog.Info(order.String(), "error", err)
+		if err != nil && unanswered.MatchString(err.Error()) {
+			slog.Warn("restarting glusterd, which still waits for a peer, so that it links anew and its locks are freed")
+			m.host.Process.Restart()
+		}
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		if m.orders = (orders{}); err != nil {

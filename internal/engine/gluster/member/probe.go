@@ -33,7 +33,7 @@ func (m *Member) lookAtBrick(ctx context.Context, volume *brick.Volume, running 
 		offline = errors.New("its brick's folder is empty")
 	default:
 		port = own.port()
-		offline = ping(port, m.secure)
+		offline = ping(port, m.secure.Load())
 	}
 	if ctx.Err() != nil {
 		return 0, ctx.Err()
@@ -54,7 +54,7 @@ func (m *Member) hidesBrick() bool {
 	if own == nil || m.Ready() != nil {
 		return false
 	}
-	port, err := advertisedPort(m.disk.path(), m.secure)
+	port, err := advertisedPort(m.disk.path(), m.secure.Load())
 	return err == nil && port != own.port()
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -21,9 +22,12 @@ const pollInterval = 20 * time.Millisecond
 type mount struct {
 	point, volume string
 	// flags are added to the client's command.
-	flags   []string
-	hosts   *hosts.File
-	process *agent.Process
+	flags    []string
+	hosts    *hosts.File
+	process  *agent.Process
+	identify func() error
+	// secure means that the present client uses TLS.
+	secure atomic.Bool
 
 	// volumeID is the one that the present client was started for.
 	volumeID atomic.Pointer[string]
@@ -49,6 +53,12 @@ func (m *mount) Command(ctx context.Context) (*exec.Cmd, error) {
 		if !agent.Pause(ctx, 5*pollInterval) {
 			return nil, ctx.Err()
 		}
+	}
+	if m.lacksTLS() {
+		if err := m.identify(); err != nil {
+			return nil, err
+		}
+		m.secure.Store(true)
 	}
 	m.volumeID.Store(new(m.agreedID()))
 	args := append([]string{"--no-daemon", "--log-file=/dev/stdout", "--log-level=WARNING", "--volfile-id=" + m.volume}, m.flags...)
@@ -84,9 +94,16 @@ func (m *mount) agreedID() (id string) {
 	return id
 }
 
-// watch notices when the mount works, since the client says nothing, and when the pool has been made anew.
+func (m *mount) lacksTLS() bool {
+	return !m.secure.Load() && slices.ContainsFunc(m.hosts.Found(), func(member brick.Location) bool { return member.TLS })
+}
+
+// watch notices when the mount works, since the client says nothing, and when the pool has been made anew or has turned on TLS.
 func (m *mount) watch(ctx context.Context) {
 	for interval := pollInterval; agent.Pause(ctx, interval); {
+		if m.process.Running() && m.lacksTLS() {
+			m.process.Restart()
+		}
 		if interval = pollInterval; !m.live.Load() {
 			// It is asked again, since the client may have ended just before live was set.
 			if m.process.Running() && answers(m.point) && !m.live.Swap(true) && !answers(m.point) {

@@ -38,15 +38,19 @@ type Mounter struct {
 	adminWanted   chan struct{}
 	directories   directories
 	marking       sync.Mutex
+	// identify makes all later clients use TLS.
+	identify func() error
 }
 
 // New returns the Mounter of host.
 func New(host agent.Host) (agent.Member, error) {
-	if _, err := hosts.Identify(host); err != nil {
-		return nil, err
-	}
+
 	file, err := hosts.Open("/etc/hosts", os.Getenv(share.EnvPool)+"-gluster-", host)
 	m := &Mounter{host: host, hosts: file, adminWanted: make(chan struct{})}
+	m.identify = sync.OnceValue(func() error {
+		_, err := hosts.Identify(host)
+		return err
+	})
 	m.shared = m.newMount(filepath.Join(share.MounterDir, share.MountPoint), "--fuse-mountopts=nosuid,nodev")
 	m.admin = m.newMount(filepath.Join(host.RunDir, "admin"), setsLimits, "--attribute-timeout=0", "--entry-timeout=0")
 	m.wantAdmin = sync.OnceFunc(func() { close(m.adminWanted) })
@@ -55,7 +59,7 @@ func New(host agent.Host) (agent.Member, error) {
 }
 
 func (m *Mounter) newMount(point string, flags ...string) *mount {
-	return &mount{point: point, volume: brick.VolumeName(m.host.ClusterID), flags: flags, hosts: m.hosts, process: agent.NewProcess()}
+	return &mount{point: point, volume: brick.VolumeName(m.host.ClusterID), flags: flags, hosts: m.hosts, identify: m.identify, process: agent.NewProcess()}
 }
 
 // HasData is false, since a mounter keeps nothing.

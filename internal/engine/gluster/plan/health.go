@@ -20,7 +20,7 @@ func (p *Pool) assess() *lifecycle.Health {
 		Outage:  p.outage(), Loss: p.loss(), Delicate: map[string]bool{Group: p.rebalancing() > 0 || p.volume.NeedsAll()},
 	}
 	for _, m := range p.members {
-		member := lifecycle.MemberHealth{Unready: p.whyUnready(m)}
+		member := lifecycle.MemberHealth{Unready: p.whyUnready(m), NeedsRestart: p.needsAgentForTLS(m)}
 		if p.online(m) {
 			member.Role = "replica"
 		}

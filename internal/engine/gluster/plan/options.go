@@ -46,8 +46,8 @@ func Owned(name string) bool {
 
 func (p *Pool) missingDefaults() map[string]string {
 	missing := maps.Clone(defaults)
-	if p.wish.TLS { // They are set before the volume first starts, and never reset.
-		missing["server.ssl"], missing["client.ssl"] = "on", "on"
+	if p.secured() {
+		maps.Copy(missing, tlsOptions)
 	}
 	if p.volume.Limited() {
 		maps.Copy(missing, quotaDefaults)

@@ -25,12 +25,12 @@ func (p *Pool) peers() []*member {
 // configure needs no probe: every agent writes its peers into glusterd's store, which also lets a blank one back in.
 func (p *Pool) configure(plan *lifecycle.Plan) {
 	peers := p.peers()
-	settings := brick.Settings{Members: len(peers), OpVersion: p.opVersion()}
+	settings := brick.Settings{Members: len(peers), OpVersion: p.opVersion(), TLS: p.secured()}
 	if settings.OpVersion == 0 {
 		return
 	}
 	for _, m := range peers {
-		if m.seen != nil && m.Staying() && (m.seen.Settings == nil || m.seen.Settings.Members != settings.Members) {
+		if m.seen != nil && m.Staying() && !m.seen.Settings.Fulfil(settings) {
 			plan.Do(step.Configure(m.Target(), settings))
 			plan.Hold(v1.ReasonConfiguring, "telling members who their peers are")
 		}
@@ -79,7 +79,7 @@ func (p *Pool) watchPeers(plan *lifecycle.Plan) {
 
 // inStep reports whether the member would take part in a change that via makes.
 func (p *Pool) inStep(via, m *member) bool {
-	return m.managed() && m.stamp() == p.stamp() && m.seen.Settings != nil && m.seen.Settings.Members == len(p.peers()) &&
+	return m.managed() && m.stamp() == p.stamp() && m.seen.Settings.Fulfil(brick.Settings{Members: len(p.peers()), TLS: p.secured()}) &&
 		(m == via || slices.Contains(via.seen.Connected, m.Name) && slices.Contains(m.seen.Connected, via.Name))
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/engine/gluster/brick"
 	"drover.dev/drover/internal/engine/gluster/step"
 	"drover.dev/drover/internal/lifecycle"
@@ -19,7 +18,8 @@ const Group = "gluster"
 type Wish struct {
 	// Config holds the user's options.
 	Config map[string]string
-	TLS    bool
+	// TLS is wanted. RefusesTLS means that the spec turns it off by name.
+	TLS, RefusesTLS bool
 	// Volume is the volume's name, for messages.
 	Volume string
 }
@@ -64,6 +64,8 @@ type Pool struct {
 	health *lifecycle.Health
 	// changing means that the volume is being changed, or is about to be.
 	changing bool
+	// users is nil unless they are known.
+	users *Users
 }
 
 type member struct {
@@ -136,14 +138,11 @@ func (p *Pool) Sustain(plan *lifecycle.Plan) {
 
 // Converge joins the peers, and then makes one change to the volume: repairs first.
 func (p *Pool) Converge(plan *lifecycle.Plan) {
-	if !p.wish.TLS {
-		plan.Advise(v1.AdviceNoTLS, "the pool has no TLS, so only its NetworkPolicy keeps other pods from the files; copy the claims to a new pool")
-	}
 	p.configure(plan)
 	p.watchPeers(plan)
 	p.explainHeals(plan)
 	p.changing = slices.ContainsFunc(p.members, func(m *member) bool { return m.seen != nil && m.seen.Busy })
-	for _, next := range []func(*lifecycle.Plan) *change{p.create, p.rebuild, p.relaxQuorum, p.complete, p.grow, p.rebalance, p.tune} {
+	for _, next := range []func(*lifecycle.Plan) *change{p.create, p.rebuild, p.relaxQuorum, p.complete, p.grow, p.rebalance, p.tune, p.secure} {
 		if change := next(plan); change != nil {
 			p.order(plan, change)
 		}
