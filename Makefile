@@ -20,7 +20,7 @@ lint: ## Lint Go, shell, the workflow and the charts
 	linter=$$(hack/tool actionlint) && "$$linter" .github/workflows/*.yaml
 	hack/check-charts
 
-generate: ## Write deepcopy code, CRDs, RBAC and docs/api.md
+generate: ## Write deepcopy code, CRDs, RBAC, docs/api.md and Java classes
 	hack/generate
 
 generated: ## Fail if generated files are out of date

@@ -47,6 +47,7 @@ const (
 	ReasonConfigRejected      = "ConfigRejected"
 	ReasonCertificateRejected = "CertificateRejected"
 	ReasonVersionMismatch     = "VersionMismatch"
+	ReasonIPv6Unsupported     = "IPv6Unsupported"
 	ReasonNameTaken           = "NameTaken"
 	ReasonForeignData         = "ForeignData"
 	ReasonVolumeStranded      = "VolumeStranded"

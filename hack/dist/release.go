@@ -13,15 +13,23 @@ import (
 
 const pluginName = "kubectl-drover"
 
+var architectures = []string{"amd64", "arm64"}
+
 var pluginPlatforms = [][2]string{{"linux", "amd64"}, {"linux", "arm64"}, {"darwin", "amd64"}, {"darwin", "arm64"}}
 
 // release writes what others install from: images for both architectures, the plugin's archives, their krew manifest, and install.yaml.
 func release(root string, tag name.Tag, opts options) error {
 	folder := filepath.Dir(opts.output)
-	for _, arch := range []string{"amd64", "arm64"} {
-		if err := publishImage(root, tag, opts.version, arch, filepath.Join(folder, "drover-image-"+arch+".tar")); err != nil {
+	var archives []string
+	for _, arch := range architectures {
+		archive := filepath.Join(folder, "drover-image-"+arch+".tar")
+		if err := publishImage(root, tag, opts.version, arch, archive); err != nil {
 			return err
 		}
+		archives = append(archives, archive)
+	}
+	if err := publishIndex(filepath.Join(folder, "drover-image-oci"), tag.TagStr(), archives); err != nil {
+		return err
 	}
 	krew, err := publishPlugins(root, folder, opts)
 	if err == nil {

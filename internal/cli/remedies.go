@@ -44,6 +44,7 @@ var edits = map[string]string{
 	v1.ReasonDiskFull:        "Raise storage.size",
 	v1.ReasonReshardRefused:  "Do what is advised above, or take back the change of shards or members",
 	v1.ReasonClaimsInUse:     "Stop the pods that use the pool's claims until the pool is Ready, or set tls.disabled",
+	v1.ReasonIPv6Unsupported: "Use a Kubernetes cluster whose pods have IPv4 as their first address",
 	v1.ReasonSecurityMissing: "Name an image with the security plugin, or set auth.disabled",
 	v1.ReasonRestoreFailed:   "Unless the cause is in the store or its Secret, correct the spec",
 	v1.ReasonDrainBlocked:    "To keep the node instead, raise members again",

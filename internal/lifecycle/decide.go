@@ -47,7 +47,7 @@ func Decide(s *Snapshot, engine Engine) *Plan {
 
 	p.operate()
 	p.clearDeadNodes()
-	if p.restore() {
+	if p.networkFits() && p.restore() {
 		engine.Converge(plan)
 	}
 	p.reshape()

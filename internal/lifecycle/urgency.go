@@ -19,7 +19,7 @@ func (h Hold) Urgency() Urgency {
 	case v1.ReasonSpecRefused, v1.ReasonConfigRejected, v1.ReasonVersionMismatch, v1.ReasonNameTaken,
 		v1.ReasonForeignData, v1.ReasonVolumeStranded, v1.ReasonDataLost, v1.ReasonRecordUnusable, v1.ReasonSlotsUnassigned,
 		v1.ReasonSecurityMissing, v1.ReasonCertificateRejected, v1.ReasonSplitBrain, v1.ReasonVolumesRemain, v1.ReasonRestoreFailed,
-		v1.ReasonReshardRefused, v1.ReasonClaimsInUse:
+		v1.ReasonReshardRefused, v1.ReasonClaimsInUse, v1.ReasonIPv6Unsupported:
 		return NeedsPerson
 	case v1.ReasonUnschedulable, v1.ReasonImagePullFailed, v1.ReasonMemberCrashing, v1.ReasonCannotStart, v1.ReasonNodeSilent,
 		v1.ReasonNoQuorum, v1.ReasonDiskFull, v1.ReasonMemoryFull, v1.ReasonDataWouldNotFit, v1.ReasonSecretMissing, v1.ReasonStepFailed, v1.ReasonPaused,

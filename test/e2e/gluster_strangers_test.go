@@ -17,7 +17,7 @@ func expectGlusterAnswers(t *testing.T, p *glustertest.Pool, stranger func(*test
 	const greeting = `\x80\0\0\x30\0\0\0\1\0\0\0\0\0\0\0\2\x07\x5b\xb8\x6d\0\0\0\1\0\0\0\1` + `\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0`
 	brickPort := p.OnMember(t, 0, `tr '\0' '\n' </proc/$(cat /var/run/gluster/vols/*/"$HOSTNAME"-*.pid)/cmdline | grep -A1 -x -- --brick-port | tail -1`)
 	for _, port := range []string{"24007", brickPort} {
-		script := fmt.Sprintf(`answer=$(timeout 3 bash -c 'exec 3<>/dev/tcp/%s/%s; printf "%s" >&3; cat <&3' | tr -cd A-Z- || true)
+		script := fmt.Sprintf(`answer=$(timeout 3 bash -c 'exec 3<>/dev/tcp/%s/%s; printf "%s" >&3; cat <&3' 2>/dev/null | tr -cd A-Z- || true)
 			[[ $answer == *GF-DUMP* ]] && echo yes || echo no`, p.Pod(t, p.Member(0)).Status.PodIP, port, greeting)
 		expectEqual(t, "whether port "+port+" answers", stranger(t, script), answers)
 	}

@@ -17,6 +17,7 @@ import (
 
 	"drover.dev/drover/test/harness"
 	"drover.dev/drover/test/harness/redistest"
+	"drover.dev/drover/test/harness/searchtest"
 )
 
 // prunable names what Argo CD would take for part of an application of the cluster's name: objects with its label and no owner.
@@ -133,7 +134,7 @@ func TestKarpentersTaintIsADrain(t *testing.T) {
 
 func TestAnArbitraryUser(t *testing.T) {
 	const assigned = "podTemplate: {spec: {securityContext: {runAsUser: 1000660000, runAsGroup: 0, fsGroup: 1000660000}}}"
-	for name, kind := range map[string]subjectKind{"RedisCluster": redisClusterOf(redistest.Redis72), "ZooKeeper": zooKeeper, "SearchCluster": searchOf(1)} {
+	for name, kind := range map[string]subjectKind{"RedisCluster": redisClusterOf(redistest.Redis72), "ZooKeeper": zooKeeper} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := kind.start(t, harness.NewNamespace(t), assigned)
@@ -141,6 +142,14 @@ func TestAnArbitraryUser(t *testing.T) {
 			s.settle(t)
 		})
 	}
+	t.Run("SearchCluster", func(t *testing.T) {
+		c := searchtest.Watched(t, harness.NewNamespace(t), "db")
+		harness.Must(t, c.TryCreate(searchtest.SecuredFields(t)+", "+assigned))
+		c.StartLedger(t)
+		restartAll(t, c.Cluster)
+		c.AwaitReady(t)
+		c.Ledger.Check(t)
+	})
 }
 
 func TestAnInstallForOneNamespace(t *testing.T) {

@@ -120,7 +120,9 @@ recipe_opensearch-secured() {
   recipe_opensearch
   add_maven_zip org.opensearch.plugin:opensearch-security:2.19.1.0 94a04f12ac6033902209fac1e4e512618d45beee604bbf0e42c3ed79c55220cf "$home/plugins/opensearch-security"
   mv "$home/plugins/opensearch-security/config" "$home/config/opensearch-security"
-  chown -R 1000:1000 "$home"/{plugins,config}
+  # As in Elastic's image, any user of group 0 can run it.
+  chown -R 1000:0 "$home"
+  chmod -R g=u "$home"
 }
 
 recipe_gluster() {
