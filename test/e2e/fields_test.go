@@ -39,7 +39,7 @@ func TestEveryFieldHasAnEffectOrIsRefused(t *testing.T) {
 	plane, recorder := standin.Start(t), &standin.Recorder{}
 	plane.RunKubelet(t, recorder.NewAgent)
 	for _, name := range []string{"zero", "one", "two"} {
-		entries := map[string]string{"password": name, "AWS_ACCESS_KEY_ID": name, "AWS_SECRET_ACCESS_KEY": name}
+		entries := map[string]string{"password": name, "AWS_ACCESS_KEY_ID": name, "AWS_SECRET_ACCESS_KEY": name, "one": "first", "two": "second"}
 		harness.Must(t, plane.Kube.Create(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: standin.Namespace, Name: name}, StringData: entries}))
 	}
 	paths, _ := filepath.Glob(harness.Path("charts/drover/generated/crds/*.yaml"))

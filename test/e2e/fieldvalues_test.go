@@ -41,7 +41,7 @@ var fieldValues = map[string][2]string{
 	"podTemplate":          {`{metadata: {annotations: {note: one}}}`, `{metadata: {annotations: {note: two}}}`},
 	"limits":               {"{memory: 2Gi}", "{memory: 3Gi}"}, "requests": {"{cpu: 10m}", "{cpu: 20m}"},
 	"members": {"4", "5"}, "GlusterPool members": {"6", "9"}, "shards": {"2", "4"}, "membersPerShard": {"3", "4"}, "observers": {"1", "2"},
-	"size": {"2Gi", "3Gi"}, "lifetime": {"100h", "200h"}, "rules": {`"+get"`, `"+set"`}, "roles": {"[data, ingest]", "[data, ml]"},
+	"size": {"5Gi", "6Gi"}, "lifetime": {"100h", "200h"}, "rules": {`"+get"`, `"+set"`}, "roles": {"[data, ingest]", "[data, ml]"},
 	"type": {"NodePort", "LoadBalancer"}, "annotations": {"{note: one}", "{note: two}"}, "reclaimPolicy": {"Retain", "Delete"},
 	"plugins": {"[analysis-icu]", "[analysis-phonetic]"}, "endpoint": {`"http://one.example"`, `"http://two.example"`},
 
