@@ -21,7 +21,7 @@ const (
 	ReasonPaused      = "Paused"
 )
 
-// Reasons for trouble that may pass. They never set Stalled.
+// Reasons for trouble that may pass. They set Stalled only if they last.
 const (
 	ReasonNotServing      = "NotServing"
 	ReasonNoQuorum        = "NoQuorum"
@@ -51,6 +51,8 @@ const (
 	ReasonNameTaken           = "NameTaken"
 	ReasonForeignData         = "ForeignData"
 	ReasonVolumeStranded      = "VolumeStranded"
+	ReasonOnlyCopy            = "OnlyCopy"
+	ReasonMemoryTooSmall      = "MemoryTooSmall"
 	ReasonDataLost            = "DataLost"
 	ReasonSlotsUnassigned     = "SlotsUnassigned"
 	ReasonReshardRefused      = "ReshardRefused"

@@ -27,6 +27,15 @@ type ClusterStatus struct {
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
+	// Remedies are what a person can do about the findings in the condition Ready, the most pressing first.
+	// +listType=atomic
+	// +optional
+	Remedies []Remedy `json:"remedies,omitempty"`
+
+	// TroubleSince is when trouble that may pass began. Ten minutes later the cluster is Stalled.
+	// +optional
+	TroubleSince *metav1.Time `json:"troubleSince,omitempty"`
+
 	// Advice lists the risks that do not keep the cluster from being Ready, each with what ends it.
 	// +listType=atomic
 	// +optional
@@ -56,6 +65,10 @@ type ClusterStatus struct {
 	// Binding names the Secret that tells clients how to connect.
 	// +optional
 	Binding *Binding `json:"binding,omitempty"`
+
+	// DataLoss says what is lost, while something is.
+	// +optional
+	DataLoss string `json:"dataLoss,omitempty"`
 
 	// DataLossToken is set while data is lost. It is the confirm value for AcceptDataLoss.
 	// +optional

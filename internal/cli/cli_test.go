@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lifecycle"
 )
 
 func expectAll(t *testing.T, text string, parts ...string) {
@@ -73,12 +74,11 @@ func troubled(t *testing.T, kind, reason, message string, members ...v1.MemberSt
 }
 
 func TestExplainGivesTheCommand(t *testing.T) {
-	silent := v1.MemberStatus{Name: "db-shard-0-1", Message: "node worker-7.example.com has stopped reporting"}
 	for command, cluster := range map[string]target{
-		"kubectl -n shop edit rediscluster/db":                              troubled(t, "drc", v1.ReasonDiskFull, "the disk is full"),
-		"kubectl -n shop create secret generic mine --from-file=password":   troubled(t, "drc", v1.ReasonSpecRefused, "auth.secretName: there is no Secret mine"),
-		"taint node worker-7.example.com node.kubernetes.io/out-of-service": troubled(t, "drc", v1.ReasonMemberNotReady, "1 member is not ready", silent),
-		"Nothing. Drover goes on by itself.":                                troubled(t, "zookeeper", v1.ReasonScaling, "growing; $(reboot)\x1b[2J"),
+		"kubectl -n shop edit rediscluster/db": found(t, lifecycle.Findingf(v1.ReasonDiskFull, "the disk is full")),
+		"taint node worker-7.example.com node.kubernetes.io/out-of-service": found(t, lifecycle.Findingf(v1.ReasonNodeSilent, "its node is silent").
+			With(v1.Remedy{Action: v1.ActionGiveUpNode, Name: "worker-7.example.com"})),
+		"Nothing. Drover goes on by itself.": troubled(t, "zookeeper", v1.ReasonScaling, "growing; $(reboot)\x1b[2J"),
 	} {
 		var text bytes.Buffer
 		explain(cluster).print(newScreen(&text))

@@ -82,7 +82,7 @@ func (p *plugin) acceptLossCommand() *cobra.Command {
 		if token == "" {
 			return "", fmt.Errorf("%s has lost no data", t)
 		}
-		lost := whatIsLost(t.condition(v1.Ready).Message)
+		lost := t.CommonStatus().DataLoss
 		return token, p.confirm(r, fmt.Sprintf("In %s, %s. This gives that data up for good, even if a volume comes back later.", t, lost), t.GetName())
 	})
 }

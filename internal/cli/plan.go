@@ -123,9 +123,9 @@ func (p *plugin) foresee(ctx context.Context, document manifest.Document) (o out
 			return o, fmt.Errorf("cannot ask %s through the API server: %s", m.Name, m.Silence)
 		}
 	}
-	for _, hold := range look.Plan.Holds {
-		if hold.Urgency() <= lifecycle.InTrouble {
-			o.Obstacles = append(o.Obstacles, hold.Message)
+	for _, finding := range look.Plan.Findings {
+		if finding.Urgency() <= lifecycle.InTrouble {
+			o.Obstacles = append(o.Obstacles, finding.Message)
 		}
 	}
 	o.add(lifecycle.Foresee(look.Snapshot, look.Reading))

@@ -56,16 +56,16 @@ func (p *pass) accept(ctx context.Context, found *objects) error {
 	case refusal != nil && (accepted == nil || accepted.refusal != nil):
 		return refusal
 	case refusal != nil:
-		p.spec, p.holds = accepted, append(p.holds, holdOf(refusal))
+		p.spec, p.findings = accepted, append(p.findings, findingOf(refusal))
 	case paused && accepted != nil && accepted.refusal == nil && accepted != offered:
-		p.spec, p.holds = accepted, append(p.holds, *lifecycle.Holdf(v1.ReasonConfiguring, "a change of the spec is waiting"))
+		p.spec, p.findings = accepted, append(p.findings, *lifecycle.Findingf(v1.ReasonConfiguring, "a change of the spec is waiting"))
 	default:
 		p.spec = offered
 	}
 
 	if p.spec != offered { // Its Secrets may still be edited.
-		if err := p.loadSecrets(ctx, p.spec); err != nil && holdOf(err) != p.holds[len(p.holds)-1] {
-			p.holds = append(p.holds, holdOf(err))
+		if err := p.loadSecrets(ctx, p.spec); err != nil && findingOf(err) != p.findings[len(p.findings)-1] {
+			p.findings = append(p.findings, findingOf(err))
 		}
 	}
 

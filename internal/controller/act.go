@@ -51,11 +51,11 @@ func (p *pass) act(ctx context.Context, reading engine.Reading, steps []lifecycl
 	}
 	acting.Wait()
 
-	p.failures = map[string]string{}
+	p.failures = map[lifecycle.StepID]string{}
 	for i, step := range steps {
 		switch about := step.About(); {
 		case errs[i] != nil:
-			p.failures[about.Message] = errs[i].Error()
+			p.failures[about.ID()] = errs[i].Error()
 			p.announce(ctx, corev1.EventTypeWarning, v1.ReasonStepFailed, about.Message+": "+channel.RootCause(errs[i]).Error())
 		case ran[i] && !about.Routine:
 			progressed = p.announce(ctx, corev1.EventTypeNormal, about.Reason, about.Message) || progressed

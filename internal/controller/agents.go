@@ -54,7 +54,7 @@ func (p *pass) compareAgents(snapshot *lifecycle.Snapshot, found *objects) {
 
 // passTurn begins and ends a turn only while the cluster is Ready.
 func (p *pass) passTurn(plan *lifecycle.Plan) {
-	switch ready := len(plan.Holds) == 0; {
+	switch ready := len(plan.Findings) == 0; {
 	case p.desired.Paused, ready && !plan.AwaitsAgents:
 		p.turns.end(p.uid)
 	case ready:

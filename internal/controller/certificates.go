@@ -70,7 +70,7 @@ func (p *pass) settleCertificates(spec v1.TLS, keys map[string][]byte) error {
 		if !passed(comingUntilKey) && !present.Wanted(nil, now).Expired(now.Add(secretsAge)) {
 			present.Trust += wanted.Trust + string(keys[formerKey])
 			p.site.Certificates = present
-			p.holds = append(p.holds, *lifecycle.Holdf(v1.ReasonRollingOut, "the binding has the new authority, whose certificates members take at %s", keys[comingUntilKey]))
+			p.findings = append(p.findings, *lifecycle.Findingf(v1.ReasonRollingOut, "the binding has the new authority, whose certificates members take at %s", keys[comingUntilKey]))
 			return nil
 		}
 		keys[formerKey], keys[formerUntilKey] = []byte(present.Trust), stamp(formerTrust)

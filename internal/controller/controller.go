@@ -89,7 +89,7 @@ type state struct {
 	jobs           jobs
 	backups        backups
 	lookup         lookup
-	failures       map[string]string
+	failures       map[lifecycle.StepID]string
 	written        writtenStatus
 	measuredReason string
 	// announced holds when each message last became an Event, and stirred when anything last was new.

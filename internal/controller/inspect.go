@@ -24,7 +24,7 @@ const farTimeout = 8 * time.Second
 // Inspection is one look at a cluster by someone other than the operator.
 type Inspection struct {
 	// Refusal is why the spec would not be accepted. The rest is then that of the last accepted one, or nil.
-	Refusal  *lifecycle.Hold
+	Refusal  *lifecycle.Finding
 	Snapshot *lifecycle.Snapshot
 	Reading  engine.Reading
 	Plan     *lifecycle.Plan
@@ -57,8 +57,8 @@ func Inspect(ctx context.Context, kube client.Client, driver engine.Driver, clus
 		err = p.accept(ctx, found)
 	}
 	if err == nil {
-		if len(p.holds) > 0 && p.spec != p.specs.offered {
-			look.Refusal = &p.holds[0]
+		if len(p.findings) > 0 && p.spec != p.specs.offered {
+			look.Refusal = &p.findings[0]
 		}
 		err = p.loadKeys(ctx, found)
 	}
@@ -70,8 +70,8 @@ func Inspect(ctx context.Context, kube client.Client, driver engine.Driver, clus
 			look.Couriers = append(look.Couriers, p.courier(m))
 		}
 	}
-	if hold := holdOf(err); err != nil && hold.Reason != v1.ReasonStepFailed {
-		return &Inspection{Refusal: &hold}, nil
+	if finding := findingOf(err); err != nil && finding.Reason != v1.ReasonStepFailed {
+		return &Inspection{Refusal: &finding}, nil
 	}
 	return look, err
 }

@@ -45,7 +45,7 @@ func (j *jobs) keepOnly(wanted map[string]lifecycle.Step) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	for id, job := range j.byID {
-		if step, listed := wanted[id]; !listed || step.About().Message != job.Message {
+		if step, listed := wanted[id]; !listed || step.About().ID() != job.Step.ID() {
 			job.cancel()
 			if !job.Running {
 				delete(j.byID, id)
@@ -63,10 +63,10 @@ func (j *jobs) due(id string) bool {
 }
 
 // start runs work that is due.
-func (j *jobs) start(ctx context.Context, id, message string, resumes bool, work func(context.Context) error, ended func()) {
+func (j *jobs) start(ctx context.Context, id string, step lifecycle.About, resumes bool, work func(context.Context) error, ended func()) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	next := &job{JobState: lifecycle.JobState{Message: message, Running: true}}
+	next := &job{JobState: lifecycle.JobState{Step: step, Running: true}}
 	if last := j.byID[id]; last != nil {
 		next.Err, next.Reason, next.Lasting = last.Err, last.Reason, last.Lasting
 	}
@@ -121,7 +121,7 @@ func (p *pass) runJobs(ctx context.Context, reading engine.Reading, wanted map[s
 			act = func(ctx context.Context) error { return reading.Act(ctx, step) }
 		}
 		work := func(ctx context.Context) error { return p.measure(about, func() error { return act(ctx) }) }
-		p.jobs.start(p.lifetime, id, about.Message, resumes, work, func() { poke(name) })
+		p.jobs.start(p.lifetime, id, about, resumes, work, func() { poke(name) })
 		p.announce(ctx, corev1.EventTypeNormal, about.Reason, about.Message)
 	}
 }

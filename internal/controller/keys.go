@@ -64,7 +64,7 @@ func (p *pass) readKeys(ctx context.Context, found *objects) (*corev1.Secret, er
 	}
 	if keys.Labels[v1.LabelClusterID] != p.site.ClusterID {
 		if madeFor(p.site.Owner, keys) && len(found.claims) == 0 {
-			return nil, blocked(v1.ReasonRecordUnusable, "ConfigMap %s is another cluster's; delete it to have it rebuilt from the volumes", p.site.RecordName())
+			return nil, recordUnusable(p.site.RecordName(), "is another cluster's; delete it to have it rebuilt from the volumes")
 		}
 		return nil, nameTaken("Secret", keys.Name)
 	}

@@ -25,7 +25,7 @@ const (
 
 func (p *pass) observe(ctx context.Context, found *objects) (*lifecycle.Snapshot, error) {
 	snapshot := &lifecycle.Snapshot{
-		Name: p.site.Name, Now: time.Now(), Desired: p.desired, Record: p.record.Record, Holds: p.holds,
+		Name: p.site.Name, Now: time.Now(), Desired: p.desired, Record: p.record.Record, Findings: p.findings,
 		Members: found.members(p.site.Name, &p.record.Record), SetRevisions: map[string]string{},
 		// Jobs are read before the members, so that one that has ended is judged by what it left.
 		Jobs: p.jobs.states(), Failures: p.failures, BackingUp: p.backups.running(),

@@ -37,9 +37,9 @@ type pass struct {
 	site    engine.Site
 
 	// spec is the one in force, and desired what the planner makes of it.
-	spec    *checkedSpec
-	desired lifecycle.Desired
-	holds   []lifecycle.Hold
+	spec     *checkedSpec
+	desired  lifecycle.Desired
+	findings []lifecycle.Finding
 	// dial and patience are set for agents that are reached through the API server.
 	dial     channel.Dialer
 	patience time.Duration
@@ -54,15 +54,15 @@ type pass struct {
 // blocked returns a reason why a cluster cannot even be observed.
 var blocked = lifecycle.Obstaclef
 
-// holdOf words any error for status.
-func holdOf(err error) lifecycle.Hold {
-	if cause, isHold := errors.AsType[lifecycle.ObstacleError](err); isHold {
-		return *cause.Hold
+// findingOf words any error for status.
+func findingOf(err error) lifecycle.Finding {
+	if cause, isObstacle := errors.AsType[lifecycle.ObstacleError](err); isObstacle {
+		return *cause.Finding
 	}
 	if apierrors.IsInvalid(err) {
-		return *lifecycle.Holdf(v1.ReasonSpecRefused, "%v", err)
+		return *lifecycle.Findingf(v1.ReasonSpecRefused, "%v", err)
 	}
-	return *lifecycle.Holdf(v1.ReasonStepFailed, "%v", err)
+	return *lifecycle.Findingf(v1.ReasonStepFailed, "%v", err)
 }
 
 func (p *pass) run(ctx context.Context) (next time.Duration) {
@@ -80,7 +80,7 @@ func (p *pass) run(ctx context.Context) (next time.Duration) {
 		return idly
 	}
 	p.jobs.stop()
-	why := holdOf(err)
+	why := findingOf(err)
 	logUnwritten(ctx, p.reportBlocked(ctx, why))
 	logUnwritten(ctx, p.tendBackups(ctx, func(*v1.DataBackup) (string, error) { return "the cluster cannot be observed: " + why.Message, nil }))
 	return watchfully
@@ -164,7 +164,7 @@ func (p *pass) decide(ctx context.Context, found *objects) (*lifecycle.Snapshot,
 	}
 	reading, err := p.spec.Read(ctx, &p.site, snapshot)
 	if err != nil {
-		return nil, nil, nil, blocked(v1.ReasonRecordUnusable, "ConfigMap %s: %v", p.site.RecordName(), err)
+		return nil, nil, nil, recordUnusable(p.site.RecordName(), "cannot be used: "+err.Error())
 	}
 	return snapshot, reading, lifecycle.Decide(snapshot, reading), nil
 }
@@ -174,7 +174,7 @@ func (p *pass) pace(plan *lifecycle.Plan, progressed bool) time.Duration {
 	case progressed:
 		p.stirred = time.Now()
 		return atOnce
-	case len(plan.Holds)+len(plan.Steps)+len(plan.Outcomes) == 0:
+	case len(plan.Findings)+len(plan.Steps)+len(plan.Outcomes) == 0:
 		return idly
 	case time.Since(p.stirred) < eagerSpell && len(plan.Jobs) == 0:
 		return eagerly

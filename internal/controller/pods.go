@@ -45,10 +45,10 @@ func describePod(pod *corev1.Pod) *lifecycle.Pod {
 }
 
 // podObstacle returns what keeps a pod from running, in the words of the scheduler or the kubelet.
-func podObstacle(pod *corev1.Pod) *lifecycle.Hold {
+func podObstacle(pod *corev1.Pod) *lifecycle.Finding {
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodScheduled && condition.Reason == corev1.PodReasonUnschedulable {
-			return lifecycle.Holdf(v1.ReasonUnschedulable, "cannot be scheduled: %s", condition.Message)
+			return lifecycle.Findingf(v1.ReasonUnschedulable, "cannot be scheduled: %s", condition.Message)
 		}
 	}
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
@@ -59,14 +59,14 @@ func podObstacle(pod *corev1.Pod) *lifecycle.Hold {
 	return nil
 }
 
-func containerObstacle(status *corev1.ContainerStatus) *lifecycle.Hold {
+func containerObstacle(status *corev1.ContainerStatus) *lifecycle.Finding {
 	waiting, ended := status.State.Waiting, status.State.Terminated
 	if waiting != nil {
 		switch waiting.Reason {
 		case "ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull":
-			return lifecycle.Holdf(v1.ReasonImagePullFailed, "cannot pull image %s: %s: %s", status.Image, waiting.Reason, waiting.Message)
+			return lifecycle.Findingf(v1.ReasonImagePullFailed, "cannot pull image %s: %s: %s", status.Image, waiting.Reason, waiting.Message)
 		case "CreateContainerConfigError", "CreateContainerError", "RunContainerError":
-			return lifecycle.Holdf(v1.ReasonCannotStart, "container %s cannot start: %s", status.Name, waiting.Message)
+			return lifecycle.Findingf(v1.ReasonCannotStart, "container %s cannot start: %s", status.Name, waiting.Message)
 		case "CrashLoopBackOff":
 			ended = status.LastTerminationState.Terminated
 		}
@@ -75,7 +75,7 @@ func containerObstacle(status *corev1.ContainerStatus) *lifecycle.Hold {
 		return nil
 	}
 	lines := strings.Split(strings.TrimSpace(ended.Message), "\n")
-	return lifecycle.Holdf(v1.ReasonMemberCrashing, "container %s ended with %s (exit code %d) %s",
+	return lifecycle.Findingf(v1.ReasonMemberCrashing, "container %s ended with %s (exit code %d) %s",
 		status.Name, ended.Reason, ended.ExitCode, lines[len(lines)-1])
 }
 
@@ -104,7 +104,7 @@ func (p *pass) explainDelay(ctx context.Context, m *lifecycle.Member, found *obj
 	}
 	// Times in Events are whole seconds.
 	if last := p.lastWarning(ctx, about); last.message != "" && time.Since(last.at) < m.UnreadyFor+slowStart {
-		m.Obstacle = lifecycle.Holdf(v1.ReasonCannotStart, "cannot start: %s", last.message)
+		m.Obstacle = lifecycle.Findingf(v1.ReasonCannotStart, "cannot start: %s", last.message)
 	}
 }
 

@@ -73,8 +73,7 @@ func (r *reconciler) readRecord(ctx context.Context, owner workload.Owner) (stor
 	}
 	record, err := lifecycle.ParseRecord(object.Data[recordKey])
 	if err != nil {
-		return storedRecord{}, blocked(v1.ReasonRecordUnusable,
-			"ConfigMap %s cannot be used: %v. Restore it, or delete it to have it rebuilt from the volumes", object.Name, err)
+		return storedRecord{}, recordUnusable(object.Name, "cannot be used: "+err.Error()+". Restore it, or delete it to have it rebuilt from the volumes")
 	}
 	return storedRecord{record, object}, nil
 }
@@ -185,5 +184,11 @@ func madeFor(owner workload.Owner, object client.Object) bool {
 }
 
 func nameTaken(kind, name string) error {
-	return blocked(v1.ReasonNameTaken, "%s %s exists, and Drover did not make it for this cluster; delete it, or give the cluster another name", kind, name)
+	return lifecycle.Findingf(v1.ReasonNameTaken, "%s %s exists, and Drover did not make it for this cluster; delete it, or give the cluster another name", kind, name).
+		With(v1.Remedy{Action: v1.ActionDeleteObject, Kind: kind, Name: name, When: "If nothing needs that object"}).Err()
+}
+
+func recordUnusable(name, why string) error {
+	return lifecycle.Findingf(v1.ReasonRecordUnusable, "ConfigMap %s %s", name, why).
+		With(v1.Remedy{Action: v1.ActionDeleteObject, Kind: "ConfigMap", Name: name, When: "If you cannot restore it, have it rebuilt from the volumes"}).Err()
 }

@@ -45,9 +45,9 @@ func (p *pass) applyObjects(ctx context.Context, found *objects) {
 	if now == p.applied.settled {
 		return
 	}
-	writes, holds := p.applied.writes, len(p.holds)
+	writes, findings := p.applied.writes, len(p.findings)
 	p.applied.settled = rendering{}
-	if p.render(ctx, found); p.applied.writes == writes && len(p.holds) == holds {
+	if p.render(ctx, found); p.applied.writes == writes && len(p.findings) == findings {
 		p.applied.settled = now
 	}
 }
@@ -84,7 +84,7 @@ func (p *pass) render(ctx context.Context, found *objects) {
 		}
 	}
 	for _, err := range work.run() {
-		p.holds = append(p.holds, holdOf(err))
+		p.findings = append(p.findings, findingOf(err))
 	}
 }
 
@@ -116,7 +116,7 @@ func (p *pass) applySelectors(ctx context.Context, found *objects) {
 	for _, service := range services {
 		if existing := found.services[service.Name]; existing != nil && !maps.Equal(existing.Spec.Selector, service.Spec.Selector) {
 			if err := apply(ctx, p, service, existing); err != nil {
-				p.holds = append(p.holds, holdOf(err))
+				p.findings = append(p.findings, findingOf(err))
 			}
 		}
 	}
@@ -168,8 +168,8 @@ func (p *pass) applyBudgets(ctx context.Context, found *objects, plan *lifecycle
 		}
 	}
 	for _, err := range work.run() {
-		hold := holdOf(err)
-		plan.Hold(hold.Reason, "%s", hold.Message)
+		finding := findingOf(err)
+		plan.Add(&finding)
 	}
 }
 

@@ -104,9 +104,9 @@ func (p *pass) restoreWish(ctx context.Context, members []*lifecycle.Member) *li
 	}
 	switch wish.Backup = p.lookup.summary; {
 	case errors.Is(p.lookup.err, protocol.ErrLasting):
-		wish.Obstacle = lifecycle.Holdf(v1.ReasonRestoreFailed, "restore: %v", p.lookup.err)
+		wish.Obstacle = lifecycle.Findingf(v1.ReasonRestoreFailed, "restore: %v", p.lookup.err)
 	case p.lookup.err != nil:
-		wish.Obstacle = new(holdOf(p.lookup.err))
+		wish.Obstacle = new(findingOf(p.lookup.err))
 	}
 	return wish
 }

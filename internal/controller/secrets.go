@@ -15,6 +15,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/engine"
+	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/logins"
 	"drover.dev/drover/internal/pki"
 )
@@ -80,7 +81,7 @@ func (p *pass) readCertificate(ctx context.Context, access *engine.Access) (*pki
 		err = given.Check(access.Demands, time.Now())
 	}
 	if err != nil {
-		return nil, blocked(v1.ReasonCertificateRejected, "tls.secretName: Secret %s is not rolled out: %v", name, err)
+		return nil, badSecret(name, v1.ReasonCertificateRejected, "tls.secretName: Secret %s is not rolled out: %v", name, err)
 	}
 	return given, nil
 }
@@ -95,7 +96,7 @@ func (p *pass) readClientAuthorities(ctx context.Context, source *v1.SecretKey) 
 	if valid := pki.Valid(string(data[key]), time.Now()); valid != "" {
 		return valid, nil
 	}
-	return "", blocked(v1.ReasonCertificateRejected, "%s: key %q of Secret %s holds no certificate in PEM that is valid now", field, key, source.SecretName)
+	return "", badSecret(source.SecretName, v1.ReasonCertificateRejected, "%s: key %q of Secret %s holds no certificate in PEM that is valid now", field, key, source.SecretName)
 }
 
 // typed is a password without the newline that an editor or echo adds, and that most applications strip.
@@ -104,14 +105,19 @@ func typed(password []byte) []byte { return bytes.TrimRight(password, "\r\n") }
 func readSecret(ctx context.Context, kube client.Reader, id client.ObjectKey, field string, keys ...string) (map[string][]byte, error) {
 	name, secret := id.Name, corev1.Secret{}
 	if err := kube.Get(ctx, id, &secret); apierrors.IsNotFound(err) {
-		return nil, blocked(v1.ReasonSecretMissing, "%s: there is no Secret %s in this namespace", field, name)
+		return nil, lifecycle.Findingf(v1.ReasonSecretMissing, "%s: there is no Secret %s in this namespace", field, name).
+			With(v1.Remedy{Action: v1.ActionCreateSecret, Name: name, Keys: keys, When: "Create the Secret from files of these names"}).Err()
 	} else if err != nil {
 		return nil, fmt.Errorf("read Secret %s: %w", name, err)
 	}
 	for _, key := range keys {
 		if len(typed(secret.Data[key])) == 0 {
-			return nil, blocked(v1.ReasonSecretMissing, "%s: Secret %s has no key %q, or it is empty", field, name, key)
+			return nil, badSecret(name, v1.ReasonSecretMissing, "%s: Secret %s has no key %q, or it is empty", field, name, key)
 		}
 	}
 	return secret.Data, nil
+}
+
+func badSecret(name, reason, format string, args ...any) error {
+	return lifecycle.Findingf(reason, format, args...).With(v1.Remedy{Action: v1.ActionEditSecret, Name: name, When: "Correct the Secret"}).Err()
 }

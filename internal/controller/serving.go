@@ -51,7 +51,7 @@ func (p *pass) serveVolumes(ctx context.Context, found *objects) error {
 		p.site.Serving.Promised += volume.Spec.Capacity.Storage().Value()
 	}
 	if p.cluster.GetDeletionTimestamp() != nil {
-		p.holds = append(p.holds, volumesRemain(volumes))
+		p.findings = append(p.findings, volumesRemain(volumes))
 	} else if err := p.setFinalizer(ctx, p.cluster, controllerutil.AddFinalizer); err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func (p *pass) serveVolumes(ctx context.Context, found *objects) error {
 		})
 	}
 	for _, err := range work.run() {
-		p.holds = append(p.holds, holdOf(err))
+		p.findings = append(p.findings, findingOf(err))
 	}
 	return nil
 }
@@ -85,7 +85,7 @@ func applyNamed[Item any, Pointer pointerTo[Item]](ctx context.Context, p *pass,
 	return apply(ctx, p, wanted, existing)
 }
 
-// findMounters holds unless some mounter is ready. One broken node is for its own pods to report.
+// findMounters has a finding unless some mounter is ready. One broken node is for its own pods to report.
 func (p *pass) findMounters(found *objects) {
 	var ready, running []string
 	why := "none has started"
@@ -109,7 +109,7 @@ func (p *pass) findMounters(found *objects) {
 	}
 	p.site.Serving.Mounters = slices.Concat(ready, running)
 	if len(ready) == 0 {
-		p.holds = append(p.holds, *lifecycle.Holdf(v1.ReasonNotServing, "no mounter pod has the volume mounted: %s", why))
+		p.findings = append(p.findings, *lifecycle.Findingf(v1.ReasonNotServing, "no mounter pod has the volume mounted: %s", why))
 	}
 }
 
@@ -145,7 +145,8 @@ func (p *pass) createClass(ctx context.Context, wanted *storagev1.StorageClass) 
 	var other storagev1.StorageClass
 	switch err := p.cache.Get(ctx, client.ObjectKeyFromObject(wanted), &other); {
 	case err == nil && other.Labels[v1.LabelClusterID] != p.site.ClusterID:
-		return blocked(v1.ReasonNameTaken, "StorageClass %s exists, and Drover did not make it for this pool; choose another in storageClass.name", wanted.Name)
+		return lifecycle.Findingf(v1.ReasonNameTaken, "StorageClass %s exists, and Drover did not make it for this pool; choose another in storageClass.name", wanted.Name).
+			With(v1.Remedy{Action: v1.ActionEditSpec, When: "Choose another storageClass.name"}).Err()
 	case client.IgnoreNotFound(err) != nil:
 		return err
 	}
@@ -172,7 +173,7 @@ func (r *reconciler) servedVolumes(ctx context.Context, from client.Reader, owne
 	return served, err
 }
 
-func volumesRemain(volumes []*corev1.PersistentVolume) lifecycle.Hold {
+func volumesRemain(volumes []*corev1.PersistentVolume) lifecycle.Finding {
 	var names []string
 	for _, volume := range volumes {
 		name := volume.Name
@@ -185,7 +186,7 @@ func volumesRemain(volumes []*corev1.PersistentVolume) lifecycle.Hold {
 	if more := len(names) - volumesNamed; more > 0 {
 		names = append(names[:volumesNamed], fmt.Sprintf("and %d more", more))
 	}
-	return *lifecycle.Holdf(v1.ReasonVolumesRemain, "the pool has been deleted, and goes on serving until its volumes are deleted too: %s", strings.Join(names, ", "))
+	return *lifecycle.Findingf(v1.ReasonVolumesRemain, "the pool has been deleted, and goes on serving until its volumes are deleted too: %s", strings.Join(names, ", "))
 }
 
 // release lets a deleted cluster go once it serves no volume. It reports whether the cluster must run on.

@@ -27,9 +27,10 @@ import (
 const cacheLag = 2 * time.Second
 
 type writtenStatus struct {
-	text       json.RawMessage
-	conditions []metav1.Condition
-	at         time.Time
+	text         json.RawMessage
+	conditions   []metav1.Condition
+	troubleSince *metav1.Time
+	at           time.Time
 	// confirmed is the status that the object was seen to have at a resource version, which spares an idle pass the encoding.
 	confirmed   v1.Cluster
 	confirmedAt string
@@ -48,7 +49,7 @@ func (p *pass) report(ctx context.Context, snapshot *lifecycle.Snapshot, reading
 }
 
 // reportBlocked claims nothing, since nothing was observed.
-func (p *pass) reportBlocked(ctx context.Context, why lifecycle.Hold) error {
+func (p *pass) reportBlocked(ctx context.Context, why lifecycle.Finding) error {
 	next := p.blankStatus()
 	status := next.CommonStatus()
 	status.Replicas, status.Binding = p.cluster.CommonStatus().Replicas, p.cluster.CommonStatus().Binding
@@ -61,6 +62,10 @@ func (p *pass) blankStatus() v1.Cluster {
 	next := p.driver.New()
 	next.CommonStatus().Selector = labels.FormatLabels(p.site.Selector(""))
 	next.CommonStatus().Conditions = slices.Clone(p.lastConditions())
+	next.CommonStatus().TroubleSince = p.cluster.CommonStatus().TroubleSince
+	if p.written.text != nil {
+		next.CommonStatus().TroubleSince = p.written.troubleSince
+	}
 	next.CommonStatus().Backup = p.backupSummary()
 	return next
 }
@@ -98,6 +103,7 @@ func (p *pass) writeStatus(ctx context.Context, next v1.Cluster) error {
 	conditions := next.CommonStatus().Conditions
 	p.announceChanges(ctx, p.lastConditions(), conditions)
 	p.written, p.stirred = writtenStatus{text: wanted.Status, conditions: conditions, at: time.Now()}, time.Now()
+	p.written.troubleSince = next.CommonStatus().TroubleSince
 	return nil
 }
 

@@ -41,7 +41,7 @@ func (p *planner) holdsItsMemory(group string) bool {
 	for _, m := range p.inGroup(group) {
 		lowered := m.Pod != nil && limit > 0 && (m.Pod.MemoryLimit == 0 || limit < m.Pod.MemoryLimit)
 		if needed := p.health.Members[m.Name].MemoryNeeded; lowered && needed > limit {
-			p.Hold(v1.ReasonDataWouldNotFit, "resources.limits.memory: %s is too little for the data of %s, so no pod is restarted; it takes about %s",
+			p.Report(v1.ReasonDataWouldNotFit, "resources.limits.memory: %s is too little for the data of %s, so no pod is restarted; it takes about %s",
 				Bytes(limit), group, Bytes(needed))
 			return true
 		}

@@ -27,7 +27,7 @@ type planner struct {
 
 // Decide plans the next steps. Repair comes before changes of shape, and those before rollouts.
 func Decide(s *Snapshot, engine Engine) *Plan {
-	plan := &Plan{Record: s.Record.Clone(), Holds: slices.Clone(s.Holds), health: engine.Health()}
+	plan := &Plan{Record: s.Record.Clone(), Findings: slices.Clone(s.Findings), health: engine.Health()}
 	p := &planner{
 		Snapshot: s, Plan: plan, engine: engine, next: &plan.Record, was: &s.Record,
 		revisions: map[string]string{}, disturbed: map[string]bool{}, restarts: map[string]bool{},
@@ -62,7 +62,7 @@ func Decide(s *Snapshot, engine Engine) *Plan {
 		p.pause(sustained, sustaining)
 	}
 	plan.Record.tidy()
-	slices.SortStableFunc(plan.Holds, func(a, b Hold) int { return cmp.Compare(a.Urgency(), b.Urgency()) })
+	slices.SortStableFunc(plan.Findings, func(a, b Finding) int { return cmp.Compare(a.Urgency(), b.Urgency()) })
 	return plan
 }
 
@@ -79,19 +79,19 @@ func (p *planner) noteRelease() (rose bool) {
 func (p *planner) explainSteps() {
 	for _, step := range p.Steps {
 		about := step.About()
-		if failure, failed := p.Failures[about.Message]; failed {
-			p.Hold(v1.ReasonStepFailed, "%s: %s", about.Message, failure)
-		} else if !about.Routine && len(p.Plan.Holds) == 0 {
-			p.Hold(v1.ReasonConfiguring, "%s", about.Message)
+		if failure, failed := p.Failures[about.ID()]; failed {
+			p.Report(v1.ReasonStepFailed, "%s: %s", about.Message, failure)
+		} else if !about.Routine && len(p.Plan.Findings) == 0 {
+			p.Report(v1.ReasonConfiguring, "%s", about.Message)
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(p.Plan.Jobs)) {
 		if state := p.Snapshot.Jobs[id]; state.Reason != "" && state.Err != "" {
-			p.Hold(state.Reason, "%s", state.Err)
+			p.Report(state.Reason, "%s", state.Err)
 		} else if state.Lasting {
-			p.Hold(v1.ReasonRestoreFailed, "the last attempt to restore failed, and is repeated: %s", state.Err)
+			p.Report(v1.ReasonRestoreFailed, "the last attempt to restore failed, and is repeated: %s", state.Err)
 		} else if state.Err != "" {
-			p.Hold(v1.ReasonStepFailed, "%s: %s", state.Message, state.Err)
+			p.Report(v1.ReasonStepFailed, "%s: %s", state.Step.Message, state.Err)
 		}
 	}
 }
@@ -102,8 +102,8 @@ func (p *planner) pause(record Record, steps int) {
 	for _, operation := range p.Operations {
 		p.Outcomes = append(p.Outcomes, Outcome{operation, v1.ReasonRunning, "waiting, because the cluster is paused"})
 	}
-	if len(p.Plan.Holds) > 0 {
-		p.Plan.Holds = slices.Insert(p.Plan.Holds, 0, Hold{v1.ReasonPaused, "paused, so nothing is done about what follows"})
+	if len(p.Plan.Findings) > 0 {
+		p.Plan.Findings = slices.Insert(p.Plan.Findings, 0, Finding{Reason: v1.ReasonPaused, Message: "paused, so nothing is done about what follows"})
 	}
 }
 

@@ -40,8 +40,8 @@ func pair(leader, wanted PodInputs) (*Snapshot, laggingReplica) {
 
 func TestNotReadyInThePassThatFirstSeesANewRelease(t *testing.T) {
 	plan := Decide(pair(PodInputs{Release: Release{"Redis", "7.2.11"}}, PodInputs{Release: Release{"Redis", "8.8.0"}}))
-	if len(plan.Holds) != 1 || plan.Holds[0].Reason != v1.ReasonRollingOut {
-		t.Errorf("the leader is outdated, and the holds are %v", plan.Holds)
+	if len(plan.Findings) != 1 || plan.Findings[0].Reason != v1.ReasonRollingOut {
+		t.Errorf("the leader is outdated, and the holds are %v", plan.Findings)
 	}
 }
 

@@ -4,16 +4,16 @@ import v1 "drover.dev/drover/api/v1"
 
 // diagnose settles once, for status and for every rule, which members are ready and why the others are not.
 func (p *planner) diagnose() {
-	p.members, p.Fragile = make(map[string]*Hold, len(p.Members)), map[string]bool{}
+	p.members, p.Fragile = make(map[string]*Finding, len(p.Members)), map[string]bool{}
 	if loss := p.health.Loss; loss != nil && !p.Accepts(loss) {
-		p.Hold(v1.ReasonDataLost, "%s. Bring a volume back, or go on without that data by creating an Operation of type AcceptDataLoss with confirm: %s",
+		p.Report(v1.ReasonDataLost, "%s. Bring a volume back, or go on without that data by creating an Operation of type AcceptDataLoss with confirm: %s",
 			loss.What, loss.Token)
 	}
 	for _, m := range p.Members {
 		unready := p.whyUnready(m)
 		p.members[m.Name] = unready
 		if unready != nil && (!p.Retired(m) || unready.Reason == v1.ReasonNodeSilent) {
-			p.Hold(unready.Reason, "%s: %s", m.Name, unready.Message)
+			p.Add(&Finding{Reason: unready.Reason, Message: m.Name + ": " + unready.Message, Member: m.Name, Remedy: unready.Remedy})
 		}
 		if !p.Retired(m) && (unready != nil && p.was.Group(m.Group).Members > 1 || p.health.Delicate[m.Group]) {
 			p.Fragile[m.Group] = true
@@ -21,46 +21,48 @@ func (p *planner) diagnose() {
 		p.checkRelease(m)
 	}
 	if outage := p.health.Outage; outage != nil {
-		p.Hold(outage.Reason, "%s", outage.Message)
+		p.Add(outage)
 	}
 }
 
 // whyUnready gives the cause that lies deepest.
-func (p *planner) whyUnready(m *Member) *Hold {
+func (p *planner) whyUnready(m *Member) *Finding {
 	engine := p.health.Members[m.Name]
 	switch {
 	case m.Pod != nil && m.Pod.Node.Silent && !m.Pod.Node.Gone:
-		return Holdf(v1.ReasonNodeSilent, "node %s has stopped reporting. If it is lost for good, delete the Node, or taint it "+
+		return Findingf(v1.ReasonNodeSilent, "node %s has stopped reporting. If it is lost for good, delete the Node, or taint it "+
 			"node.kubernetes.io/out-of-service=nodeshutdown:NoExecute, or create an Operation of type ReplaceMember with member: %s and confirm: %s",
-			m.Pod.Node.Name, m.Name, p.ReplaceToken(m))
+			m.Pod.Node.Name, m.Name, p.ReplaceToken(m)).
+			With(v1.Remedy{Action: v1.ActionGiveUpNode, Name: m.Pod.Node.Name, When: "If " + m.Pod.Node.Name + " is off for good"})
 	case p.Retired(m):
-		return Holdf(v1.ReasonScaling, "being removed")
+		return Findingf(v1.ReasonScaling, "being removed")
 	case m.Pod != nil && (m.Pod.Terminating || m.Pod.Node.Gone):
-		return Holdf(v1.ReasonStarting, "its pod is stopping")
+		return Findingf(v1.ReasonStarting, "its pod is stopping")
+	case m.Pod != nil && p.starved(m):
+		return Findingf(v1.ReasonMemoryTooSmall, "its memory limit of %s is too small to start in, so it hangs or is OOMKilled", Bytes(m.Pod.MemoryLimit))
 	case m.Obstacle != nil && (m.Pod == nil || !m.Pod.Ready):
 		return m.Obstacle
 	case m.Pod == nil:
-		return Holdf(v1.ReasonStarting, "its pod does not exist yet")
+		return Findingf(v1.ReasonStarting, "its pod does not exist yet")
 	case m.Agent == nil && !m.Pod.Running:
-		return Holdf(v1.ReasonStarting, "its pod is starting")
-	case p.starved(m):
-		return Holdf(v1.ReasonMemberCrashing, "its memory limit of %s is too small to start in, so it hangs or is OOMKilled", Bytes(m.Pod.MemoryLimit))
+		return Findingf(v1.ReasonStarting, "its pod is starting")
+
 	case m.Agent == nil:
-		return Holdf(v1.ReasonMemberNotReady, "its agent does not answer: %s", m.Silence)
+		return Findingf(v1.ReasonMemberNotReady, "its agent does not answer: %s", m.Silence)
 	case m.Agent.Foreign != "":
-		return Holdf(v1.ReasonForeignData, "%s. Give it its own volume back, or discard this one with an Operation of type ReplaceMember", m.Agent.Foreign)
+		return Findingf(v1.ReasonForeignData, "%s. Give it its own volume back, or discard this one with an Operation of type ReplaceMember", m.Agent.Foreign)
 	case m.Agent.Disk.Full():
-		return Holdf(v1.ReasonDiskFull, "its disk is full (%s free of %s); raise storage.size", Bytes(m.Agent.Disk.Free), Bytes(m.Agent.Disk.Total))
+		return Findingf(v1.ReasonDiskFull, "its disk is full (%s free of %s); raise storage.size", Bytes(m.Agent.Disk.Free), Bytes(m.Agent.Disk.Total))
 	case m.Damaged():
-		return Holdf(v1.ReasonDamaged, "its files are damaged: %s%s", m.Agent.Damage.What, because(m.Agent.LastExit))
+		return Findingf(v1.ReasonDamaged, "its files are damaged: %s%s", m.Agent.Damage.What, because(m.Agent.LastExit))
 	case engine.Unready != nil && m.Agent.LastExit != "":
-		return Holdf(v1.ReasonMemberCrashing, "the engine ended with %s; now %s", m.Agent.LastExit, engine.Unready.Message)
+		return Findingf(v1.ReasonMemberCrashing, "the engine ended with %s; now %s", m.Agent.LastExit, engine.Unready.Message)
 	case engine.Unready != nil && p.Now.Sub(m.Pod.OOMKilledAt) < m.UnreadyFor+Patience: // On cgroup v2 the agent dies too, and cannot tell.
-		return Holdf(v1.ReasonMemberCrashing, "its container was killed for exceeding the memory limit (OOMKilled); now %s", engine.Unready.Message)
+		return Findingf(v1.ReasonMemberCrashing, "its container was killed for exceeding the memory limit (OOMKilled); now %s", engine.Unready.Message).With(raiseMemory)
 	case engine.Unready != nil:
 		return engine.Unready
 	case !m.Pod.Ready:
-		return Holdf(v1.ReasonStarting, "its pod is not marked ready yet")
+		return Findingf(v1.ReasonStarting, "its pod is not marked ready yet")
 	}
 	return nil
 }
@@ -69,7 +71,7 @@ func (p *planner) whyUnready(m *Member) *Hold {
 const leastMemory = 16 << 20
 
 func (p *planner) starved(m *Member) bool {
-	return m.Agent == nil && m.Pod.MemoryLimit > 0 && m.Pod.MemoryLimit < leastMemory
+	return m.Agent == nil && m.Pod.MemoryLimit > 0 && m.Pod.MemoryLimit <= leastMemory
 }
 
 // checkRelease catches an image that holds another engine than the spec names, which no rollout would mend.
@@ -79,6 +81,6 @@ func (p *planner) checkRelease(m *Member) {
 		return
 	}
 	if runs.CompareSeries(wanted.Release) != 0 || runs.Distribution != wanted.Release.Distribution {
-		p.Hold(v1.ReasonVersionMismatch, "image %s holds %s, but the spec says %s; make them agree", wanted.Image, runs, wanted.Release)
+		p.Report(v1.ReasonVersionMismatch, "image %s holds %s, but the spec says %s; make them agree", wanted.Image, runs, wanted.Release)
 	}
 }

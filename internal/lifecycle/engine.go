@@ -29,6 +29,8 @@ type Engine interface {
 type Verdict struct {
 	// Wait is why not now.
 	Wait string
+	// Blocker, beside Wait, is set when the wait may not end by itself.
+	Blocker *Finding
 	// Never is why the engine cannot do it at all.
 	Never string
 	// Cost is what clients will notice of a stop that cannot be made safe.
@@ -43,7 +45,7 @@ func Waitf(format string, args ...any) Verdict { return Verdict{Wait: fmt.Sprint
 // Health is an engine's account of a cluster.
 type Health struct {
 	// Outage is why clients cannot read and write all the data. It is nil when they can.
-	Outage *Hold
+	Outage *Finding
 	// Members is keyed by name.
 	Members map[string]MemberHealth
 	// Loss is set when data is gone for good.
@@ -69,7 +71,7 @@ type MemberHealth struct {
 	// Auxiliary means that the spec gives it a role in which it never takes a leader's place.
 	Auxiliary bool
 	// Unready is why it does not do its job. It is nil when it does.
-	Unready *Hold
+	Unready *Finding
 	// Down means that the agent answers and says that the engine is not running.
 	Down bool
 	// Volatile means that it keeps its data only in memory.

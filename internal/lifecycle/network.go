@@ -13,7 +13,7 @@ func (p *planner) networkFits() bool {
 			continue
 		}
 		if address, _ := netip.ParseAddr(m.Pod.IP); address.Is6() {
-			p.Hold(v1.ReasonIPv6Unsupported, "%s has the address %s, and Drover does not support IPv6; pods need IPv4 as their first address", m.Name, address)
+			p.Report(v1.ReasonIPv6Unsupported, "%s has the address %s, and Drover does not support IPv6; pods need IPv4 as their first address", m.Name, address)
 			return false
 		}
 	}

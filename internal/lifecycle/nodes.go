@@ -15,11 +15,11 @@ func (p *planner) clearDeadNodes() {
 			p.Do(DeletePod{Member: m.Name, UID: m.Pod.UID, Force: true, Why: "node " + m.Pod.Node.Name + " is gone"})
 		case m.Claim == nil || p.Retired(m):
 		case m.Claim.Stranded && p.expendable(m):
-			p.Hold(v1.ReasonReplacing, "replacing %s, whose volume is on a node that is gone", m.Name)
+			p.Report(v1.ReasonReplacing, "replacing %s, whose volume is on a node that is gone", m.Name)
 			p.Discard(m, p.engine.Expendable(m), false, "it is on a node that is gone, and other members serve its data")
 		case m.Claim.Stranded && m.UnreadyFor > Patience:
-			p.Hold(v1.ReasonVolumeStranded, "the volume of %s is on a node that is gone, and may hold the newest copy. Bring the node back, "+
-				"or create an Operation of type ReplaceMember with member: %s and confirm: %s", m.Name, m.Name, p.ReplaceToken(m))
+			p.Add(Findingf(v1.ReasonVolumeStranded, "the volume of %s is on a node that is gone, and may hold the newest copy. Bring the node back, "+
+				"or create an Operation of type ReplaceMember with member: %s and confirm: %s", m.Name, m.Name, p.ReplaceToken(m)).Of(m.Name))
 		case m.Claim.Terminating:
 			p.finishDiscard(m)
 		}
@@ -29,11 +29,11 @@ func (p *planner) clearDeadNodes() {
 // finishDiscard restarts a pod that is all that keeps its deleted claim alive, once its data can go.
 func (p *planner) finishDiscard(m *Member) {
 	if p.irreplaceable(m) && !p.expendable(m) {
-		p.Hold(v1.ReasonReplacing, "the volume of %s has been deleted, and no member can take its place; "+
+		p.Report(v1.ReasonOnlyCopy, "the volume of %s has been deleted, and no member can take its place; "+
 			"add a member to keep the data, or delete the pod to lose it", m.Name)
 		return
 	}
-	p.Hold(v1.ReasonReplacing, "the volume of %s has been deleted, and goes once other members serve its data", m.Name)
+	p.Report(v1.ReasonReplacing, "the volume of %s has been deleted, and goes once other members serve its data", m.Name)
 	switch {
 	case p.expendable(m):
 		p.Discard(m, p.engine.Expendable(m), false, "its volume has been deleted")

@@ -14,9 +14,9 @@ func TestANewClusterRefusesIPv6(t *testing.T) {
 	}{{"fd00::1", false, true}, {"fd00::1", true, false}, {"10.0.0.1", false, false}} {
 		s, engine := pair(PodInputs{}, PodInputs{})
 		s.Record.Bootstrapped, s.Members[0].Pod.IP = c.formed, c.address
-		holds := Decide(s, engine).Holds
-		if refused := len(holds) > 0 && holds[0].Reason == v1.ReasonIPv6Unsupported && holds[0].Urgency() == NeedsPerson; refused != c.refused {
-			t.Errorf("%+v holds for %v", c, holds)
+		findings := Decide(s, engine).Findings
+		if refused := len(findings) > 0 && findings[0].Reason == v1.ReasonIPv6Unsupported && findings[0].Urgency() == NeedsPerson; refused != c.refused {
+			t.Errorf("%+v holds for %v", c, findings)
 		}
 	}
 }
@@ -32,7 +32,7 @@ func TestTheRuleToSpreadGivesWay(t *testing.T) {
 			t.Fatalf("%s: the group is %+v, and the steps are %v", when, s.Record.Group("g"), plan.Steps)
 		}
 	}
-	first.Pod.Node.Name, second.Pod.MustSpread, second.Obstacle = "one", true, Holdf(v1.ReasonUnschedulable, "no node fits")
+	first.Pod.Node.Name, second.Pod.MustSpread, second.Obstacle = "one", true, Findingf(v1.ReasonUnschedulable, "no node fits")
 	expect("at first", false, false)
 	second.UnreadyFor = 2 * spreadPatience
 	expect("the template changes first", true, false)

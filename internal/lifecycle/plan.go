@@ -16,9 +16,9 @@ type Plan struct {
 	Steps []Step
 	// Jobs run beside the loop for as long as each plan lists them, by ID.
 	Jobs map[string]Step
-	// Holds are the ways in which the cluster differs from Ready, most important first.
-	Holds  []Hold
-	Advice []v1.Advice
+	// Findings are the ways in which the cluster differs from Ready, most important first.
+	Findings []Finding
+	Advice   []v1.Advice
 	// AwaitsAgents means that some pods would restart for a new agent, given a turn.
 	AwaitsAgents bool
 	// Outcomes say how each Operation stands.
@@ -29,7 +29,7 @@ type Plan struct {
 	Doubts []string
 
 	health  *Health
-	members map[string]*Hold
+	members map[string]*Finding
 }
 
 // Step is one action. It is safe to repeat and to interrupt.
@@ -56,6 +56,8 @@ type About struct {
 	Reason, Message string
 	// Member is whom it acts on. Steps for one member run in order.
 	Member string
+	// Subject tells it from other steps of the same reason for the same member.
+	Subject string
 	// Routine steps make no Event, and do not keep a cluster from being Ready.
 	Routine bool
 	// Destructive steps run only from a plan that was made from live reads.
@@ -63,29 +65,17 @@ type About struct {
 	Moves       Moves
 }
 
+// StepID is the same in every pass that plans the same step, however that is worded.
+type StepID struct{ Reason, Member, Subject string }
+
+// ID identifies the step.
+func (a About) ID() StepID { return StepID{a.Reason, a.Member, a.Subject} }
+
 // Moves is the data that a step takes from some members to others: a count of parts such as slots, and an estimate in bytes.
 type Moves struct {
 	Count int
 	Of    string
 	Bytes int64
-}
-
-// Hold is one way in which a cluster differs from Ready.
-type Hold struct{ Reason, Message string }
-
-// Holdf returns a Hold.
-func Holdf(reason, format string, args ...any) *Hold {
-	return &Hold{reason, fmt.Sprintf(format, args...)}
-}
-
-// ObstacleError is a failure that has a reason of its own in status.
-type ObstacleError struct{ *Hold }
-
-func (e ObstacleError) Error() string { return e.Message }
-
-// Obstaclef returns an ObstacleError.
-func Obstaclef(reason, format string, args ...any) error {
-	return ObstacleError{Holdf(reason, format, args...)}
 }
 
 // Do adds a step.
@@ -99,21 +89,25 @@ func (p *Plan) Run(id string, step Step) {
 	p.Jobs[id] = step
 }
 
-// Hold adds a hold.
-func (p *Plan) Hold(reason, format string, args ...any) {
-	if hold := *Holdf(reason, format, args...); !slices.Contains(p.Holds, hold) {
-		p.Holds = append(p.Holds, hold)
+// Report adds a finding.
+func (p *Plan) Report(reason, format string, args ...any) { p.Add(Findingf(reason, format, args...)) }
+
+// Add adds a finding, unless it would only be shown twice.
+func (p *Plan) Add(finding *Finding) {
+	same := func(known Finding) bool { return known.Reason == finding.Reason && known.Message == finding.Message }
+	if !slices.ContainsFunc(p.Findings, same) {
+		p.Findings = append(p.Findings, *finding)
 	}
 }
 
-// RejectConfig holds for a config that a server does not take.
+// RejectConfig reports a config that a server does not take.
 func (p *Plan) RejectConfig(complaint string) {
-	p.Hold(v1.ReasonConfigRejected, "the server rejects the config, and goes on with the last good one: %s", complaint)
+	p.Report(v1.ReasonConfigRejected, "the server rejects the config, and goes on with the last good one: %s", complaint)
 }
 
 // Configured reports whether the cluster serves, and every member that answers runs with its settings.
 func (p *Plan) Configured() bool {
-	return p.health.Outage == nil && !slices.ContainsFunc(p.Holds, func(hold Hold) bool { return hold.Reason == v1.ReasonConfiguring })
+	return p.health.Outage == nil && !slices.ContainsFunc(p.Findings, func(f Finding) bool { return f.Reason == v1.ReasonConfiguring })
 }
 
 // Destructive reports whether any step is.

@@ -31,11 +31,11 @@ func (p *planner) replaceMember(operation *Operation, volumes subjects) (reason,
 		}
 		return v1.ReasonRunning, "waiting for the new " + m.Name + ": " + p.members[m.Name].Message
 	}
-	var remedy string
-	if p.irreplaceable(m) && !p.expendable(m) {
-		remedy = "no member can take its place; add a member, or delete the Operation"
+	if p.irreplaceable(m) && !p.expendable(m) && m.Agent != nil && p.health.Members[m.Name].Unready == nil {
+		p.Report(v1.ReasonOnlyCopy, "Operation %s asks to replace %s, and no member can take its place; add a member, or delete the Operation", operation.Name, m.Name)
+	} else {
+		p.Report(v1.ReasonReplacing, "replacing %s, as Operation %s asks", m.Name, operation.Name)
 	}
-	p.Hold(v1.ReasonReplacing, "replacing %s, as Operation %s asks%s", m.Name, operation.Name, because(remedy))
 	switch silent := m.Pod != nil && m.Pod.Node.Silent; {
 	case m.Agent != nil && p.health.Members[m.Name].Unready == nil && m.Staying():
 		p.next.Operations[operation.UID] = subjects{m.Name: volumes[m.Name], seenWorking: "yes"}

@@ -13,7 +13,7 @@ type RestoreWish struct {
 	Name string
 	// Backup is nil until its manifest has been read and found fit, and Obstacle then says why.
 	Backup   *backup.Summary
-	Obstacle *Hold
+	Obstacle *Finding
 }
 
 // Restoring is a restore under way. While the record has one, the cluster is not Available.
@@ -57,7 +57,7 @@ func (p *planner) restore() (proceed bool) {
 		p.next.Restore = nil
 		return p.clearStrays(&Restoring{}) && state == nil
 	case p.Restore.Backup == nil:
-		p.Hold(p.Restore.Obstacle.Reason, "%s", p.Restore.Obstacle.Message)
+		p.Add(p.Restore.Obstacle)
 	case state == nil || state.Folder != p.Restore.Backup.Folder:
 		p.next.Restore = &Restoring{Name: p.Restore.Name, Folder: p.Restore.Backup.Folder}
 		for _, piece := range p.Restore.Backup.Pieces {
@@ -70,12 +70,12 @@ func (p *planner) restore() (proceed bool) {
 }
 
 // restoreOutage keeps a cluster from being Available until the pass after its restore has ended.
-func (p *planner) restoreOutage() *Hold {
+func (p *planner) restoreOutage() *Finding {
 	if p.Restore != nil {
-		return Holdf(v1.ReasonRestoring, "restoring from backup %s", p.Restore.Name)
+		return Findingf(v1.ReasonRestoring, "restoring from backup %s", p.Restore.Name)
 	}
 	if p.was.Restore != nil {
-		return Holdf(v1.ReasonRestoring, "restoring from backup %s", p.was.Restore.Name)
+		return Findingf(v1.ReasonRestoring, "restoring from backup %s", p.was.Restore.Name)
 	}
 	return nil
 }
@@ -106,7 +106,7 @@ func (p *planner) piecesFit(state *Restoring) bool {
 	for _, seed := range state.Seeds {
 		limits := p.Desired.Group(seed.Group).Pod.Resources.Limits
 		if limit := limits.Memory().Value(); limit > 0 && limit < seed.MemoryLimit {
-			p.Hold(v1.ReasonRestoreFailed, "backup %s would not fit: %s is restored whole, and needs a memory limit of %s. Raise the limit; it can be lowered once the data has spread",
+			p.Report(v1.ReasonRestoreFailed, "backup %s would not fit: %s is restored whole, and needs a memory limit of %s. Raise the limit; it can be lowered once the data has spread",
 				state.Name, seed.Group, Bytes(seed.MemoryLimit))
 			return false
 		}
@@ -156,7 +156,7 @@ func (p *planner) runOn(m *Member, job PlacePiece) {
 	if id := "place/" + m.Pod.UID; m.Agent != nil || p.Snapshot.Jobs[id].Running && !m.Pod.Node.Silent {
 		job.Member, job.IP = m.Name, m.Pod.IP
 		p.Run(id, job)
-		p.Hold(v1.ReasonRestoring, "%s", job.About().Message)
+		p.Report(v1.ReasonRestoring, "%s", job.About().Message)
 	}
 }
 
@@ -173,7 +173,7 @@ func (p *planner) finishRestore(state Restoring) (seeded bool) {
 			seeded = false
 		case m == nil || !m.Agent.Restored.Holds(state.Folder):
 			seeded = false
-			p.Hold(v1.ReasonRestoreFailed, "%s lost its volume before backup %s was in place; delete the cluster with its volumes, and create it again", seed.Member, state.Name)
+			p.Report(v1.ReasonRestoreFailed, "%s lost its volume before backup %s was in place; delete the cluster with its volumes, and create it again", seed.Member, state.Name)
 		}
 	}
 	// A cluster that was full when it was saved is full again, and only serving it lets anyone mend that.
@@ -204,5 +204,5 @@ func (p *planner) load(state Restoring) {
 		}
 	}
 	p.Run(id, job)
-	p.Hold(v1.ReasonRestoring, "%s", job.About().Message)
+	p.Report(v1.ReasonRestoring, "%s", job.About().Message)
 }

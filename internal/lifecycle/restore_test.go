@@ -72,7 +72,7 @@ func TestNothingStartsBeforeThePiecesAreWhole(t *testing.T) {
 	other.Agent = &protocol.Report{}
 	s.expect(t, "c-g-0 fetches its part of backup second", false, v1.ReasonRestoring)
 	s.Restore = nil
-	s.engine.health.Outage = Holdf(v1.ReasonForming, "it has not formed")
+	s.engine.health.Outage = Findingf(v1.ReasonForming, "it has not formed")
 	s.expect(t, "c-g-0 discards what it has fetched of a backup", false, v1.ReasonForming)
 	seed.Agent, s.engine.health.Outage = &protocol.Report{}, nil
 	s.expect(t, "", true, v1.ReasonReady)

@@ -17,7 +17,7 @@ func (p *planner) rollOut(releaseRose bool) {
 	outdated := len(slices.DeleteFunc(slices.Clone(p.Members), func(m *Member) bool { return !p.outdated(m) || p.Leaving(m) }))
 	progress := func(why string) {
 		if outdated > 0 {
-			p.Hold(v1.ReasonRollingOut, "%d of %d pods still have to restart%s", outdated, len(p.Members), because(why))
+			p.Report(v1.ReasonRollingOut, "%d of %d pods still have to restart%s", outdated, len(p.Members), because(why))
 		}
 	}
 	if releaseRose { // The spec must first be judged against what has really run.
@@ -82,9 +82,9 @@ func (p *planner) stuck(m *Member) bool {
 	return idle && (broken(p.members[m.Name]) || m.UnreadyFor > Patience || p.proven(p.wantedRevision(m.Group)))
 }
 
-func broken(why *Hold) bool {
+func broken(why *Finding) bool {
 	return why != nil && slices.Contains([]string{
-		v1.ReasonUnschedulable, v1.ReasonImagePullFailed, v1.ReasonMemberCrashing, v1.ReasonCannotStart,
+		v1.ReasonUnschedulable, v1.ReasonImagePullFailed, v1.ReasonMemberCrashing, v1.ReasonCannotStart, v1.ReasonMemoryTooSmall,
 	}, why.Reason)
 }
 

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -35,7 +36,7 @@ func (p *planner) reshape() {
 }
 
 func (p *planner) grow(wanted DesiredGroup) {
-	p.Hold(v1.ReasonScaling, "adding members to %s", wanted.Name)
+	p.Report(v1.ReasonScaling, "adding members to %s", wanted.Name)
 	// A member that came back on the volume of a removed one would bring a stale identity.
 	if slices.ContainsFunc(p.inGroup(wanted.Name), p.Retired) {
 		return
@@ -67,12 +68,12 @@ func (p *planner) shrink(group Group, wanted int) {
 		m := p.Member(MemberName(p.Name, group.Name, kept-1))
 		if p.leads(m) && wanted > 0 {
 			if verdict := p.handOver(m, func(*Member) bool { return true }); verdict.Never == "" {
-				p.Hold(v1.ReasonScaling, "%s hands over before it is removed%s", m.Name, because(verdict.Wait))
+				p.Report(v1.ReasonScaling, "%s hands over before it is removed%s", m.Name, because(verdict.Wait))
 				break
 			}
 		}
 		if verdict := p.engine.MayRetire(m); verdict.Wait != "" {
-			p.Hold(v1.ReasonScaling, "%s is not removed yet: %s", m.Name, verdict.Wait)
+			p.Add(cmp.Or(verdict.Blocker, Findingf(v1.ReasonScaling, "%s is not removed yet: %s", m.Name, verdict.Wait)))
 			break
 		}
 		p.noteRemoval(m)
@@ -83,7 +84,7 @@ func (p *planner) shrink(group Group, wanted int) {
 	note := Notef("RemoveMembers", "shrinking %s from %d to %d members", group.Name, group.Members, kept)
 	note.Destructive = true
 	p.Do(note)
-	p.Hold(v1.ReasonScaling, "%s", note.Message)
+	p.Report(v1.ReasonScaling, "%s", note.Message)
 	group.Members, p.disturbed[group.Name] = kept, true
 	p.next.SetGroup(group)
 }
@@ -106,11 +107,11 @@ func (p *planner) clearRemains(m *Member) {
 	case kept && (lost || !p.Leaving(m) && p.was.Group(m.Group).Members > 0):
 		p.recall(m)
 	case m.Pod != nil || m.Claim == nil || m.Claim.Terminating:
-		p.Hold(v1.ReasonScaling, "removing %s", m.Name)
+		p.Report(v1.ReasonScaling, "removing %s", m.Name)
 	case kept:
-		p.Hold(v1.ReasonScaling, "the volume of the removed %s is kept until other members serve its data", m.Name)
+		p.Report(v1.ReasonScaling, "the volume of the removed %s is kept until other members serve its data", m.Name)
 	default:
-		p.Hold(v1.ReasonScaling, "removing %s", m.Name)
+		p.Report(v1.ReasonScaling, "removing %s", m.Name)
 		p.Discard(m, needless, false, "the member has been removed")
 	}
 }

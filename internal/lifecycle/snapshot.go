@@ -17,8 +17,8 @@ type Snapshot struct {
 	Now     time.Time
 	Desired Desired
 	Record  Record
-	// Holds are the obstacles met before observing, such as a refused spec.
-	Holds []Hold
+	// Findings are the obstacles met before observing, such as a refused spec.
+	Findings []Finding
 	// SetRevisions tells, by group, which revision a pod would have if it were created now.
 	SetRevisions map[string]string
 	// Members are all that the record names, and any pod or claim left beyond them, in order.
@@ -33,8 +33,8 @@ type Snapshot struct {
 	BackingUp bool
 	// Jobs is the state of background work, by ID.
 	Jobs map[string]JobState
-	// Failures is the last error of each step that failed, by the step's message.
-	Failures map[string]string
+	// Failures is the last error of each step that failed.
+	Failures map[StepID]string
 	// DoubtedFor is how long every plan has listed each of its Doubts.
 	DoubtedFor map[string]time.Duration
 }
@@ -87,7 +87,7 @@ type Member struct {
 	Pod   *Pod
 	Claim *Claim
 	// Obstacle is why Kubernetes cannot create or run the pod, if it has said so.
-	Obstacle *Hold
+	Obstacle *Finding
 	// Agent is nil when the agent gave no answer, and Silence then says why.
 	Agent   *protocol.Report
 	Silence string
@@ -153,8 +153,8 @@ type Operation struct {
 
 // JobState is how a background job is doing.
 type JobState struct {
-	// Message is that of the step that the job runs.
-	Message       string
+	// Step describes the one that the job runs.
+	Step          About
 	Running, Done bool
 	// Err is why its last attempt failed.
 	Err string

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	holdsShown = 4
+	findingsShown = 4
 	// maxMessage keeps an engine's or a user's long text from making the status unwritable.
 	maxMessage = 4096
 )
@@ -21,7 +21,7 @@ const (
 // Status writes what the plan found into status. The conditions, the count and the members all
 // come from the same diagnosis, so they cannot disagree.
 func (p *Plan) Status(s *Snapshot, generation int64, status *v1.ClusterStatus) {
-	status.Members, status.ReadyMembers, status.DataLossToken = nil, 0, ""
+	status.Members, status.ReadyMembers, status.DataLoss, status.DataLossToken = nil, 0, "", ""
 	var lowest Release
 	for _, m := range s.Members {
 		if m.Pod == nil && s.Retired(m) {
@@ -48,61 +48,73 @@ func (p *Plan) Status(s *Snapshot, generation int64, status *v1.ClusterStatus) {
 	}
 	status.Version, status.Advice = lowest.Version, p.Advice
 	if p.health.Loss != nil {
-		status.DataLossToken = p.health.Loss.Token
+		status.DataLoss, status.DataLossToken = clip(p.health.Loss.What, maxMessage), p.health.Loss.Token
 	}
 
 	outage := p.health.Outage
 	if outage == nil && status.ReadyMembers == 0 {
-		outage = Holdf(v1.ReasonNotServing, "no member is ready, so the Service leads nowhere")
+		outage = Findingf(v1.ReasonNotServing, "no member is ready, so the Service leads nowhere")
 	}
-	SetConditions(status, generation, metav1.NewTime(s.Now), outage, p.Holds, s.Desired.Paused)
+	SetConditions(status, generation, metav1.NewTime(s.Now), outage, p.Findings, s.Desired.Paused)
 }
 
 // SetConditions is the one place where a cluster's conditions are set.
-func SetConditions(status *v1.ClusterStatus, generation int64, now metav1.Time, outage *Hold, holds []Hold, paused bool) {
+func SetConditions(status *v1.ClusterStatus, generation int64, now metav1.Time, outage *Finding, findings []Finding, paused bool) {
 	status.ObservedGeneration = generation
 	set := conditionSetter(&status.Conditions, generation, now)
 	if outage == nil {
-		set(v1.Available, true, Hold{v1.ReasonServing, "clients can read and write all the data"})
+		set(v1.Available, true, Finding{Reason: v1.ReasonServing, Message: "clients can read and write all the data"})
 	} else {
 		set(v1.Available, false, *outage)
-		if len(holds) == 0 {
-			holds = []Hold{*outage}
+		if len(findings) == 0 {
+			findings = []Finding{*outage}
 		}
 	}
 
-	summary := Hold{v1.ReasonReady, "the cluster matches its spec"}
+	summary := Finding{Reason: v1.ReasonReady, Message: "the cluster matches its spec"}
 	if paused {
 		summary.Message += ", and is paused"
 	}
-	if len(holds) > 0 {
-		summary = summarize(holds)
+	if len(findings) > 0 {
+		summary = summarize(findings)
 	}
-	stalled := len(holds) > 0 && holds[0].Urgency() == NeedsPerson
-	set(v1.Ready, len(holds) == 0, summary)
+	status.Remedies = remediesOf(findings)
+	troubleLasts := noteTrouble(status, now, len(findings) > 0 && findings[0].Urgency() == InTrouble && !paused)
+	stalled := len(findings) > 0 && findings[0].Urgency() == NeedsPerson || troubleLasts
+	set(v1.Ready, len(findings) == 0, summary)
 	for _, condition := range []struct {
 		kind  string
 		holds bool
-	}{{v1.Reconciling, len(holds) > 0 && !stalled && !paused}, {v1.Stalled, stalled}} {
+	}{{v1.Reconciling, len(findings) > 0 && !stalled && !paused}, {v1.Stalled, stalled}} {
 		if condition.holds {
 			set(condition.kind, true, summary)
 		} else {
-			set(condition.kind, false, Hold{Reason: summary.Reason})
+			set(condition.kind, false, Finding{Reason: summary.Reason})
 		}
 	}
+}
+
+// noteTrouble keeps the time in status, so that a new operator does not begin to wait again.
+func noteTrouble(status *v1.ClusterStatus, now metav1.Time, inTrouble bool) (tooLong bool) {
+	if !inTrouble {
+		status.TroubleSince = nil
+		return false
+	}
+	status.TroubleSince = cmp.Or(status.TroubleSince, new(now.Rfc3339Copy()))
+	return now.Sub(status.TroubleSince.Time) >= TroublePatience
 }
 
 // Status writes the outcome into an Operation's status.
 func (o *Outcome) Status(generation int64, now metav1.Time, status *v1.OperationStatus) {
 	status.ObservedGeneration = generation
-	set, summary := conditionSetter(&status.Conditions, generation, now), Hold{o.Reason, o.Message}
+	set, summary := conditionSetter(&status.Conditions, generation, now), Finding{Reason: o.Reason, Message: o.Message}
 	set(v1.Ready, o.Reason == v1.ReasonSucceeded, summary)
 	set(v1.Reconciling, o.Reason == v1.ReasonRunning, summary)
 	set(v1.Stalled, o.Reason != v1.ReasonSucceeded && o.Reason != v1.ReasonRunning, summary)
 }
 
-func conditionSetter(conditions *[]metav1.Condition, generation int64, now metav1.Time) func(string, bool, Hold) {
-	return func(kind string, holds bool, why Hold) {
+func conditionSetter(conditions *[]metav1.Condition, generation int64, now metav1.Time) func(string, bool, Finding) {
+	return func(kind string, holds bool, why Finding) {
 		status := metav1.ConditionFalse
 		if holds {
 			status = metav1.ConditionTrue
@@ -114,21 +126,21 @@ func conditionSetter(conditions *[]metav1.Condition, generation int64, now metav
 	}
 }
 
-// summarize shows the first hold of each reason before any second, so that one kind of trouble cannot hide another.
-func summarize(holds []Hold) Hold {
+// summarize shows the first finding of each reason before any second, so that one kind of trouble cannot hide another.
+func summarize(findings []Finding) Finding {
 	var firsts, seconds []string
-	for i, hold := range holds {
-		if slices.ContainsFunc(holds[:i], func(earlier Hold) bool { return earlier.Reason == hold.Reason }) {
-			seconds = append(seconds, hold.Message)
+	for i, finding := range findings {
+		if slices.ContainsFunc(findings[:i], func(earlier Finding) bool { return earlier.Reason == finding.Reason }) {
+			seconds = append(seconds, finding.Message)
 		} else {
-			firsts = append(firsts, hold.Message)
+			firsts = append(firsts, finding.Message)
 		}
 	}
 	messages := slices.Concat(firsts, seconds)
-	if hidden := len(messages) - holdsShown; hidden > 0 {
-		messages = append(messages[:holdsShown], fmt.Sprintf("and %d more", hidden))
+	if hidden := len(messages) - findingsShown; hidden > 0 {
+		messages = append(messages[:findingsShown], fmt.Sprintf("and %d more", hidden))
 	}
-	return Hold{holds[0].Reason, strings.Join(messages, "; ")}
+	return Finding{Reason: findings[0].Reason, Message: strings.Join(messages, "; ")}
 }
 
 func clip(text string, limit int) string {

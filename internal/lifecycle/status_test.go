@@ -24,34 +24,34 @@ func trueOnes(conditions []metav1.Condition) string {
 	return strings.Join(kinds, " ")
 }
 
-func readyWith(holds ...Hold) *metav1.Condition {
+func readyWith(findings ...Finding) *metav1.Condition {
 	var status v1.ClusterStatus
-	SetConditions(&status, 1, metav1.Now(), nil, holds, false)
+	SetConditions(&status, 1, metav1.Now(), nil, findings, false)
 	return meta.FindStatusCondition(status.Conditions, v1.Ready)
 }
 
 func TestClusterConditions(t *testing.T) {
-	down := &Hold{v1.ReasonNotServing, "down"}
+	down := &Finding{Reason: v1.ReasonNotServing, Message: "down"}
 	for name, c := range map[string]struct {
-		outage       *Hold
-		holds        []Hold
+		outage       *Finding
+		findings     []Finding
 		paused       bool
 		want, reason string
 	}{
 		"well":              {nil, nil, false, "Available Ready", v1.ReasonReady},
 		"well and paused":   {nil, nil, true, "Available Ready", v1.ReasonReady},
-		"at work":           {nil, []Hold{{v1.ReasonScaling, "x"}}, false, "Available Reconciling", v1.ReasonScaling},
-		"paused with work":  {nil, []Hold{{v1.ReasonPaused, "x"}}, true, "Available", v1.ReasonPaused},
-		"trouble may pass":  {nil, []Hold{{v1.ReasonImagePullFailed, "x"}}, false, "Available Reconciling", v1.ReasonImagePullFailed},
-		"refused but there": {nil, []Hold{{v1.ReasonSpecRefused, "x"}}, false, "Available Stalled", v1.ReasonSpecRefused},
+		"at work":           {nil, []Finding{{Reason: v1.ReasonScaling, Message: "x"}}, false, "Available Reconciling", v1.ReasonScaling},
+		"paused with work":  {nil, []Finding{{Reason: v1.ReasonPaused, Message: "x"}}, true, "Available", v1.ReasonPaused},
+		"trouble may pass":  {nil, []Finding{{Reason: v1.ReasonImagePullFailed, Message: "x"}}, false, "Available Reconciling", v1.ReasonImagePullFailed},
+		"refused but there": {nil, []Finding{{Reason: v1.ReasonSpecRefused, Message: "x"}}, false, "Available Stalled", v1.ReasonSpecRefused},
 		"down is not ready": {down, nil, false, "Reconciling", v1.ReasonNotServing},
-		"down for good":     {down, []Hold{{v1.ReasonDataLost, "x"}, *down}, false, "Stalled", v1.ReasonDataLost},
+		"down for good":     {down, []Finding{{Reason: v1.ReasonDataLost, Message: "x"}, *down}, false, "Stalled", v1.ReasonDataLost},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var status v1.ClusterStatus
 			// Nothing of an earlier status may linger.
-			SetConditions(&status, 6, metav1.Now(), down, []Hold{{v1.ReasonNameTaken, "earlier"}}, false)
-			SetConditions(&status, 7, metav1.Now(), c.outage, c.holds, c.paused)
+			SetConditions(&status, 6, metav1.Now(), down, []Finding{{Reason: v1.ReasonNameTaken, Message: "earlier"}}, false)
+			SetConditions(&status, 7, metav1.Now(), c.outage, c.findings, c.paused)
 			if got, ready := trueOnes(status.Conditions), meta.FindStatusCondition(status.Conditions, v1.Ready); got != c.want || ready.Reason != c.reason {
 				t.Errorf("true are %q, for the reason %s", got, ready.Reason)
 			}
@@ -71,7 +71,7 @@ func TestOnlyAChangeMovesTheTransitionTime(t *testing.T) {
 	var status v1.ClusterStatus
 	first, later := metav1.Unix(1000, 0), metav1.Unix(2000, 0)
 	SetConditions(&status, 1, first, nil, nil, false)
-	SetConditions(&status, 2, later, nil, []Hold{{v1.ReasonScaling, "x"}}, false)
+	SetConditions(&status, 2, later, nil, []Finding{{Reason: v1.ReasonScaling, Message: "x"}}, false)
 	for kind, want := range map[string]metav1.Time{v1.Available: first, v1.Stalled: first, v1.Ready: later, v1.Reconciling: later} {
 		if got := meta.FindStatusCondition(status.Conditions, kind).LastTransitionTime; !got.Equal(&want) {
 			t.Errorf("%s changed at %s", kind, got)
@@ -80,18 +80,18 @@ func TestOnlyAChangeMovesTheTransitionTime(t *testing.T) {
 }
 
 func TestOneKindOfTroubleHidesNoOther(t *testing.T) {
-	var holds []Hold
+	var findings []Finding
 	for _, member := range []string{"a", "b", "c", "d", "e"} {
-		holds = append(holds, Hold{v1.ReasonUnschedulable, member})
+		findings = append(findings, Finding{Reason: v1.ReasonUnschedulable, Message: member})
 	}
-	ready := readyWith(append(holds, Hold{v1.ReasonDiskFull, "full"})...)
+	ready := readyWith(append(findings, Finding{Reason: v1.ReasonDiskFull, Message: "full"})...)
 	if want := "a; full; b; c; and 2 more"; ready.Message != want || ready.Reason != v1.ReasonUnschedulable {
 		t.Errorf("got %s: %q, want %q", ready.Reason, ready.Message, want)
 	}
 }
 
 func TestLongMessageStaysWritable(t *testing.T) {
-	message := readyWith(Hold{v1.ReasonStepFailed, "\xff " + strings.Repeat("☃", 1<<16)}).Message
+	message := readyWith(Finding{Reason: v1.ReasonStepFailed, Message: "\xff " + strings.Repeat("☃", 1<<16)}).Message
 	if len(message) > maxMessage+len("…") || !utf8.ValidString(message) {
 		t.Errorf("the message has %d bytes, and is valid: %t", len(message), utf8.ValidString(message))
 	}
@@ -119,7 +119,7 @@ func TestStatusOfMembers(t *testing.T) {
 		Members: []*Member{member(0, onNode), member(1, onNode), member(2, nil)},
 	}
 	plan := &Plan{
-		members: map[string]*Hold{"c-g-1": {v1.ReasonMemberNotReady, "loading"}},
+		members: map[string]*Finding{"c-g-1": {Reason: v1.ReasonMemberNotReady, Message: "loading"}},
 		health: &Health{Members: map[string]MemberHealth{
 			"c-g-0": {Role: "primary", Release: Release{Version: "8.10.0"}}, "c-g-1": {Release: Release{Version: "8.8.0"}},
 		}},
@@ -134,7 +134,7 @@ func TestStatusOfMembers(t *testing.T) {
 		t.Errorf("the status is %+v", status)
 	}
 
-	plan.members["c-g-0"] = &Hold{v1.ReasonStarting, "not marked ready"}
+	plan.members["c-g-0"] = &Finding{Reason: v1.ReasonStarting, Message: "not marked ready"}
 	if plan.Status(snapshot, 1, &status); trueOnes(status.Conditions) != v1.Reconciling {
 		t.Errorf("with no ready member, true are %q", trueOnes(status.Conditions))
 	}

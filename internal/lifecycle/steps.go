@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"fmt"
+	"path"
 
 	"drover.dev/drover/internal/proof"
 )
@@ -91,7 +92,7 @@ func (p PlacePiece) About() About {
 	} else if p.Group == "" {
 		message = p.Member + " checks backup " + p.Backup
 	}
-	return About{Reason: "PlaceBackup", Message: message, Member: p.Member}
+	return About{Reason: "PlaceBackup", Message: message, Member: p.Member, Subject: path.Join(p.Backup, p.Folder, p.Group)}
 }
 
 // LoadPiece is the job in which a running engine restores a piece. Members has the IP of each, by name.
@@ -102,5 +103,5 @@ type LoadPiece struct {
 
 // About describes the step.
 func (l LoadPiece) About() About {
-	return About{Reason: "LoadBackup", Message: "the cluster loads backup " + l.Backup, Member: l.Member}
+	return About{Reason: "LoadBackup", Message: "the cluster loads backup " + l.Backup, Subject: l.Backup} // Any member can pass it on.
 }

@@ -33,7 +33,7 @@ func (p *planner) resizeVolumes() {
 			if claim.Requested != size {
 				p.Do(ResizeClaim{m.Name, claim.UID, size})
 			}
-			p.Hold(v1.ReasonGrowing, "the volume of %s grows from %s to %s%s", m.Name, Bytes(claim.Capacity), Bytes(size), because(claim.Resizing))
+			p.Report(v1.ReasonGrowing, "the volume of %s grows from %s to %s%s", m.Name, Bytes(claim.Capacity), Bytes(size), because(claim.Resizing))
 		}
 	}
 }

@@ -98,9 +98,9 @@ func TestEveryKindHasTheSameHealthCheck(t *testing.T) {
 
 func TestHealthOfACluster(t *testing.T) {
 	script := scriptOf(t, "RedisCluster")
-	because := func(reason string) *lifecycle.Hold { return lifecycle.Holdf(reason, "why") }
+	because := func(reason string) *lifecycle.Finding { return lifecycle.Findingf(reason, "why") }
 	for name, c := range map[string]struct {
-		outage, hold   *lifecycle.Hold
+		outage, hold   *lifecycle.Finding
 		paused, edited bool
 		want           string
 	}{
@@ -119,7 +119,7 @@ func TestHealthOfACluster(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			cluster := &v1.RedisCluster{ObjectMeta: metav1.ObjectMeta{Generation: 1}}
 			cluster.CommonSpec().Paused = c.paused
-			var holds []lifecycle.Hold
+			var holds []lifecycle.Finding
 			if c.hold != nil {
 				holds = append(holds, *c.hold)
 			}

@@ -42,9 +42,9 @@ func (w *World) act(reading Reading, steps []lifecycle.Step) (progressed bool) {
 		if err != nil {
 			w.Notef("step", "%s: FAILED: %v", about.Message, err)
 			if o.failures == nil {
-				o.failures = map[string]string{}
+				o.failures = map[lifecycle.StepID]string{}
 			}
-			o.failures[about.Message] = err.Error()
+			o.failures[about.ID()] = err.Error()
 			steps = slices.DeleteFunc(steps, ofMember)
 			continue
 		}

@@ -19,7 +19,7 @@ type listing struct {
 type listedPod struct {
 	Place
 	pod      lifecycle.Pod
-	obstacle *lifecycle.Hold
+	obstacle *lifecycle.Finding
 }
 
 type listedClaim struct {

@@ -57,7 +57,7 @@ func (o *operator) endJobs() {
 func (w *World) runJobs(reading Reading, wanted map[string]lifecycle.Step) {
 	o := w.operator
 	o.jobs = slices.DeleteFunc(o.jobs, func(job *job) bool {
-		if step, listed := wanted[job.id]; listed && step.About().Message == job.Message {
+		if step, listed := wanted[job.id]; listed && step.About().ID() == job.Step.ID() {
 			return false
 		}
 		job.cancel()
@@ -82,7 +82,7 @@ func (w *World) startJob(id string, reading Reading, step lifecycle.Step, lastEr
 	w.Tally["step "+about.Reason]++
 	w.Notef("job", "%s", about.Message)
 	ctx, cancel := context.WithCancel(context.Background())
-	j := &job{JobState: lifecycle.JobState{Message: about.Message, Running: true, Err: lastErr}, id: id, reason: about.Reason, cancel: cancel, startedAt: w.now}
+	j := &job{JobState: lifecycle.JobState{Step: about, Running: true, Err: lastErr}, id: id, reason: about.Reason, cancel: cancel, startedAt: w.now}
 	j.resume, j.stop = iter.Pull(func(yield func(struct{}) bool) {
 		defer cancel()
 		j.yield = yield

@@ -27,7 +27,7 @@ type Pod struct {
 
 	// shown and obstacle are what the API says of it.
 	shown    lifecycle.Pod
-	obstacle *lifecycle.Hold
+	obstacle *lifecycle.Finding
 	running  bool
 	startAt  time.Duration
 }
@@ -142,7 +142,7 @@ func (w *World) schedule() {
 	}
 }
 
-var unschedulable = lifecycle.Holdf(v1.ReasonUnschedulable, "cannot be scheduled: no node can mount its volume")
+var unschedulable = lifecycle.Findingf(v1.ReasonUnschedulable, "cannot be scheduled: no node can mount its volume")
 
 // bestNode spreads a group, but only by preference.
 func (w *World) bestNode(pod *Pod, claim *Volume) (best *Node) {

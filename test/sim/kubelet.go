@@ -10,7 +10,7 @@ import (
 // BadImage cannot be pulled.
 const BadImage = "example.invalid/typo"
 
-var pullFailed = lifecycle.Holdf(v1.ReasonImagePullFailed, "cannot pull image %s", BadImage)
+var pullFailed = lifecycle.Findingf(v1.ReasonImagePullFailed, "cannot pull image %s", BadImage)
 
 func (w *World) runKubelets() {
 	for _, pod := range slices.Clone(w.running) {

@@ -13,7 +13,7 @@ const idlePace = 2 * time.Second
 // operator is all that a crash of the operator loses.
 type operator struct {
 	tracker  lifecycle.Tracker
-	failures map[string]string
+	failures map[lifecycle.StepID]string
 	jobs     []*job
 	// inJob is the job that is running just now.
 	inJob           *job
@@ -82,7 +82,7 @@ func (w *World) pass() (progressed bool) {
 	}
 
 	o.passAt = w.now + Tick + w.Jitter(2)
-	if len(plan.Holds)+len(plan.Steps)+len(plan.Outcomes) == 0 {
+	if len(plan.Findings)+len(plan.Steps)+len(plan.Outcomes) == 0 {
 		o.passAt = w.now + idlePace
 	}
 	if progressed = !plan.Record.Equal(&w.record); progressed {
@@ -108,8 +108,8 @@ func (w *World) pass() (progressed bool) {
 }
 
 // accept settles the spec in force: the offered one, or the last accepted one while that is refused or paused.
-func (w *World) accept() (lifecycle.Desired, []lifecycle.Hold) {
-	var holds []lifecycle.Hold
+func (w *World) accept() (lifecycle.Desired, []lifecycle.Finding) {
+	var holds []lifecycle.Finding
 	refusal := w.offered.refusal
 	if refusal == nil {
 		refusal = w.offered.CheckRelease(w.record.Ran)
@@ -119,9 +119,9 @@ func (w *World) accept() (lifecycle.Desired, []lifecycle.Hold) {
 	}
 	switch {
 	case w.accepted != nil && refusal != nil:
-		holds = append(holds, *lifecycle.Holdf(v1.ReasonSpecRefused, "%v", refusal))
+		holds = append(holds, *lifecycle.Findingf(v1.ReasonSpecRefused, "%v", refusal))
 	case w.accepted != nil && w.offered.Paused && !w.offered.sameBesidesPause(w.accepted.Spec):
-		holds = append(holds, *lifecycle.Holdf(v1.ReasonConfiguring, "a change of the spec is waiting"))
+		holds = append(holds, *lifecycle.Findingf(v1.ReasonConfiguring, "a change of the spec is waiting"))
 	default:
 		w.accepted = w.offered
 	}
@@ -137,10 +137,10 @@ func (w *World) accept() (lifecycle.Desired, []lifecycle.Hold) {
 	return desired, holds
 }
 
-func (w *World) decide(desired lifecycle.Desired, holds []lifecycle.Hold, live bool) (*lifecycle.Snapshot, Reading, *lifecycle.Plan) {
+func (w *World) decide(desired lifecycle.Desired, holds []lifecycle.Finding, live bool) (*lifecycle.Snapshot, Reading, *lifecycle.Plan) {
 	o, found := w.operator, w.read(live)
 	snapshot := &lifecycle.Snapshot{
-		Name: clusterName, Now: w.Time(), Desired: desired, Record: w.record, Holds: holds, Members: found.members(&w.record),
+		Name: clusterName, Now: w.Time(), Desired: desired, Record: w.record, Findings: holds, Members: found.members(&w.record),
 		SetRevisions: map[string]string{}, Operations: found.operations, Jobs: o.jobStates(), Failures: o.failures,
 	}
 	for _, set := range found.sets {

@@ -678,6 +678,9 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              dataLoss:
+                description: DataLoss says what is lost, while something is.
+                type: string
               dataLossToken:
                 description: DataLossToken is set while data is lost. It is the confirm
                   value for AcceptDataLoss.
@@ -732,6 +735,43 @@ spec:
                 description: ReadyMembers counts the entries of members that are ready.
                 format: int32
                 type: integer
+              remedies:
+                description: Remedies are what a person can do about the findings
+                  in the condition Ready, the most pressing first.
+                items:
+                  description: Remedy is one thing that a person can do about a finding.
+                    `kubectl drover explain` turns it into a command.
+                  properties:
+                    action:
+                      description: Action is the kind of command.
+                      type: string
+                    keys:
+                      description: Keys that a Secret needs.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    kind:
+                      description: Kind of the object to act on, where the action
+                        does not tell.
+                      type: string
+                    name:
+                      description: Name of the object, member, node or Gluster volume
+                        to act on.
+                      type: string
+                    reason:
+                      description: Reason is that of the finding.
+                      type: string
+                    when:
+                      description: When says in words what it is for.
+                      type: string
+                  required:
+                  - action
+                  - reason
+                  - when
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               replicas:
                 description: Replicas is the present value of the field that kubectl
                   scale sets.
@@ -743,6 +783,11 @@ spec:
                 type: string
               selector:
                 description: Selector matches the cluster's pods.
+                type: string
+              troubleSince:
+                description: TroubleSince is when trouble that may pass began. Ten
+                  minutes later the cluster is Stalled.
+                format: date-time
                 type: string
               version:
                 description: Version is the lowest version that a running member reports.

@@ -33,49 +33,50 @@ func (p *Pool) assess() *lifecycle.Health {
 	return health
 }
 
-func (p *Pool) whyUnready(m *member) *lifecycle.Hold {
+func (p *Pool) whyUnready(m *member) *lifecycle.Finding {
 	switch {
 	case m.seen == nil:
-		return lifecycle.Holdf(v1.ReasonMemberNotReady, "its state is unknown")
+		return lifecycle.Findingf(v1.ReasonMemberNotReady, "its state is unknown")
 	case p.blank(m):
-		return lifecycle.Holdf(v1.ReasonRecovering, "it has lost its files, and has no brick yet")
+		return lifecycle.Findingf(v1.ReasonRecovering, "it has lost its files, and has no brick yet")
 	case m.seen.Settings == nil:
-		return lifecycle.Holdf(v1.ReasonStarting, "waiting for its peers")
+		return lifecycle.Findingf(v1.ReasonStarting, "waiting for its peers")
 	case m.index < 0:
-		return lifecycle.Holdf(v1.ReasonJoining, "it is not part of the volume yet")
+		return lifecycle.Findingf(v1.ReasonJoining, "it is not part of the volume yet")
 	case m.seen.Offline != "":
-		return lifecycle.Holdf(v1.ReasonMemberNotReady, "%s", m.seen.Offline)
+		return lifecycle.Findingf(v1.ReasonMemberNotReady, "%s", m.seen.Offline)
 	case m.seen.WritesWait:
-		return lifecycle.Holdf(v1.ReasonMemberNotReady, "its quotad does not answer")
+		return lifecycle.Findingf(v1.ReasonMemberNotReady, "its quotad does not answer")
 	case p.lost(m):
-		return lifecycle.Holdf(v1.ReasonRecovering, "it is being rebuilt; its peers know of %d more files and directories for it so far", p.behind(m))
+		return lifecycle.Findingf(v1.ReasonRecovering, "it is being rebuilt; its peers know of %d more files and directories for it so far", p.behind(m))
 	case p.behind(m) > 0:
-		return lifecycle.Holdf(v1.ReasonHealing, "it is behind on %d files and directories", p.behind(m))
+		return lifecycle.Findingf(v1.ReasonHealing, "it is behind on %d files and directories", p.behind(m))
 	}
 	return nil
 }
 
-func (p *Pool) outage() *lifecycle.Hold {
+func (p *Pool) outage() *lifecycle.Finding {
 	switch {
 	case p.volume == nil && p.snapshot.Record.Bootstrapped:
-		return lifecycle.Holdf(v1.ReasonNotServing, "no member that answers has the volume")
+		return lifecycle.Findingf(v1.ReasonNotServing, "no member that answers has the volume")
 	case !p.formed():
-		return lifecycle.Holdf(v1.ReasonForming, "the volume has not formed yet")
+		return lifecycle.Findingf(v1.ReasonForming, "the volume has not formed yet")
 	}
 	for _, set := range p.sets {
 		if serving := count(set, p.serves); serving < brick.Copies-1 {
-			return lifecycle.Holdf(v1.ReasonNoQuorum, "there is no quorum: it takes two of %s, and %d serve with all their files", names(set), serving)
+			return lifecycle.Findingf(v1.ReasonNoQuorum, "there is no quorum: it takes two of %s, and %d serve with all their files", names(set), serving)
 		}
 	}
 	if away := those(p.placed(), func(m *member) bool { return !p.online(m) }); p.volume.NeedsAll() && len(away) > 0 {
-		return lifecycle.Holdf(v1.ReasonNoQuorum, "clients wait for %s: while a member is rebuilt and a second is behind, it takes all three of each set", names(away))
+		return lifecycle.Findingf(v1.ReasonNoQuorum, "clients wait for %s: while a member is rebuilt and a second is behind, it takes all three of each set", names(away))
 	}
 	if stalling := those(p.placed(), func(m *member) bool { return p.online(m) && m.seen.WritesWait }); len(stalling) > 0 {
-		return lifecycle.Holdf(v1.ReasonNotServing, "writes wait for the quotad of %s", names(stalling))
+		return lifecycle.Findingf(v1.ReasonNotServing, "writes wait for the quotad of %s", names(stalling))
 	}
 	if split := p.mostOfEachSet(func(seen *brick.Facts) int64 { return int64(seen.Heals.SplitBrain) }); split > 0 {
-		return lifecycle.Holdf(v1.ReasonSplitBrain, "the copies of %d files disagree. In a member's pod, list them with `gluster volume heal %s info split-brain`, "+
-			"and choose a copy of each with `gluster volume heal %[2]s split-brain source-brick HOST:BRICK FILE`", split, p.wish.Volume)
+		return lifecycle.Findingf(v1.ReasonSplitBrain, "the copies of %d files disagree. In a member's pod, list them with `gluster volume heal %s info split-brain`, "+
+			"and choose a copy of each with `gluster volume heal %[2]s split-brain source-brick HOST:BRICK FILE`", split, p.wish.Volume).
+			With(v1.Remedy{Action: v1.ActionListSplitBrain, Name: p.wish.Volume, When: "List the files, then choose a copy of each as said above"})
 	}
 	return nil
 }
@@ -83,7 +84,7 @@ func (p *Pool) outage() *lifecycle.Hold {
 // explainHeals covers a heal that is pending for no member in particular, or for one that gives no answer.
 func (p *Pool) explainHeals(plan *lifecycle.Plan) {
 	if pending := p.mostOfEachSet(pendingHeals); pending > 0 {
-		plan.Hold(v1.ReasonHealing, "%d files and directories wait to be healed", pending)
+		plan.Report(v1.ReasonHealing, "%d files and directories wait to be healed", pending)
 	}
 }
 

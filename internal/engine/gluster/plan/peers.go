@@ -32,7 +32,7 @@ func (p *Pool) configure(plan *lifecycle.Plan) {
 	for _, m := range peers {
 		if m.seen != nil && m.Staying() && !m.seen.Settings.Fulfil(settings) {
 			plan.Do(step.Configure(m.Target(), settings))
-			plan.Hold(v1.ReasonConfiguring, "telling members who their peers are")
+			plan.Report(v1.ReasonConfiguring, "telling members who their peers are")
 		}
 	}
 }
@@ -66,12 +66,12 @@ func (p *Pool) watchPeers(plan *lifecycle.Plan) {
 		})
 		switch {
 		case m.seen.Silence != "":
-			plan.Hold(v1.ReasonMemberNotReady, "%s: %s", m.Name, m.seen.Silence)
+			plan.Report(v1.ReasonMemberNotReady, "%s: %s", m.Name, m.seen.Silence)
 		case p.volume != nil && m.stamp() != p.volume.Stamp, p.volume != nil && len(m.seen.Rejected) > 0:
-			plan.Hold(v1.ReasonJoining, "%s does not agree with its peers on the volume's definition yet", m.Name)
+			plan.Report(v1.ReasonJoining, "%s does not agree with its peers on the volume's definition yet", m.Name)
 			plan.Do(step.Resync(m.Target(), p.volume.Stamp))
 		case len(apart) > 0:
-			plan.Hold(v1.ReasonJoining, "%s is not connected to %s; if this lasts, check that they reach each other on ports %d and 7380",
+			plan.Report(v1.ReasonJoining, "%s is not connected to %s; if this lasts, check that they reach each other on ports %d and 7380",
 				m.Name, apart[0].Name, brick.ManagementPort)
 		}
 	}
@@ -110,13 +110,13 @@ func (p *Pool) order(plan *lifecycle.Plan, c *change) {
 	}
 	switch {
 	case via == nil:
-		plan.Hold(v1.ReasonJoining, "%s waits for members to connect", c.Order)
+		plan.Report(v1.ReasonJoining, "%s waits for members to connect", c.Order)
 	case failed == nil:
-		plan.Hold(c.reason, "%s", c.Order)
+		plan.Report(c.reason, "%s", c.Order)
 	case failed.Rejected:
 		plan.RejectConfig(failed.Cause)
 	default:
-		plan.Hold(v1.ReasonStepFailed, "%s: %s", c.Order, failed.Cause)
+		plan.Report(v1.ReasonStepFailed, "%s: %s", c.Order, failed.Cause)
 	}
 	if via == nil || p.changing {
 		return

@@ -106,7 +106,7 @@ func (p *Pool) rebuild(plan *lifecycle.Plan) (next *change) {
 		case !p.volume.Started:
 			// Nothing was ever written, and Gluster replaces only the bricks of a started volume.
 		case len(away) > 0:
-			plan.Hold(v1.ReasonRecovering, "%s is rebuilt once %s serves, which may have writes that no other has", m.Name, away[0].Name)
+			plan.Report(v1.ReasonRecovering, "%s is rebuilt once %s serves, which may have writes that no other has", m.Name, away[0].Name)
 		case !all(sources, marked):
 			plan.Run("mark-"+m.Name, step.Mark(m.Name, brick.Marking{Index: m.index}))
 		case next == nil:

@@ -40,19 +40,19 @@ func (p *Pool) SetUsers(users Users) { p.users = &users }
 func (p *Pool) secure(plan *lifecycle.Plan) *change {
 	switch {
 	case p.secured() && p.wish.RefusesTLS:
-		plan.Hold(v1.ReasonSpecRefused, "tls.disabled: the pool has TLS, which cannot be turned off")
+		plan.Report(v1.ReasonSpecRefused, "tls.disabled: the pool has TLS, which cannot be turned off")
 	case p.secured(), p.volume == nil:
 	case !p.wish.TLS:
 		plan.Advise(v1.AdviceNoTLS, "the pool has no TLS, so only its NetworkPolicy keeps other pods from the files; "+
 			"set tls.disabled to false, and then stop the pods that use its claims for a minute")
 	case p.users == nil || !p.whole() || p.rebalancing() > 0 || count(p.members, p.needsAgentForTLS) > 0:
-		plan.Hold(v1.ReasonConfiguring, "TLS is turned on once all members serve with a current agent, and no rebalance runs")
+		plan.Report(v1.ReasonConfiguring, "TLS is turned on once all members serve with a current agent, and no rebalance runs")
 	case len(p.users.Pods) > 0:
-		plan.Hold(v1.ReasonClaimsInUse, "turning on TLS breaks every mount, so it waits until no pod uses the pool's claims; %d do, such as %s",
+		plan.Report(v1.ReasonClaimsInUse, "turning on TLS breaks every mount, so it waits until no pod uses the pool's claims; %d do, such as %s",
 			len(p.users.Pods), strings.Join(p.users.Pods[:min(len(p.users.Pods), usersNamed)], ", "))
 	case p.users.OutdatedMounter != nil:
 		plan.Do(*p.users.OutdatedMounter)
-		plan.Hold(v1.ReasonConfiguring, "TLS is turned on once %s has a current agent", p.users.OutdatedMounter.Member)
+		plan.Report(v1.ReasonConfiguring, "TLS is turned on once %s has a current agent", p.users.OutdatedMounter.Member)
 	default:
 		return &change{Order: brick.Order{Action: brick.SetOptions, Options: tlsOptions}, reason: v1.ReasonConfiguring}
 	}

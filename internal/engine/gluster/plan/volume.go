@@ -73,14 +73,14 @@ func (p *Pool) grow(plan *lifecycle.Plan) *change {
 		return nil
 	}
 	if !p.whole() || p.rebalancing() > 0 || len(joiners)%brick.Copies != 0 || !all(joiners, func(m *member) bool { return m.managed() && !m.seen.HasFiles }) {
-		plan.Hold(v1.ReasonScaling, "new members join once all others serve and no rebalance runs")
+		plan.Report(v1.ReasonScaling, "new members join once all others serve and no rebalance runs")
 		return nil
 	}
 	for _, m := range those(p.placed(), func(m *member) bool { return len(p.sets) == 1 && m.seen.Unanchored != "" }) {
-		plan.Hold(v1.ReasonReshardRefused, "%s cannot prepare its directories for more members: %s", m.Name, m.seen.Unanchored)
+		plan.Report(v1.ReasonReshardRefused, "%s cannot prepare its directories for more members: %s", m.Name, m.seen.Unanchored)
 	}
 	if unfit := those(p.placed(), func(m *member) bool { return !m.seen.Anchored }); len(p.sets) == 1 && len(unfit) > 0 {
-		plan.Hold(v1.ReasonScaling, "new members join once %s have prepared their directories", names(unfit))
+		plan.Report(v1.ReasonScaling, "new members join once %s have prepared their directories", names(unfit))
 		return nil
 	}
 	return &change{
@@ -111,10 +111,10 @@ func (p *Pool) rebalance(plan *lifecycle.Plan) *change {
 	placed, running := p.placed(), p.rebalancing()
 	switch {
 	case running > 0:
-		plan.Hold(v1.ReasonRebalancing, "spreading the files over all members: %d of %d have done their part", len(placed)-running, len(placed))
+		plan.Report(v1.ReasonRebalancing, "spreading the files over all members: %d of %d have done their part", len(placed)-running, len(placed))
 	case p.memory.Unbalanced == nil || len(placed) < p.memory.Size:
 	case !p.whole():
-		plan.Hold(v1.ReasonRebalancing, "the files are spread over all members once they all serve")
+		plan.Report(v1.ReasonRebalancing, "the files are spread over all members once they all serve")
 	case all(placed, p.rebalanced):
 		p.memory.Unbalanced = nil
 	default:

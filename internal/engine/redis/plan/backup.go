@@ -58,7 +58,7 @@ func (c *Cluster) crownSeeds(plan *lifecycle.Plan, restore *lifecycle.Restoring)
 	claims := make([]slots.Set, len(restore.Seeds))
 	for i, seed := range restore.Seeds {
 		if err := claims[i].UnmarshalText([]byte(seed.Slots)); err != nil {
-			plan.Hold(v1.ReasonRestoreFailed, "the manifest of backup %s is damaged: %v", restore.Name, err)
+			plan.Report(v1.ReasonRestoreFailed, "the manifest of backup %s is damaged: %v", restore.Name, err)
 			return
 		}
 	}

@@ -134,7 +134,7 @@ func (c *Cluster) fits(plan *lifecycle.Plan) bool {
 	for _, s := range c.shards {
 		if more := incoming[s]; more > 0 && s.primary.leads() && !step.Fits(&s.primary.seen.Server, more) {
 			server := &s.primary.seen.Server
-			plan.Hold(v1.ReasonDataWouldNotFit,
+			plan.Report(v1.ReasonDataWouldNotFit,
 				"the data would not fit in %d shards: %s would need about %s of memory and has %s; raise the memory limit, delete keys, or keep more shards",
 				c.goal(), s.name, lifecycle.Bytes(server.Memory+more), lifecycle.Bytes(server.MaxMemory))
 			return false

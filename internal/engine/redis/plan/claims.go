@@ -33,7 +33,7 @@ func (c *Cluster) adoptOrphans(plan *lifecycle.Plan) {
 		return
 	}
 	if !c.ownerless(orphans).Holds() {
-		plan.Hold(v1.ReasonJoining, "slots %s belong to a node that answers on the bus, and is no member", orphans)
+		plan.Report(v1.ReasonJoining, "slots %s belong to a node that answers on the bus, and is no member", orphans)
 		return
 	}
 	for _, s := range c.shards {
@@ -46,7 +46,7 @@ func (c *Cluster) adoptOrphans(plan *lifecycle.Plan) {
 		}
 	}
 	if !orphans.Empty() && c.agreed() {
-		plan.Hold(v1.ReasonSlotsUnassigned, "no member owns or remembers slots %s; run CLUSTER ADDSLOTS on the primary that holds their keys", orphans)
+		plan.Report(v1.ReasonSlotsUnassigned, "no member owns or remembers slots %s; run CLUSTER ADDSLOTS on the primary that holds their keys", orphans)
 	}
 }
 
@@ -112,7 +112,7 @@ func (c *Cluster) assign(plan *lifecycle.Plan) (alone bool) {
 		if s.Claim.Empty() {
 			continue
 		}
-		plan.Hold(v1.ReasonForming, "%s", c.word("giving "+s.name+" its slots", "choosing the primary"))
+		plan.Report(v1.ReasonForming, "%s", c.word("giving "+s.name+" its slots", "choosing the primary"))
 		if !s.primary.leads() {
 			continue
 		}

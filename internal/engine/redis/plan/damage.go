@@ -72,7 +72,7 @@ func (c *Cluster) mend(plan *lifecycle.Plan) {
 		if m.damaged() {
 			plan.SetAside(m.Member, c.Expendable(m.Member))
 		} else if m.unsound() {
-			plan.Hold(v1.ReasonRecovering, "%s writes its files anew, since %s", m.Name, m.seen.Unsound)
+			plan.Report(v1.ReasonRecovering, "%s writes its files anew, since %s", m.Name, m.seen.Unsound)
 		}
 	}
 }

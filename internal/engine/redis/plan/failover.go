@@ -33,7 +33,7 @@ func (c *Cluster) failOver(plan *lifecycle.Plan, s *shard) {
 			return
 		}
 		if heir.sentinels() > 0 && heir.seen.Fit() && heir.UnreadyFor < lifecycle.Patience {
-			plan.Hold(v1.ReasonFailingOver, "waiting for Sentinel to elect a primary")
+			plan.Report(v1.ReasonFailingOver, "waiting for Sentinel to elect a primary")
 			return
 		}
 		s.Fencing = true
@@ -41,10 +41,10 @@ func (c *Cluster) failOver(plan *lifecycle.Plan, s *shard) {
 		plan.Do(lifecycle.Notef("Fence", "fencing the primary of %s, which is down", s.name))
 	}
 	if wait := c.whyNotPromote(s, heir); wait != "" {
-		plan.Hold(v1.ReasonFailingOver, "%s is to become primary of %s: %s", heir.Name, s.name, wait)
+		plan.Report(v1.ReasonFailingOver, "%s is to become primary of %s: %s", heir.Name, s.name, wait)
 		return
 	}
-	plan.Hold(v1.ReasonFailingOver, "promoting %s", heir.Name)
+	plan.Report(v1.ReasonFailingOver, "promoting %s", heir.Name)
 	s.Deposed = s.Primary
 	s.lead(heir.id, c.highestEpoch())
 	s.primary = heir
@@ -165,9 +165,9 @@ func (c *Cluster) explainWait(plan *lifecycle.Plan, s *shard) {
 	switch {
 	case s.primary == nil || s.primary.seen != nil || s.primary.UnreadyFor <= blip || len(s.members) == 1 || s.slots.Empty():
 	case slices.ContainsFunc(s.members, func(m *member) bool { return m.sentinels() > 0 && m.seen.Fit() }):
-		plan.Hold(v1.ReasonFailingOver, "waiting for Sentinel to replace %s, which takes most Sentinels", s.primary.Name)
+		plan.Report(v1.ReasonFailingOver, "waiting for Sentinel to replace %s, which takes most Sentinels", s.primary.Name)
 	default:
-		plan.Hold(v1.ReasonFailingOver, "%s waits for %s, since no replica is known to hold its last writes and to have lost touch with it",
+		plan.Report(v1.ReasonFailingOver, "%s waits for %s, since no replica is known to hold its last writes and to have lost touch with it",
 			s.name, s.primary.Name)
 	}
 }

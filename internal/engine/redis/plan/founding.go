@@ -127,7 +127,7 @@ func (c *Cluster) rebuild(plan *lifecycle.Plan) {
 	lost := c.lostShards()
 	for _, s := range c.shards {
 		if !slices.Contains(lost, s) && s.Primary != "" && !s.primary.up() {
-			plan.Hold(v1.ReasonReplacing, "the lost data is given up once the primary of %s says which slots it owns", s.name)
+			plan.Report(v1.ReasonReplacing, "the lost data is given up once the primary of %s says which slots it owns", s.name)
 			return
 		}
 	}

@@ -82,15 +82,15 @@ func (m *member) release() lifecycle.Release {
 	}
 }
 
-func (m *member) whyUnready() *lifecycle.Hold {
-	unready := func(format string, args ...any) *lifecycle.Hold {
-		return lifecycle.Holdf(v1.ReasonMemberNotReady, format, args...)
+func (m *member) whyUnready() *lifecycle.Finding {
+	unready := func(format string, args ...any) *lifecycle.Finding {
+		return lifecycle.Findingf(v1.ReasonMemberNotReady, format, args...)
 	}
 	switch {
 	case m.seen == nil:
 		return unready("its state is unknown")
 	case m.seen.Settings == nil:
-		return lifecycle.Holdf(v1.ReasonStarting, "waiting for its settings")
+		return lifecycle.Findingf(v1.ReasonStarting, "waiting for its settings")
 	case m.seen.Server.Loading:
 		return unready("loading its data")
 	case !m.up():
@@ -98,11 +98,11 @@ func (m *member) whyUnready() *lifecycle.Hold {
 	case m.seen.Certificate.Expired(time.UnixMilli(m.seen.Server.Now)):
 		return unready("its certificate has expired")
 	case m.seen.Server.DiskError:
-		return lifecycle.Holdf(v1.ReasonDiskFull, "the server cannot write to its disk, and refuses writes")
+		return lifecycle.Findingf(v1.ReasonDiskFull, "the server cannot write to its disk, and refuses writes")
 	case m.unsound() && m != m.shard.primary:
-		return lifecycle.Holdf(v1.ReasonRecovering, "it writes its files anew, since %s", m.seen.Unsound)
+		return lifecycle.Findingf(v1.ReasonRecovering, "it writes its files anew, since %s", m.seen.Unsound)
 	case m != m.shard.primary && m.self.Follows == "":
-		return lifecycle.Holdf(v1.ReasonJoining, "joining %s", m.Group)
+		return lifecycle.Findingf(v1.ReasonJoining, "joining %s", m.Group)
 	case !m.seen.Server.ClusterOK:
 		return unready("the server says that the cluster is down")
 	case m.self.Follows != "" && !m.inSync():
@@ -127,9 +127,9 @@ func (m *member) inSync() bool {
 	})
 }
 
-func (c *Cluster) outage() *lifecycle.Hold {
+func (c *Cluster) outage() *lifecycle.Finding {
 	if !c.snapshot.Record.Bootstrapped {
-		return lifecycle.Holdf(v1.ReasonForming, "the cluster has not formed yet")
+		return lifecycle.Findingf(v1.ReasonForming, "the cluster has not formed yet")
 	}
 	owners := c.owners()
 	for _, s := range owners {
@@ -138,30 +138,30 @@ func (c *Cluster) outage() *lifecycle.Hold {
 		}
 	}
 	if unserved := c.unserved(); !unserved.Empty() {
-		return lifecycle.Holdf(v1.ReasonNotServing, "%s", c.word(fmt.Sprintf("no primary serves %d slots", unserved.Len()), "no primary takes writes"))
+		return lifecycle.Findingf(v1.ReasonNotServing, "%s", c.word(fmt.Sprintf("no primary serves %d slots", unserved.Len()), "no primary takes writes"))
 	}
 	return nil
 }
 
-func (c *Cluster) shardOutage(s *shard, owners []*shard) *lifecycle.Hold {
+func (c *Cluster) shardOutage(s *shard, owners []*shard) *lifecycle.Finding {
 	primary := s.primary
 	if !primary.leads() {
-		return lifecycle.Holdf(v1.ReasonNotServing, "%s has no primary that answers", s.name)
+		return lifecycle.Findingf(v1.ReasonNotServing, "%s has no primary that answers", s.name)
 	}
 	if unready := primary.whyUnready(); unready != nil {
-		return lifecycle.Holdf(v1.ReasonNotServing, "%s, the primary of %s: %s", primary.Name, s.name, unready.Message)
+		return lifecycle.Findingf(v1.ReasonNotServing, "%s, the primary of %s: %s", primary.Name, s.name, unready.Message)
 	}
 	if server := &primary.seen.Server; server.MemoryFull() {
-		return lifecycle.Holdf(v1.ReasonMemoryFull, "%s refuses writes, having used all of its %s; raise the memory limit%s",
+		return lifecycle.Findingf(v1.ReasonMemoryFull, "%s refuses writes, having used all of its %s; raise the memory limit%s",
 			primary.Name, lifecycle.Bytes(server.MaxMemory), c.word(" or add shards", ""))
 	}
 	if needed, has := node.ReplicasNeeded(primary.seen.InForce), primary.seen.Server.GoodReplicas; has < needed {
-		return lifecycle.Holdf(v1.ReasonNotServing, "%s refuses writes: min-replicas-to-write is %d, and it has %d", primary.Name, needed, has)
+		return lifecycle.Findingf(v1.ReasonNotServing, "%s refuses writes: min-replicas-to-write is %d, and it has %d", primary.Name, needed, has)
 	}
 	// Each server says "ok" for a while after all have moved, although its redirects lead nowhere.
 	for _, other := range owners {
 		if other != s && other.primary.leads() && !primary.locates(other.primary) {
-			return lifecycle.Holdf(v1.ReasonNotServing, "%s does not know where %s is", primary.Name, other.primary.Name)
+			return lifecycle.Findingf(v1.ReasonNotServing, "%s does not know where %s is", primary.Name, other.primary.Name)
 		}
 	}
 	return nil

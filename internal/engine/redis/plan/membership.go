@@ -82,7 +82,7 @@ func (c *Cluster) introduce(plan *lifecycle.Plan) {
 			// A handshake that is under way is about to break the link, which would take back a Ready.
 			if !held && (mine != agrees || m.seen.Peers.Find(other.id).Failing || slices.Contains(m.seen.Handshakes, other.Pod.IP)) {
 				held = true
-				plan.Hold(v1.ReasonJoining, "%s does not yet see %s as it is", m.Name, other.Name)
+				plan.Report(v1.ReasonJoining, "%s does not yet see %s as it is", m.Name, other.Name)
 			}
 		}
 		if len(meet.Others) > 0 {
@@ -144,7 +144,7 @@ func (c *Cluster) forget(plan *lifecycle.Plan) {
 			if c.byID[entry.ID] != nil {
 				continue
 			}
-			plan.Hold(v1.ReasonJoining, "a former member is still listed")
+			plan.Report(v1.ReasonJoining, "a former member is still listed")
 			leads := slices.ContainsFunc(c.shards, func(s *shard) bool { return s.Primary == entry.ID })
 			if !leads && entry.ID != m.self.Follows && entry.Slots.Minus(accounted).Empty() {
 				forget.IDs = append(forget.IDs, entry.ID)

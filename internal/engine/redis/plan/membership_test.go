@@ -29,8 +29,8 @@ func TestAMeetingIsWaitedOutAndNotRepeated(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := clusterSeeing(t, self+want.view, back)
 			var plan lifecycle.Plan
-			if c.introduce(&plan); len(plan.Holds) > 0 != want.holds || len(plan.Steps) > 0 != want.meets {
-				t.Errorf("it holds for %v, and does %v", plan.Holds, plan.Steps)
+			if c.introduce(&plan); len(plan.Findings) > 0 != want.holds || len(plan.Steps) > 0 != want.meets {
+				t.Errorf("it holds for %v, and does %v", plan.Findings, plan.Steps)
 			}
 		})
 	}
@@ -59,8 +59,8 @@ func TestAnExposedMemberCallsOnlyThoseWhoCannotFindIt(t *testing.T) {
 			for _, planned := range plan.Steps {
 				callers = append(callers, planned.(step.Meet).Peer.Name)
 			}
-			if !slices.Equal(callers, want.callers) || len(plan.Holds) == 0 {
-				t.Errorf("%v call, and it holds for %v", callers, plan.Holds)
+			if !slices.Equal(callers, want.callers) || len(plan.Findings) == 0 {
+				t.Errorf("%v call, and it holds for %v", callers, plan.Findings)
 			}
 		})
 	}

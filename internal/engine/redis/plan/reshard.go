@@ -62,7 +62,7 @@ func (c *Cluster) reshard(plan *lifecycle.Plan) {
 	if wait != "" {
 		wait = ": " + wait
 	}
-	plan.Hold(v1.ReasonMovingSlots, "%d of %d slots have moved%s", progress.Total-misplaced, progress.Total, wait)
+	plan.Report(v1.ReasonMovingSlots, "%d of %d slots have moved%s", progress.Total-misplaced, progress.Total, wait)
 }
 
 func (c *Cluster) finished(m move) bool {
@@ -74,7 +74,7 @@ func (c *Cluster) finished(m move) bool {
 		return true
 	case !to.primary.leads():
 		return false
-	case m.Goal != c.goal() && from.primary.leads() && state.Done && state.Message == c.moveStep(m).About().Message:
+	case m.Goal != c.goal() && from.primary.leads() && state.Done && state.Step.ID() == c.moveStep(m).About().ID():
 		return c.stillConcerns(m).Minus(from.slots).Minus(to.slots).Empty()
 	}
 	unfinished := slots.Keys(to.primary.self.Importing).Union(slots.All().Minus(to.slots))

@@ -28,8 +28,8 @@ func (m *member) watches() bool {
 func (u *Unsharded) sentinelHealth(m *member) lifecycle.MemberHealth {
 	// Sentinels restart last, so that a release which the servers fail on is not noted as having run.
 	health := lifecycle.MemberHealth{Tier: 1, Auxiliary: true}
-	unready := func(format string, args ...any) *lifecycle.Hold {
-		return lifecycle.Holdf(v1.ReasonJoining, format, args...)
+	unready := func(format string, args ...any) *lifecycle.Finding {
+		return lifecycle.Findingf(v1.ReasonJoining, format, args...)
 	}
 	if m.seen == nil {
 		health.Unready = unready("its state is unknown")
@@ -120,9 +120,9 @@ func (u *Unsharded) acquaint(plan *lifecycle.Plan, m *member) {
 	}
 	if len(meet.Others) > 0 {
 		plan.Do(meet)
-		plan.Hold(v1.ReasonJoining, "%s does not know all members yet", m.Name)
+		plan.Report(v1.ReasonJoining, "%s does not know all members yet", m.Name)
 	} else if m.watches() && m.seen.Trouble != "" && !u.whole.Leaving(m.Member) {
-		plan.Hold(v1.ReasonJoining, "%s: %s", m.Name, m.seen.Trouble)
+		plan.Report(v1.ReasonJoining, "%s: %s", m.Name, m.seen.Trouble)
 	}
 }
 
@@ -142,7 +142,7 @@ func (u *Unsharded) forgetSentinels(plan *lifecycle.Plan) {
 		}
 		if len(forget.IDs) > 0 {
 			plan.Do(forget)
-			plan.Hold(v1.ReasonJoining, "a former member is still listed")
+			plan.Report(v1.ReasonJoining, "a former member is still listed")
 		}
 	}
 }

@@ -24,7 +24,7 @@ func (c *Cluster) configure(plan *lifecycle.Plan) {
 
 func (c *Cluster) configureOne(plan *lifecycle.Plan, m *member, settings func(*member) node.Settings) {
 	if _, has := c.wish.Addresses[m.Name]; (c.wish.Exposed || c.wish.Addressed) && !has && m.Pod != nil && m.Pod.Node.Name != "" {
-		plan.Hold(v1.ReasonAwaitingAddress, "Service %s has no outside address yet", m.Name)
+		plan.Report(v1.ReasonAwaitingAddress, "Service %s has no outside address yet", m.Name)
 	}
 	if m.seen == nil {
 		return
@@ -32,18 +32,18 @@ func (c *Cluster) configureOne(plan *lifecycle.Plan, m *member, settings func(*m
 	if c.wish.TLS {
 		if wanted := c.wish.Certificate(m.Member); m.seen.Certificate.Outdated(wanted) {
 			plan.Do(step.Certify(m.peer(), wanted))
-			plan.Hold(v1.ReasonConfiguring, "giving members certificates")
+			plan.Report(v1.ReasonConfiguring, "giving members certificates")
 		}
 	}
 	switch wanted := settings(m); {
 	case m.seen.Settings == nil || !m.seen.Settings.Equal(wanted):
 		what := difference(m.seen.Settings, &wanted)
 		plan.Do(step.Configure(m.peer(), wanted, what))
-		plan.Hold(v1.ReasonConfiguring, "giving members %s", what)
+		plan.Report(v1.ReasonConfiguring, "giving members %s", what)
 	case m.seen.Rejected != "" && !c.awaitsNewVersion(m):
 		plan.RejectConfig(m.seen.Rejected)
 	case (m.up() || isSentinel(m.Member) && m.watches()) && !m.seen.Applied:
-		plan.Hold(v1.ReasonConfiguring, "%s is applying its settings", m.Name)
+		plan.Report(v1.ReasonConfiguring, "%s is applying its settings", m.Name)
 	}
 }
 

@@ -84,9 +84,9 @@ func (u *Unsharded) Primary() string {
 func (u *Unsharded) Members() int { return len(u.members) }
 
 // detour is for a primary that serves, and says why clients do not reach it.
-func (u *Unsharded) detour() *lifecycle.Hold {
+func (u *Unsharded) detour() *lifecycle.Finding {
 	if primary := u.primary(); u.wish.Front != primary.Name || !primary.Pod.Ready {
-		return lifecycle.Holdf(v1.ReasonNotServing, "the Service does not lead to the primary %s yet", primary.Name)
+		return lifecycle.Findingf(v1.ReasonNotServing, "the Service does not lead to the primary %s yet", primary.Name)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/engine/redis/step"
 	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/proof"
@@ -64,7 +65,9 @@ func (c *Cluster) MayRetire(member *lifecycle.Member) lifecycle.Verdict {
 	case s.index >= c.goal() && !c.drained(s):
 		return wait("its slots must first be served by other shards")
 	case s.index >= c.goal() && s.primary.leads() && s.primary.seen.Server.Keys > 0:
-		return wait("%s owns no slots but still holds %d keys; if they stay, discard them with ReplaceMember", s.primary.Name, s.primary.seen.Server.Keys)
+		stray := lifecycle.Findingf(v1.ReasonDrainBlocked, "%s owns no slots but still holds %d keys; if they stay, discard them with ReplaceMember",
+			s.primary.Name, s.primary.seen.Server.Keys).With(v1.Remedy{Action: v1.ActionReplaceMember, Name: s.primary.Name, When: "To discard those keys"})
+		return lifecycle.Verdict{Wait: stray.Message, Blocker: stray}
 	case s.index >= c.goal():
 		return lifecycle.Verdict{}
 	case !c.Expendable(member).Holds() || m == s.primary:

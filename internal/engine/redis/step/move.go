@@ -43,7 +43,8 @@ type Move struct {
 // About describes the step.
 func (m Move) About() lifecycle.About {
 	if m.Abandoned {
-		return lifecycle.About{Reason: "MoveSlots", Message: fmt.Sprintf("ending the move of slots from %s to %s", m.From.Name, m.To.Name)}
+		message := fmt.Sprintf("ending the move of slots from %s to %s", m.From.Name, m.To.Name)
+		return lifecycle.About{Reason: "MoveSlots", Message: message, Subject: m.From.Name + "/" + m.To.Name}
 	}
 	return AboutMove(m.Slots.Len(), m.From.Name, m.To.Name, m.Bytes)
 }
@@ -51,7 +52,10 @@ func (m Move) About() lifecycle.About {
 // AboutMove describes a move between members or shards.
 func AboutMove(count int, from, to string, bytes int64) lifecycle.About {
 	message := fmt.Sprintf("moving %d slots from %s to %s", count, from, to)
-	return lifecycle.About{Reason: "MoveSlots", Message: message, Moves: lifecycle.Moves{Count: count, Of: "slots", Bytes: bytes}}
+	return lifecycle.About{
+		Reason: "MoveSlots", Message: message, Subject: fmt.Sprintf("%s/%s/%d", from, to, count),
+		Moves: lifecycle.Moves{Count: count, Of: "slots", Bytes: bytes},
+	}
 }
 
 // Run does the step. When ctx ends, it stops after the window that is open.

@@ -157,7 +157,7 @@ func (c *Cluster) Converge(plan *lifecycle.Plan) {
 		c.drain(plan)
 		c.moveVotes(plan)
 	} else if c.master != nil && (len(c.memory.Draining)+len(c.memory.ExcludedVoters) > 0 || c.memory.Unaware) {
-		plan.Hold(v1.ReasonConfiguring, "waiting for the master to report on its exclusions")
+		plan.Report(v1.ReasonConfiguring, "waiting for the master to report on its exclusions")
 	}
 	if c.master != nil {
 		c.explainShards(plan)

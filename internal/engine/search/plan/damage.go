@@ -16,7 +16,7 @@ func (c *Cluster) mend(plan *lifecycle.Plan) {
 		case m.Damaged() && c.memory.Founder != nil && c.snapshot.Record.Bootstrapped:
 			plan.SetAside(m.Member, c.snapshot.Consent(&lifecycle.Loss{Token: c.memory.Founder.Loss}, m.Name))
 		case m.seen != nil && m.seen.Garbled != "":
-			plan.Hold(v1.ReasonDamaged, "%s: %s, and no other node has a copy; restore or reindex the index", m.Name, m.seen.Garbled)
+			plan.Report(v1.ReasonDamaged, "%s: %s, and no other node has a copy; restore or reindex the index", m.Name, m.seen.Garbled)
 		}
 	}
 	if !c.informed() {

@@ -90,9 +90,9 @@ func (c *Cluster) explainDrain(plan *lifecycle.Plan, draining []string) {
 	switch m := c.byName[b.Node]; {
 	case !c.leaving(m) && c.Expendable(m.Member).Holds(): // It is refilled from the copies that others have.
 	case !slices.ContainsFunc(c.members, func(other *member) bool { return other.roles.Data() && !c.losingVolume(other) }):
-		plan.Hold(v1.ReasonDrainBlocked, "%s cannot leave %s, since no data node keeps its volume; add a member with a data role", b.Shard, b.Node)
+		plan.Report(v1.ReasonDrainBlocked, "%s cannot leave %s, since no data node keeps its volume; add a member with a data role", b.Shard, b.Node)
 	case c.leaving(m) || slices.ContainsFunc(c.view.Shards, func(shard node.Placement) bool { return shard.Shard == b.Shard && len(shard.Started) == 1 }):
-		plan.Hold(v1.ReasonDrainBlocked, "%s cannot leave %s: %s. Lower the index's replicas, change its allocation rules, or keep the node", b.Shard, b.Node, b.Why)
+		plan.Report(v1.ReasonDrainBlocked, "%s cannot leave %s: %s. Lower the index's replicas, change its allocation rules, or keep the node", b.Shard, b.Node, b.Why)
 	}
 }
 

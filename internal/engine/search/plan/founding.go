@@ -22,7 +22,7 @@ const electionTime = 4 * lifecycle.Patience
 // With a single founder, no edit of the spec can make two clusters.
 func (c *Cluster) bootstrap(plan *lifecycle.Plan) {
 	if f := c.memory.Founder; f != nil {
-		plan.Hold(v1.ReasonForming, "%s starts as the first master", f.Member)
+		plan.Report(v1.ReasonForming, "%s starts as the first master", f.Member)
 	}
 	if plan.Record.Bootstrapped {
 		return

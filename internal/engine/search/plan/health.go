@@ -65,48 +65,48 @@ func (c *Cluster) roleOf(m *member) string {
 	return RoleCoordinating
 }
 
-func (c *Cluster) whyUnready(m *member) *lifecycle.Hold {
+func (c *Cluster) whyUnready(m *member) *lifecycle.Finding {
 	switch {
 	case m.seen == nil:
-		return lifecycle.Holdf(v1.ReasonMemberNotReady, "its state is unknown")
+		return lifecycle.Findingf(v1.ReasonMemberNotReady, "its state is unknown")
 	case m.seen.Settings == nil:
-		return lifecycle.Holdf(v1.ReasonStarting, "waiting for its settings")
+		return lifecycle.Findingf(v1.ReasonStarting, "waiting for its settings")
 	case m.seen.LacksSecurity && c.wish.Secure:
-		return lifecycle.Holdf(v1.ReasonSecurityMissing, "its image lacks the security plugin, so it is not started. "+
+		return lifecycle.Findingf(v1.ReasonSecurityMissing, "its image lacks the security plugin, so it is not started. "+
 			"Use an image that has it, or set auth.disabled to run with no password and no TLS")
 	case m.seen.Silence != "":
-		return lifecycle.Holdf(v1.ReasonMemberNotReady, "%s", m.seen.Silence)
+		return lifecycle.Findingf(v1.ReasonMemberNotReady, "%s", m.seen.Silence)
 	case m.holdsState() && m.seen.Identity.Era == c.memory.Era && m.seen.Identity.ClusterUUID != c.memory.ClusterUUID:
-		return lifecycle.Holdf(v1.ReasonForeignData, "its volume is of the cluster with UUID %s; discard it with an Operation of type ReplaceMember", m.seen.Identity.ClusterUUID)
+		return lifecycle.Findingf(v1.ReasonForeignData, "its volume is of the cluster with UUID %s; discard it with an Operation of type ReplaceMember", m.seen.Identity.ClusterUUID)
 	case !m.joined:
-		return lifecycle.Holdf(v1.ReasonJoining, "it has not joined a master")
+		return lifecycle.Findingf(v1.ReasonJoining, "it has not joined a master")
 	}
 	return nil
 }
 
-func (c *Cluster) outage() *lifecycle.Hold {
+func (c *Cluster) outage() *lifecycle.Finding {
 	switch {
 	case c.memory.ClusterUUID == "" && (!c.snapshot.Record.Bootstrapped || c.memory.Founder != nil):
-		return lifecycle.Holdf(v1.ReasonForming, "the cluster has not formed yet")
+		return lifecycle.Findingf(v1.ReasonForming, "the cluster has not formed yet")
 	case c.master == nil:
 		masters := c.where(func(m *member) bool { return m.roles.Master() })
 		running := c.where(func(m *member) bool { return m.roles.Master() && m.seen != nil && m.seen.Silence == "" })
-		return lifecycle.Holdf(v1.ReasonNoQuorum, "no master is elected; %d of the %d master-eligible nodes answer", len(running), len(masters))
+		return lifecycle.Findingf(v1.ReasonNoQuorum, "no master is elected; %d of the %d master-eligible nodes answer", len(running), len(masters))
 	case !c.keepsQuorum(c.master, (*member).present) && len(c.view.Voters) > 0:
-		return lifecycle.Holdf(v1.ReasonNoQuorum, "%s is master, but no majority of the voters is seen to follow it", c.master.Name)
+		return lifecycle.Findingf(v1.ReasonNoQuorum, "%s is master, but no majority of the voters is seen to follow it", c.master.Name)
 	case len(c.where(func(m *member) bool { return m.roles.Data() && m.joined })) == 0:
-		return lifecycle.Holdf(v1.ReasonNotServing, "no data node has joined")
+		return lifecycle.Findingf(v1.ReasonNotServing, "no data node has joined")
 	}
 	for _, shard := range c.view.Shards {
 		if c.count(shard.Started, (*member).present) == 0 && (!shard.New || c.view.Health == "red" && len(shard.Arriving) == 0) {
-			return lifecycle.Holdf(v1.ReasonNotServing, "the cluster is red: %s has no copy that serves", shard.Shard)
+			return lifecycle.Findingf(v1.ReasonNotServing, "the cluster is red: %s has no copy that serves", shard.Shard)
 		}
 	}
 	if c.view.Health == "red" {
-		return lifecycle.Holdf(v1.ReasonNotServing, "the cluster is red")
+		return lifecycle.Findingf(v1.ReasonNotServing, "the cluster is red")
 	}
 	if c.view.Idle != nil {
-		return lifecycle.Holdf(v1.ReasonNotServing, "the primary of %s was promoted with no new term, and takes no writes until it has started again", c.view.Idle)
+		return lifecycle.Findingf(v1.ReasonNotServing, "the primary of %s was promoted with no new term, and takes no writes until it has started again", c.view.Idle)
 	}
 	return c.stall()
 }
@@ -115,14 +115,14 @@ func (c *Cluster) outage() *lifecycle.Hold {
 const partingTime = 3 * time.Second
 
 // stall finds a silent node that the master still counts in. A write waits for every started copy of its shard.
-func (c *Cluster) stall() *lifecycle.Hold {
+func (c *Cluster) stall() *lifecycle.Finding {
 	for _, m := range c.members {
 		if silent := m.seen == nil || m.seen.Silence != ""; !silent || !m.listed || m.UnreadyFor < partingTime {
 			continue
 		}
 		for _, shard := range c.view.Shards {
 			if slices.Contains(shard.Started, m.Name) {
-				return lifecycle.Holdf(v1.ReasonNotServing, "writes to %s wait for %s, which does not answer, until the master drops it", shard.Shard, m.Name)
+				return lifecycle.Findingf(v1.ReasonNotServing, "writes to %s wait for %s, which does not answer, until the master drops it", shard.Shard, m.Name)
 			}
 		}
 	}
@@ -142,10 +142,10 @@ func (c *Cluster) firstThin() *node.Placement {
 
 func (c *Cluster) explainShards(plan *lifecycle.Plan) {
 	if thin := c.firstThin(); thin != nil {
-		plan.Hold(v1.ReasonRecovering, "%s has %d of its %d copies", thin.Shard, c.count(thin.Started, (*member).present), thin.Copies)
+		plan.Report(v1.ReasonRecovering, "%s has %d of its %d copies", thin.Shard, c.count(thin.Started, (*member).present), thin.Copies)
 	}
 	voting := c.where(func(m *member) bool { return m.joined && slices.Contains(c.view.Voters, m.id) })
 	if masters := c.wanted(node.Roles.Master); len(voting) < masters-1+masters%2 && c.mastersComplete() {
-		plan.Hold(v1.ReasonJoining, "only %d of the %d masters vote", len(voting), masters)
+		plan.Report(v1.ReasonJoining, "only %d of the %d masters vote", len(voting), masters)
 	}
 }

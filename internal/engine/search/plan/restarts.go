@@ -127,7 +127,7 @@ func (c *Cluster) outdatedImage(m *member, wanted lifecycle.Release) bool {
 func (c *Cluster) explainUpgrade(plan *lifecycle.Plan) {
 	for _, group := range c.snapshot.Desired.Groups {
 		if first := c.upgradesFirst(group.Name); first != nil {
-			plan.Hold(v1.ReasonRollingOut, "%s keeps its version until %s has the new one", group.Name, first.Group)
+			plan.Report(v1.ReasonRollingOut, "%s keeps its version until %s has the new one", group.Name, first.Group)
 			return
 		}
 	}

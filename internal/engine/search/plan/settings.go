@@ -45,11 +45,11 @@ func (c *Cluster) configure(plan *lifecycle.Plan) {
 		switch what := difference(m.seen.Settings, &wanted); {
 		case what != "":
 			plan.Do(step.Configure(m.Target(), wanted, what))
-			plan.Hold(v1.ReasonConfiguring, "giving members %s", what)
+			plan.Report(v1.ReasonConfiguring, "giving members %s", what)
 		case m.seen.Rejected != "" && !c.leaving(m) && !c.awaitsNewVersion(m):
 			plan.RejectConfig(m.seen.Rejected)
 		case m.joined && c.wish.Secure && m.seen.PasswordID != c.wish.PasswordID:
-			plan.Hold(v1.ReasonConfiguring, "%s is applying the password", m.Name)
+			plan.Report(v1.ReasonConfiguring, "%s is applying the password", m.Name)
 		}
 	}
 }

@@ -80,7 +80,7 @@ func (e *Ensemble) found(plan *lifecycle.Plan) {
 		return
 	}
 	m := e.member(f.Server)
-	plan.Hold(v1.ReasonForming, "%s starts as the first voter", m.Name)
+	plan.Report(v1.ReasonForming, "%s starts as the first voter", m.Name)
 	if f.Primed && m.seen != nil && m.seen.Founding < f.Epoch {
 		plan.Do(step.Found(m.Target(), f.Founding))
 	} else if f.Primed && m.seen != nil { // Only now, or what is salvaged would first stand for election among the old voters.
@@ -167,13 +167,13 @@ func (e *Ensemble) rebuild(plan *lifecycle.Plan) {
 	for _, m := range e.snapshot.Members {
 		// The shared planner recalls it.
 		if e.health.Loss != nil && e.snapshot.Retired(m) && m.Claim != nil && m.Claim.Bound && !m.Claim.Terminating {
-			plan.Hold(v1.ReasonReplacing, "the ensemble is rebuilt once the removed %s is back, since it may hold the freshest data", m.Name)
+			plan.Report(v1.ReasonReplacing, "the ensemble is rebuilt once the removed %s is back, since it may hold the freshest data", m.Name)
 			return
 		}
 	}
 	for _, m := range e.members {
 		if m.seen == nil || m.seen.HasData && !m.Staying() {
-			plan.Hold(v1.ReasonReplacing, "the ensemble is rebuilt once %s answers, since it may hold the freshest data", m.Name)
+			plan.Report(v1.ReasonReplacing, "the ensemble is rebuilt once %s answers, since it may hold the freshest data", m.Name)
 			return
 		}
 	}

@@ -36,19 +36,19 @@ func (e *Ensemble) assess() *lifecycle.Health {
 	return health
 }
 
-func (e *Ensemble) whyUnready(m *member) *lifecycle.Hold {
-	unready := func(format string, args ...any) *lifecycle.Hold {
-		return lifecycle.Holdf(v1.ReasonMemberNotReady, format, args...)
+func (e *Ensemble) whyUnready(m *member) *lifecycle.Finding {
+	unready := func(format string, args ...any) *lifecycle.Finding {
+		return lifecycle.Findingf(v1.ReasonMemberNotReady, format, args...)
 	}
 	switch {
 	case m.seen == nil:
 		return unready("its state is unknown")
 	case m.seen.Settings == nil:
-		return lifecycle.Holdf(v1.ReasonStarting, "waiting for its settings")
+		return lifecycle.Findingf(v1.ReasonStarting, "waiting for its settings")
 	case m.seen.Silence != "":
 		return unready("%s", m.seen.Silence)
 	case m.mode() == peer.NotServing && !m.seen.HasData:
-		return lifecycle.Holdf(v1.ReasonJoining, "it is empty, and does not vote until it has synced with a leader")
+		return lifecycle.Findingf(v1.ReasonJoining, "it is empty, and does not vote until it has synced with a leader")
 	case m.mode() == peer.NotServing:
 		return unready("it is looking for a leader, or syncing with one")
 	case m.mode() == peer.Leading && m != e.leader:
@@ -58,27 +58,27 @@ func (e *Ensemble) whyUnready(m *member) *lifecycle.Hold {
 	case m.astray:
 		return unready("it follows another leader than %s", e.leader.Name)
 	case e.seat(m.id) == peer.NoSeat:
-		return lifecycle.Holdf(v1.ReasonJoining, "it has synced, and is not part of the ensemble")
+		return lifecycle.Findingf(v1.ReasonJoining, "it has synced, and is not part of the ensemble")
 	case (e.seat(m.id) == peer.Observer) != (m.mode() == peer.Observing):
-		return lifecycle.Holdf(v1.ReasonJoining, "it has not taken its new role yet")
+		return lifecycle.Findingf(v1.ReasonJoining, "it has not taken its new role yet")
 	}
 	return nil
 }
 
-func (e *Ensemble) outage() *lifecycle.Hold {
+func (e *Ensemble) outage() *lifecycle.Finding {
 	switch committed := e.memory.Committed; {
 	case e.leader != nil:
 		return nil
 	case !e.snapshot.Record.Bootstrapped || e.memory.Founder != nil:
-		return lifecycle.Holdf(v1.ReasonForming, "the ensemble has not formed yet")
+		return lifecycle.Findingf(v1.ReasonForming, "the ensemble has not formed yet")
 	case e.Voters() == 0:
-		return lifecycle.Holdf(v1.ReasonNoQuorum, "there is no quorum, and no member has said who votes")
+		return lifecycle.Findingf(v1.ReasonNoQuorum, "there is no quorum, and no member has said who votes")
 	default:
 		running := e.count(committed.Voters, func(m *member) bool { return m != nil && m.seen != nil && m.seen.HasData && m.seen.Silence == "" })
 		if running >= committed.Quorum() {
-			return lifecycle.Holdf(v1.ReasonNoQuorum, "there is no quorum, although %d of %d voters run; if this lasts, check that they reach each other on ports %d and %d",
+			return lifecycle.Findingf(v1.ReasonNoQuorum, "there is no quorum, although %d of %d voters run; if this lasts, check that they reach each other on ports %d and %d",
 				running, e.Voters(), peer.QuorumPort, peer.ElectionPort)
 		}
-		return lifecycle.Holdf(v1.ReasonNoQuorum, "there is no quorum: it takes %d of the %d voters, and %d run with their data", committed.Quorum(), e.Voters(), running)
+		return lifecycle.Findingf(v1.ReasonNoQuorum, "there is no quorum: it takes %d of the %d voters, and %d run with their data", committed.Quorum(), e.Voters(), running)
 	}
 }

@@ -110,7 +110,7 @@ func (e *Ensemble) reconfigure(plan *lifecycle.Plan) {
 	case e.leader == nil:
 		now = "waiting for a quorum"
 	}
-	plan.Hold(v1.ReasonScaling, "going from %s to %s: %s",
+	plan.Report(v1.ReasonScaling, "going from %s to %s: %s",
 		size(e.Voters(), len(committed.Observers)), size(e.wish.Voters, e.snapshot.Desired.Group(Group).Members-e.wish.Voters), now)
 }
 

@@ -40,12 +40,12 @@ func (e *Ensemble) configure(plan *lifecycle.Plan) {
 			if wanted := e.wish.Certificate(m.Member); m.seen.Certificate.Outdated(wanted) {
 				plan.Do(step.Certify(m.Target(), wanted))
 			} else if m.seen.Reloading {
-				plan.Hold(v1.ReasonConfiguring, "%s does not show its new certificate yet", m.Name)
+				plan.Report(v1.ReasonConfiguring, "%s does not show its new certificate yet", m.Name)
 			}
 		}
 		if what := e.difference(m); what != "" {
 			plan.Do(step.Configure(m.Target(), e.settings(), what))
-			plan.Hold(v1.ReasonConfiguring, "giving members %s", what)
+			plan.Report(v1.ReasonConfiguring, "giving members %s", what)
 		} else if m.seen.Rejected != "" {
 			plan.RejectConfig(m.seen.Rejected)
 		}

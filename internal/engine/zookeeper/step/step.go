@@ -61,7 +61,7 @@ func (r Reconfigure) About() lifecycle.About {
 		message = "making " + r.Member + " an observer"
 	case peer.NoSeat:
 	}
-	return lifecycle.About{Reason: "Reconfigure", Message: message, Member: r.Leader.Name}
+	return lifecycle.About{Reason: "Reconfigure", Message: message, Member: r.Leader.Name, Subject: r.Member + "/" + string(r.Change.Seat)}
 }
 
 // Run does the step. The leader refuses it if the membership has changed since, or the new one would have no quorum.
