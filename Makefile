@@ -7,15 +7,25 @@ RUN ?= .
 TAGS := e2e,bench,soak,servers
 
 .NOTPARALLEL:
-.PHONY: help test lint generate generated vet unit image dist check-release core e2e e2e-fresh-lab bench soak sim lab-test demo demo-down
+.PHONY: help test quick tools race mutants lint generate generated vet unit image dist check-release core e2e e2e-fresh-lab bench soak sim lab-test demo demo-down
 
 help: ## List these targets
 	@awk -F':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' Makefile
 
-test: lint generated vet unit core ## Everything that CI runs
+test: tools lint generated vet unit race mutants core ## Everything that CI runs
+
+lint-go = linter=$$(hack/tool golangci-lint) && GOOS=linux "$$linter" run --build-tags $(TAGS) ./...
+
+quick: ## Lint Go, and run the unit tests and a short simulation; needs only Go
+	$(lint-go)
+	DROVER_SIM_SHORT=1 go test ./...
+
+tools: ## Install what the lab needs
+	test/lab/lab tools
+	hack/tool promtool >/dev/null || apt-get update -qq # A fresh machine may have no package lists.
 
 lint: ## Lint Go, shell, the workflow and the charts
-	linter=$$(hack/tool golangci-lint) && "$$linter" run --build-tags $(TAGS) ./...
+	$(lint-go)
 	linter=$$(hack/tool shellcheck) && grep -rlx '#!/usr/bin/env bash' .ci hack images test | xargs "$$linter" --external-sources --check-sourced
 	linter=$$(hack/tool actionlint) && "$$linter" .github/workflows/*.yaml
 	hack/check-charts
@@ -31,6 +41,12 @@ vet: ## Run go vet
 
 unit: ## Run unit tests, with real servers for the contract test
 	servers=$$(hack/servers) && DROVER_TEST_SERVERS=$$servers go test -tags servers ./...
+
+race: ## Run the agents' tests with the race detector, which needs a C compiler
+	CGO_ENABLED=1 go test -race ./internal/agent/... ./internal/engine/*/member ./internal/engine/redis/sentinel ./internal/engine/gluster/hosts
+
+mutants: ## Plant six faults in turn, and require that the simulation finds each (test/sim/mutate plants all)
+	test/sim/mutate --few
 
 build = go run ./hack/dist -version '$(VERSION)' -tag '$(IMAGE)' -output dist/drover-image.tar -charts dist
 
@@ -48,8 +64,9 @@ core: image ## Run the core scenarios
 
 # Read from the environment unexpanded, so that a regex may hold $ and quotes.
 e2e bench: export DROVER_RUN := $(value RUN)
+e2e: export DROVER_ENGINE := $(ENGINE)
 
-e2e: image ## Run all scenarios (RUN=regex selects; DROVER_KUBECONFIG=path replaces the lab)
+e2e: image ## Run all scenarios (ENGINE=redis|zookeeper|search|gluster and RUN=regex select; DROVER_KUBECONFIG=path replaces the lab)
 	sanity=$$(hack/tool csi-sanity) && ioredis=$$(hack/tool ioredis) && redis=$$(hack/tool redis-server 7.2.11) && \
 	  prometheus=$$(hack/tool prometheus) && kazoo=$$(hack/tool kazoo) && DROVER_KAZOO=$$kazoo DROVER_PROMETHEUS=$$prometheus \
 	  DROVER_CSI_SANITY=$$sanity DROVER_IOREDIS=$$ioredis DROVER_REDIS_SERVER=$$redis hack/scenarios e2e "$$DROVER_RUN" 4h

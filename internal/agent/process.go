@@ -115,7 +115,7 @@ func (p *Process) runOnce(ctx context.Context, program Program) (cause string) {
 	state := command.ProcessState
 	exit := Exit{Clean: state.Success(), GaveUp: state.ExitCode() > 0 && !p.restartAsked(), Cause: state.String()}
 	if oomKills() > killsBefore {
-		exit.Cause = "killed for exceeding the memory limit (OOMKilled)"
+		exit.Cause = "SIGKILL for exceeding the memory limit (OOMKilled)"
 	} else if complaint := program.Complaint(string(output.text)); state.Exited() && complaint != "" {
 		exit.Cause = fmt.Sprintf("%s: %s", state, complaint)
 	}

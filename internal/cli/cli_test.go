@@ -59,7 +59,7 @@ func TestCommandsThatNeedNoCluster(t *testing.T) {
 	}
 }
 
-func troubled(t *testing.T, kind, reason, message string, members ...v1.MemberStatus) target {
+func troubled(t *testing.T, kind, reason, message string) target {
 	t.Helper()
 	driver, err := driverOf(kind, "shop")
 	if err != nil {
@@ -68,7 +68,6 @@ func troubled(t *testing.T, kind, reason, message string, members ...v1.MemberSt
 	found := blankTarget(driver)
 	found.SetNamespace("shop")
 	found.SetName("db")
-	found.CommonStatus().Members = members
 	found.CommonStatus().Conditions = []metav1.Condition{{Type: v1.Ready, Status: metav1.ConditionFalse, Reason: reason, Message: message}}
 	return found
 }

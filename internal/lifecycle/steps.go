@@ -3,8 +3,6 @@ package lifecycle
 import (
 	"fmt"
 	"path"
-
-	"drover.dev/drover/internal/proof"
 )
 
 // Note is a step whose whole effect is in the record. It exists to be an Event.
@@ -46,17 +44,6 @@ func (l LabelPod) About() About {
 	return About{Reason: "LabelPod", Message: fmt.Sprintf("labelling pod %s as %s", l.Member, l.Role), Member: l.Member, Routine: true}
 }
 
-// DeleteClaim deletes a member's volume.
-type DeleteClaim struct {
-	Member, UID, Why string
-	Proof            proof.Proof
-}
-
-// About describes the step.
-func (d DeleteClaim) About() About {
-	return About{Reason: "DeleteVolume", Message: fmt.Sprintf("deleting the volume of %s: %s", d.Member, d.Why), Member: d.Member, Destructive: true}
-}
-
 // ResizeClaim asks for another size of a member's volume.
 type ResizeClaim struct {
 	Member, UID string
@@ -66,19 +53,6 @@ type ResizeClaim struct {
 // About describes the step.
 func (r ResizeClaim) About() About {
 	return About{Reason: "ResizeVolume", Message: fmt.Sprintf("resizing the volume of %s to %s", r.Member, Bytes(r.Size)), Member: r.Member}
-}
-
-// Discard adds the steps that give a member a new, empty volume, if the proof holds for it.
-func (p *Plan) Discard(m *Member, needless proof.Proof, force bool, why string) {
-	if needless.Allows(m.Name) != nil {
-		return
-	}
-	if m.Claim != nil && !m.Claim.Terminating {
-		p.Do(DeleteClaim{m.Name, m.Claim.UID, why, needless})
-	}
-	if m.Staying() || m.Pod != nil && force {
-		p.Do(DeletePod{Member: m.Name, UID: m.Pod.UID, Force: force, Why: why})
-	}
 }
 
 // PlacePiece is the job that fetches a piece. With no folder, it takes one away.

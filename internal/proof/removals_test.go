@@ -41,6 +41,7 @@ var withoutProof = map[string]string{
 	"engine/search/member/backup.go":        "ends its own snapshots, and deletes indices of a restore's earlier attempt, which no client could reach",
 	"engine/search/member/start.go":         "removes a copy of the image's config",
 	"engine/zookeeper/member/conf.go":       "removes memberships that are superseded or can never commit",
+	"engine/zookeeper/member/login.go":      "replaces the Java classes in the pod's scratch space",
 	"engine/zookeeper/member/damage.go":     "as engine/redis/member/damage.go"}
 
 func TestEveryRemovalIsListed(t *testing.T) {

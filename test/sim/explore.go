@@ -20,6 +20,8 @@ import (
 
 const (
 	defaultSeeds = 2000
+	// shortShare divides the seeds for make quick. Too few are left to demand that every event happens.
+	shortShare = 10
 	// failuresShown ends a run that fails widely.
 	failuresShown = 10
 )
@@ -38,6 +40,10 @@ func Explore(t *testing.T, engine *Engine) {
 	// Runs make much garbage and keep none.
 	defer debug.SetGCPercent(debug.SetGCPercent(800))
 	seeds, began := numberFrom(t, "DROVER_SIM_SEEDS", cmp.Or(engine.Seeds, defaultSeeds)), time.Now()
+	short := os.Getenv("DROVER_SIM_SHORT") != ""
+	if short {
+		seeds /= shortShare
+	}
 	tally, failures := runSeeds(engine, seeds)
 	for _, failure := range failures {
 		t.Errorf("seed %d: %v", failure.seed, failure.err)
@@ -46,7 +52,7 @@ func Explore(t *testing.T, engine *Engine) {
 		t.Fatalf("to shrink and trace the first, set DROVER_SIM_REPLAY=%d", failures[0].seed)
 	}
 	fmt.Printf("%s%d seeds passed in %s on %d cores\n", tally, seeds, time.Since(began).Round(time.Millisecond), runtime.GOMAXPROCS(0))
-	if missing := tally.missing(engine); len(missing) > 0 {
+	if missing := tally.missing(engine); len(missing) > 0 && !short {
 		t.Errorf("these never happened, so the run says nothing about them: %q", missing)
 	}
 }

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -10,10 +9,18 @@ import (
 	v1 "drover.dev/drover/api/v1"
 )
 
-var (
-	replaceAdvice   = regexp.MustCompile(`ReplaceMember with member: (\S+) and confirm: (\w+)`)
-	strayKeysAdvice = regexp.MustCompile(`not removed yet: (\S+) [^;]*; if they stay, discard them with ReplaceMember`)
-)
+// advisedToReplace lists the members that status offers to replace, for one of these reasons.
+func (w *World) advisedToReplace(reasons ...string) (members []v1.MemberStatus) {
+	for _, m := range w.status.Members {
+		offers := func(remedy v1.Remedy) bool {
+			return remedy.Action == v1.ActionReplaceMember && remedy.Name == m.Name && slices.Contains(reasons, remedy.Reason)
+		}
+		if slices.ContainsFunc(w.status.Remedies, offers) {
+			members = append(members, m)
+		}
+	}
+	return members
+}
 
 // Replace creates a ReplaceMember Operation with the token that status shows.
 func (w *World) Replace(member string) {
@@ -67,18 +74,18 @@ func (w *World) followAdvice() {
 		remedy("delete node")
 		w.deleteLostNodes()
 		return
-	case strayKeysAdvice.MatchString(ready.Message):
-		if member := strayKeysAdvice.FindStringSubmatch(ready.Message)[1]; !w.AskedToReplace(member) {
+	case len(w.advisedToReplace(v1.ReasonDrainBlocked)) > 0:
+		if member := w.advisedToReplace(v1.ReasonDrainBlocked)[0].Name; !w.AskedToReplace(member) {
 			remedy("discard stray data")
 			w.Replace(member)
 		}
 		return
 	default:
 		// A person confirms that a member is lost only when it is.
-		for _, advice := range replaceAdvice.FindAllStringSubmatch(ready.Message, -1) {
-			if member, token := advice[1], advice[2]; w.lostForGood(member) && !w.confirmed(token) {
+		for _, m := range w.advisedToReplace(v1.ReasonNodeSilent, v1.ReasonVolumeStranded) {
+			if m.ReplaceToken != "" && w.lostForGood(m.Name) && !w.confirmed(m.ReplaceToken) {
 				remedy("replace member")
-				w.Request(v1.OperationReplaceMember, member, token)
+				w.Request(v1.OperationReplaceMember, m.Name, m.ReplaceToken)
 			}
 		}
 		return

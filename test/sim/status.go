@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -38,7 +39,7 @@ func (w *World) LossAccepted() string { return w.record.AcceptedLoss }
 
 func (w *World) report(status *v1.ClusterStatus, outcomes []lifecycle.Outcome) {
 	if !slices.Equal(status.Conditions, w.status.Conditions) || !slices.Equal(status.Members, w.status.Members) ||
-		status.Version != w.status.Version || status.DataLossToken != w.status.DataLossToken {
+		status.Version != w.status.Version || status.DataLossToken != w.status.DataLossToken || !reflect.DeepEqual(status.Remedies, w.status.Remedies) {
 		w.status = *status
 		w.writes++
 		if w.Trace != nil {

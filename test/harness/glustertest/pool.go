@@ -44,6 +44,8 @@ func Unwatched(namespace *harness.Namespace, name string) *Pool {
 
 // Watched returns a pool that need not exist yet, with the witness already watching.
 func Watched(t *testing.T, namespace *harness.Namespace, name string) *Pool {
+	t.Helper()
+	harness.BelongsTo(t, "gluster")
 	p := Unwatched(namespace, name)
 	p.Witness = harness.NewWitness(t, p.Cluster, p.truth)
 	p.Witness.Watch(t, p.Cluster)

@@ -46,6 +46,8 @@ func Named(namespace *harness.Namespace, name string) *Cluster {
 
 // Watched is Named with the witness already watching.
 func Watched(t *testing.T, namespace *harness.Namespace, name string) *Cluster {
+	t.Helper()
+	harness.BelongsTo(t, "redis")
 	c := Named(namespace, name)
 	c.Witness = harness.NewWitness(t, c.Cluster, c.Truth)
 	c.Witness.Watch(t, c.Cluster)

@@ -43,6 +43,8 @@ func StartRedis(t *testing.T, engine Engine, fields string) *Redis {
 
 // WatchedRedis returns one that need not exist yet, with the witness already watching.
 func WatchedRedis(t *testing.T, namespace *harness.Namespace, name string) *Redis {
+	t.Helper()
+	harness.BelongsTo(t, "redis")
 	r := &Redis{}
 	r.Cluster = namespace.Cluster(RedisKind, name, func() string {
 		servers, _ := r.trySurvey()

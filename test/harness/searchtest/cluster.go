@@ -90,6 +90,8 @@ func Start(t *testing.T, fields string) *Cluster {
 
 // Watched returns a cluster that need not exist yet, with the witness already watching.
 func Watched(t *testing.T, namespace *harness.Namespace, name string) *Cluster {
+	t.Helper()
+	harness.BelongsTo(t, "search")
 	c := &Cluster{}
 	c.Cluster = namespace.Cluster(Kind, name, func() string {
 		members, _, _ := c.truth(harness.State{Spec: []byte("{}")})

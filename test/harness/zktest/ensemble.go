@@ -52,6 +52,8 @@ func Start(t *testing.T, fields string) *Ensemble {
 
 // Watched returns an ensemble that need not exist yet, with the witness already watching.
 func Watched(t *testing.T, namespace *harness.Namespace, name string) *Ensemble {
+	t.Helper()
+	harness.BelongsTo(t, "zookeeper")
 	e := &Ensemble{}
 	e.Cluster = namespace.Cluster(Kind, name, func() string {
 		pods, _ := e.ListPods()

@@ -14,12 +14,34 @@ const (
 	Regroup = 3 * time.Second
 )
 
-// Gate decides whether a server may act as a primary. Its zero value is closed, which is how
-// every run of a server starts. Times are on the agent's own monotonic clock.
+// Gate decides whether a server may take writes. At most one server of a shard may, so:
+//
+//   - Every run of a server starts closed, since it may have been replaced, or have lost data, while it was away.
+//   - A primary with replicas is open for one Lease after the operator, or a replica that still follows it, confirms it.
+//   - A successor opens only once every lease of the old primary has surely run out. See Pledge and Bar.
+//   - The only member of a shard needs no lease, since nobody could succeed it.
+//
+// The zero value is closed. Times are on the agent's own monotonic clock.
 type Gate struct {
 	// Trusted means that this server's data is fit to go on from. Until then, no replica may copy it.
-	Trusted  bool
+	Trusted bool
+	// LeaseEnd is never later than one Lease after the start of the last poll or look that confirmed the server.
 	LeaseEnd time.Duration
+}
+
+// Writable reports whether the server may take writes now, or could if it were promoted now.
+func (g *Gate) Writable(now time.Duration, self Standing, lone bool) bool {
+	switch {
+	case !g.Trusted:
+		return false
+	case self.Barred: // The operator is replacing it.
+		return false
+	case self.Backs != "": // It renewed another primary's lease, which may still run.
+		return false
+	case lone && self.Follows == "":
+		return true
+	}
+	return now < g.LeaseEnd
 }
 
 // Notice takes in the server's standing as it was at the given moment.
@@ -41,22 +63,31 @@ func (g *Gate) Hear(at time.Duration, self Standing, asked int, answers []Standi
 		if peer.BacksRivalOf(self.ID) && !steppedDown(peer.Backs, answers) {
 			return false
 		}
-		if peer.Follows == self.ID && !peer.Barred && !peer.Copy.Supersedes(self.Copy) {
+		if peer.confirms(self) {
 			confirmed++
 		}
 	}
-	// After a restart one voice is too few: a silent replica may have been promoted, or be ahead.
-	// An empty member is never trusted on its peers' word, since it may only have inherited an IP.
-	if confirmed == 0 || !g.Trusted && (confirmed < asked || !self.HasSlots) {
+	switch {
+	case confirmed == 0:
+		return false
+	case g.Trusted:
+		g.Grant(at)
+		return true
+	case confirmed < asked: // After a restart one voice is too few: a silent replica may have been promoted, or be ahead.
+		return false
+	case !self.HasSlots: // An empty member may only have inherited an IP.
 		return false
 	}
 	// Replicas pledge nothing to an untrusted caller, so the lease comes with the next poll.
-	if !g.Trusted {
-		g.Trusted = true
-		return false
-	}
-	g.Grant(at)
-	return true
+	g.Trusted = true
+	return false
+}
+
+// confirms reports whether a replica's answer says that the primary may go on.
+func (s Standing) confirms(primary Standing) bool {
+	follows := s.Follows == primary.ID
+	isAhead := s.Copy.Supersedes(primary.Copy)
+	return follows && !s.Barred && !isAhead
 }
 
 // Outvotable reports whether the primaries that one cannot hear are enough to elect its successor.
@@ -66,11 +97,6 @@ func Outvotable(primaries, unheard int) bool { return unheard > primaries/2 }
 func (g *Gate) Grant(at time.Duration) {
 	g.Trusted = true
 	g.LeaseEnd = max(g.LeaseEnd, at+Lease)
-}
-
-// Writable reports whether the server may take writes now, or could if it were promoted now.
-func (g *Gate) Writable(now time.Duration, self Standing, lone bool) bool {
-	return g.Trusted && !self.Barred && self.Backs == "" && (lone && self.Follows == "" || now < g.LeaseEnd)
 }
 
 // Heir picks the freshest of the replicas that are willing and able to succeed primary, or nil.

@@ -21,7 +21,7 @@ func (c *Cluster) Sources() (sources lifecycle.Sources) {
 	}
 	for i, s := range c.owners() {
 		if !s.primary.serves() {
-			return lifecycle.Sources{Wait: "the primary of " + s.name + " does not serve"}
+			return lifecycle.Sources{Wait: "the primary of " + s.title + " does not serve"}
 		}
 		from, primary := s.primary, &s.primary.seen.Server
 		if at := slices.IndexFunc(s.members, func(m *member) bool { return m.inSync() && m.Staying() }); at >= 0 {

@@ -97,7 +97,7 @@ func (c *Cluster) addShard(name string) {
 		c.memory.Shards[name].Nodes = map[string]identity{}
 	}
 	index, _ := strconv.Atoi(strings.TrimPrefix(name, shardPrefix))
-	c.shards = append(c.shards, &shard{shardMemory: c.memory.Shards[name], name: name, index: index})
+	c.shards = append(c.shards, &shard{shardMemory: c.memory.Shards[name], name: name, title: c.word(name, "the cluster"), index: index})
 }
 
 func (c *Cluster) addMember(from *lifecycle.Member, seen *Observed) {

@@ -23,7 +23,7 @@ func (c *Cluster) failOver(plan *lifecycle.Plan, s *shard) {
 	if heir == nil {
 		if s.Fencing {
 			s.Fencing = false
-			plan.Do(lifecycle.Notef("Unfence", "calling off the failover of %s", s.name))
+			plan.Do(lifecycle.Notef("Unfence", "calling off the failover of %s", s.title))
 		}
 		c.explainWait(plan, s)
 		return
@@ -38,10 +38,10 @@ func (c *Cluster) failOver(plan *lifecycle.Plan, s *shard) {
 		}
 		s.Fencing = true
 		s.Round++
-		plan.Do(lifecycle.Notef("Fence", "fencing the primary of %s, which is down", s.name))
+		plan.Do(lifecycle.Notef("Fence", "fencing the primary of %s, which is down", s.title))
 	}
 	if wait := c.whyNotPromote(s, heir); wait != "" {
-		plan.Report(v1.ReasonFailingOver, "%s is to become primary of %s: %s", heir.Name, s.name, wait)
+		plan.Report(v1.ReasonFailingOver, "%s is to become primary of %s: %s", heir.Name, s.title, wait)
 		return
 	}
 	plan.Report(v1.ReasonFailingOver, "promoting %s", heir.Name)
@@ -167,8 +167,7 @@ func (c *Cluster) explainWait(plan *lifecycle.Plan, s *shard) {
 	case slices.ContainsFunc(s.members, func(m *member) bool { return m.sentinels() > 0 && m.seen.Fit() }):
 		plan.Report(v1.ReasonFailingOver, "waiting for Sentinel to replace %s, which takes most Sentinels", s.primary.Name)
 	default:
-		plan.Report(v1.ReasonFailingOver, "%s waits for %s, since no replica is known to hold its last writes and to have lost touch with it",
-			s.name, s.primary.Name)
+		plan.Report(v1.ReasonFailingOver, "no replica can safely replace %s yet: each may lack its last writes, or is still connected to it", s.primary.Name)
 	}
 }
 

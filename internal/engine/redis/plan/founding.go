@@ -88,7 +88,7 @@ func (c *Cluster) appoint(plan *lifecycle.Plan, s *shard) {
 		c.crown(s, candidate)
 		plan.Do(lifecycle.Notef("Appoint", "%s is to be the primary of the empty %s", candidate.Name, s.name))
 	} else if first := s.members[0]; first.up() {
-		plan.Discard(first.Member, c.Expendable(first.Member), false, "it must start empty to lead "+s.name)
+		plan.Discard(first.Member, c.Expendable(first.Member), false, "it must start empty to lead "+s.title)
 	}
 }
 
@@ -127,13 +127,13 @@ func (c *Cluster) rebuild(plan *lifecycle.Plan) {
 	lost := c.lostShards()
 	for _, s := range c.shards {
 		if !slices.Contains(lost, s) && s.Primary != "" && !s.primary.up() {
-			plan.Report(v1.ReasonReplacing, "the lost data is given up once the primary of %s says which slots it owns", s.name)
+			plan.Report(v1.ReasonReplacing, "the lost data is given up once the primary of %s says which slots it owns", s.title)
 			return
 		}
 	}
 	for _, s := range lost {
 		if c.blankCandidate(s) == nil {
-			plan.Discard(s.members[0].Member, c.snapshot.Consent(loss, s.members[0].Name), false, "it must start empty to lead "+s.name)
+			plan.Discard(s.members[0].Member, c.snapshot.Consent(loss, s.members[0].Name), false, "it must start empty to lead "+s.title)
 			return
 		}
 	}

@@ -102,11 +102,11 @@ func (m *member) whyUnready() *lifecycle.Finding {
 	case m.unsound() && m != m.shard.primary:
 		return lifecycle.Findingf(v1.ReasonRecovering, "it writes its files anew, since %s", m.seen.Unsound)
 	case m != m.shard.primary && m.self.Follows == "":
-		return lifecycle.Findingf(v1.ReasonJoining, "joining %s", m.Group)
+		return lifecycle.Findingf(v1.ReasonJoining, "joining %s", m.shard.title)
 	case !m.seen.Server.ClusterOK:
 		return unready("the server says that the cluster is down")
 	case m.self.Follows != "" && !m.inSync():
-		return unready("not in sync with a primary of %s", m.Group)
+		return unready("not in sync with a primary of %s", m.shard.title)
 	case m.self.Follows == "" && !m.seen.Writable:
 		return unready("takes no writes until it is confirmed as primary")
 	}
@@ -146,10 +146,10 @@ func (c *Cluster) outage() *lifecycle.Finding {
 func (c *Cluster) shardOutage(s *shard, owners []*shard) *lifecycle.Finding {
 	primary := s.primary
 	if !primary.leads() {
-		return lifecycle.Findingf(v1.ReasonNotServing, "%s has no primary that answers", s.name)
+		return lifecycle.Findingf(v1.ReasonNotServing, "%s has no primary that answers", s.title)
 	}
 	if unready := primary.whyUnready(); unready != nil {
-		return lifecycle.Findingf(v1.ReasonNotServing, "%s, the primary of %s: %s", primary.Name, s.name, unready.Message)
+		return lifecycle.Findingf(v1.ReasonNotServing, "%s, the primary of %s: %s", primary.Name, s.title, unready.Message)
 	}
 	if server := &primary.seen.Server; server.MemoryFull() {
 		return lifecycle.Findingf(v1.ReasonMemoryFull, "%s refuses writes, having used all of its %s; raise the memory limit%s",

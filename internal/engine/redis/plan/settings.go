@@ -125,7 +125,7 @@ func difference(has, wanted *node.Settings) string {
 	case has == nil:
 		return "the first settings"
 	case !has.Bar.Equal(wanted.Bar):
-		return "word of a change of primary"
+		return "the state of the failover"
 	case !maps.Equal(has.Config, wanted.Config):
 		return "the new config"
 	case !has.Logins.Equal(wanted.Logins):
@@ -135,7 +135,7 @@ func difference(has, wanted *node.Settings) string {
 	case has.Announce != wanted.Announce:
 		return "the addresses for clients"
 	case has.Standby != wanted.Standby:
-		return "word of whether it may become primary"
+		return "a new failover priority"
 	}
-	return "word of a change in size"
+	return "the new number of members"
 }

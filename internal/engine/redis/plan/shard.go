@@ -12,7 +12,9 @@ import (
 
 type shard struct {
 	*shardMemory
-	name    string
+	name string
+	// title is what messages call it. A Redis shows its users no shards.
+	title   string
 	index   int
 	members []*member
 	// remains are retired members whose pods still exist.

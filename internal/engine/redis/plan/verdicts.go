@@ -71,7 +71,7 @@ func (c *Cluster) MayRetire(member *lifecycle.Member) lifecycle.Verdict {
 	case s.index >= c.goal():
 		return lifecycle.Verdict{}
 	case !c.Expendable(member).Holds() || m == s.primary:
-		return wait("%s has no other primary that serves", s.name)
+		return wait("%s has no other primary that serves", s.title)
 	case m.up() && (!m.seen.Settings.Standby || !m.seen.Applied):
 		return wait("it could still become primary")
 	case m.silent() && m.Pod != nil && m.Pod.Running:
@@ -102,7 +102,7 @@ func (c *Cluster) MayStop(member *lifecycle.Member, stopping []*lifecycle.Member
 	case m.up() && !m.holdsCopy() && m.self.Slots.Empty():
 		return lifecycle.Verdict{}
 	case !s.primary.serves() || !s.primary.Staying():
-		return wait("%s has no primary that serves", s.name)
+		return wait("%s has no primary that serves", s.title)
 	case !m.inSync():
 		return lifecycle.Verdict{}
 	}
@@ -123,7 +123,7 @@ func (c *Cluster) mayStopPrimary(m *member, stopping []*lifecycle.Member) lifecy
 		return wait("it could not start from its files, and first writes them anew")
 	}
 	if !m.leads() && len(m.shard.members) > 1 {
-		return wait("it may be the primary of %s, and cannot hand over now", m.Group)
+		return wait("it may be the primary of %s, and cannot hand over now", m.shard.title)
 	}
 	if len(m.shard.members) > 1 && m.shard.hasSteadyReplica() && !m.self.Slots.Empty() {
 		return wait("its replicas leave first")
@@ -169,7 +169,7 @@ func (c *Cluster) HandOver(from *lifecycle.Member, fit func(*lifecycle.Member) b
 	if !primary.serves() || !primary.Staying() {
 		return wait("it does not serve")
 	}
-	verdict := wait("no replica of %s is ready and up to date", s.name)
+	verdict := wait("no replica of %s is ready and up to date", s.title)
 	for _, m := range s.members {
 		if m == primary || !m.inSync() || !fit(m.Member) {
 			continue

@@ -81,7 +81,7 @@ func difference(has, wanted *node.Settings) string {
 	case has == nil || has.ClusterName != wanted.ClusterName || has.SeedHost != wanted.SeedHost:
 		return "the first settings"
 	case has.Era != wanted.Era || has.Founder != wanted.Founder:
-		return "word of the cluster's founding"
+		return "the bootstrap settings"
 	case !has.Equal(wanted.Launch):
 		return "the new config"
 	case has.Password.ID != wanted.Password.ID:

@@ -75,7 +75,7 @@ func (e *Ensemble) difference(m *member) string {
 	case m.mode() == peer.NotServing && has.Seed.Version < e.memory.Committed.Version && m.seen.Committed.Misleads(m.id, e.memory.Committed):
 		return "the present membership"
 	case m.mode() == peer.NotServing && e.settings().Overrules(m.seen.Proposed) && !has.Overrules(m.seen.Proposed):
-		return "word that a change of membership was abandoned"
+		return "the membership without an abandoned change"
 	}
 	return ""
 }
