@@ -83,3 +83,16 @@ func TestWhatOnlyAPersonCanEndIsStalled(t *testing.T) {
 		}
 	}
 }
+
+// On cgroup v2 the kernel kills the agent too, so only the pod's status tells.
+func TestAnOOMKillOfTheWholeContainerIsNamed(t *testing.T) {
+	s, engine := pair(PodInputs{}, PodInputs{})
+	s.Now = time.Unix(1000, 0)
+	s.Members[1].Pod.OOMKilledAt = s.Now.Add(-time.Second)
+	engine.health.Members[s.Members[1].Name] = MemberHealth{Unready: Findingf(v1.ReasonMemberNotReady, "loading")}
+	var status v1.ClusterStatus
+	Decide(s, engine).Status(s, 1, &status)
+	if len(status.Remedies) == 0 || status.Remedies[0].When != raiseMemory.When || status.Advice[0].Reason != v1.AdviceOOMKilled {
+		t.Errorf("the status is %+v", status)
+	}
+}

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 const logDeadline = 4 * time.Second // the kubelet of a dead node never answers
@@ -36,6 +38,9 @@ func (n *Namespace) Dump(t *testing.T) {
 		section("engines of "+c.Name, c.describeEngines(), nil)
 		own, _ := c.ListPods()
 		pods = append(pods, own...)
+	}
+	if mounters, err := Kube.CoreV1().Pods(n.Name).List(context.Background(), metav1.ListOptions{LabelSelector: "app.kubernetes.io/name=gluster-mounter"}); err == nil {
+		pods = append(pods, mounters.Items...)
 	}
 	objects, err := run("kubectl", "-n", n.Name, "get", "pods,pvc,pdb,services,operations.drover.dev", "-o", "wide")
 	section("objects", objects, err)

@@ -38,7 +38,7 @@ var Engine = &sim.Engine{
 	Faults: faults,
 	Lacks:  []string{"Switchover Succeeded"},
 	Zones:  3,
-	Seeds:  1500,
+	Seeds:  3000,
 }
 
 type model struct {
