@@ -8,11 +8,13 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"drover.dev/drover/internal/agent"
+	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/build"
 	gluster "drover.dev/drover/internal/engine/gluster/member"
 	"drover.dev/drover/internal/engine/gluster/mounter"
@@ -53,8 +55,8 @@ func run(args []string) error {
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return fmt.Errorf("hide the cluster's key from the engine: %w", err)
 	}
-	host, err := agent.HostFromPod()
-	if err != nil {
+	host, err := agent.NewHost(agent.Container{}, "", os.Getenv)
+	if err := errors.Join(err, os.Unsetenv(protocol.EnvKey)); err != nil { // No child inherits the key.
 		return err
 	}
 	member, err := engines[args[1]](host)
@@ -68,6 +70,7 @@ func run(args []string) error {
 		}
 		return console.Connect(context.Background(), args[2:])
 	}
+	debug.SetGCPercent(25) // The agent shares the engine's memory limit.
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
 	defer stop()
 	return agent.Run(ctx, host, member)

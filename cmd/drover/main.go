@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/build"
 	"drover.dev/drover/internal/controller"
 	"drover.dev/drover/internal/csi/provisioner"
@@ -55,7 +56,7 @@ func main() {
 }
 
 func parseFlags() *settings {
-	s := &settings{Options: controller.Options{Images: catalog.Images()}}
+	s := &settings{Options: controller.Options{Network: channel.TCP{}, Images: catalog.Images()}}
 	flag.StringVar(&s.Agent.Image, "agent-image", "", "the image that members copy the agent from: this program's own")
 	flag.StringVar((*string)(&s.Agent.PullPolicy), "agent-pull-policy", string(corev1.PullIfNotPresent), "the pull policy for that image")
 	flag.Func("image-pull-secret", "a Secret that members' pods pull with, from their own namespace; may be repeated", appendTo(&s.Agent.PullSecrets))

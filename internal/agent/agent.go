@@ -1,5 +1,15 @@
-// Package agent is PID 1 of every engine container. It holds what all engines' agents share:
-// the volume's identity, the engine's process, the probes and the channel to the operator.
+// Package agent is the kit from which every engine's agent is made. The agent is PID 1 of the engine's container.
+//
+// An engine supplies a Member. The kit gives it a Host, with:
+//
+//   - a Process, which keeps the server running, restarts it inside the container, and kills one that has hung;
+//   - Notes, small files on the volume that survive damage, and Kept ones for settings and certificates;
+//   - a Quarantine, which holds the server back from damaged files until the operator has chosen the repair;
+//   - a Trial, which falls back to the last config with which the server has served;
+//   - a Machine, through which it reaches the network and starts programs.
+//
+// Run then marks the volume as this member's, and answers the kubelet, the operator and the verbs for backups.
+// A Member touches the world only through its Machine, package vfs and package time, so the simulation can run it unchanged.
 package agent
 
 import (
@@ -7,12 +17,8 @@ import (
 	"encoding/json"
 	"errors"
 	"log/slog"
-	"net"
 	"net/http"
-	"os"
 	"path/filepath"
-	"runtime/debug"
-	"strconv"
 	"time"
 
 	"drover.dev/drover/internal/agent/channel"
@@ -33,35 +39,9 @@ type Member interface {
 	Register(server *channel.Server)
 }
 
-// Host is what the agent offers to a Member.
-type Host struct {
-	ClusterID, Namespace, Group, Name, IP string
-	DataDir, RunDir                       string
-	Key                                   channel.Key
-	Process                               *Process
-	Quarantine                            *Quarantine
-}
-
-// HostFromPod reads who this agent is from its pod.
-func HostFromPod() (Host, error) {
-	key, err := takeKey()
-	if err != nil {
-		return Host{}, err
-	}
-	host := Host{
-		ClusterID: os.Getenv(protocol.EnvClusterID), Group: os.Getenv(protocol.EnvGroup),
-		Namespace: os.Getenv(protocol.EnvNamespace), Name: os.Getenv(protocol.EnvMember), IP: os.Getenv(protocol.EnvPodIP),
-		DataDir: protocol.DataDir, RunDir: protocol.RunDir, Key: key, Process: NewProcess(), Quarantine: &Quarantine{},
-	}
-	if host.ClusterID == "" || host.Name == "" || host.IP == "" || len(key) == 0 {
-		return Host{}, errors.New("the agent runs only in pods that Drover made")
-	}
-	return host, nil
-}
-
 // Run serves the probes and the channel, and runs member until ctx ends.
 func Run(ctx context.Context, host Host, member Member) error {
-	debug.SetGCPercent(25) // The agent shares the engine's memory limit.
+
 	host.mendNotes()
 	forgetOriginal := func() error { return nil }
 	if emigrant, is := member.(Emigrant); is {
@@ -73,7 +53,7 @@ func Run(ctx context.Context, host Host, member Member) error {
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	go stopOnNewKey(ctx, host.Key, stop)
+	go host.stopOnNewKey(ctx, stop)
 
 	server := &channel.Server{}
 	host.Process.failed = server.HangUp
@@ -108,19 +88,15 @@ func Run(ctx context.Context, host Host, member Member) error {
 		member.Register(server)
 	}
 	probes := http.Server{Handler: probeHandler(host, member), ReadHeaderTimeout: 10 * time.Second}
-	for port, serve := range map[int]func(net.Listener) error{
-		protocol.Port:      func(listener net.Listener) error { return server.Serve(listener, host.Key) },
-		protocol.ProbePort: probes.Serve,
-	} {
-		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", ":"+strconv.Itoa(port))
-		if err != nil {
-			return err
-		}
-		go func() {
-			slog.Error("the agent stopped listening", "port", port, "error", serve(listener))
-			stop()
-		}()
+	failed := func(err error) {
+		slog.Error("the agent stopped listening", "error", err)
+		stop()
 	}
+	listener, err := host.Listen(protocol.ProbePort)
+	if err := errors.Join(err, host.Serve(server, host.Key, failed)); err != nil {
+		return err
+	}
+	go func() { failed(probes.Serve(listener)) }()
 
 	if foreign != "" {
 		slog.Error("not starting the engine", "cause", foreign)

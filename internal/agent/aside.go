@@ -4,14 +4,13 @@ import (
 	"errors"
 	"io/fs"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"time"
 
 	"drover.dev/drover/internal/agent/protocol"
-	"drover.dev/drover/internal/proof"
+	"drover.dev/drover/internal/vfs"
 )
 
 // whyFile, in the folder of an incident, tells a person what happened.
@@ -31,14 +30,14 @@ func (h Host) KeepAside(why, source string) error {
 	if err != nil {
 		return err
 	}
-	return filepath.WalkDir(source, func(path string, entry fs.DirEntry, err error) error {
+	return vfs.WalkDir(source, func(path string, entry fs.DirEntry, err error) error {
 		kept := filepath.Join(folder, strings.TrimPrefix(path, filepath.Dir(source)))
 		switch {
 		case err != nil:
 		case entry.IsDir():
-			err = os.Mkdir(kept, 0o750)
+			err = vfs.MkdirAll(kept, 0o750)
 		default:
-			err = os.Link(path, kept)
+			err = vfs.Link(path, kept)
 		}
 		if errors.Is(err, fs.ErrNotExist) { // The engine still works there.
 			return nil
@@ -49,8 +48,8 @@ func (h Host) KeepAside(why, source string) error {
 
 func (h Host) openIncident(why string) (folder string, err error) {
 	folder = filepath.Join(h.DataDir, protocol.AsideDir, time.Now().UTC().Format("20060102-150405.000000"))
-	if err := ReplaceFile(filepath.Join(folder, whyFile), []byte(why+"\n"), true); err != nil {
-		_ = os.RemoveAll(folder) // Or a full disk would collect one for each attempt.
+	if err := vfs.ReplaceFile(filepath.Join(folder, whyFile), []byte(why+"\n"), true); err != nil {
+		_ = vfs.RemoveAll(folder) // Or a full disk would collect one for each attempt.
 		return "", err
 	}
 	slog.Warn("setting files aside", "in", folder, "because", why)
@@ -59,11 +58,11 @@ func (h Host) openIncident(why string) (folder string, err error) {
 
 func moveInto(folder string, paths []string) error {
 	for _, path := range paths {
-		err := os.Rename(path, filepath.Join(folder, filepath.Base(path)))
+		err := vfs.Rename(path, filepath.Join(folder, filepath.Base(path)))
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
-		if err := errors.Join(err, proof.Sync(folder), proof.Sync(filepath.Dir(path))); err != nil {
+		if err := errors.Join(err, vfs.Sync(folder), vfs.Sync(filepath.Dir(path))); err != nil {
 			return err
 		}
 	}
@@ -81,7 +80,7 @@ type asideSummary struct {
 }
 
 func (a *asideSummary) get() protocol.Aside {
-	incidents, _ := os.ReadDir(a.root)
+	incidents, _ := vfs.ReadDir(a.root)
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if len(incidents) == a.incidents && a.known.Bytes > 0 && time.Since(a.walkedAt) < time.Minute {
@@ -89,12 +88,12 @@ func (a *asideSummary) get() protocol.Aside {
 	}
 	a.known, a.incidents, a.walkedAt = protocol.Aside{}, len(incidents), time.Now()
 	for _, incident := range incidents {
-		if why, err := os.ReadFile(filepath.Join(a.root, incident.Name(), whyFile)); err == nil {
+		if why, err := vfs.ReadFile(filepath.Join(a.root, incident.Name(), whyFile)); err == nil {
 			a.known.Why = strings.TrimSpace(string(why))
 		}
-		_ = filepath.Walk(filepath.Join(a.root, incident.Name()), func(_ string, info fs.FileInfo, _ error) error {
-			if info != nil && info.Mode().IsRegular() && info.Name() != whyFile {
-				a.known.Bytes += info.Size()
+		_ = vfs.WalkDir(filepath.Join(a.root, incident.Name()), func(path string, entry fs.DirEntry, _ error) error {
+			if entry != nil && entry.Type().IsRegular() && entry.Name() != whyFile {
+				a.known.Bytes += vfs.Size(path)
 			}
 			return nil
 		})

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"drover.dev/drover/internal/vfs"
 )
 
 // Install copies the running binary into dir, from where the engine's container starts it.
@@ -33,12 +35,12 @@ func Install(dir string) error {
 	return os.Rename(draft.Name(), path)
 }
 
-// MemoryLimit is the container's memory limit in bytes, or 0 when it has none.
+// memoryLimit is the container's memory limit in bytes, or 0 when it has none.
 // The cgroup also knows of a limit that a LimitRange added, which the spec does not.
-func MemoryLimit() int64 {
+func memoryLimit(root string) int64 {
 	const unlimited = 1 << 60 // cgroup v1 spells "none" as a number near 2^63.
 	for _, path := range []string{"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"} {
-		text, _ := os.ReadFile(path)
+		text, _ := vfs.ReadFile(root + path)
 		if limit, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil && limit < unlimited {
 			return limit
 		}

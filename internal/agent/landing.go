@@ -3,7 +3,6 @@ package agent
 import (
 	"context"
 	"errors"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -14,6 +13,7 @@ import (
 	"drover.dev/drover/internal/backup"
 	"drover.dev/drover/internal/backup/store"
 	"drover.dev/drover/internal/proof"
+	"drover.dev/drover/internal/vfs"
 )
 
 // landing puts a piece of a backup on the volume.
@@ -57,7 +57,7 @@ func (l *landing) place(ctx context.Context, piece backup.Placement) error {
 	if err := l.clear(); err != nil || piece.Folder == "" {
 		return err
 	}
-	defer func() { _ = os.RemoveAll(l.staging) }()
+	defer func() { _ = vfs.RemoveAll(l.staging) }()
 	names, err := onStore(piece.Location, func(s *store.Store) ([]string, error) { return l.fetch(ctx, s, piece) })
 	next := landed{protocol.Restored{Folder: piece.Folder}, names}
 	if err != nil {
@@ -89,7 +89,7 @@ func (l *landing) clear() error {
 	}
 	last := *l.noted.Load()
 	last.Whole = false
-	if err := errors.Join(l.write(last), os.RemoveAll(l.staging)); err != nil {
+	if err := errors.Join(l.write(last), vfs.RemoveAll(l.staging)); err != nil {
 		return err
 	}
 	for _, name := range last.Files {
@@ -117,7 +117,7 @@ func (l *landing) fetch(ctx context.Context, s *store.Store, piece backup.Placem
 	if len(files) == 0 {
 		return nil, protocol.Lasting("backup %s has no file for %s", piece.Name, piece.Group)
 	}
-	if err := os.MkdirAll(l.staging, 0o750); err != nil {
+	if err := vfs.MkdirAll(l.staging, 0o750); err != nil {
 		return nil, err
 	}
 	var needed int64
@@ -129,11 +129,8 @@ func (l *landing) fetch(ctx context.Context, s *store.Store, piece backup.Placem
 	}
 	for _, file := range files {
 		names = append(names, path.Base(file.Path))
-		staged, err := os.Create(filepath.Join(l.staging, path.Base(file.Path)))
-		if err != nil {
-			return nil, err
-		}
-		if err := errors.Join(s.Read(ctx, manifest, file, staged), staged.Sync(), staged.Close()); err != nil {
+		read := func(staged vfs.File) error { return s.Read(ctx, manifest, file, staged) }
+		if err := vfs.Fill(filepath.Join(l.staging, path.Base(file.Path)), read); err != nil {
 			return nil, err
 		}
 	}
@@ -142,13 +139,13 @@ func (l *landing) fetch(ctx context.Context, s *store.Store, piece backup.Placem
 
 func (l *landing) moveIn(names []string) error {
 	folder := l.database.RestoreDir()
-	if err := os.MkdirAll(folder, 0o750); err != nil {
+	if err := vfs.MkdirAll(folder, 0o750); err != nil {
 		return err
 	}
 	for _, name := range names {
-		if err := os.Rename(filepath.Join(l.staging, name), filepath.Join(folder, name)); err != nil {
+		if err := vfs.Rename(filepath.Join(l.staging, name), filepath.Join(folder, name)); err != nil {
 			return err
 		}
 	}
-	return errors.Join(proof.Sync(folder), proof.Sync(filepath.Dir(folder)))
+	return errors.Join(vfs.Sync(folder), vfs.Sync(filepath.Dir(folder)))
 }

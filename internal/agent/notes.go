@@ -6,10 +6,11 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"drover.dev/drover/internal/vfs"
 )
 
 const (
@@ -40,7 +41,7 @@ func NoteOn[Content any](host Host, name string) Note[Content] {
 func (n Note[Content]) Read() (*Content, error) {
 	var newer error
 	for _, path := range []string{n.path, n.path + twinSuffix} {
-		text, err := os.ReadFile(path)
+		text, err := vfs.ReadFile(path)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
@@ -86,7 +87,7 @@ func (n Note[Content]) Jot(content Content) error { return n.write(content, fals
 
 // Remove deletes the note, if there is one.
 func (n Note[Content]) Remove() error {
-	return errors.Join(os.RemoveAll(n.path+twinSuffix), os.RemoveAll(n.path))
+	return errors.Join(vfs.RemoveAll(n.path+twinSuffix), vfs.RemoveAll(n.path))
 }
 
 func (n Note[Content]) write(content Content, durable bool) error {
@@ -96,17 +97,17 @@ func (n Note[Content]) write(content Content, durable bool) error {
 	}
 	text, err := json.Marshal(envelope{noteFormat, inner, crc32.ChecksumIEEE(inner)})
 	if err == nil {
-		err = ReplaceFile(n.path, text, durable)
+		err = vfs.ReplaceFile(n.path, text, durable)
 	}
-	if err == nil && ReplaceFile(n.path+twinSuffix, text, false) != nil {
-		_ = os.Remove(n.path + twinSuffix) // No twin is better than an outdated one.
+	if err == nil && vfs.ReplaceFile(n.path+twinSuffix, text, false) != nil {
+		_ = vfs.RemoveAll(n.path + twinSuffix) // No twin is better than an outdated one.
 	}
 	return err
 }
 
 // mendNotes makes each note and its twin equal again, from whichever is whole. On a full disk that waits for the next start.
 func (h Host) mendNotes() {
-	paths, _ := filepath.Glob(filepath.Join(h.DataDir, "drover", "*.json*"))
+	paths := vfs.Glob(filepath.Join(h.DataDir, "drover", "*.json*"))
 	for i, path := range paths {
 		paths[i] = strings.TrimSuffix(path, twinSuffix)
 	}
@@ -116,9 +117,9 @@ func (h Host) mendNotes() {
 			continue
 		}
 		for _, pair := range [][2]string{{path, path + twinSuffix}, {path + twinSuffix, path}} {
-			text, _ := os.ReadFile(pair[0])
+			text, _ := vfs.ReadFile(pair[0])
 			if _, err := openEnvelope[json.RawMessage](text); err == nil {
-				_ = EnsureFile(pair[1], text)
+				_ = vfs.EnsureFile(pair[1], text)
 				break
 			} else if errors.Is(err, errNewerNote) {
 				break

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -22,15 +21,13 @@ type scripted struct {
 	exits chan bool
 }
 
-func (s *scripted) Command(ctx context.Context) (*exec.Cmd, error) {
+func (s *scripted) Command(ctx context.Context) (Command, error) {
 	s.asks <- struct{}{}
 	select {
 	case script := <-s.scripts:
-		command := exec.CommandContext(context.WithoutCancel(ctx), "sh", "-c", script)
-		command.Dir = s.dir
-		return command, nil
+		return Command{Path: "sh", Args: []string{"-c", "cd " + s.dir + "; " + script}}, nil
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return Command{}, ctx.Err()
 	}
 }
 
@@ -40,13 +37,13 @@ func (*scripted) Complaint(output string) string { return strings.TrimSpace(outp
 // keep starts script under a Process. Calling stop ends Keep and waits for it.
 func keep(t *testing.T, script string) (process *Process, program *scripted, stop func()) {
 	t.Helper()
-	process = NewProcess()
+	process = NewProcess(Container{})
 	program = &scripted{dir: t.TempDir(), scripts: make(chan string), asks: make(chan struct{}, 8), exits: make(chan bool, 8)}
 	ctx, cancel := context.WithCancel(t.Context())
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		process.Keep(ctx, program)
+		process.Keep(program)(ctx)
 	}()
 	stop = func() {
 		cancel()

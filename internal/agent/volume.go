@@ -3,9 +3,9 @@ package agent
 import (
 	"fmt"
 	"log/slog"
-	"syscall"
 
 	"drover.dev/drover/internal/agent/protocol"
+	"drover.dev/drover/internal/vfs"
 )
 
 type owner struct {
@@ -55,11 +55,7 @@ func (h Host) claimVolume(hasData bool, forgetOriginal func() error) (foreign st
 	return "", nil
 }
 
-func diskOf(path string) protocol.Disk {
-	var stat syscall.Statfs_t
-	if syscall.Statfs(path, &stat) != nil {
-		return protocol.Disk{}
-	}
-	//nolint:unconvert // The type of Bsize differs between platforms.
-	return protocol.Disk{Free: int64(stat.Bavail) * int64(stat.Bsize), Total: int64(stat.Blocks) * int64(stat.Bsize)}
+func diskOf(path string) (disk protocol.Disk) {
+	disk.Free, disk.Total = vfs.Space(path)
+	return disk
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"drover.dev/drover/internal/agent/channel"
+	"drover.dev/drover/internal/vfs"
 )
 
 func TestNoteIsWrittenReadAndRemoved(t *testing.T) {
@@ -51,7 +52,7 @@ func TestANewerOwnerNoteIsNotOverwritten(t *testing.T) {
 	const text = `{"format":2,"content":{}}`
 	host := Host{DataDir: t.TempDir()}
 	path := NoteOn[owner](host, "owner").path
-	if err := EnsureFile(path, []byte(text)); err != nil {
+	if err := vfs.EnsureFile(path, []byte(text)); err != nil {
 		t.Fatal(err)
 	}
 	host.mendNotes()

@@ -38,9 +38,10 @@ import (
 
 // Options are the operator's own settings.
 type Options struct {
-	Agent  workload.Agent
-	Images engine.Images
-	Domain string
+	Network channel.Network
+	Agent   workload.Agent
+	Images  engine.Images
+	Domain  string
 	// Namespace is the operator's own, which NetworkPolicies let in.
 	Namespace string
 	// Watched are the only namespaces in which the operator has rights. It then has none to nodes, volumes and their classes. Empty means all.

@@ -38,7 +38,7 @@ func Inspect(ctx context.Context, kube client.Client, driver engine.Driver, clus
 	name, reader := client.ObjectKeyFromObject(cluster), readOnly{kube}
 	r := &reconciler{driver: driver, cache: reader, live: reader, events: &record.FakeRecorder{}, lifetime: ctx, states: map[types.NamespacedName]*state{}}
 	p := &pass{reconciler: r, state: r.stateOf(name, cluster.GetUID()), cluster: cluster, site: engine.Site{Owner: r.ownerOf(name)}}
-	p.site.UID, p.dial, p.patience = cluster.GetUID(), dial, farTimeout
+	p.site.UID, r.Network, p.patience = cluster.GetUID(), channel.TCP{Dialer: dial}, farTimeout
 	defer p.close()
 
 	look := &Inspection{}

@@ -37,17 +37,14 @@ func (p *pass) loadKeys(ctx context.Context, found *objects) error {
 	}
 
 	if key := channel.Key(wanted[protocol.KeyEntry]); !bytes.Equal(key, p.key) {
-		agents, err := channel.NewClient(key, protocol.Port)
+		poke, name := p.poke, p.name(p.site.Name)
+		agents, err := p.Network.Connect(key, func() { poke(name) })
 		if err != nil {
 			return err
 		}
-		if p.key, p.agents = key, agents; p.dial != nil {
-			agents.DialBy(p.dial)
-		} else {
-			poke, name := p.poke, p.name(p.site.Name)
-			agents.OnHangUp(func() { poke(name) })
-		}
+		p.key, p.agents = key, agents
 	}
+	p.site.Network = p.Network
 	p.site.Key, p.site.Agents = p.key, p.agents
 	return nil
 }

@@ -82,7 +82,7 @@ func (p *pass) locate(ctx context.Context, m *lifecycle.Member, found *objects) 
 func (p *pass) askAgents(ctx context.Context, members []*lifecycle.Member) {
 	var asking sync.WaitGroup
 	var memo protocol.Memo
-	if p.dial == nil { // Only the operator speaks for the record.
+	if p.patience == 0 { // Only the operator speaks for the record.
 		memo = p.record.Memo()
 	}
 	for _, m := range members {

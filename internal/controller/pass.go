@@ -11,7 +11,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/engine"
 	"drover.dev/drover/internal/lifecycle"
 )
@@ -40,8 +39,7 @@ type pass struct {
 	spec     *checkedSpec
 	desired  lifecycle.Desired
 	findings []lifecycle.Finding
-	// dial and patience are set for agents that are reached through the API server.
-	dial     channel.Dialer
+	// patience is set for agents that are reached through the API server.
 	patience time.Duration
 	// loginsSent is the book of logins that this pass gives to members.
 	loginsSent []byte

@@ -71,6 +71,7 @@ type Site struct {
 	ClientAuthorities string
 	// Certificates is nil unless the blueprint uses TLS.
 	Certificates *pki.Source
+	Network      channel.Network
 	Agents       *channel.Client
 	// Services are the cluster's own, by name.
 	Services map[string]*corev1.Service

@@ -6,21 +6,14 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+
+	"drover.dev/drover/internal/vfs"
 )
 
 // Superseded proves that the file at successor makes the one at path needless. It checks the successor and syncs it.
 func Superseded(path, successor string, check func(path string) error) Proof {
-	whole := check(successor) == nil && Sync(successor) == nil && Sync(filepath.Dir(successor)) == nil
+	whole := check(successor) == nil && vfs.Sync(successor) == nil && vfs.Sync(filepath.Dir(successor)) == nil
 	return given(whole, path, filepath.Base(successor)+" has taken its place")
-}
-
-// Sync returns once a file or a folder would survive a power cut.
-func Sync(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
 }
 
 // Remove deletes a file or a folder that holds data.
@@ -29,7 +22,7 @@ func Remove(path string, proof Proof) error {
 		return err
 	}
 	slog.Info("removing files", "path", path, "because", proof)
-	return os.RemoveAll(path)
+	return vfs.RemoveAll(path)
 }
 
 // Replace puts a draft in the place of a file that holds data.
@@ -37,15 +30,15 @@ func Replace(path, draft string, proof Proof) error {
 	if err := proof.Allows(path); err != nil {
 		return err
 	}
-	if err := os.Rename(draft, path); err != nil {
+	if err := vfs.Rename(draft, path); err != nil {
 		return err
 	}
-	return Sync(filepath.Dir(path))
+	return vfs.Sync(filepath.Dir(path))
 }
 
 // TrimZeros cuts a file to the given length, once it has seen that only zeros follow.
 func TrimZeros(path string, length int64) error {
-	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	file, err := vfs.OpenFile(path, os.O_RDWR, 0)
 	if err != nil {
 		return err
 	}
@@ -58,7 +51,7 @@ func TrimZeros(path string, length int64) error {
 }
 
 // EndOfData is the length of a file less the zeros at its end, such as a power cut leaves.
-func EndOfData(file *os.File) (int64, error) {
+func EndOfData(file vfs.File) (int64, error) {
 	info, err := file.Stat()
 	if err != nil {
 		return 0, err

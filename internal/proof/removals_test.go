@@ -11,14 +11,14 @@ import (
 )
 
 // removal matches the calls that delete, truncate or overwrite: files, Kubernetes objects, objects in a bucket, and a server's data.
-var removal = regexp.MustCompile(`\bos\.(Remove|RemoveAll|Rename|Truncate)\(|\.Truncate\(|\bRmdir\(|\b(cache|live|client)\.Delete\(|` +
+var removal = regexp.MustCompile(`\b(os|vfs)\.(Remove|RemoveAll|Rename|Truncate)\(|\.Truncate\(|\bRmdir\(|\b(cache|live|client)\.Delete\(|` +
 	`\.RemoveObject|\b[rR]oot\.(Remove|RemoveAll|Rename)\(|http\.MethodDelete|(?i:flush(all|db))|ClusterReset|"CLUSTER", "RESET"`)
 
 // withoutProof lists each file that has such a call, with why that needs no Proof there.
 var withoutProof = map[string]string{
 	"agent/aside.go":                        "moves files within the volume",
 	"agent/container.go":                    "replaces the agent's binary",
-	"agent/files.go":                        "replaces notes and config files",
+	"engine/gluster/member/kernel.go":       "removes a program from the container",
 	"agent/landing.go":                      "clears its staging folder, and moves a backup onto a volume where no server has run",
 	"agent/notes.go":                        "removes notes",
 	"backup/store/claim.go":                 "carries out a proven expiry, a person's command, or the sweep of an attempt that has no manifest",
@@ -29,7 +29,6 @@ var withoutProof = map[string]string{
 	"csi/provisioner/provision.go":          "deletes a PersistentVolume that was never bound",
 	"csi/provisioner/reclaim.go":            "deletes a PersistentVolume whose directory has gone",
 	"engine/gluster/member/disk.go":         "sets a brick aside",
-	"engine/gluster/member/launch.go":       "removes a program from the container",
 	"engine/gluster/member/logs.go":         "trims logs",
 	"engine/gluster/member/store.go":        "removes definitions that peers send again",
 	"engine/gluster/mounter/directories.go": "removes a directory only if the kernel finds it empty",
@@ -41,7 +40,6 @@ var withoutProof = map[string]string{
 	"engine/search/member/backup.go":        "ends its own snapshots, and deletes indices of a restore's earlier attempt, which no client could reach",
 	"engine/search/member/start.go":         "removes a copy of the image's config",
 	"engine/zookeeper/member/conf.go":       "removes memberships that are superseded or can never commit",
-	"engine/zookeeper/member/login.go":      "replaces the Java classes in the pod's scratch space",
 	"engine/zookeeper/member/damage.go":     "as engine/redis/member/damage.go"}
 
 func TestEveryRemovalIsListed(t *testing.T) {

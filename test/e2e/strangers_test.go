@@ -32,7 +32,7 @@ func TestStrangersAreKeptOut(t *testing.T) {
 		for r, admitted := range map[*redistest.Redis]bool{own: true, other: false} {
 			keys, err := harness.Kube.CoreV1().Secrets(namespace.Name).Get(t.Context(), r.Name+"-redis-keys", metav1.GetOptions{})
 			harness.Must(t, err)
-			agents, err := channel.NewClient(keys.Data[protocol.KeyEntry], protocol.Port)
+			agents, err := channel.TCP{Port: protocol.Port}.Connect(keys.Data[protocol.KeyEntry], nil)
 			harness.Must(t, err)
 			_, err = channel.Call(t.Context(), agents, ip, protocol.GetReport, protocol.Memo{})
 			expectEqual(t, fmt.Sprintf("whether the key of %s is admitted (%v)", r.Name, err), err == nil, admitted)

@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"net"
+	"net/http"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -58,7 +59,7 @@ func serve(t *testing.T, key Key) (port int, calls *atomic.Int32) {
 
 func clientOf(t *testing.T, key Key, port int) *Client {
 	t.Helper()
-	client, err := NewClient(key, port)
+	client, err := TCP{Port: port}.Connect(key, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -80,8 +81,8 @@ func TestAgentRefusesACallerWithAnotherKey(t *testing.T) {
 	} {
 		port, calls := serve(t, ours)
 		client := clientOf(t, theirs, port)
-		client.transport.TLSClientConfig.VerifyConnection = nil // Only the agent's check is left to refuse.
-		change(client.transport.TLSClientConfig)
+		client.Transport.(*http.Transport).TLSClientConfig.VerifyConnection = nil // Only the agent's check is left to refuse.
+		change(client.Transport.(*http.Transport).TLSClientConfig)
 		if _, err := Call(t.Context(), client, loopback, shout, "hello"); err == nil || calls.Load() != 0 {
 			t.Errorf("%s: error %v, and %d calls got through", name, err, calls.Load())
 		}

@@ -12,7 +12,6 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
-	"time"
 
 	"drover.dev/drover/internal/agent/protocol"
 )
@@ -38,44 +37,15 @@ func NotDone(format string, args ...any) error {
 
 // Client calls the agents of one cluster.
 type Client struct {
-	transport *http.Transport
-	port      int
-}
-
-// NewClient returns a client for the agents that hold key and listen on port.
-func NewClient(key Key, port int) (*Client, error) {
-	config, err := key.tlsConfig()
-	if err != nil {
-		return nil, err
+	Transport interface {
+		http.RoundTripper
+		CloseIdleConnections()
 	}
-	c := &Client{port: port, transport: &http.Transport{
-		TLSClientConfig:     config,
-		TLSHandshakeTimeout: 5 * time.Second,
-		IdleConnTimeout:     30 * time.Second,
-		DisableCompression:  true,
-		// The operator keeps a connection to every member of the fleet, and TLS has buffers of its own.
-		ReadBufferSize: 1 << 10, WriteBufferSize: 1 << 10,
-	}}
-	c.DialBy((&net.Dialer{Timeout: 2 * time.Second}).DialContext)
-	return c, nil
-}
-
-// Dialer connects to a pod's IP and port.
-type Dialer func(ctx context.Context, network, address string) (net.Conn, error)
-
-// DialBy changes how the client connects. It must come before the first call.
-func (c *Client) DialBy(dial Dialer) {
-	c.transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
-		conn, err := dial(ctx, network, address)
-		if err != nil {
-			return nil, notDoneError{err}
-		}
-		return conn, nil
-	}
+	Port int
 }
 
 // Close drops idle connections.
-func (c *Client) Close() { c.transport.CloseIdleConnections() }
+func (c *Client) Close() { c.Transport.CloseIdleConnections() }
 
 // Call sends one verb to the agent at ip.
 func Call[Request, Reply any](ctx context.Context, c *Client, ip string, verb protocol.Verb[Request, Reply], request Request) (Reply, error) {
@@ -105,12 +75,12 @@ func RootCause(err error) error {
 }
 
 func (c *Client) post(ctx context.Context, ip, verb string, body []byte) ([]byte, error) {
-	address := url.URL{Scheme: "https", Host: net.JoinHostPort(ip, strconv.Itoa(c.port)), Path: pathOf(verb)}
+	address := url.URL{Scheme: "https", Host: net.JoinHostPort(ip, strconv.Itoa(c.Port)), Path: pathOf(verb)}
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address.String(), bytes.NewReader(body))
 	if err != nil {
 		return nil, notDoneError{err}
 	}
-	response, err := c.transport.RoundTrip(request)
+	response, err := c.Transport.RoundTrip(request)
 	if err != nil {
 		return nil, err
 	}

@@ -32,7 +32,9 @@ func (s *Server) Watch(ctx context.Context) {
 	if s.watchers.idle == nil {
 		s.watchers.idle = map[net.Conn]bool{}
 	}
-	s.watchers.idle[ctx.Value(connKey{}).(net.Conn)] = false
+	if conn, known := ctx.Value(connKey{}).(net.Conn); known {
+		s.watchers.idle[conn] = false
+	}
 }
 
 func (w *watchers) note(conn net.Conn, state http.ConnState) {
@@ -56,18 +58,7 @@ func (s *Server) HangUp() {
 	}
 }
 
-// OnHangUp has news called when an agent ends a connection. It must come before the first call.
-func (c *Client) OnHangUp(news func()) {
-	dial := c.transport.DialContext
-	c.transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
-		conn, err := dial(ctx, network, address)
-		if err != nil {
-			return nil, err
-		}
-		return &heardConn{conn, time.Now(), news}, nil
-	}
-}
-
+// heardConn calls news when an agent ends it.
 type heardConn struct {
 	net.Conn
 	opened time.Time

@@ -15,9 +15,8 @@ func TestOnlyAWatcherIsHungUpOn(t *testing.T) {
 	listener, port := listen(t)
 	go func() { _ = server.Serve(listener, ours) }()
 	heard := make(chan string, 2)
-	operator, peer := clientOf(t, ours, port), clientOf(t, ours, port)
-	operator.OnHangUp(func() { heard <- "the operator" })
-	peer.OnHangUp(func() { heard <- "a peer" })
+	operator, _ := TCP{Port: port}.Connect(ours, func() { heard <- "the operator" })
+	peer, _ := TCP{Port: port}.Connect(ours, func() { heard <- "a peer" })
 	_, peerErr := Call(t.Context(), peer, loopback, shout, "hello")
 	if err := Tell(t.Context(), operator, loopback, watch, ""); err != nil || peerErr != nil {
 		t.Fatal(err, peerErr)

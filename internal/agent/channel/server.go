@@ -49,6 +49,9 @@ func HandleAction[Request any](s *Server, verb protocol.Verb[Request, protocol.N
 	})
 }
 
+// ServeHTTP answers a caller who has shown the key.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.mux.ServeHTTP(w, r) }
+
 // Serve answers on listener until that is closed.
 func (s *Server) Serve(listener net.Listener, key Key) error {
 	config, err := key.tlsConfig()
@@ -56,7 +59,7 @@ func (s *Server) Serve(listener net.Listener, key Key) error {
 		return err
 	}
 	server := http.Server{
-		Handler:           &s.mux,
+		Handler:           s,
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       time.Minute,
 		ConnState:         s.watchers.note,

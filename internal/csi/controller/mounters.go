@@ -135,7 +135,7 @@ func (m *Mounters) linkTo(pool share.Pool, key channel.Key, addresses []string) 
 	defer m.mutex.Unlock()
 	way := m.links[pool]
 	if !bytes.Equal(way.key, key) {
-		agents, err := channel.NewClient(key, m.port)
+		agents, err := channel.TCP{Port: m.port}.Connect(key, nil)
 		if err != nil {
 			return link{}, err
 		}

@@ -76,7 +76,7 @@ func (f fleet) Amend(ctx context.Context, peer step.Peer, change node.Amendment)
 }
 
 func (f fleet) Server(ctx context.Context, peer step.Peer) (step.Server, error) {
-	options := server.Options{Port: node.Port, PeerPort: node.Port, BusPort: node.BusPort, Key: f.site.Key}
+	options := server.Options{Network: f.site.Network, Port: node.Port, PeerPort: node.Port, BusPort: node.BusPort, Key: f.site.Key}
 	if hasPrivateBus(f.site) {
 		options.PeerPort = node.PeerPort
 	}

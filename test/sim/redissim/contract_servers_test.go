@@ -16,6 +16,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/engine/redis/dial"
 	"drover.dev/drover/internal/engine/redis/node"
 	adapter "drover.dev/drover/internal/engine/redis/server"
@@ -49,7 +50,7 @@ type realRig struct {
 
 func newRealRig(t *testing.T, binary, network string) *realRig {
 	r := &realRig{t: t, clients: map[string]*redis.Client{}, processes: map[string]*exec.Cmd{}, deadline: time.Now().Add(2 * time.Minute)}
-	r.options.Key = []byte("contract")
+	r.options.Key, r.options.Network = []byte("contract"), channel.TCP{}
 	r.options.Port, r.options.BusPort = freePorts(t, network+"1")
 	r.options.PeerPort = r.options.Port
 	for i := range r.all {
@@ -95,7 +96,7 @@ appendonly yes
 	if err := command.Start(); err != nil {
 		r.t.Fatal(err)
 	}
-	client := dial.Address(ip, r.options.Port, node.AdminUser, password, "")
+	client := dial.Address(channel.TCP{}, ip, r.options.Port, node.AdminUser, password, "")
 	r.clients[ip], r.processes[ip] = client, command
 	r.t.Cleanup(func() {
 		_ = client.Close()

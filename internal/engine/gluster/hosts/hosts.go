@@ -19,8 +19,8 @@ import (
 
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/agent/channel"
-	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/engine/gluster/brick"
+	"drover.dev/drover/internal/vfs"
 )
 
 const (
@@ -37,7 +37,7 @@ const (
 type File struct {
 	path, prefix string
 	host         agent.Host
-	agents       *channel.Client
+
 	// foreign is what the kubelet wrote.
 	foreign []byte
 
@@ -47,13 +47,13 @@ type File struct {
 }
 
 // Open writes every possible member into the file, so that none is ever looked up in DNS. A member's name is prefix and its ordinal.
-func Open(path, prefix string, host agent.Host) (*File, error) {
-	text, readErr := os.ReadFile(path)
-	agents, err := channel.NewClient(host.Key, protocol.Port)
-	if err = errors.Join(readErr, err); err != nil {
+func Open(prefix string, host agent.Host) (*File, error) {
+	path := host.Root + "/etc/hosts"
+	text, err := vfs.ReadFile(path)
+	if err != nil {
 		return nil, err
 	}
-	f := &File{path: path, prefix: prefix, host: host, agents: agents, found: map[string]brick.Location{host.Name: {IP: host.IP}}}
+	f := &File{path: path, prefix: prefix, host: host, found: map[string]brick.Location{host.Name: {IP: host.IP}}}
 	f.foreign, _, _ = bytes.Cut(text, []byte(heading))
 	return f, f.write()
 }
@@ -115,7 +115,7 @@ func (f *File) ask(ctx context.Context, name, address string, known brick.Locati
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	location, err := channel.Call(ctx, f.agents, address, brick.Locate, known)
+	location, err := channel.Call(ctx, f.host.Peers, address, brick.Locate, known)
 	if ip, _ := netip.ParseAddr(location.IP); err != nil || location.Member != name || !ip.IsValid() {
 		return brick.Location{}
 	}
@@ -145,7 +145,7 @@ func (f *File) write() error {
 		}
 		text = fmt.Appendf(text, "%-39s %s\n", ip, f.Name(ordinal))
 	}
-	file, err := os.OpenFile(f.path, os.O_WRONLY, 0)
+	file, err := vfs.OpenFile(f.path, os.O_WRONLY, 0)
 	if err != nil {
 		return err
 	}

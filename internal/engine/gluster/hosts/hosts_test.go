@@ -8,17 +8,19 @@ import (
 
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/engine/gluster/brick"
+	"drover.dev/drover/internal/vfs"
 )
 
 func TestTheFileKeepsItsLengthAndOthersLines(t *testing.T) {
 	const kubelets = "127.0.0.1 localhost\n"
-	path := filepath.Join(t.TempDir(), "hosts")
-	if err := os.WriteFile(path, []byte(kubelets), 0o600); err != nil {
+	root := t.TempDir()
+	path := filepath.Join(root, "etc", "hosts")
+	if err := vfs.WriteFile(path, []byte(kubelets)); err != nil {
 		t.Fatal(err)
 	}
 	length := 0
 	for _, ip := range []string{"10.100.200.250", "", "10.0.0.2"} {
-		file, err := Open(path, "p-", agent.Host{Name: "p-0", IP: "10.0.0.1", Key: []byte(strings.Repeat("k", 52))})
+		file, err := Open("p-", agent.Host{Root: root, Name: "p-0", IP: "10.0.0.1", Key: []byte(strings.Repeat("k", 52))})
 		if err != nil {
 			t.Fatal(err)
 		}

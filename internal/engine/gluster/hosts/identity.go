@@ -7,6 +7,7 @@ import (
 
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/pki"
+	"drover.dev/drover/internal/vfs"
 )
 
 // Gluster reads its identity from fixed places: OpenSSL's folder, which differs between builds, and glusterd's default one.
@@ -25,10 +26,10 @@ func Identify(host agent.Host) (*tls.Config, error) {
 	own, err := tls.X509KeyPair([]byte(identity.Certificate), []byte(identity.Key))
 	for _, dir := range identityDirs {
 		for suffix, text := range map[string]string{"pem": identity.Certificate, "ca": identity.Certificate, "key": identity.Key} {
-			err = errors.Join(err, agent.EnsureFile(filepath.Join(dir, "glusterfs."+suffix), []byte(text)))
+			err = errors.Join(err, vfs.EnsureFile(filepath.Join(host.Root+dir, "glusterfs."+suffix), []byte(text)))
 		}
 	}
 	// The agent calls only its own pod, and learns no more than whether that answers.
 	config := &tls.Config{Certificates: []tls.Certificate{own}, InsecureSkipVerify: true, MinVersion: tls.VersionTLS12}
-	return config, errors.Join(err, agent.EnsureFile(secureAccess, []byte("\n")))
+	return config, errors.Join(err, vfs.EnsureFile(host.Root+secureAccess, []byte("\n")))
 }

@@ -52,7 +52,7 @@ func (m *Member) keepAnchors(ctx context.Context) {
 }
 
 func (m *Member) outgrowsFirstSet() bool {
-	settings := m.currentSettings()
+	settings := m.settings.Get()
 	if settings == nil || settings.Members <= brick.Copies {
 		return false
 	}
@@ -61,33 +61,39 @@ func (m *Member) outgrowsFirstSet() bool {
 }
 
 func (m *Member) anchorThroughGrowth(ctx context.Context) error {
+	defer m.anchored.Store(false)
+	neededAt := time.Now()
+	return m.kernel.Anchor(ctx, m.disk.path(), func() bool {
+		m.unanchored.Store(nil)
+		if m.anchored.Store(true); !agent.Pause(ctx, 2*time.Second) {
+			return false
+		}
+		if m.outgrowsFirstSet() {
+			neededAt = time.Now()
+		}
+		return time.Since(neededAt) < clientsCatchUp
+	})
+}
+
+func (linux) Anchor(ctx context.Context, root string, keepOn func() bool) error {
 	watcher, err := fsnotify.NewWatcher()
 	if err != nil {
 		return err
 	}
 	defer func() { _ = watcher.Close() }()
-	defer m.anchored.Store(false)
 	limit, err := os.ReadFile("/proc/sys/" + strings.ReplaceAll(watchLimit, ".", "/"))
 	if err != nil {
 		return err
 	}
 	allowed, _ := strconv.ParseInt(strings.TrimSpace(string(limit)), 10, 64)
-	tree := &anchorer{root: m.disk.path(), watcher: watcher, mostWatched: allowed * 3 / 4}
+	tree := &anchorer{root: root, watcher: watcher, mostWatched: allowed * 3 / 4}
 	go tree.follow(ctx)
-	for neededAt := time.Now(); time.Since(neededAt) < clientsCatchUp; {
+	for {
 		tree.watched.Store(0) // Watching a directory again takes nothing more.
-		if err := tree.walk(ctx, tree.root); err != nil {
+		if err := tree.walk(ctx, root); err != nil || !keepOn() {
 			return err
 		}
-		m.unanchored.Store(nil)
-		if m.anchored.Store(true); !agent.Pause(ctx, 2*time.Second) {
-			break
-		}
-		if m.outgrowsFirstSet() {
-			neededAt = time.Now()
-		}
 	}
-	return nil
 }
 
 // anchorer anchors the directories of a brick, and each new one as it appears.

@@ -7,10 +7,10 @@ import (
 	"encoding/xml"
 	"errors"
 	"fmt"
-	"os/exec"
 	"strings"
-	"syscall"
 	"time"
+
+	"drover.dev/drover/internal/agent"
 )
 
 // answer is the part of the command line's XML that is read.
@@ -31,18 +31,14 @@ type answer struct {
 	} `xml:"healInfo>bricks>brick"`
 }
 
-func gluster(ctx context.Context, timeout time.Duration, args ...string) (answer, error) {
+func (m *Member) gluster(ctx context.Context, timeout time.Duration, args ...string) (answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	command := exec.CommandContext(ctx, "gluster", append([]string{"--mode=script", "--xml", "--log-level=NONE"}, args...)...)
-	// Some commands start a helper, which would go on loading the bricks after the time is up.
-	command.SysProcAttr, command.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, time.Second
-	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
-	output, err := command.CombinedOutput()
+	output, err := m.host.RunTool(ctx, agent.Command{Path: "gluster", Args: append([]string{"--mode=script", "--xml", "--log-level=NONE"}, args...)})
 	if ctx.Err() != nil {
 		return answer{}, errors.New("glusterd gave no answer in time")
 	}
-	return parseAnswer(output, err)
+	return parseAnswer([]byte(output), err)
 }
 
 func parseAnswer(output []byte, exit error) (a answer, err error) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -12,6 +11,7 @@ import (
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/engine/gluster/brick"
+	"drover.dev/drover/internal/vfs"
 )
 
 var errBrickGone = errors.New("the brick's files are gone, or the pool has gone on with another brick; starting over")
@@ -52,14 +52,14 @@ func (d *disk) open(volume *brick.Volume) error {
 		return nil
 	}
 	for _, old := range []string{known.Path, listedPath(volume, d.member)} {
-		if exists(old) {
-			if err := os.Rename(old, old+".old"); err != nil {
+		if vfs.Exists(old) {
+			if err := vfs.Rename(old, old+".old"); err != nil {
 				return err
 			}
 		}
 	}
 	fresh := offer{Path: filepath.Join(d.bricks, strings.ToLower(rand.Text()[:8]))}
-	if err := errors.Join(os.MkdirAll(d.bricks, 0o700), d.note.Write(fresh)); err != nil {
+	if err := errors.Join(vfs.MkdirAll(d.bricks, 0o700), d.note.Write(fresh)); err != nil {
 		return err
 	}
 	d.offer = fresh
@@ -148,9 +148,4 @@ func listedPath(volume *brick.Volume, member string) string {
 }
 
 // hasRoot reports whether a brick process has set the folder up.
-func hasRoot(path string) bool { return path != "" && exists(handleOf(path, rootID)) }
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return !errors.Is(err, os.ErrNotExist)
-}
+func hasRoot(path string) bool { return path != "" && vfs.Exists(handleOf(path, rootID)) }

@@ -4,13 +4,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
-
-	"golang.org/x/sys/unix"
 
 	"drover.dev/drover/internal/engine/gluster/brick"
 )
@@ -25,12 +21,12 @@ const (
 func handleOf(path, id string) string { return filepath.Join(path, ".glusterfs", id[:2], id[2:4], id) }
 
 func (m *Member) heals(volume *brick.Volume) (brick.Heals, error) {
-	return readHeals(m.disk.path(), m.store.volume, volume.IndexOf(m.host.Name))
+	return readHeals(m.kernel, m.disk.path(), m.store.volume, volume.IndexOf(m.host.Name))
 }
 
 // readHeals reads the brick's own index of files that another brick lacks changes to.
 // `gluster volume heal info` reads the same, but slowly, and does not say which brick that is.
-func readHeals(path, volume string, index int) (brick.Heals, error) {
+func readHeals(kernel Kernel, path, volume string, index int) (brick.Heals, error) {
 	heals := brick.Heals{Behind: map[int]int{}}
 	var mates []int
 	for mate := index - index%brick.Copies; len(mates) < brick.Copies-1; mate++ {
@@ -40,20 +36,20 @@ func readHeals(path, volume string, index int) (brick.Heals, error) {
 	}
 	for _, mate := range mates {
 		// Only a mark sets the data counter of a directory, which makes the heal go through all of it.
-		if owed, _ := owedTo(path, volume, mate); owed.data && owed.entries {
+		if owed, _ := owedTo(kernel, path, volume, mate); owed.data && owed.entries {
 			heals.Marked = append(heals.Marked, mate)
 		}
 	}
 	// A heal lists a directory's children and then strikes the directory, so one pass can miss both.
 	for pass := 0; pass < 2 && heals.Pending == 0; pass++ {
-		ids, err := indexed(path)
+		ids, err := indexed(kernel, path)
 		if err != nil {
 			return heals, err
 		}
 		for i, id := range ids {
 			pending := 0
 			for _, mate := range mates {
-				if i >= mostExamined || lacks(handleOf(path, id), volume, mate) {
+				if i >= mostExamined || lacks(kernel, handleOf(path, id), volume, mate) {
 					heals.Behind[mate]++
 					pending = 1
 				}
@@ -64,51 +60,36 @@ func readHeals(path, volume string, index int) (brick.Heals, error) {
 	return heals, nil
 }
 
-func indexed(path string) (ids []string, err error) {
-	folder, err := os.Open(filepath.Join(path, ".glusterfs", "indices", "xattrop"))
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = folder.Close() }()
-	names, err := folder.Readdirnames(mostListed)
+func indexed(kernel Kernel, path string) (ids []string, err error) {
+	names, err := kernel.Names(filepath.Join(path, ".glusterfs", "indices", "xattrop"), mostListed)
 	for _, name := range names {
 		if len(name) == len(rootID) && !strings.HasPrefix(name, "xattrop") {
 			ids = append(ids, name)
 		}
 	}
-	if errors.Is(err, io.EOF) {
-		err = nil
-	}
+
 	return ids, err
 }
 
 // lacks counts a file that cannot be examined as pending, unless it has been deleted.
-func lacks(handle, volume string, mate int) bool {
-	var stat syscall.Stat_t
-	// A directory's handle is a link to it. Any other is a hard link to the file, which may itself be a user's link.
-	if syscall.Lstat(handle, &stat) == nil && stat.Mode&syscall.S_IFMT == syscall.S_IFLNK && stat.Nlink == 1 {
-		handle += "/"
-	}
-	owed, err := owedTo(handle, volume, mate)
+func lacks(kernel Kernel, handle, volume string, mate int) bool {
+	owed, err := owedTo(kernel, handle, volume, mate)
 	return owed != changes{} || err != nil && !errors.Is(err, syscall.ENOENT)
 }
 
 // changes are the kinds that a brick has missed.
 type changes struct{ data, metadata, entries bool }
 
-func owedTo(path, volume string, mate int) (changes, error) {
+func owedTo(kernel Kernel, path, volume string, mate int) (changes, error) {
 	var counters [12]byte
-	_, err := unix.Lgetxattr(path, fmt.Sprintf("trusted.afr.%s-client-%d", volume, mate), counters[:])
-	if errors.Is(err, syscall.ENODATA) {
-		err = nil
-	}
+	err := kernel.Attribute(path, fmt.Sprintf("trusted.afr.%s-client-%d", volume, mate), counters[:])
 	set := func(at int) bool { return binary.BigEndian.Uint32(counters[at:]) != 0 }
 	return changes{set(0), set(4), set(8)}, err
 }
 
 // usedBytes reads the quota's account of the whole brick.
-func usedBytes(path, quotaVersion string) int64 {
+func (m *Member) usedBytes() int64 {
 	var account [24]byte
-	_, _ = unix.Lgetxattr(path, "trusted.glusterfs.quota.size."+quotaVersion, account[:]) // An empty brick has none.
+	_ = m.kernel.Attribute(m.disk.path(), "trusted.glusterfs.quota.size."+m.store.quotaVersion(), account[:]) // An empty brick has none.
 	return max(int64(binary.BigEndian.Uint64(account[:])), 0)
 }

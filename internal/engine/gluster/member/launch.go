@@ -4,15 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/engine/gluster/brick"
 	"drover.dev/drover/internal/engine/gluster/hosts"
+	"drover.dev/drover/internal/vfs"
 )
 
 // With no tcp-user-timeout, a peer that has moved to another IP stays Connected for minutes, and every command hangs.
@@ -40,22 +38,20 @@ const peerWait = 2 * time.Second
 var errStarting = errors.New("glusterd is starting")
 
 // Command waits for the settings, and prepares glusterd's store.
-func (m *Member) Command(ctx context.Context) (*exec.Cmd, error) {
-	select {
-	case <-m.configured:
-	case <-ctx.Done():
-		return nil, ctx.Err()
+func (m *Member) Command(ctx context.Context) (none agent.Command, err error) {
+	if err := m.settings.Await(ctx); err != nil {
+		return none, err
 	}
 	m.mu.Lock()
-	settings, forget := *m.settings, m.resync.forget
+	settings, forget := *m.settings.Get(), m.resync.forget
 	m.resync = resync{}
 	m.mu.Unlock()
 
 	if settings.TLS && m.secure.Load() == nil {
-		stopDaemons() // They look for a certificate only as they start.
+		m.stopDaemons() // They look for a certificate only as they start.
 		secure, err := hosts.Identify(m.host)
 		if err != nil {
-			return nil, err
+			return none, err
 		}
 		m.secure.Store(secure)
 	}
@@ -69,47 +65,28 @@ func (m *Member) Command(ctx context.Context) (*exec.Cmd, error) {
 	for start := time.Now(); len(m.hosts.Found()) < len(peers) && time.Since(start) < peerWait && agent.Pause(ctx, peerWait/40); {
 	}
 	config := filepath.Join(m.host.RunDir, "glusterd.vol")
-	err := errors.Join(
+	err = errors.Join(
 		m.store.enrol(m.host.ClusterID, m.host.Name, peers, settings.OpVersion),
-		os.WriteFile(config, fmt.Appendf(nil, managementConfig, m.store.root, brick.ManagementPort, brick.FirstBrickPort, brick.LastBrickPort), 0o600),
+		vfs.WriteFile(config, fmt.Appendf(nil, managementConfig, m.store.root, brick.ManagementPort, brick.FirstBrickPort, brick.LastBrickPort)),
 	)
 	err = errors.Join(err, m.handOverBrick())
 	if forget {
 		err = errors.Join(err, m.store.forgetVolume())
 	}
-	return exec.Command("glusterd", "--no-daemon", "--volfile", config, "--log-level", "WARNING"), err
+	m.host.Process.Answered()
+	return agent.Command{Path: "glusterd", Args: []string{"--no-daemon", "--volfile", config, "--log-level", "WARNING"}}, err
 }
 
 // handOverBrick prepares for a new glusterd, which takes a running brick for started, and tells clients the port that it has stored.
 // That is 0 in a definition that came from its peers. A brick that the volume does not list was left by a failed order.
 func (m *Member) handOverBrick() error {
 	volume, _ := m.store.readVolume()
-	switch own := m.brickAmong(listDaemons()); {
+	switch own := m.brickAmong(m.kernel.Daemons()); {
 	case own == nil || volume == nil:
 	case listedPath(volume, m.host.Name) != m.disk.path():
-		_ = syscall.Kill(own.pid, syscall.SIGKILL)
+		m.kernel.Kill(own.PID)
 	default:
 		return m.store.notePort(m.ownBrick(), own.port())
-	}
-	return nil
-}
-
-// dropGeoReplication takes a feature that Drover does not use out of this container.
-// glusterd sets it up at every start by running Python some thirty times, which takes far longer than all the rest.
-func dropGeoReplication() {
-	for _, pattern := range []string{"/usr/lib*/glusterfs/gsyncd", "/usr/lib/*/glusterfs/gsyncd"} {
-		found, _ := filepath.Glob(pattern)
-		for _, program := range found {
-			_ = os.Remove(program)
-		}
-	}
-}
-
-// standInForFuse gives glusterd a /dev/fuse to open, without which it refuses replace-brick. The mount that it then
-// tries fails, to no harm: a mounter has done that part. The real device would take a privileged pod.
-func standInForFuse() error {
-	if err := os.Symlink(os.DevNull, "/dev/fuse"); !errors.Is(err, os.ErrExist) {
-		return err
 	}
 	return nil
 }

@@ -4,6 +4,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"drover.dev/drover/internal/vfs"
 )
 
 const (
@@ -22,12 +24,10 @@ func prepareLogs() error {
 }
 
 // trimLogs keeps the other logs from filling the node's disk. Gluster appends, so they can be cut under it.
-func trimLogs() {
-	_ = filepath.WalkDir(logDir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() {
-			if info, _ := entry.Info(); info != nil && info.Size() > mostLog {
-				_ = os.Truncate(path, 0)
-			}
+func (m *Member) trimLogs() {
+	_ = vfs.WalkDir(m.host.Root+logDir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() && vfs.Size(path) > mostLog {
+			_ = vfs.WriteFile(path, nil)
 		}
 		return nil
 	})

@@ -1,4 +1,8 @@
 // Package member is Gluster's half of the agent.
+//
+// It runs glusterd, which starts the brick and the daemons for healing and size limits, and those outlive it. glusterd mends
+// almost nothing while it runs, so the cure for most trouble here is to restart it, which clients do not notice.
+// State is read from glusterd's store and from the brick, since its commands lock the whole pool.
 package member
 
 import (
@@ -7,10 +11,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"regexp"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,28 +21,29 @@ import (
 	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/engine/gluster/brick"
 	"drover.dev/drover/internal/engine/gluster/hosts"
+	"drover.dev/drover/internal/vfs"
 )
 
 // Member runs one glusterd, which in turn runs the brick and the daemons for healing and size limits.
 type Member struct {
 	host    agent.Host
+	kernel  Kernel
 	version string
 	store   store
 	disk    *disk
 	hosts   *hosts.File
 	// secure is nil for a pool with no TLS.
-	secure     atomic.Pointer[tls.Config]
-	storedOn   agent.Note[brick.Settings]
+	secure atomic.Pointer[tls.Config]
+
 	anchored   atomic.Bool
 	unanchored atomic.Pointer[string]
 	writesWait atomic.Bool
 
 	// mu guards what follows, and is never held while waiting for a server.
-	mu         sync.Mutex
-	settings   *brick.Settings
-	configured chan struct{}
-	peers      peerStatus
-	offline    error
+	mu       sync.Mutex
+	settings agent.Kept[brick.Settings]
+	peers    peerStatus
+	offline  error
 	// onlineSince is when the brick was first seen to serve without a break.
 	onlineSince time.Time
 	splitBrain  int
@@ -51,48 +54,36 @@ type Member struct {
 var versionNumber = regexp.MustCompile(`\d+\.\d+`)
 
 // New returns the Member of host.
-func New(host agent.Host) (agent.Member, error) {
-	banner, err := exec.Command("glusterd", "--version").Output()
+func New(host agent.Host) (agent.Member, error) { return On(linux{}, host) }
+
+// On is New for another Kernel.
+func On(kernel Kernel, host agent.Host) (agent.Member, error) {
+	banner, err := host.RunTool(context.Background(), agent.Command{Path: "glusterd", Args: []string{"--version"}})
 	if err != nil {
 		return nil, fmt.Errorf("the image has no glusterd that runs: %w", err)
 	}
 	m := &Member{
-		host: host, version: string(versionNumber.Find(banner)), disk: newDisk(host), offline: agent.ErrNotRunning, peers: peerStatus{silence: agent.ErrNotRunning},
-		store:    store{root: filepath.Join(host.DataDir, "glusterd"), volume: brick.VolumeName(host.ClusterID)},
-		storedOn: agent.NoteOn[brick.Settings](host, "settings"), configured: make(chan struct{}),
+		host: host, kernel: kernel, version: versionNumber.FindString(banner), disk: newDisk(host), offline: agent.ErrNotRunning, peers: peerStatus{silence: agent.ErrNotRunning},
+		store: store{root: filepath.Join(host.DataDir, "glusterd"), volume: brick.VolumeName(host.ClusterID)},
 	}
-	if m.settings, err = m.storedOn.Read(); err != nil {
-		return nil, err
-	}
-	if m.settings != nil {
-		close(m.configured)
-	}
-
-	m.hosts, err = hosts.Open("/etc/hosts", host.Name[:strings.LastIndexByte(host.Name, '-')+1], host)
-	return m, err
+	m.hosts, err = hosts.Open(host.NamePrefix(), host)
+	return m, errors.Join(err, m.settings.Open(host, "settings"))
 }
 
 // HasData reports whether the volume holds a brick or glusterd's store.
-func (m *Member) HasData() bool { return exists(m.disk.bricks) || exists(m.store.root) }
+func (m *Member) HasData() bool { return vfs.Exists(m.disk.bricks) || vfs.Exists(m.store.root) }
 
 // Run keeps the servers running until ctx ends, or until the brick is found gone and only a new start can mend that.
 func (m *Member) Run(ctx context.Context) error {
 	volume, _ := m.store.readVolume() // Facts tell of a definition that cannot be read.
-	if err := errors.Join(m.disk.open(volume), prepareLogs(), standInForFuse()); err != nil {
+	if err := errors.Join(m.disk.open(volume), m.kernel.PrepareContainer()); err != nil {
 		return err
 	}
-	dropGeoReplication()
+
 	ctx, stop := context.WithCancelCause(ctx)
-	var work sync.WaitGroup
-	work.Go(func() { m.host.Process.Keep(ctx, m) })
-	work.Go(func() { m.watchPeers(ctx) })
-	work.Go(func() { m.watchQuotad(ctx) })
-	work.Go(func() { m.watchSplitBrain(ctx) })
-	work.Go(func() { m.watchGrowth(ctx) })
-	work.Go(func() { m.keepAnchors(ctx) })
-	work.Go(func() { stop(m.tend(ctx)) })
-	work.Wait()
-	stopDaemons()
+	tend := func(ctx context.Context) { stop(m.tend(ctx)) }
+	agent.RunLoops(ctx, m.host.Process.Keep(m), m.watchPeers, m.watchQuotad, m.watchSplitBrain, m.watchGrowth, m.keepAnchors, tend)
+	m.stopDaemons()
 	if cause := context.Cause(ctx); errors.Is(cause, errBrickGone) {
 		return cause
 	}
@@ -135,10 +126,10 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 		facts.Unanchored = *why
 	}
 	facts.HasFiles, facts.OpVersion, facts.Rebalance = m.disk.hasFiles(facts.Volume), m.store.opVersion(), m.store.rebalance()
-	if port, offline := m.lookAtBrick(ctx, facts.Volume, listDaemons()); offline != nil {
+	if port, offline := m.lookAtBrick(ctx, facts.Volume, m.kernel.Daemons()); offline != nil {
 		facts.Offline = offline.Error()
 	} else {
-		facts.Clients, facts.Used = m.clientsOn(port), usedBytes(facts.Path, m.store.quotaVersion())
+		facts.Clients, facts.Used = m.clientsOn(port), m.usedBytes()
 		facts.WritesWait = m.writesWait.Load()
 		if facts.Heals, err = m.heals(facts.Volume); err != nil {
 			facts.Offline = "its pending heals cannot be read: " + err.Error()
@@ -147,7 +138,7 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	facts.Settings, facts.Connected, facts.Rejected = m.settings, m.peers.connected, m.peers.rejected
+	facts.Settings, facts.Connected, facts.Rejected = m.settings.Get(), m.peers.connected, m.peers.rejected
 	if m.peers.silence != nil {
 		facts.Silence = m.peers.silence.Error()
 	}
@@ -157,40 +148,32 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 	return json.Marshal(facts)
 }
 
-// currentSettings is nil until the operator has sent any.
-func (m *Member) currentSettings() *brick.Settings {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.settings
-}
-
 // configure restarts glusterd, which reads its peers only as it starts. The brick goes on serving.
 func (m *Member) configure(_ context.Context, settings brick.Settings) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	switch {
-	case m.settings.Fulfil(settings):
+	case m.settings.Get().Fulfil(settings):
 		return nil
 	case m.orders.busy:
 		return channel.NotDone("the volume is being changed")
 	}
-	settings.TLS = settings.TLS || m.settings != nil && m.settings.TLS
-	if err := m.storedOn.Write(settings); err != nil {
+	before := m.settings.Get()
+	settings.TLS = settings.TLS || before != nil && before.TLS
+	if err := m.settings.Set(settings); err != nil {
 		return err
 	}
-	if m.settings == nil {
-		close(m.configured)
-	} else {
+	if before != nil {
 		m.host.Process.Restart()
 	}
-	m.settings, m.peers = &settings, peerStatus{silence: errStarting}
+	m.peers = peerStatus{silence: errStarting}
 	return nil
 }
 
 func (m *Member) locate(ctx context.Context, known brick.Location) (brick.Location, error) {
 	for waited := time.Duration(0); ; waited += hosts.Hold / 8 {
 		now := brick.Location{Member: m.host.Name, IP: m.host.IP, VolumeID: m.disk.volumeID()}
-		if settings := m.currentSettings(); settings != nil {
+		if settings := m.settings.Get(); settings != nil {
 			now.Members, now.TLS = settings.Members, settings.TLS
 		}
 		if now != known || waited >= hosts.Hold || !agent.Pause(ctx, hosts.Hold/8) {

@@ -10,6 +10,7 @@ import (
 
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/engine/gluster/brick"
+	"drover.dev/drover/internal/vfs"
 )
 
 func must(t *testing.T, err error) {
@@ -61,7 +62,7 @@ func TestABrickThatCannotBeTrustedNeverServesAgain(t *testing.T) {
 			}
 			after := newDisk(host)
 			must(t, after.open(volume))
-			if after.path() == before.path() || after.hasFiles(volume) || exists(before.path()) || !exists(before.path()+".old/file") {
+			if after.path() == before.path() || after.hasFiles(volume) || vfs.Exists(before.path()) || !vfs.Exists(before.path()+".old/file") {
 				t.Fatalf("%s was not set aside whole for %s", before.path(), after.path())
 			}
 		})
@@ -98,7 +99,7 @@ func TestReadVolume(t *testing.T) {
 	s := store{root: t.TempDir(), volume: "pool"}
 	const info = "status=1\nreplica_count=3\nversion=5\nvolume-id=v\npassword=secret\nfeatures.quota=on\n" +
 		"brick-0=p-gluster-0:-data-bricks-x\nbrick-1=p-gluster-1:-data-bricks-y\nbrick-2=p-gluster-2:-data-bricks-z\n"
-	write := func(text string) { must(t, agent.EnsureFile(filepath.Join(s.volumeDir(), "info"), []byte(text))) }
+	write := func(text string) { must(t, vfs.EnsureFile(filepath.Join(s.volumeDir(), "info"), []byte(text))) }
 	write(info)
 	volume, err := s.readVolume()
 	must(t, err)
@@ -115,7 +116,7 @@ func TestNotingAPortChangesNothingElse(t *testing.T) {
 	const text = "path=/data/bricks/y\nlisten-port=0\nrdma.listen-port=0\n"
 	s := store{root: t.TempDir(), volume: "v"}
 	path := filepath.Join(s.volumeDir(), "bricks", "p-gluster-1:-data-bricks-y")
-	must(t, agent.EnsureFile(path, []byte(text)))
+	must(t, vfs.EnsureFile(path, []byte(text)))
 	must(t, s.notePort(brick.Brick{Host: "p-gluster-1", Path: "/data/bricks/y"}, 49213))
 	if got, _ := os.ReadFile(path); string(got) != strings.Replace(text, "=0", "=49213", 1) {
 		t.Fatalf("the file holds %q", got)

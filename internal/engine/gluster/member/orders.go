@@ -21,7 +21,7 @@ const (
 )
 
 // passing matches the failures that say nothing against an option.
-var passing = regexp.MustCompile(`(?i)another transaction|locking failed|time ?out\b.*request|request timed out|no answer in time|` +
+var passing = regexp.MustCompile(unanswered.String() + `|another transaction|locking failed|time ?out\b.*request|` +
 	`connection failed|not connected|is down|(staging|commit) failed on|no reason|said nothing`)
 
 // unanswered matches the failures after which glusterd is still inside the transaction.
@@ -50,7 +50,7 @@ func (m *Member) administer(ctx context.Context, order brick.Order) error {
 	}
 	m.orders.busy = true
 	go func() {
-		_, err := gluster(context.WithoutCancel(ctx), orderTimeout, args...)
+		_, err := m.gluster(context.WithoutCancel(ctx), orderTimeout, args...)
 		slog.Info(order.String(), "error", err)
 		if err != nil && unanswered.MatchString(err.Error()) {
 			slog.Warn("restarting glusterd, which still waits for a peer, so that it links anew and its locks are freed")

@@ -7,23 +7,23 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"drover.dev/drover/internal/engine/gluster/brick"
+	"drover.dev/drover/internal/vfs"
 )
 
 func (m *Member) ownBrick() brick.Brick { return brick.Brick{Host: m.host.Name, Path: m.disk.path()} }
 
 // brickAmong returns the process that serves the member's brick, or nil.
-func (m *Member) brickAmong(running daemons) *daemon {
+func (m *Member) brickAmong(running Daemons) *Daemon {
 	return running.with("--brick-name", m.disk.path())
 }
 
 // lookAtBrick returns the brick's port, or why it does not serve.
-func (m *Member) lookAtBrick(ctx context.Context, volume *brick.Volume, running daemons) (port int, offline error) {
+func (m *Member) lookAtBrick(ctx context.Context, volume *brick.Volume, running Daemons) (port int, offline error) {
 	switch own := m.brickAmong(running); {
 	case !volume.Serves(m.ownBrick()):
 		offline = errors.New("the volume is not started with its brick")
@@ -33,7 +33,7 @@ func (m *Member) lookAtBrick(ctx context.Context, volume *brick.Volume, running 
 		offline = errors.New("its brick's folder is empty")
 	default:
 		port = own.port()
-		offline = ping(port, m.secure.Load())
+		offline = m.ping(port)
 	}
 	if ctx.Err() != nil {
 		return 0, ctx.Err()
@@ -50,17 +50,17 @@ func (m *Member) lookAtBrick(ctx context.Context, volume *brick.Volume, running 
 
 // hidesBrick reports whether the brick serves the clients that it has, while glusterd leads no new one to it.
 func (m *Member) hidesBrick() bool {
-	own := m.brickAmong(listDaemons())
+	own := m.brickAmong(m.kernel.Daemons())
 	if own == nil || m.Ready() != nil {
 		return false
 	}
-	port, err := advertisedPort(m.disk.path(), m.secure.Load())
+	port, err := m.advertisedPort(m.disk.path())
 	return err == nil && port != own.port()
 }
 
 // clientsOn lists who is connected to the port, less the members' own daemons.
 func (m *Member) clientsOn(port int) (clients []string) {
-	table, _ := os.ReadFile("/proc/net/tcp")
+	table, _ := vfs.ReadFile(m.host.Root + "/proc/net/tcp")
 	members := append(m.hosts.Found(), brick.Location{IP: m.host.IP}, brick.Location{IP: "127.0.0.1"})
 	return slices.DeleteFunc(connectedTo(string(table), port), func(ip string) bool {
 		return slices.ContainsFunc(members, func(member brick.Location) bool { return member.IP == ip })

@@ -3,7 +3,6 @@ package member
 import (
 	"context"
 	"log/slog"
-	"syscall"
 	"time"
 
 	"drover.dev/drover/internal/agent"
@@ -20,16 +19,16 @@ func (m *Member) watchQuotad(ctx context.Context) {
 	for agent.Pause(ctx, time.Second) {
 		if !m.needsQuotad() {
 			answeredAt = time.Now()
-		} else if _, err := pingProcedure.callAt("unix", quotadSocket, nil, nil); err == nil {
+		} else if _, err := pingProcedure.callAt(m.host, "unix", quotadSocket, nil, nil); err == nil {
 			answeredAt = time.Now()
 		}
 		m.writesWait.Store(time.Since(answeredAt) > reportAfter)
 		if min(time.Since(answeredAt), time.Since(killedAt)) < killAfter {
 			continue
 		}
-		if hung := listDaemons().with("--process-name", "quotad"); hung != nil {
+		if hung := m.kernel.Daemons().with("--process-name", "quotad"); hung != nil {
 			slog.Error("quotad has hung; killing it")
-			_ = syscall.Kill(hung.pid, syscall.SIGKILL)
+			m.kernel.Kill(hung.PID)
 		}
 		killedAt = time.Now()
 	}

@@ -1,6 +1,7 @@
 package member
 
 import (
+	"context"
 	"crypto/tls"
 	"encoding/binary"
 	"errors"
@@ -26,13 +27,15 @@ var (
 )
 
 // call asks the server on a port of this pod, and returns the whole reply.
-func (p procedure) call(port int, secure *tls.Config, arguments []byte) ([]byte, error) {
-	return p.callAt("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)), secure, arguments)
+func (m *Member) call(p procedure, port int, arguments []byte) ([]byte, error) {
+	return p.callAt(m.host, "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)), m.secure.Load(), arguments)
 }
 
-func (p procedure) callAt(network, address string, secure *tls.Config, arguments []byte) ([]byte, error) {
+func (p procedure) callAt(over channel.Network, network, address string, secure *tls.Config, arguments []byte) ([]byte, error) {
 	const lastFragment, rpcVersion, headerSize, longestReply = 1 << 31, 2, 40, 1024
-	conn, err := net.DialTimeout(network, address, callTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
+	defer cancel()
+	conn, err := over.Dial(ctx, network, address)
 	if err != nil {
 		return nil, err
 	}
@@ -56,18 +59,18 @@ func (p procedure) callAt(network, address string, secure *tls.Config, arguments
 }
 
 // ping is how clients tell that a brick is alive. The kernel would accept a connection for one that hangs.
-func ping(port int, secure *tls.Config) error {
-	if _, err := pingProcedure.call(port, secure, nil); err != nil {
+func (m *Member) ping(port int) error {
+	if _, err := m.call(pingProcedure, port, nil); err != nil {
 		return fmt.Errorf("its brick does not answer: %w", channel.RootCause(err))
 	}
 	return nil
 }
 
 // advertisedPort is where glusterd sends a client that looks for the brick. It is 0 for nowhere.
-func advertisedPort(path string, secure *tls.Config) (int, error) {
+func (m *Member) advertisedPort(path string) (int, error) {
 	const replySize = 40
 	name := append(binary.BigEndian.AppendUint32(nil, uint32(len(path))), path...)
-	reply, err := portByBrick.call(brick.ManagementPort, secure, append(name, make([]byte, -len(path)&3)...))
+	reply, err := m.call(portByBrick, brick.ManagementPort, append(name, make([]byte, -len(path)&3)...))
 	if err != nil {
 		return 0, err
 	}

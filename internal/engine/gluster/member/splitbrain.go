@@ -45,7 +45,7 @@ func (m *Member) pendingHeals() int {
 }
 
 func (m *Member) askSplitBrain(ctx context.Context) (files int, err error) {
-	summary, err := gluster(ctx, time.Minute, "volume", "heal", m.store.volume, "info", "summary")
+	summary, err := m.gluster(ctx, time.Minute, "volume", "heal", m.store.volume, "info", "summary")
 	for _, heal := range summary.Heals {
 		if strings.HasPrefix(heal.Brick, m.host.Name+":") {
 			files, _ = strconv.Atoi(heal.SplitBrain)

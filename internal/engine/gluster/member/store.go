@@ -11,39 +11,24 @@ import (
 	"strconv"
 	"strings"
 
-	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/engine/gluster/brick"
+	"drover.dev/drover/internal/vfs"
 )
 
 // store is glusterd's working directory. Reading it takes no lock, where its commands take one on every peer.
 type store struct{ root, volume string }
 
-// readFields reads one of glusterd's files of key=value lines.
-func readFields(path string) (map[string]string, error) {
-	text, err := os.ReadFile(path)
-	fields := map[string]string{}
-	for line := range strings.Lines(string(text)) {
-		if name, value, found := strings.Cut(strings.TrimRight(line, "\n"), "="); found {
-			fields[name] = value
-		}
-	}
-	return fields, err
-}
-
 func (s store) volumeDir() string { return filepath.Join(s.root, "vols", s.volume) }
 
 func (s store) fields(name string) map[string]string {
-	fields, _ := readFields(filepath.Join(s.volumeDir(), name))
+	fields, _ := vfs.ReadFields(filepath.Join(s.volumeDir(), name))
 	return fields
 }
 
 // readVolume returns nil when there is none.
 func (s store) readVolume() (*brick.Volume, error) {
-	info, err := readFields(filepath.Join(s.volumeDir(), "info"))
-	if errors.Is(err, os.ErrNotExist) || err == nil && len(info) == 0 {
-		return nil, nil
-	}
-	if err != nil {
+	info, err := vfs.ReadFields(filepath.Join(s.volumeDir(), "info"))
+	if err != nil || len(info) == 0 {
 		return nil, err
 	}
 	volume := &brick.Volume{ID: info["volume-id"], Started: info["status"] == "1", Options: map[string]string{}}
@@ -71,14 +56,14 @@ func (s store) readVolume() (*brick.Volume, error) {
 // misleadsClients covers a glusterd that stored new bricks but failed to write them into the clients' volfile, which it does not report.
 // Its clients would not see the files that move there, so it counts as out of step, and takes the definition anew from its peers.
 func (s store) misleadsClients(volume *brick.Volume) bool {
-	volfile, err := os.ReadFile(filepath.Join(s.volumeDir(), s.volume+".tcp-fuse.vol"))
+	volfile, err := vfs.ReadFile(filepath.Join(s.volumeDir(), s.volume+".tcp-fuse.vol"))
 	return err == nil && slices.ContainsFunc(volume.Bricks, func(listed brick.Brick) bool { return !strings.Contains(string(volfile), listed.Path) })
 }
 
 func (s store) quotaVersion() string { return s.fields("info")["quota-version"] }
 
 func (s store) opVersion() int {
-	info, _ := readFields(filepath.Join(s.root, "glusterd.info"))
+	info, _ := vfs.ReadFields(filepath.Join(s.root, "glusterd.info"))
 	version, _ := strconv.Atoi(info["operating-version"])
 	return version
 }
@@ -103,7 +88,7 @@ func (s store) enrol(clusterID, self string, peers []string, opVersion int) erro
 	const inCluster = 3
 	if s.opVersion() == 0 {
 		info := fmt.Appendf(nil, "UUID=%s\noperating-version=%d\n", peerID(clusterID, self), opVersion)
-		if err := agent.EnsureFile(filepath.Join(s.root, "glusterd.info"), info); err != nil {
+		if err := vfs.EnsureFile(filepath.Join(s.root, "glusterd.info"), info); err != nil {
 			return err
 		}
 	}
@@ -111,14 +96,14 @@ func (s store) enrol(clusterID, self string, peers []string, opVersion int) erro
 	for _, peer := range peers {
 		id := peerID(clusterID, peer)
 		wanted = append(wanted, filepath.Join(s.root, "peers", id))
-		if err := agent.EnsureFile(wanted[len(wanted)-1], fmt.Appendf(nil, "uuid=%s\nstate=%d\nhostname1=%s\n", id, inCluster, peer)); err != nil {
+		if err := vfs.EnsureFile(wanted[len(wanted)-1], fmt.Appendf(nil, "uuid=%s\nstate=%d\nhostname1=%s\n", id, inCluster, peer)); err != nil {
 			return err
 		}
 	}
-	present, err := filepath.Glob(filepath.Join(s.root, "peers", "*"))
-	for _, path := range present {
+	var err error
+	for _, path := range vfs.Glob(filepath.Join(s.root, "peers", "*")) {
 		if !slices.Contains(wanted, path) {
-			err = errors.Join(err, os.Remove(path))
+			err = errors.Join(err, vfs.RemoveAll(path))
 		}
 	}
 	return err
@@ -129,15 +114,15 @@ var listenPort = regexp.MustCompile(`(?m)^listen-port=.*$`)
 // notePort needs glusterd stopped. The port is this server's own business, and no part of what peers compare.
 func (s store) notePort(own brick.Brick, port int) error {
 	path := filepath.Join(s.volumeDir(), "bricks", strings.ReplaceAll(own.String(), "/", "-"))
-	text, err := os.ReadFile(path)
+	text, err := vfs.ReadFile(path)
 	if errors.Is(err, os.ErrNotExist) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	return agent.EnsureFile(path, listenPort.ReplaceAll(text, fmt.Appendf(nil, "listen-port=%d", port)))
+	return vfs.EnsureFile(path, listenPort.ReplaceAll(text, fmt.Appendf(nil, "listen-port=%d", port)))
 }
 
 // forgetVolume makes glusterd fetch the definition from its peers. It touches no brick, and needs glusterd stopped.
-func (s store) forgetVolume() error { return os.RemoveAll(s.volumeDir()) }
+func (s store) forgetVolume() error { return vfs.RemoveAll(s.volumeDir()) }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"syscall"
 	"time"
 
 	"drover.dev/drover/internal/agent"
@@ -28,13 +27,13 @@ func (m *Member) tend(ctx context.Context) error {
 		if err := m.disk.check(volume); err != nil {
 			return err
 		}
-		running := listDaemons()
+		running := m.kernel.Daemons()
 		own := m.brickAmong(running)
 		if _, offline := m.lookAtBrick(ctx, volume, running); offline == nil || own == nil {
 			answeredAt = time.Now()
 		} else if time.Since(answeredAt) > agent.HungAfter {
 			slog.Error("the brick has hung; killing it")
-			_ = syscall.Kill(own.pid, syscall.SIGKILL)
+			m.kernel.Kill(own.PID)
 		}
 
 		m.mu.Lock()
@@ -50,13 +49,13 @@ func (m *Member) tend(ctx context.Context) error {
 			completeAt = time.Now()
 		}
 		if tick%60 == 0 {
-			trimLogs()
+			m.trimLogs()
 		}
 	}
 	return ctx.Err()
 }
 
-func (m *Member) missingDaemon(volume *brick.Volume, running daemons) string {
+func (m *Member) missingDaemon(volume *brick.Volume, running Daemons) string {
 	switch {
 	case !volume.Serves(m.ownBrick()):
 	case m.brickAmong(running) == nil:

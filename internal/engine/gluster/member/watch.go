@@ -21,38 +21,37 @@ type peerStatus struct {
 // watchPeers asks often while peers are missing, and seldom after that, since each question starts a process.
 func (m *Member) watchPeers(ctx context.Context) {
 	const eagerly, steadily, timeout = 400 * time.Millisecond, 3 * time.Second, 10 * time.Second
-	var answeredAt time.Time
+
 	for waited, interval := time.Duration(0), eagerly; agent.Pause(ctx, eagerly); waited += eagerly {
 		m.mu.Lock()
-		settings, before := m.settings, m.peers
+		settings, before := m.settings.Get(), m.peers
 		m.mu.Unlock()
 		if !m.host.Process.Running() {
-			answeredAt = time.Now()
 			continue
 		}
 		if waited < interval && before.silence == nil && len(before.connected) == len(m.hosts.Found()) {
 			continue
 		}
-		status := askPeers(ctx, timeout)
+		status := m.askPeers(ctx, timeout)
 		if waited, interval = 0, steadily; status.silence == nil {
-			answeredAt = time.Now()
+			m.host.Process.Answered()
 			m.host.Process.Recovered()
 			if m.hidesBrick() {
 				status.silence = errHidesBrick
 			}
-		} else if time.Since(answeredAt) > agent.HungAfter {
-			m.host.Process.Kill()
+		} else {
+			m.host.Process.Unanswered()
 		}
 		m.mu.Lock()
-		if m.settings == settings {
+		if m.settings.Get() == settings {
 			m.peers = status
 		}
 		m.mu.Unlock()
 	}
 }
 
-func askPeers(ctx context.Context, timeout time.Duration) (status peerStatus) {
-	listed, err := gluster(ctx, timeout, "peer", "status")
+func (m *Member) askPeers(ctx context.Context, timeout time.Duration) (status peerStatus) {
+	listed, err := m.gluster(ctx, timeout, "peer", "status")
 	if err != nil {
 		return peerStatus{silence: fmt.Errorf("glusterd does not answer: %w", err)}
 	}
@@ -84,11 +83,11 @@ func (m *Member) watchGrowth(ctx context.Context) {
 }
 
 func (m *Member) remembersUnstoredBricks(ctx context.Context) bool {
-	settings := m.currentSettings()
+	settings := m.settings.Get()
 	stored, _ := m.store.readVolume()
 	if stored == nil || settings == nil || settings.Members <= len(stored.Bricks) {
 		return false
 	}
-	remembered, err := gluster(ctx, 10*time.Second, "volume", "info", m.store.volume)
+	remembered, err := m.gluster(ctx, 10*time.Second, "volume", "info", m.store.volume)
 	return err == nil && remembered.Bricks > len(stored.Bricks)
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"slices"
 	"sync/atomic"
 	"syscall"
@@ -39,24 +38,24 @@ type mount struct {
 // keep mounts again whenever the client ends, and unmounts when ctx does.
 func (m *mount) keep(ctx context.Context) {
 	go m.watch(ctx)
-	m.process.Keep(ctx, m)
+	m.process.Keep(m)(ctx)
 	m.detach()
 }
 
 // Command waits for a member that has the volume. Each start asks another first, in case one cannot serve it.
-func (m *mount) Command(ctx context.Context) (*exec.Cmd, error) {
+func (m *mount) Command(ctx context.Context) (none agent.Command, err error) {
 	m.detach()
 	if err := os.MkdirAll(m.point, 0o700); err != nil {
-		return nil, err
+		return none, err
 	}
 	for m.agreedID() == "" {
 		if !agent.Pause(ctx, 5*pollInterval) {
-			return nil, ctx.Err()
+			return none, ctx.Err()
 		}
 	}
 	if m.lacksTLS() {
 		if err := m.identify(); err != nil {
-			return nil, err
+			return none, err
 		}
 		m.secure.Store(true)
 	}
@@ -66,7 +65,7 @@ func (m *mount) Command(ctx context.Context) (*exec.Cmd, error) {
 		args = append(args, "--volfile-server="+m.hosts.Name((m.starts+i)%brick.Copies))
 	}
 	m.starts++
-	return exec.Command("glusterfs", append(args, m.point)...), nil
+	return agent.Command{Path: "glusterfs", Args: append(args, m.point)}, nil
 }
 
 // Exited leaves no dead mount behind.

@@ -45,7 +45,7 @@ type Mounter struct {
 // New returns the Mounter of host.
 func New(host agent.Host) (agent.Member, error) {
 
-	file, err := hosts.Open("/etc/hosts", os.Getenv(share.EnvPool)+"-gluster-", host)
+	file, err := hosts.Open(os.Getenv(share.EnvPool)+"-gluster-", host)
 	m := &Mounter{host: host, hosts: file, adminWanted: make(chan struct{})}
 	m.identify = sync.OnceValue(func() error {
 		_, err := hosts.Identify(host)
@@ -59,7 +59,7 @@ func New(host agent.Host) (agent.Member, error) {
 }
 
 func (m *Mounter) newMount(point string, flags ...string) *mount {
-	return &mount{point: point, volume: brick.VolumeName(m.host.ClusterID), flags: flags, hosts: m.hosts, identify: m.identify, process: agent.NewProcess()}
+	return &mount{point: point, volume: brick.VolumeName(m.host.ClusterID), flags: flags, hosts: m.hosts, identify: m.identify, process: agent.NewProcess(m.host)}
 }
 
 // HasData is false, since a mounter keeps nothing.

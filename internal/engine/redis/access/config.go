@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/pki"
+	"drover.dev/drover/internal/vfs"
 )
 
 const trustFile = "ca.crt"
@@ -73,7 +73,7 @@ func WriteIdentity(identity *pki.Identity, dir string) (settings [][]string, err
 		{"tls-cert-file", "tls.crt", identity.Certificate}, {"tls-key-file", "tls.key", identity.Key}, {"tls-ca-cert-file", trustFile, trust},
 	} {
 		path := filepath.Join(dir, file[1])
-		settings, err = append(settings, []string{file[0], path}), errors.Join(err, agent.ReplaceFile(path, []byte(file[2]), false))
+		settings, err = append(settings, []string{file[0], path}), errors.Join(err, vfs.ReplaceFile(path, []byte(file[2]), false))
 	}
 	return settings, err
 }

@@ -3,6 +3,7 @@ package dial
 
 import (
 	"context"
+	"crypto/tls"
 	"net"
 	"strconv"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/redis/go-redis/v9/logging"
 	"github.com/redis/go-redis/v9/maintnotifications"
 
+	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/pki"
 )
@@ -20,19 +22,26 @@ import (
 func init() { logging.Disable() }
 
 // Socket returns a client for the server on a Unix socket.
-func Socket(path, user, password string) *redis.Client {
-	return client("unix", path, user, password, "")
+func Socket(over channel.Network, path, user, password string) *redis.Client {
+	return client(over, "unix", path, user, password, "")
 }
 
 // Address returns a client for the server at ip. It uses TLS if there is an authority to trust.
-func Address(ip string, port int, user, password, trust string) *redis.Client {
-	return client("tcp", net.JoinHostPort(ip, strconv.Itoa(port)), user, password, trust)
+func Address(over channel.Network, ip string, port int, user, password, trust string) *redis.Client {
+	return client(over, "tcp", net.JoinHostPort(ip, strconv.Itoa(port)), user, password, trust)
 }
 
 // client never repeats a command, and leaves all deadlines to the caller's context.
-func client(network, address, user, password, trust string) *redis.Client {
+func client(over channel.Network, network, address, user, password, trust string) *redis.Client {
+	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
+		conn, err := over.Dial(ctx, network, address)
+		if err != nil || trust == "" {
+			return conn, err
+		}
+		return tls.Client(conn, pki.ClientConfig(trust)), nil
+	}
 	return redis.NewClient(&redis.Options{
-		Network: network, Addr: address, Username: user, Password: password, TLSConfig: pki.ClientConfig(trust),
+		Network: network, Addr: address, Username: user, Password: password, Dialer: dial,
 		Protocol: 2, DisableIdentity: true,
 		MaxRetries: -1, DialerRetries: 1, DialTimeout: 2 * time.Second,
 		ContextTimeoutEnabled: true, ReadTimeout: -1, WriteTimeout: -1,

@@ -6,12 +6,12 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
 
 	"drover.dev/drover/internal/proof"
+	"drover.dev/drover/internal/vfs"
 )
 
 var (
@@ -134,7 +134,7 @@ type Mark struct {
 }
 
 // advance moves the mark over the whole commands before end. It fails with errTorn or errGarbled if anything else follows them.
-func (m Mark) advance(file *os.File, end int64) (Mark, error) {
+func (m Mark) advance(file vfs.File, end int64) (Mark, error) {
 	next, reader := m, readLog(file, m.Bytes, end)
 	var stop error
 	for stop == nil && reader.offset < end {
@@ -151,7 +151,7 @@ func (m Mark) advance(file *os.File, end int64) (Mark, error) {
 }
 
 // checksumOf goes on from a mark.
-func checksumOf(file *os.File, from Mark, end int64) (uint32, error) {
+func checksumOf(file vfs.File, from Mark, end int64) (uint32, error) {
 	sum, block := from.Checksum, make([]byte, min(end-from.Bytes, 64<<10))
 	for offset := from.Bytes; offset < end; offset += int64(len(block)) {
 		block = block[:min(int64(len(block)), end-offset)]
@@ -166,7 +166,7 @@ func checksumOf(file *os.File, from Mark, end int64) (uint32, error) {
 // checkLog returns the mark for all whole commands of a log. Only the last log may end in a torn one. If thorough, what was marked is read again.
 func checkLog(path string, marked Mark, last, thorough bool) (Mark, error) {
 	name := filepath.Base(path)
-	file, err := os.Open(path)
+	file, err := vfs.Open(path)
 	if err != nil {
 		return marked, inFile(name, err)
 	}
@@ -201,7 +201,7 @@ func checkLog(path string, marked Mark, last, thorough bool) (Mark, error) {
 
 // copyCommands writes all whole commands of a log, and goes on after each stretch that is garbled. It returns the bytes that they take.
 func copyCommands(path string, to io.Writer) (copied int64, err error) {
-	file, err := os.Open(path)
+	file, err := vfs.Open(path)
 	if err != nil {
 		return 0, err
 	}
@@ -223,7 +223,7 @@ func copyCommands(path string, to io.Writer) (copied int64, err error) {
 var commandStart = regexp.MustCompile(`\*\d{1,10}\r\n\$\d{1,3}\r\n`)
 
 // nextCommand finds where commands go on, or the end. One alone could be part of a value, so it takes a few in a row.
-func nextCommand(file *os.File, from, end int64) int64 {
+func nextCommand(file vfs.File, from, end int64) int64 {
 	const inARow = 3
 	for from < end {
 		found := commandStart.FindReaderIndex(bufio.NewReader(io.NewSectionReader(file, from, end-from)))

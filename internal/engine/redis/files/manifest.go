@@ -10,13 +10,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
+
+	"drover.dev/drover/internal/vfs"
 )
 
 // The server's files, from the root of the volume.
@@ -53,7 +54,7 @@ func parsePart(name string) (part, bool) {
 
 // partsIn lists what is in the folder, whatever the manifest says: the bases, and then the logs, each in order.
 func partsIn(dir string) (parts []part) {
-	entries, _ := os.ReadDir(dir)
+	entries, _ := vfs.ReadDir(dir)
 	for _, entry := range entries {
 		if found, isPart := parsePart(entry.Name()); isPart {
 			parts = append(parts, found)
@@ -75,7 +76,7 @@ func (p part) kind() string {
 
 // readManifest returns the parts in the order in which they load.
 func readManifest(dir string) (parts []part, err error) {
-	text, err := os.ReadFile(filepath.Join(dir, manifestName))
+	text, err := vfs.ReadFile(filepath.Join(dir, manifestName))
 	if err != nil {
 		return nil, inFile(manifestName, err)
 	}
@@ -96,19 +97,13 @@ func readManifest(dir string) (parts []part, err error) {
 			lastLog = listed.sequence
 		}
 	}
-	unlisted := func(p part) bool { return !p.isBase && p.sequence > lastLog && sizeOf(filepath.Join(dir, p.name)) > 0 }
+	unlisted := func(p part) bool {
+		return !p.isBase && p.sequence > lastLog && vfs.Size(filepath.Join(dir, p.name)) > 0
+	}
 	if len(parts) == 0 || !parts[0].isBase || slices.ContainsFunc(partsIn(dir), unlisted) {
 		return nil, flawf("%s is cut short", manifestName)
 	}
 	return parts, nil
-}
-
-func sizeOf(path string) int64 {
-	info, err := os.Stat(path)
-	if err != nil {
-		return 0
-	}
-	return info.Size()
 }
 
 // FlawError is damage to a file, as opposed to a failure to look at it.

@@ -6,11 +6,11 @@ import (
 	"io"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"syscall"
 
 	"drover.dev/drover/internal/proof"
+	"drover.dev/drover/internal/vfs"
 )
 
 // Tidy takes out of checked files the zeros that a server would fail on: at their ends, and in holes. That loses no command.
@@ -39,29 +39,19 @@ func (s Seal) Tidy(root string) error {
 
 // trimBase is needed because the server takes what follows a base for commands.
 func trimBase(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
+	length, err := vfs.Reading(path, proof.EndOfData)
+	if err == nil && length < vfs.Size(path) { // The zeros may be part of the checksum.
+		length, err = vfs.Reading(path, snapshotLength)
 	}
-	defer func() { _ = file.Close() }()
-	length, err := proof.EndOfData(file)
-	if err == nil && length < sizeOf(path) { // The zeros may be part of the checksum.
-		length, err = snapshotLength(file)
-	}
-	if err != nil || length == 0 || length == sizeOf(path) {
+	if err != nil || length == 0 || length == vfs.Size(path) {
 		return err
 	}
 	return proof.TrimZeros(path, length)
 }
 
 func trimZeros(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Close() }()
-	end, err := proof.EndOfData(file)
-	if err != nil || end == sizeOf(path) {
+	end, err := vfs.Reading(path, proof.EndOfData)
+	if err != nil || end == vfs.Size(path) {
 		return err
 	}
 	return proof.TrimZeros(path, end)
@@ -69,15 +59,15 @@ func trimZeros(path string) error {
 
 func closeHoles(path string) error {
 	draft := filepath.Join(filepath.Dir(path), "temp-without-holes")
-	defer func() { _ = os.Remove(draft) }()
-	err := create(draft, func(to *os.File) error {
-		from, err := os.Open(path)
+	defer func() { _ = vfs.RemoveAll(draft) }()
+	err := vfs.Fill(draft, func(to vfs.File) error {
+		from, err := vfs.Open(path)
 		if err != nil {
 			return err
 		}
 		defer func() { _ = from.Close() }()
-		reader, start := readLog(from, 0, sizeOf(path)), int64(0)
-		for ; err == nil && reader.offset < sizeOf(path); start = reader.offset {
+		reader, start := readLog(from, 0, vfs.Size(path)), int64(0)
+		for ; err == nil && reader.offset < vfs.Size(path); start = reader.offset {
 			end := start
 			for !reader.skipHole() && reader.unit() == nil {
 				end = reader.offset
@@ -93,14 +83,6 @@ func closeHoles(path string) error {
 		_, err := checkLog(draft, Mark{}, false, true)
 		return err
 	}))
-}
-
-func create(path string, fill func(*os.File) error) error {
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(fill(file), file.Sync(), file.Close())
 }
 
 // salvageable lists the parts to go on from: by the manifest if that can be read, and else the latest base and all logs.
@@ -134,14 +116,14 @@ func (s Seal) Lost(root string) (lost int64) {
 			snapshot = ""
 		}
 		copied, _ := copyCommands(path, io.Discard)
-		lost += max(sizeOf(path), expected[p.name].Bytes) - copied
+		lost += max(vfs.Size(path), expected[p.name].Bytes) - copied
 		delete(expected, p.name)
 	}
 	for _, missing := range expected {
 		lost += missing.Bytes
 	}
 	if snapshot != "" && CheckSnapshot(snapshot) != nil {
-		lost += sizeOf(snapshot) + unknown
+		lost += vfs.Size(snapshot) + unknown
 	}
 	return lost
 }
@@ -154,12 +136,12 @@ func (s Seal) Salvage(root, into string, checker Checker) error {
 		_, err := salvageSnapshot(filepath.Join(root, Snapshot), filepath.Join(into, Snapshot), checker)
 		return err
 	}
-	if err := os.MkdirAll(to, 0o750); err != nil {
+	if err := vfs.MkdirAll(to, 0o750); err != nil {
 		return err
 	}
 	const base, log = "appendonly.aof.1.base.rdb", "appendonly.aof.1.incr.aof"
 	var hasBase bool
-	err := create(filepath.Join(to, log), func(joined *os.File) (err error) {
+	err := vfs.Fill(filepath.Join(to, log), func(joined vfs.File) (err error) {
 		for _, p := range parts {
 			if path := filepath.Join(from, p.name); p.isSnapshot() {
 				hasBase, err = salvageSnapshot(path, filepath.Join(to, base), checker)
@@ -173,34 +155,34 @@ func (s Seal) Salvage(root, into string, checker Checker) error {
 		return nil
 	})
 	if err == nil && !hasBase {
-		err = create(filepath.Join(to, base), writing("REDIS0009\xff\x00\x00\x00\x00\x00\x00\x00\x00"))
+		err = vfs.Fill(filepath.Join(to, base), writing("REDIS0009\xff\x00\x00\x00\x00\x00\x00\x00\x00"))
 	}
 	if err != nil {
 		return err
 	}
-	return errors.Join(create(filepath.Join(to, manifestName), writing("file "+base+" seq 1 type b\nfile "+log+" seq 1 type i\n")), proof.Sync(to))
+	return errors.Join(vfs.Fill(filepath.Join(to, manifestName), writing("file "+base+" seq 1 type b\nfile "+log+" seq 1 type i\n")), vfs.Sync(to))
 }
 
-func writing(text string) func(*os.File) error {
-	return func(file *os.File) error {
-		_, err := file.WriteString(text)
+func writing(text string) func(vfs.File) error {
+	return func(file vfs.File) error {
+		_, err := io.WriteString(file, text)
 		return err
 	}
 }
 
 // salvageSnapshot leaves no file where nothing loads.
 func salvageSnapshot(from, to string, checker Checker) (loads bool, err error) {
-	if CheckSnapshot(from) == nil && os.Link(from, to) == nil { // The server never writes into a snapshot.
+	if CheckSnapshot(from) == nil && vfs.Link(from, to) == nil { // The server never writes into a snapshot.
 		return true, nil
 	}
-	source, err := os.Open(from)
+	source, err := vfs.Open(from)
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	} else if err != nil {
 		return false, err
 	}
 	defer func() { _ = source.Close() }()
-	err = create(to, func(copied *os.File) error {
+	err = vfs.Fill(to, func(copied vfs.File) error {
 		_, err := io.Copy(copied, source)
 		if errors.Is(err, syscall.EIO) { // What came before the bad block still counts.
 			err = nil
@@ -209,7 +191,7 @@ func salvageSnapshot(from, to string, checker Checker) (loads bool, err error) {
 		return err
 	})
 	if err == nil && !loads {
-		err = os.Remove(to)
+		err = vfs.RemoveAll(to)
 	}
 	return loads, err
 }

@@ -4,9 +4,10 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
+
+	"drover.dev/drover/internal/vfs"
 )
 
 // Seal is what the agent has seen on the volume, and so expects to find there again.
@@ -35,9 +36,9 @@ const emptyBase = 512
 // appends reports whether the data is in append-only files.
 func (s Seal) appends(root string) bool {
 	dir := filepath.Join(root, AppendDir)
-	_, err := os.Stat(filepath.Join(root, Manifest))
+	_, err := vfs.Stat(filepath.Join(root, Manifest))
 	return err == nil || len(s.Logs) > 0 || slices.ContainsFunc(partsIn(dir), func(p part) bool {
-		size := sizeOf(filepath.Join(dir, p.name))
+		size := vfs.Size(filepath.Join(dir, p.name))
 		return size > emptyBase || size > 0 && !p.isBase
 	})
 }
@@ -47,7 +48,7 @@ func (s Seal) appends(root string) bool {
 func (s Seal) Check(root string, thorough bool) (Seal, error) {
 	if !s.appends(root) {
 		path := filepath.Join(root, Snapshot)
-		_, err := os.Stat(path)
+		_, err := vfs.Stat(path)
 		if errors.Is(err, fs.ErrNotExist) && !s.Snapshot {
 			return Seal{}, nil
 		}
@@ -64,7 +65,7 @@ func (s Seal) Check(root string, thorough bool) (Seal, error) {
 			next.Logs[name], err = checkLog(path, s.Logs[name], i == len(parts)-1, thorough)
 		case thorough:
 			err = CheckSnapshot(path)
-		case sizeOf(path) == 0:
+		case vfs.Size(path) == 0:
 			err = flawf("%s is missing or empty", name)
 		}
 	}

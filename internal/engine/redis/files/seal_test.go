@@ -73,7 +73,7 @@ func TestSalvageGoesOnAfterAGarbledStretch(t *testing.T) {
 	root, seal := sealedVolume(t)
 	write(t, root, testLog, strings.Repeat(command, 4)+strings.Repeat("?", len(command))+strings.Repeat(command, 5))
 	into := t.TempDir()
-	err := seal.Salvage(root, into, "")
+	err := seal.Salvage(root, into, nil)
 	if text, _ := os.ReadFile(filepath.Join(into, testLog)); err != nil || string(text) != strings.Repeat(command, 9) || seal.Lost(root) != int64(len(command)) {
 		t.Errorf("got %q and %v, and %d bytes count as lost", text, err, seal.Lost(root))
 	}

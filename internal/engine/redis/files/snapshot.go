@@ -2,18 +2,19 @@ package files
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"hash/crc64"
 	"io"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
 
+	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/proof"
+	"drover.dev/drover/internal/vfs"
 )
 
 // A snapshot ends with this opcode, and then a checksum of all before it. That is 0 where the server was told to make none.
@@ -28,19 +29,14 @@ var jones = crc64.MakeTable(0x95ac9329ac4bc9b5)
 // CheckSnapshot reads all of a snapshot.
 func CheckSnapshot(path string) error {
 	name := filepath.Base(path)
-	file, err := os.Open(path)
-	if err != nil {
-		return inFile(name, err)
-	}
-	defer func() { _ = file.Close() }()
-	if length, err := snapshotLength(file); err != nil || length > 0 {
+	if length, err := vfs.Reading(path, snapshotLength); err != nil || length > 0 {
 		return inFile(name, err)
 	}
 	return flawf("%s is cut short, or does not match its checksum", name)
 }
 
 // snapshotLength is 0 unless the file is a whole snapshot. Zeros may follow that.
-func snapshotLength(file *os.File) (int64, error) {
+func snapshotLength(file vfs.File) (int64, error) {
 	end, err := proof.EndOfData(file)
 	if err != nil {
 		return 0, err
@@ -64,7 +60,7 @@ func snapshotLength(file *os.File) (int64, error) {
 			return 0, err
 		}
 		sum = crc64.Update(sum, jones, tail[:1])
-		if stated := binary.LittleEndian.Uint64(tail[1:]); tail[0] == endOfSnapshot && (stated == ^sum || stated == 0 && at+checksumBytes == sizeOf(file.Name())) {
+		if stated := binary.LittleEndian.Uint64(tail[1:]); tail[0] == endOfSnapshot && (stated == ^sum || stated == 0 && at+checksumBytes == vfs.Size(file.Name())) {
 			return at + checksumBytes, nil
 		}
 	}
@@ -74,7 +70,7 @@ func snapshotLength(file *os.File) (int64, error) {
 // BegunAt is the Unix second in which the server began a snapshot, or 0.
 func BegunAt(path string) int64 {
 	head := make([]byte, 256)
-	if file, err := os.Open(path); err == nil {
+	if file, err := vfs.Open(path); err == nil {
 		_, _ = io.ReadFull(file, head)
 		_ = file.Close()
 	}
@@ -84,8 +80,17 @@ func BegunAt(path string) int64 {
 	return 0
 }
 
-// Checker is a server's program, which checks a snapshot when it is called by another name.
-type Checker string
+// Checker runs the server's own check of a snapshot.
+type Checker func(path string) (report []byte, loads bool)
+
+// CheckerOf uses that a server's program checks a snapshot when it is called by another name.
+func CheckerOf(host agent.Host, server string) Checker {
+	return func(path string) ([]byte, bool) {
+		name := strings.Replace(filepath.Base(server), "-server", "-check-rdb", 1)
+		report, err := host.RunTool(context.Background(), agent.Command{Path: server, As: name, Args: []string{path}})
+		return []byte(report), err == nil
+	}
+}
 
 var (
 	keysRead   = regexp.MustCompile(`(?m)^\[info\] ([1-9]\d*) keys read`)
@@ -93,29 +98,22 @@ var (
 	failingKey = regexp.MustCompile(`(?m)^\[additional info\] Reading key '(.+)'$`)
 )
 
-func (c Checker) run(path string) (report []byte, loads bool) {
-	command := exec.Command(string(c), path)
-	command.Args[0] = strings.Replace(filepath.Base(string(c)), "-server", "-check-rdb", 1)
-	report, err := command.CombinedOutput()
-	return report, err == nil
-}
-
 // HoldsKeys reports whether a snapshot does.
 func (c Checker) HoldsKeys(path string) bool {
-	report, _ := c.run(path)
+	report, _ := c(path)
 	return keysRead.Match(report)
 }
 
 // trim ends a damaged snapshot after its last key that loads, and reports whether that has worked. The file must be a copy.
-func (c Checker) trim(file *os.File) bool {
+func (c Checker) trim(file vfs.File) bool {
 	const attempts, reach = 64, 64 << 20
 	endAt := func(length int64) (report []byte, loads bool) {
 		if _, err := file.WriteAt(append([]byte{endOfSnapshot}, make([]byte, checksumBytes)...), length); err != nil || file.Truncate(length+1+checksumBytes) != nil {
 			return nil, false
 		}
-		return c.run(file.Name())
+		return c(file.Name())
 	}
-	length := max(sizeOf(file.Name())-1-checksumBytes, 0)
+	length := max(vfs.Size(file.Name())-1-checksumBytes, 0)
 	for range attempts {
 		report, loads := endAt(length)
 		if loads {
@@ -139,7 +137,7 @@ func (c Checker) trim(file *os.File) bool {
 }
 
 // lastIndex searches backwards between two offsets, and returns -1 if the text is not there.
-func lastIndex(file *os.File, text []byte, start, end int64) int64 {
+func lastIndex(file vfs.File, text []byte, start, end int64) int64 {
 	const stride = 64 << 10
 	block := make([]byte, stride+len(text))
 	for ; end > start; end -= stride {

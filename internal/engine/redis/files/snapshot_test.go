@@ -13,6 +13,9 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"drover.dev/drover/internal/agent"
+	"drover.dev/drover/internal/vfs"
 )
 
 func TestASnapshotOfARealServerIsCheckedAndSalvaged(t *testing.T) {
@@ -34,7 +37,7 @@ func TestASnapshotOfARealServerIsCheckedAndSalvaged(t *testing.T) {
 		if err := run.Start(); err != nil {
 			t.Fatal(err)
 		}
-		for began := time.Now(); sizeOf(path) == 0 && time.Since(began) < time.Minute; {
+		for began := time.Now(); vfs.Size(path) == 0 && time.Since(began) < time.Minute; {
 			time.Sleep(10 * time.Millisecond)
 		}
 		stop()
@@ -48,8 +51,8 @@ func TestASnapshotOfARealServerIsCheckedAndSalvaged(t *testing.T) {
 		if CheckSnapshot(path) == nil {
 			t.Errorf("%s: half of it passes", server)
 		}
-		err = Seal{}.Salvage(root, into, Checker(server))
-		report, loads := Checker(server).run(filepath.Join(into, Snapshot))
+		err = Seal{}.Salvage(root, into, CheckerOf(agent.Host{Machine: agent.Container{}}, server))
+		report, loads := CheckerOf(agent.Host{Machine: agent.Container{}}, server)(filepath.Join(into, Snapshot))
 		if err != nil || !loads || !regexp.MustCompile(`\] 49\d keys read`).Match(report) {
 			t.Errorf("%s: %v: %s", server, err, report)
 		}

@@ -32,9 +32,9 @@ type Keeper struct {
 }
 
 // Open reads the roster from the volume. Changed is called after each change, with no lock held.
-func Open(host agent.Host, peers *channel.Client, changed func()) (*Keeper, error) {
+func Open(host agent.Host, changed func()) (*Keeper, error) {
 	k := &Keeper{
-		note: agent.NoteOn[node.Roster](host, "roster"), peers: peers, changed: changed,
+		note: agent.NoteOn[node.Roster](host, "roster"), peers: host.Peers, changed: changed,
 		news: agent.NewBell(), heardAt: map[string]time.Time{},
 	}
 	err := k.note.ReadInto(&k.roster)

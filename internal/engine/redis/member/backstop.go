@@ -23,7 +23,7 @@ type backstop struct {
 // armBackstop follows every change of the lease or the role. It needs mu.
 func (m *Member) armBackstop() {
 	var due time.Duration
-	if run := m.run; run != nil && run.writable && (m.standing().Follows == "" || !run.info.Replica) && !m.stored.Settings.Lone {
+	if run := m.run; run != nil && run.writable && (m.standing().Follows == "" || !run.info.Replica) && !m.stored.Get().Settings.Lone {
 		due = run.gate.LeaseEnd + backstopDelay
 	}
 	m.backstop.due.Store(int64(due))

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"strconv"
 	"strings"
 	"time"
@@ -23,11 +22,7 @@ import (
 const catchUpLimit = time.Minute
 
 // Configured reports whether the server has been allowed to start.
-func (m *Member) Configured() bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.stored != nil
-}
+func (m *Member) Configured() bool { return m.stored.Get() != nil }
 
 // RestoreDir is where the server finds its snapshot.
 func (m *Member) RestoreDir() string { return m.host.DataDir }
@@ -38,7 +33,7 @@ func (m *Member) Save(ctx context.Context, order backup.Order, write agent.Write
 	if err != nil {
 		return err
 	}
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", m.socket())
+	conn, err := m.host.Dial(ctx, "unix", m.socket())
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"log/slog"
 	"net/netip"
-	"os"
 	"strconv"
 
 	"github.com/redis/go-redis/v9"
@@ -14,6 +13,8 @@ import (
 	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/engine/redis/dial"
 	"drover.dev/drover/internal/engine/redis/node"
+	"drover.dev/drover/internal/pki"
+	"drover.dev/drover/internal/vfs"
 )
 
 // bus is the topology of a RedisCluster, whose servers keep it among themselves.
@@ -40,7 +41,7 @@ func (b *bus) lines() [][]string {
 		{"cluster-allow-replica-migration", "no"},
 		{"replica-announce-ip", b.host.IP},
 	}
-	if b.stored.Settings.TLS || b.stored.Settings.PrivateBus {
+	if b.stored.Get().Settings.TLS || b.stored.Get().Settings.PrivateBus {
 		lines = append(lines, []string{"tls-cluster", "yes"})
 	}
 	return lines
@@ -48,7 +49,7 @@ func (b *bus) lines() [][]string {
 
 // saved reads nodes.conf, which holds pod IPs also where the server shows clients other addresses.
 func (b *bus) saved() (node.View, error) {
-	text, err := os.ReadFile(b.dataPath(nodesFile))
+	text, err := vfs.ReadFile(b.host.DataPath(nodesFile))
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +78,7 @@ func (b *bus) align(ctx context.Context, _ *run, now *outlook) (map[string]strin
 		wanted["cluster-announce-tls-port"] = strconv.Itoa(node.PeerPort)
 		return wanted, nil
 	}
-	return wanted, b.forwarder.listenOn(ctx, now.settings.Announce.Port)
+	return wanted, b.forwarder.listenOn(ctx, b.host, now.settings.Announce.Port)
 }
 
 // announced returns the settings that give clients, but not peers, the outside address.
@@ -124,13 +125,8 @@ func (b *bus) promote(ctx context.Context) error {
 func (b *bus) yieldTo(ctx context.Context, heir *node.Entry) {
 	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
-	var trust string
-	b.update(func() {
-		if b.identity != nil {
-			trust = b.identity.Trust
-		}
-	})
-	client := dial.Address(heir.IP, node.Port, node.AdminUser, b.host.Key.Password(node.AdminUser), trust)
+	trust := cmp.Or(b.identity.Get(), &pki.Identity{}).Trust
+	client := dial.Address(b.host, heir.IP, node.Port, node.AdminUser, b.host.Key.Password(node.AdminUser), trust)
 	defer func() { _ = client.Close() }()
 	slog.Info("yielding to a replica that may be ahead", "ip", heir.IP, "error", client.Do(ctx, "CLUSTER", "FAILOVER", "FORCE").Err())
 }

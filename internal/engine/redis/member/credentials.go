@@ -16,11 +16,11 @@ import (
 func (m *Member) certify(ctx context.Context, identity pki.Identity) error {
 	m.acting.Lock()
 	defer m.acting.Unlock()
-	if err := m.identityOn.Write(identity); err != nil {
+	if err := m.identity.Write(identity); err != nil {
 		return err
 	}
 	m.update(func() {
-		if m.identity = &identity; m.run != nil {
+		if m.identity.Publish(identity); m.run != nil {
 			m.run.upToDate = false
 		}
 	})
@@ -30,10 +30,10 @@ func (m *Member) certify(ctx context.Context, identity pki.Identity) error {
 
 // reloadCertificate leaves open connections as they are. It needs acting.
 func (m *Member) reloadCertificate(ctx context.Context, run *run) error {
-	if run.identity == m.identity {
+	if run.identity == m.identity.Get() {
 		return nil
 	}
-	files, err := access.WriteIdentity(m.identity, m.host.RunDir)
+	files, err := access.WriteIdentity(m.identity.Get(), m.host.RunDir)
 	if err != nil {
 		return err
 	}
@@ -41,7 +41,7 @@ func (m *Member) reloadCertificate(ctx context.Context, run *run) error {
 	if err := m.server.ConfigSet(ctx, files[0][0], files[0][1]).Err(); err != nil {
 		return fmt.Errorf("load the certificate: %w", err)
 	}
-	m.update(func() { run.identity = m.identity })
+	m.update(func() { run.identity = m.identity.Get() })
 	return nil
 }
 
@@ -54,24 +54,27 @@ func (m *Member) admit(ctx context.Context, run *run, wanted node.Logins) error 
 		if name == logins.DefaultUser {
 			return access.DefaultRules(wanted), access.DefaultRules(wanted)
 		}
-		return wanted[name].Rules, m.stored.Rules[name]
+		return wanted[name].Rules, m.stored.Get().Rules[name]
 	})
 	if err != nil {
 		return err
 	}
-	next := *m.stored
+	next := *m.stored.Get()
 	next.Rules = map[string][]string{}
 	for name, login := range wanted {
 		if users.Rejected[name] != "" {
-			login.Rules = m.stored.Rules[name]
+			login.Rules = m.stored.Get().Rules[name]
 		}
 		if len(login.Rules) > 0 {
 			next.Rules[name] = login.Rules
 		}
 	}
-	if !maps.EqualFunc(next.Rules, m.stored.Rules, slices.Equal) {
-		err = m.settingsOn.Write(next)
+	if !maps.EqualFunc(next.Rules, m.stored.Get().Rules, slices.Equal) {
+		err = m.stored.Write(next)
 	}
-	m.update(func() { m.stored, run.users, run.admits = &next, users, true })
+	m.update(func() {
+		m.stored.Publish(next)
+		run.users, run.admits = users, true
+	})
 	return err
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"regexp"
 	"time"
@@ -12,7 +11,7 @@ import (
 	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/engine/redis/files"
 	"drover.dev/drover/internal/engine/redis/node"
-	"drover.dev/drover/internal/proof"
+	"drover.dev/drover/internal/vfs"
 )
 
 // salvageDir holds a salvage until it is whole. The name with readySuffix means that it is, and only has to be moved into place.
@@ -75,16 +74,16 @@ func (m *Member) repair(order protocol.Repair) error {
 		}
 		return m.setFilesAside(order.Of.What)
 	}
-	draft := m.dataPath(salvageDir)
-	err := errors.Join(os.RemoveAll(draft), os.MkdirAll(draft, 0o750))
+	draft := m.host.DataPath(salvageDir)
+	err := errors.Join(vfs.RemoveAll(draft), vfs.MkdirAll(draft, 0o750))
 	if err == nil {
-		err = d.seal.Salvage(m.host.DataDir, draft, files.Checker(m.binary))
+		err = d.seal.Salvage(m.host.DataDir, draft, files.CheckerOf(m.host, m.binary))
 	}
 	if err == nil {
-		err = errors.Join(proof.Sync(draft), os.Rename(draft, draft+readySuffix))
+		err = errors.Join(vfs.Sync(draft), vfs.Rename(draft, draft+readySuffix))
 	}
 	if err != nil {
-		return errors.Join(err, os.RemoveAll(draft))
+		return errors.Join(err, vfs.RemoveAll(draft))
 	}
 	m.salvaged = order.Of.What
 	return m.finishSalvage()
@@ -103,7 +102,7 @@ func (m *Member) setIdentityAside(why string) error {
 
 // setFilesAside needs the disk's lock.
 func (m *Member) setFilesAside(why string) error {
-	if _, err := m.host.SetAside(why, m.dataPath(files.Snapshot), m.dataPath(files.AppendDir)); err != nil {
+	if _, err := m.host.SetAside(why, m.host.DataPath(files.Snapshot), m.host.DataPath(files.AppendDir)); err != nil {
 		return err
 	}
 	return m.disk.breakSeal()
@@ -111,8 +110,8 @@ func (m *Member) setFilesAside(why string) error {
 
 // finishSalvage swaps the damaged files for what was salvaged. It needs the disk's lock.
 func (m *Member) finishSalvage() error {
-	ready := m.dataPath(salvageDir + readySuffix)
-	salvaged, err := os.ReadDir(ready)
+	ready := m.host.DataPath(salvageDir + readySuffix)
+	salvaged, err := vfs.ReadDir(ready)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -121,7 +120,7 @@ func (m *Member) finishSalvage() error {
 		err = m.setFilesAside(cmp.Or(m.salvaged, "they were damaged"))
 	}
 	if err == nil && len(salvaged) > 0 {
-		err = errors.Join(os.Rename(filepath.Join(ready, salvaged[0].Name()), m.dataPath(salvaged[0].Name())), proof.Sync(m.host.DataDir))
+		err = errors.Join(vfs.Rename(filepath.Join(ready, salvaged[0].Name()), m.host.DataPath(salvaged[0].Name())), vfs.Sync(m.host.DataDir))
 	}
 	if _, unplaced := errors.AsType[files.FlawError](m.topology.recover()); err == nil && unplaced {
 		err = m.setIdentityAside("its place in the cluster could not be read")
@@ -134,18 +133,13 @@ func (m *Member) finishSalvage() error {
 		m.copy.Kept = node.KeptSome
 		m.noteCopy(true)
 	})
-	return os.Remove(ready)
+	return vfs.RemoveAll(ready)
 }
 
 // ForgetOriginal also breaks the seal, since a volume that was copied file by file has a seal and logs of different moments.
 func (m *Member) ForgetOriginal() error {
-	if m.stored != nil {
-		m.stored.Settings.Announce = node.Announce{}
-		if err := m.settingsOn.Write(*m.stored); err != nil {
-			return err
-		}
-	}
-	if err := errors.Join(m.disk.breakSeal(), m.topology.forgetOriginal()); err != nil {
+	unannounced := m.stored.Amend(func(next *stored) { next.Settings.Announce = node.Announce{} })
+	if err := errors.Join(unannounced, m.disk.breakSeal(), m.topology.forgetOriginal()); err != nil {
 		return err
 	}
 	m.view, _ = m.topology.saved()

@@ -12,6 +12,7 @@ import (
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/engine/redis/files"
 	"drover.dev/drover/internal/engine/redis/node"
+	"drover.dev/drover/internal/vfs"
 )
 
 const (
@@ -118,8 +119,8 @@ func (m *Member) followFiles(run *run, info *node.Info) (flaw string, retiring b
 
 // setStraySnapshotAside speaks up about a dump.rdb that a person may expect to have been loaded.
 func (m *Member) setStraySnapshotAside(info *node.Info) {
-	path := m.dataPath(files.Snapshot)
-	if info.Keys > 0 || !info.AppendOnly || info.Replica || !m.has(files.Manifest) || !exists(path) || !files.Checker(m.binary).HoldsKeys(path) {
+	path := m.host.DataPath(files.Snapshot)
+	if info.Keys > 0 || !info.AppendOnly || info.Replica || !m.has(files.Manifest) || !vfs.Exists(path) || !files.CheckerOf(m.host, m.binary).HoldsKeys(path) {
 		return
 	}
 	_, err := m.host.SetAside("dump.rdb holds keys and was not loaded, since the empty append-only files come first", path)

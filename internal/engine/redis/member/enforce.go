@@ -33,7 +33,7 @@ func (m *Member) enforce(ctx context.Context) error {
 		m.mu.Unlock()
 		return nil
 	}
-	settings, tuned, info, self := m.stored.Settings, m.tuned(m.stored.Accepted), run.info, m.standing()
+	settings, tuned, info, self := m.stored.Get().Settings, m.tuned(m.stored.Get().Accepted), run.info, m.standing()
 	now := &outlook{settings, info, run.answeredAt, self, run.gate.Trusted, m.clock()-m.heardAt < lately}
 	writable := run.gate.Writable(m.clock(), self, settings.Lone)
 	m.mu.Unlock()

@@ -6,6 +6,7 @@ import (
 	"net"
 	"strconv"
 
+	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/engine/redis/node"
 )
 
@@ -17,7 +18,7 @@ type forwarder struct {
 }
 
 // listenOn moves the forwarder to port. Connections that exist go on.
-func (f *forwarder) listenOn(ctx context.Context, port int) error {
+func (f *forwarder) listenOn(ctx context.Context, machine agent.Machine, port int) error {
 	if port == node.Port {
 		port = 0
 	}
@@ -31,7 +32,7 @@ func (f *forwarder) listenOn(ctx context.Context, port int) error {
 	if port == 0 {
 		return nil
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", ":"+strconv.Itoa(port))
+	listener, err := machine.Listen(port)
 	if err != nil {
 		return err
 	}
@@ -42,15 +43,15 @@ func (f *forwarder) listenOn(ctx context.Context, port int) error {
 			if err != nil {
 				return
 			}
-			go forward(context.WithoutCancel(ctx), caller)
+			go forward(context.WithoutCancel(ctx), machine, caller)
 		}
 	}()
 	return nil
 }
 
-func forward(ctx context.Context, caller net.Conn) {
+func forward(ctx context.Context, machine agent.Machine, caller net.Conn) {
 	defer func() { _ = caller.Close() }()
-	server, err := new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(node.Port)))
+	server, err := machine.Dial(ctx, "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(node.Port)))
 	if err != nil {
 		return
 	}

@@ -56,7 +56,7 @@ func (m *Member) handOver(ctx context.Context, heirID string) error {
 	if err != nil {
 		return channel.NotDone("%w", err)
 	}
-	if _, err = channel.Call(ctx, m.peers, heir.IP, node.Succeed, succession); errors.Is(err, channel.ErrNotDone) {
+	if _, err = channel.Call(ctx, m.host.Peers, heir.IP, node.Succeed, succession); errors.Is(err, channel.ErrNotDone) {
 		return err
 	}
 	if err == nil {
@@ -104,12 +104,12 @@ func (m *Member) succeed(ctx context.Context, from node.Succession) error {
 	defer m.acting.Unlock()
 	m.mu.Lock()
 	self := m.standing()
-	m.succeeding = true
+	willing := !self.Unwilling && !self.Barred && m.duty.beginTakeOver()
 	m.mu.Unlock()
-	defer m.update(func() { m.succeeding = false })
-	if self.Unwilling || self.Barred {
+	if !willing {
 		return channel.NotDone("%s is leaving, or part of a failover", m.host.Name)
 	}
+	defer m.update(m.duty.endTakeOver)
 
 	waiting, cancel := context.WithTimeout(ctx, catchUpTimeout)
 	defer cancel()
@@ -168,7 +168,7 @@ func (m *Member) await(ctx context.Context, reached func(*node.Info) bool) error
 
 // leave hands over before the server stops, if this is a primary, a replica can take its place, and clients would find that.
 func (m *Member) leave(ctx context.Context) {
-	m.update(func() { m.stopping = true })
+	m.update(m.duty.beginLeaving)
 	ctx, cancel := context.WithTimeout(ctx, leaveTimeout)
 	defer cancel()
 	for ctx.Err() == nil {

@@ -18,74 +18,111 @@ const (
 	yieldInterval = 4 * node.NodeTimeout
 )
 
-// keepLease has a primary ask its replicas, again and again, whether they still follow it.
-func (m *Member) keepLease(ctx context.Context) {
-	yieldedAt := -yieldInterval
-	for ctx.Err() == nil {
-		m.mu.Lock()
-		run, self, at := m.run, m.standing(), m.clock()
-		// A server that does not answer gets no lease, so that its replicas notice and can be promoted.
-		polls := run != nil && run.silence == nil && self.ID != "" && self.Follows == ""
-		replicas, writable := m.view.Followers(self.ID), polls && run.writable
-		caller := node.Caller{ID: self.ID, Writable: writable, Untrusted: polls && !run.gate.Trusted}
-		var sentinels int
-		if polls && run.gate.Trusted && self.HasSlots && !m.stored.Settings.Lone {
-			sentinels = m.stored.Settings.Sentinels
-		}
-		m.mu.Unlock()
+// round is what one attempt to renew a primary's lease goes by.
+type round struct {
+	run *run
+	// at is before any question was sent, so a lease from then ends no later than the pledges behind it.
+	at       time.Duration
+	self     node.Standing
+	caller   node.Caller
+	replicas []node.Entry
+	// sentinels is 0 unless they have a say in this round.
+	sentinels int
+}
 
-		interval := pollInterval
+// nextRound is nil unless the server is a primary that answers. A silent one gets no lease, so that its replicas can be promoted.
+func (m *Member) nextRound() *round {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	run, self := m.run, m.standing()
+	answers := run != nil && run.silence == nil
+	isPrimary := self.ID != "" && self.Follows == ""
+	if !answers || !isPrimary {
+		return nil
+	}
+	r := &round{run: run, at: m.clock(), self: self, replicas: m.view.Followers(self.ID)}
+	r.caller = node.Caller{ID: self.ID, Writable: run.writable, Untrusted: !run.gate.Trusted}
+	settings, fitToLead := &m.stored.Get().Settings, run.gate.Trusted && self.HasSlots
+	if fitToLead && !settings.Lone {
+		r.sentinels = settings.Sentinels
+	}
+	return r
+}
+
+// keepLease has a primary ask, again and again, whether it still is one. It asks more often while it is closed.
+func (m *Member) keepLease(ctx context.Context) {
+	for yieldedAt := -yieldInterval; ctx.Err() == nil; {
+		began, r, waiting := m.clock(), m.nextRound(), false
 		switch {
-		case sentinels > 0:
-			if !m.renewAmongSentinels(ctx, run, at, caller, replicas, sentinels) && !writable {
-				interval = eagerInterval
+		case r == nil:
+			m.update(func() { waiting = m.standing().Follows == "" && m.standing().HasSlots })
+		case r.sentinels > 0:
+			waiting = !m.renewAmongSentinels(ctx, r) && !r.caller.Writable
+		case len(r.replicas) > 0:
+			answers, renewed := m.renewAmongReplicas(ctx, r)
+			waiting = !renewed && !r.caller.Writable
+			if heir := r.fresherReplica(answers); waiting && heir != nil && r.at-yieldedAt >= yieldInterval {
+				yieldedAt = r.at
+				m.topology.yieldTo(ctx, heir)
 			}
-		case polls && len(replicas) > 0:
-			answers := m.poll(ctx, caller, replicas)
-			if len(answers) > 0 && len(answers) < len(replicas) && m.outvotable(ctx) {
-				answers = nil // These replicas may be cut off with it, while a silent one is being elected.
-			}
-			if renewed := m.hear(run, at, caller, answers, func() bool { return run.gate.Hear(at, m.standing(), len(replicas), answers) }); !renewed && !writable {
-				interval = eagerInterval
-				heir := node.Heir(self, answers)
-				if heir != nil && heir.Copy.Supersedes(self.Copy) && !self.Barred && at-yieldedAt >= yieldInterval {
-					yieldedAt = at
-					m.topology.yieldTo(ctx, node.View(replicas).Find(heir.ID))
-				}
-			}
-		case self.Follows == "" && self.HasSlots && !writable:
+		default:
+			waiting = r.self.HasSlots && !r.caller.Writable
+		}
+		interval := pollInterval
+		if waiting {
 			interval = eagerInterval
 		}
-		agent.Pause(ctx, at+interval-m.clock())
+		agent.Pause(ctx, began+interval-m.clock())
 	}
 }
 
+// fresherReplica is the one to which a primary that has come back with less should yield, or nil.
+func (r *round) fresherReplica(answers []node.Standing) *node.Entry {
+	heir := node.Heir(r.self, answers)
+	switch {
+	case heir == nil || !heir.Copy.Supersedes(r.self.Copy):
+		return nil
+	case r.self.Barred: // The operator is choosing the successor.
+		return nil
+	}
+	return node.View(r.replicas).Find(heir.ID)
+}
+
+func (m *Member) renewAmongReplicas(ctx context.Context, r *round) (answers []node.Standing, renewed bool) {
+	answers = m.poll(ctx, r.caller, r.replicas)
+	onlySomeAnswer := len(answers) > 0 && len(answers) < len(r.replicas)
+	if onlySomeAnswer && m.outvotable(ctx) {
+		answers = nil // These replicas may be cut off with it, while a silent one is being elected.
+	}
+	return answers, m.hear(r, answers, func() bool { return r.run.gate.Hear(r.at, m.standing(), len(r.replicas), answers) })
+}
+
 // renewAmongSentinels takes the word of most Sentinels, or of all replicas. One replica's is not enough, since Sentinel could elect another.
-func (m *Member) renewAmongSentinels(ctx context.Context, run *run, at time.Duration, caller node.Caller, replicas []node.Entry, sentinels int) bool {
+func (m *Member) renewAmongSentinels(ctx context.Context, r *round) bool {
 	roster := m.topology.roster()
 	var voters []node.Entry
-	for _, card := range roster.Sentinels(sentinels) {
+	for _, card := range roster.Sentinels(r.sentinels) {
 		voters = append(voters, node.Entry{ID: card.ID, IP: card.IP})
 	}
 	ask := func() (heard node.Endorsement) {
 		var asking sync.WaitGroup
-		asking.Go(func() { heard.Sentinels = m.poll(ctx, caller, voters) })
-		heard.Replicas = m.poll(ctx, caller, replicas)
+		asking.Go(func() { heard.Sentinels = m.poll(ctx, r.caller, voters) })
+		heard.Replicas = m.poll(ctx, r.caller, r.replicas)
 		asking.Wait()
 		return heard
 	}
 	heard := ask()
 	// A failover that began while this server was away goes on although it is back, so the replicas must refuse that first.
-	if !caller.Writable && heard.Renews(roster, sentinels) {
-		caller.Opening = true
+	if !r.caller.Writable && heard.Renews(roster, r.sentinels) {
+		r.caller.Opening = true
 		heard = ask()
 	}
-	return m.hear(run, at, caller, heard.Replicas, func() bool {
-		renews := heard.Renews(roster, sentinels)
+	return m.hear(r, heard.Replicas, func() bool {
+		renews := heard.Renews(roster, r.sentinels)
 		if renews {
-			run.gate.Grant(at)
+			r.run.gate.Grant(r.at)
 		} else if heard.Deposes() {
-			run.gate.LeaseEnd = 0
+			r.run.gate.LeaseEnd = 0
 			m.wake.Ring()
 		}
 		return renews
@@ -103,89 +140,64 @@ func (m *Member) outvotable(ctx context.Context) bool {
 }
 
 // poll returns the standing of those nodes that answer.
-func (m *Member) poll(ctx context.Context, caller node.Caller, replicas []node.Entry) []node.Standing {
+func (m *Member) poll(ctx context.Context, caller node.Caller, nodes []node.Entry) []node.Standing {
 	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
-	var (
-		asking  sync.WaitGroup
-		mu      sync.Mutex
-		answers []node.Standing
-	)
-	for _, replica := range replicas {
+	var asking sync.WaitGroup
+	answers := make([]node.Standing, len(nodes))
+	for i, asked := range nodes {
 		asking.Go(func() {
-			if standing, err := channel.Call(ctx, m.peers, replica.IP, node.Poll, caller); err == nil && standing.ID == replica.ID {
-				mu.Lock()
-				defer mu.Unlock()
-				answers = append(answers, standing)
+			if standing, err := channel.Call(ctx, m.host.Peers, asked.IP, node.Poll, caller); err == nil && standing.ID == asked.ID {
+				answers[i] = standing
 			}
 		})
 	}
 	asking.Wait()
-	return answers
+	return slices.DeleteFunc(answers, func(answer node.Standing) bool { return answer.ID == "" })
 }
 
-func (m *Member) hear(run *run, at time.Duration, caller node.Caller, answers []node.Standing, renews func() bool) bool {
+// outdated reports whether the answers of a round may no longer open the gate. It needs mu.
+func (m *Member) outdated(r *round) bool {
+	restarted := m.run != r.run
+	closedSince := r.at < r.run.closedAt // By a hand-over that went wrong.
+	// Replicas pledge nothing to an untrusted caller, so their answers must not extend what the operator has granted meanwhile.
+	unpledged := r.caller.Untrusted && r.run.gate.Trusted
+	return restarted || closedSince || unpledged
+}
+
+func (m *Member) hear(r *round, answers []node.Standing, renews func() bool) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	// Answers from before a hand-over that went wrong must not open the gate again.
-	// Nor may those that came with no pledge extend what the operator has granted meanwhile.
-	if m.run != run || at < run.closedAt || caller.Untrusted && run.gate.Trusted {
+	if m.outdated(r) {
 		return false
 	}
-	m.pledge.Hear(answers)
-	if !renews() {
+	if m.pledge.Hear(answers); !renews() {
 		return false
 	}
-	m.confirmedAt = at
-	m.armBackstop()
-	if !run.writable {
+	m.confirmedAt = r.at
+	if m.armBackstop(); !r.run.writable {
 		m.wake.Ring()
 	}
 	return true
-}
-
-func (m *Member) answerPoll(ctx context.Context, caller node.Caller) (node.Standing, error) {
-	var electable bool
-	m.update(func() {
-		if (caller.Writable || caller.Opening) && caller.ID == m.standing().Follows && !m.succeeding {
-			electable = m.run != nil && m.stored.Settings.Sentinels > 0 && (m.run.electable || m.clock()-m.heardAt >= lately)
-			m.heardAt = m.clock()
-		}
-	})
-	if electable { // The first round takes the right away from Sentinel, and the second sees whether it was used.
-		m.enforceNow(ctx)
-		_, _ = m.look(ctx, false)
-		m.enforceNow(ctx)
-	}
-	view, err := m.topology.saved() // A promotion a moment ago must not be answered with the old role.
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	standing := m.standing()
-	standing.Promoted = m.run != nil && m.run.promoted
-	// A roster can have it follow before its server is closed.
-	open := m.run != nil && m.run.writable && !m.run.info.Replica
-	if err != nil || m.succeeding || standing.Promoted || open || view.Self().Follows != standing.Follows {
-		standing.Follows = ""
-	}
-	return m.pledge.Answer(m.clock(), caller, standing), nil
 }
 
 // grant opens the gate on the operator's word.
 func (m *Member) grant(ctx context.Context, token node.Token) error {
 	m.mu.Lock()
 	run := m.run
-	valid := run != nil && run.id == token.Run && run.closedAt <= token.Clock && token.Clock <= m.clock()
-	if valid && m.stored.Settings.Sentinels > 0 {
+	sameRun := run != nil && run.id == token.Run
+	if !sameRun || token.Clock < run.closedAt || token.Clock > m.clock() {
+		m.mu.Unlock()
+		return channel.NotDone("the server has restarted or closed since it was observed")
+	}
+	if m.stored.Get().Settings.Sentinels > 0 {
 		run.gate.Trusted = true // The operator cannot know that Sentinel is electing nobody.
-	} else if valid {
+	} else {
 		run.gate.Grant(token.Clock)
 		m.armBackstop()
 	}
-	opens := valid && !run.writable
+	opens := !run.writable
 	m.mu.Unlock()
-	if !valid {
-		return channel.NotDone("the server has restarted or closed since it was observed")
-	}
 	if opens {
 		m.enforceNow(ctx)
 	}

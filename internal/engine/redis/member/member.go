@@ -1,11 +1,20 @@
 // Package member is the Redis and Valkey half of the agent.
+//
+// Two facts about a server are the agent's to decide: whether it takes writes, and whether replicas may copy it.
+// node.Gate has the rule for both. The loops here feed the gate, and make the server obey it:
+//
+//   - watch looks at the server, and enforce then sends it whatever differs from the gate and the settings.
+//   - keepLease has a primary poll its replicas, whose answers renew its lease.
+//   - keepBackstop closes the server when a lease ends, even if enforce is held up.
+//   - keepFiles checksums the logs as they grow, so that damage is found before the next start.
+//
+// A RedisCluster and a Redis differ only in how a member learns its place, which is the interface topology.
 package member
 
 import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,7 +24,6 @@ import (
 
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/agent/channel"
-	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/engine/redis/access"
 	"drover.dev/drover/internal/engine/redis/dial"
 	"drover.dev/drover/internal/engine/redis/files"
@@ -29,20 +37,19 @@ const lately = 3 * pollInterval
 
 // Member runs one server.
 type Member struct {
-	host        agent.Host
-	binary      string
-	memoryLimit int64
-	born        time.Time
-	server      *redis.Client
-	peers       *channel.Client
-	settingsOn  agent.Note[stored]
-	copyOn      agent.Note[node.Copy]
-	configured  chan struct{}
-	wake        agent.Bell
-	backstop    backstop
-	topology    topology
-	identityOn  agent.Note[pki.Identity]
-	disk        disk
+	host   agent.Host
+	binary string
+
+	born   time.Time
+	server *redis.Client
+
+	copyOn agent.Note[node.Copy]
+
+	wake     agent.Bell
+	backstop backstop
+	topology topology
+
+	disk disk
 	// retired mirrors the seal's RetiredAt for enforce, which must not wait for the disk.
 	retired atomic.Bool
 	// refusal is the server's, of the files that it was last started on.
@@ -51,22 +58,21 @@ type Member struct {
 	salvaged string
 
 	// acting is held by whoever changes the server or the settings. It is taken before mu.
-	acting sync.Mutex
+	acting agent.Turn
 	judged bool
 
 	// mu guards what follows, and is never held while waiting for the server or a peer.
-	mu     sync.Mutex
-	stored *stored
-	// identity is nil without TLS. Like stored, it changes only under both locks.
-	identity    *pki.Identity
+	mu sync.Mutex
+	// stored and identity, which is empty without TLS, change only under both locks.
+	stored      agent.Kept[stored]
+	identity    agent.Kept[pki.Identity]
 	rejected    string
 	barredAt    time.Duration
 	copy        node.Copy
 	view        node.View
 	pledge      node.Pledge
 	run         *run
-	stopping    bool
-	succeeding  bool
+	duty        duty
 	heardAt     time.Duration
 	confirmedAt time.Duration
 	// reportedAt is when the operator last called, and stirredAt when the server was last told whom to follow.
@@ -108,8 +114,9 @@ type run struct {
 	// lookedForStray is guarded by the disk's lock.
 	lookedForStray bool
 
-	info       node.Info
-	silence    error
+	info    node.Info
+	silence error
+	// lookedAt is when the last look began, and answeredAt the last that was answered.
 	lookedAt   time.Duration
 	answeredAt time.Duration
 }
@@ -133,33 +140,17 @@ func Unsharded(binary string) func(agent.Host) (agent.Member, error) {
 
 func running(binary string, newTopology func(*Member) (topology, error)) func(agent.Host) (agent.Member, error) {
 	return func(host agent.Host) (agent.Member, error) {
-		peers, err := channel.NewClient(host.Key, protocol.Port)
+		m := &Member{
+			host: host, binary: binary, born: time.Now(), copyOn: agent.NoteOn[node.Copy](host, "copy"), wake: agent.NewBell(), acting: agent.NewTurn(),
+			heardAt: -lately, confirmedAt: -lately, succeededAt: -node.Regroup, reportedAt: -operatorAway, stirredAt: -stirredTime,
+		}
+		m.server, m.disk.note = dial.Socket(host, m.socket(), node.AdminUser, host.Key.Password(node.AdminUser)), agent.NoteOn[files.Seal](host, "seal")
+		err := errors.Join(m.stored.Open(host, "settings"), m.identity.Open(host, "certificate"), m.disk.note.ReadInto(&m.disk.seal))
+		if err == nil {
+			m.topology, err = newTopology(m)
+		}
 		if err != nil {
 			return nil, err
-		}
-		m := &Member{
-			host: host, binary: binary, memoryLimit: agent.MemoryLimit(), born: time.Now(), peers: peers,
-			settingsOn: agent.NoteOn[stored](host, "settings"), copyOn: agent.NoteOn[node.Copy](host, "copy"),
-			configured: make(chan struct{}), wake: agent.NewBell(),
-			heardAt: -lately, confirmedAt: -lately, succeededAt: -node.Regroup, reportedAt: -operatorAway, stirredAt: -stirredTime,
-			identityOn: agent.NoteOn[pki.Identity](host, "certificate"),
-		}
-		m.server = dial.Socket(m.socket(), node.AdminUser, host.Key.Password(node.AdminUser))
-		if m.stored, err = m.settingsOn.Read(); err != nil {
-			return nil, err
-		}
-		if m.identity, err = m.identityOn.Read(); err != nil {
-			return nil, err
-		}
-		m.disk.note = agent.NoteOn[files.Seal](host, "seal")
-		if err := m.disk.note.ReadInto(&m.disk.seal); err != nil {
-			return nil, err
-		}
-		if m.topology, err = newTopology(m); err != nil {
-			return nil, err
-		}
-		if m.stored != nil {
-			close(m.configured)
 		}
 		// A note torn by a power cut only makes the copy's age unknown.
 		if noted, _ := m.copyOn.Read(); noted != nil {
@@ -174,17 +165,11 @@ func running(binary string, newTopology func(*Member) (topology, error)) func(ag
 // Run keeps the server running until ctx ends, then hands over and stops it.
 func (m *Member) Run(ctx context.Context) error {
 	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
-	var work sync.WaitGroup
-	work.Go(func() { m.host.Process.Keep(serving, m) })
-	work.Go(func() { m.watch(serving) })
-	work.Go(func() { m.keepLease(serving) })
-	work.Go(func() { m.keepFiles(serving) })
-	work.Go(func() { m.keepBackstop(serving) })
-	work.Go(func() { m.topology.keep(serving) })
-	<-ctx.Done()
-	m.leave(serving)
-	stop()
-	work.Wait()
+	context.AfterFunc(ctx, func() {
+		m.leave(serving)
+		stop()
+	})
+	agent.RunLoops(serving, m.host.Process.Keep(m), m.watch, m.keepLease, m.keepFiles, m.keepBackstop, m.topology.keep)
 	return nil
 }
 
@@ -204,17 +189,16 @@ func (m *Member) Collector() prometheus.Collector { return access.Exporter(m.hos
 
 // Connect becomes the server's client, which follows redirects.
 func (m *Member) Connect(_ context.Context, args []string) error {
-	return access.Connect(m.host, m.binary, node.Port, m.identity != nil, append([]string{"-c"}, args...)...)
+	return access.Connect(m.host, m.binary, node.Port, m.identity.Get() != nil, append([]string{"-c"}, args...)...)
 }
 
 func (m *Member) newRun(config map[string]string) *run {
 	now := m.clock()
 	return &run{
-		id: rand.Text(), started: config, applied: config, identity: m.identity,
-		silence: errors.New("the server is starting"), lookedAt: now, answeredAt: now,
+		id: rand.Text(), started: config, applied: config, identity: m.identity.Get(),
+		silence: agent.ErrStarting, lookedAt: now, answeredAt: now,
 	}
 }
 
-func (m *Member) clock() time.Duration        { return time.Since(m.born) }
-func (m *Member) socket() string              { return filepath.Join(m.host.RunDir, "server.sock") }
-func (m *Member) dataPath(name string) string { return filepath.Join(m.host.DataDir, name) }
+func (m *Member) clock() time.Duration { return time.Since(m.born) }
+func (m *Member) socket() string       { return m.host.RunPath("server.sock") }

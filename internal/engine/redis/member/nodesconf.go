@@ -6,15 +6,14 @@ import (
 	"errors"
 	"io/fs"
 	"log/slog"
-	"os"
 	"regexp"
 	"strings"
 	"syscall"
 
-	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/engine/redis/files"
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/proof"
+	"drover.dev/drover/internal/vfs"
 )
 
 // nodesFile is the server's own record of its ID, its slots and its peers. The agent keeps the last good one in a note.
@@ -30,7 +29,7 @@ var (
 
 // readNodes returns the file if a server could start from it.
 func (b *bus) readNodes() (string, error) {
-	text, err := os.ReadFile(b.dataPath(nodesFile))
+	text, err := vfs.ReadFile(b.host.DataPath(nodesFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.EIO) {
 		return "", err
 	}
@@ -62,11 +61,11 @@ func (b *bus) recover() error {
 	if err != nil || noted == nil && joined && b.HasData() {
 		return cmp.Or(err, flaw)
 	}
-	if exists(b.dataPath(nodesFile)) {
-		_, err = b.host.SetAside(flaw.Error(), b.dataPath(nodesFile))
+	if vfs.Exists(b.host.DataPath(nodesFile)) {
+		_, err = b.host.SetAside(flaw.Error(), b.host.DataPath(nodesFile))
 	}
 	if err == nil && noted != nil {
-		err = agent.ReplaceFile(b.dataPath(nodesFile), []byte(*noted), true)
+		err = vfs.ReplaceFile(b.host.DataPath(nodesFile), []byte(*noted), true)
 	}
 	view, _ := b.saved()
 	b.update(func() { b.view = view })
@@ -75,8 +74,8 @@ func (b *bus) recover() error {
 
 func (b *bus) abandon(why string) error {
 	err := b.nodesOn.Remove()
-	if err == nil && exists(b.dataPath(nodesFile)) {
-		_, err = b.host.SetAside(why, b.dataPath(nodesFile))
+	if err == nil && vfs.Exists(b.host.DataPath(nodesFile)) {
+		_, err = b.host.SetAside(why, b.host.DataPath(nodesFile))
 	}
 	return err
 }
@@ -85,7 +84,7 @@ func (b *bus) prepare(anew bool) error {
 	if !anew {
 		return nil
 	}
-	path := b.dataPath(nodesFile)
+	path := b.host.DataPath(nodesFile)
 	return errors.Join(b.nodesOn.Remove(), proof.Remove(path, proof.Empty(path, proof.Look{Taken: true, FoundData: b.HasData()})))
 }
 
@@ -102,7 +101,7 @@ func (b *bus) forgetOriginal() error {
 			}
 			return tag + b.host.Key.Password("node ID " + id)[:32]
 		})
-		if err := agent.ReplaceFile(b.dataPath(nodesFile), []byte(peerAddress.ReplaceAllString(text, "$1 $2 $3,noaddr ")), true); err != nil {
+		if err := vfs.ReplaceFile(b.host.DataPath(nodesFile), []byte(peerAddress.ReplaceAllString(text, "$1 $2 $3,noaddr ")), true); err != nil {
 			return err
 		}
 	}

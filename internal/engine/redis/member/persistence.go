@@ -32,18 +32,18 @@ func (m *Member) retireFiles(before, now persistence) error {
 		return d.note.Write(d.seal)
 	}
 	m.retired.Store(false)
-	logs := m.dataPath(files.AppendDir)
+	logs := m.host.DataPath(files.AppendDir)
 	err := d.breakSeal()
 	if err == nil && m.has(files.Snapshot) {
-		_, err = m.host.SetAside("persistence was turned off, so dump.rdb would only grow older", m.dataPath(files.Snapshot))
+		_, err = m.host.SetAside("persistence was turned off, so dump.rdb would only grow older", m.host.DataPath(files.Snapshot))
 	}
 	return errors.Join(err, proof.Remove(logs, proof.Ordered(logs, `config has appendonly: "no" and save: ""`, now == persistence{})))
 }
 
 // dropRetiredLogs removes them once a snapshot has all that they hold, and reports whether they are gone. It needs the disk's lock.
 func (m *Member) dropRetiredLogs(savedAsItStopped bool) bool {
-	d, logs := &m.disk, m.dataPath(files.AppendDir)
-	replaced := proof.Superseded(logs, m.dataPath(files.Snapshot), func(path string) error {
+	d, logs := &m.disk, m.host.DataPath(files.AppendDir)
+	replaced := proof.Superseded(logs, m.host.DataPath(files.Snapshot), func(path string) error {
 		if begun := files.BegunAt(path); begun < d.seal.RetiredAt || begun == d.seal.RetiredAt && !savedAsItStopped {
 			return errors.New("it is older than the logs")
 		}

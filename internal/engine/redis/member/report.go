@@ -53,11 +53,11 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 	if err != nil {
 		facts.Silence = err.Error()
 	}
-	if m.stored != nil {
-		facts.Settings, facts.InForce = &m.stored.Settings, m.stored.Accepted
+	if m.stored.Get() != nil {
+		facts.Settings, facts.InForce = &m.stored.Get().Settings, m.stored.Get().Accepted
 	}
-	if m.identity != nil {
-		facts.Certificate = m.identity.Issued
+	if m.identity.Get() != nil {
+		facts.Certificate = m.identity.Get().Issued
 	}
 	if run := m.run; run != nil {
 		facts.Rejected = cmp.Or(facts.Rejected, run.users.Objection())
@@ -71,11 +71,11 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 // standing needs mu.
 func (m *Member) standing() node.Standing {
 	self := m.view.Self()
-	standing := node.Standing{ID: self.ID, Follows: self.Follows, HasSlots: !self.Slots.Empty(), Epoch: self.Epoch, Copy: m.copy, Unwilling: m.stopping}
+	standing := node.Standing{ID: self.ID, Follows: self.Follows, HasSlots: !self.Slots.Empty(), Epoch: self.Epoch, Copy: m.copy, Unwilling: m.duty.leaves()}
 	standing.Backs = m.pledge.Backs(m.clock())
-	if m.stored != nil {
-		standing.Barred = m.stored.Settings.Bar.Covers(self)
-		standing.Unwilling = m.stopping || m.stored.Settings.Standby
+	if m.stored.Get() != nil {
+		standing.Barred = m.stored.Get().Settings.Bar.Covers(self)
+		standing.Unwilling = standing.Unwilling || m.stored.Get().Settings.Standby
 	}
 	return standing
 }

@@ -22,13 +22,11 @@ func (m *Member) configure(ctx context.Context, settings node.Settings) error {
 	defer cancel()
 	m.acting.Lock()
 	defer m.acting.Unlock()
-	first := m.stored == nil
+
 	if err := m.adopt(ctx, settings); err != nil {
 		return err
 	}
-	if first {
-		close(m.configured)
-	}
+
 	m.host.Process.RetryNow()
 	return m.enforce(ctx)
 }
@@ -37,8 +35,8 @@ func (m *Member) configure(ctx context.Context, settings node.Settings) error {
 // in force, and the rest of the settings still apply. It needs acting.
 func (m *Member) adopt(ctx context.Context, settings node.Settings) error {
 	next, previous := stored{Settings: settings, Accepted: settings.Fallback}, node.Settings{}
-	if m.stored != nil {
-		next.Accepted, next.Rules, previous = m.stored.Accepted, m.stored.Rules, m.stored.Settings
+	if m.stored.Get() != nil {
+		next.Accepted, next.Rules, previous = m.stored.Get().Accepted, m.stored.Get().Rules, m.stored.Get().Settings
 	}
 	rejected := m.rejected
 	if !m.judged || !maps.Equal(settings.Config, previous.Config) {
@@ -52,16 +50,17 @@ func (m *Member) adopt(ctx context.Context, settings node.Settings) error {
 			next.Accepted, rejected = settings.Config, ""
 		}
 	}
-	unchanged := m.stored != nil && previous.Equal(settings) && maps.Equal(m.stored.Accepted, next.Accepted)
+	unchanged := m.stored.Get() != nil && previous.Equal(settings) && maps.Equal(m.stored.Get().Accepted, next.Accepted)
 	if !unchanged { // A full disk must not keep the server from starting.
-		if err := m.settingsOn.Write(next); err != nil {
+		if err := m.stored.Write(next); err != nil {
 			return err
 		}
 	}
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.stored, m.rejected, m.judged = &next, rejected, true
+	m.stored.Publish(next)
+	m.rejected, m.judged = rejected, true
 	if !settings.Bar.Equal(previous.Bar) {
 		m.barredAt = m.clock()
 	}

@@ -4,16 +4,14 @@ import (
 	"context"
 	"log/slog"
 	"maps"
-	"os/exec"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/engine/redis/access"
 	"drover.dev/drover/internal/engine/redis/files"
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/logins"
+	"drover.dev/drover/internal/vfs"
 )
 
 // moduleGlob finds what the entrypoint of the Redis 8 image would load.
@@ -22,38 +20,34 @@ const moduleGlob = "/usr/local/lib/redis/modules/*.so"
 // HasData reports whether the volume holds keys, or could.
 func (m *Member) HasData() bool { return m.has(files.Manifest) || m.has(files.Snapshot) }
 
-func (m *Member) has(name string) bool { return exists(m.dataPath(name)) }
+func (m *Member) has(name string) bool { return vfs.Exists(m.host.DataPath(name)) }
 
 // Command prepares a closed start of the server from what is on the volume.
-func (m *Member) Command(ctx context.Context) (*exec.Cmd, error) {
-	select {
-	case <-m.configured:
-	case <-ctx.Done():
-		return nil, ctx.Err()
+func (m *Member) Command(ctx context.Context) (none agent.Command, err error) {
+	if err := m.stored.Await(ctx); err != nil {
+		return none, err
 	}
 	if err := m.host.Quarantine.Clear(ctx, m.checkFiles, m.repair); err != nil {
-		return nil, err
+		return none, err
 	}
 	m.acting.Lock()
 	defer m.acting.Unlock()
 	if !m.judged {
 		// Another version of the server may take a config that the last one rejected.
-		if err := m.adopt(ctx, m.stored.Settings); err != nil {
-			return nil, err
+		if err := m.adopt(ctx, m.stored.Get().Settings); err != nil {
+			return none, err
 		}
 	}
-
 	if err := m.dropIdentityWithoutData(); err != nil {
-		return nil, err
+		return none, err
 	}
 	listening, err := m.listening()
 	if err != nil {
-		return nil, err
+		return none, err
 	}
-
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	config := m.tuned(m.stored.Accepted)
+	config := m.tuned(m.stored.Get().Accepted)
 	maps.Copy(config, closed)
 	// The server loads only the kind of file that this setting names, and starts empty if that is missing.
 	// So the disk decides, and the user's choice is applied once the data is in memory.
@@ -61,12 +55,13 @@ func (m *Member) Command(ctx context.Context) (*exec.Cmd, error) {
 		config["appendonly"] = yesNo(m.has(files.Manifest))
 	}
 	m.run = m.newRun(config)
-	return m.serverCommand(context.WithoutCancel(ctx), slices.Concat(listening, m.fixedLines(), m.topology.lines()), config), nil
+	m.host.Process.Answered()
+	return m.serverCommand(slices.Concat(listening, m.fixedLines(), m.topology.lines()), config), nil
 }
 
 func (m *Member) listening() ([][]string, error) {
-	lines, err := access.Listen(node.Port, m.stored.Settings.TLS, m.identity, m.host.RunDir)
-	if err != nil || !m.stored.Settings.PrivateBus {
+	lines, err := access.Listen(node.Port, m.stored.Get().Settings.TLS, m.identity.Get(), m.host.RunDir)
+	if err != nil || !m.stored.Get().Settings.PrivateBus {
 		return lines, err
 	}
 	toPeers, err := access.ListenToPeers(node.PeerPort, m.host.Key.Password("bus"), m.host.RunDir)
@@ -126,25 +121,22 @@ func (m *Member) fixedLines() [][]string {
 		{"protected-mode", "no"},
 		{"masteruser", replicator},
 		{"masterauth", m.host.Key.Password(replicator)},
-		slices.Concat([]string{"user", logins.DefaultUser}, access.Passwords(m.stored.Settings.Logins[logins.DefaultUser]), access.DefaultRules(m.stored.Settings.Logins)),
+		slices.Concat([]string{"user", logins.DefaultUser}, access.Passwords(m.stored.Get().Settings.Logins[logins.DefaultUser]), access.DefaultRules(m.stored.Get().Settings.Logins)),
 		access.OwnUser(m.host.Key, node.AdminUser, access.Everything...),
 		access.OwnUser(m.host.Key, replicator, "off", "+psync", "+sync", "+replconf", "+ping"),
 	}
 }
 
 // serverCommand passes the config on standard input, so that no secret lies in a file or an argument.
-func (m *Member) serverCommand(ctx context.Context, fixed [][]string, config map[string]string) *exec.Cmd {
+func (m *Member) serverCommand(fixed [][]string, config map[string]string) agent.Command {
 	lines := slices.Clone(fixed)
-	modules, _ := filepath.Glob(moduleGlob)
-	for _, module := range modules {
+	for _, module := range vfs.Glob(m.host.Root + moduleGlob) {
 		lines = append(lines, []string{"loadmodule", module})
 	}
 	for _, name := range slices.Sorted(maps.Keys(config)) {
 		lines = append(lines, []string{name, config[name]})
 	}
-	command := exec.CommandContext(ctx, m.binary, "-")
-	command.Stdin = strings.NewReader(access.Spell(lines))
-	return command
+	return agent.Command{Path: m.binary, Args: []string{"-"}, Input: access.Spell(lines)}
 }
 
 func yesNo(yes bool) string {

@@ -19,13 +19,14 @@ import (
 	"drover.dev/drover/internal/engine/redis/files"
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/logins"
+	"drover.dev/drover/internal/vfs"
 )
 
 func memberOn(t *testing.T, dataDir string) *Member {
 	t.Helper()
 	host := agent.Host{
 		Group: "shard-0", Name: "cache-shard-0-0", IP: "127.0.0.1", DataDir: dataDir, RunDir: t.TempDir(),
-		Key: channel.Key("key"), Process: agent.NewProcess(), Quarantine: &agent.Quarantine{},
+		Key: channel.Key("key"), Machine: agent.Container{}, Process: agent.NewProcess(agent.Container{}), Quarantine: &agent.Quarantine{},
 	}
 	built, err := Sharded("redis-server")(host)
 	if err != nil {
@@ -44,7 +45,7 @@ func plant(t *testing.T, volume, name string) {
 		files.Snapshot: emptySnapshot, base: emptySnapshot, files.Manifest: "file appendonly.aof.1.base.rdb seq 1 type b\n",
 		nodesFile: strings.Repeat("a", 40) + " :6379@16379 myself,master - 0 0 0 connected\nvars currentEpoch 0 lastVoteEpoch 0\n",
 	}[name]
-	if err := agent.EnsureFile(filepath.Join(volume, name), []byte(text)); err != nil {
+	if err := vfs.EnsureFile(filepath.Join(volume, name), []byte(text)); err != nil {
 		t.Fatal(err)
 	}
 	if name == files.Manifest {
@@ -56,7 +57,7 @@ func plant(t *testing.T, volume, name string) {
 func memberWith(t *testing.T, settings node.Settings, noted node.Copy, files ...string) *Member {
 	t.Helper()
 	first := memberOn(t, t.TempDir())
-	if err := first.settingsOn.Write(stored{Settings: settings, Accepted: settings.Config}); err != nil {
+	if err := first.stored.Write(stored{Settings: settings, Accepted: settings.Config}); err != nil {
 		t.Fatal(err)
 	}
 	if err := first.copyOn.Write(noted); err != nil {
@@ -81,10 +82,10 @@ func startConfig(t *testing.T, m *Member) map[string][]string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if !slices.Equal(command.Args, []string{"redis-server", "-"}) {
+	if !slices.Equal(command.Args, []string{"-"}) {
 		t.Errorf("the arguments are %q", command.Args)
 	}
-	text, err := io.ReadAll(command.Stdin)
+	text, err := io.ReadAll(strings.NewReader(command.Input))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -193,8 +194,8 @@ func TestNotesOfFormat1(t *testing.T) {
 		},
 		Accepted: map[string]string{"hz": "20"}, Rules: map[string][]string{"app": {"+get"}},
 	}
-	if !reflect.DeepEqual(m.stored, want) {
-		t.Errorf("the settings are %+v", m.stored)
+	if !reflect.DeepEqual(m.stored.Get(), want) {
+		t.Errorf("the settings are %+v", m.stored.Get())
 	}
 	if m.copy != (node.Copy{History: "f00d", Offset: 4096, NotedAt: 1700000000000, Kept: node.KeptRecent}) {
 		t.Errorf("the copy is %+v", m.copy)
@@ -223,7 +224,7 @@ func TestServerThatCannotStartDoesNotCountAsRunning(t *testing.T) {
 	m.binary = "no-such-server"
 	ctx, cancel := context.WithCancel(t.Context())
 	var keeping sync.WaitGroup
-	keeping.Go(func() { m.host.Process.Keep(ctx, m) })
+	keeping.Go(func() { m.host.Process.Keep(m)(ctx) })
 	for m.host.Process.LastExit() == "" {
 		time.Sleep(time.Millisecond)
 	}
@@ -240,7 +241,7 @@ func TestARosterOfFormat1StartsAReplica(t *testing.T) {
 		t.Fatal(err)
 	}
 	plant(t, volume, files.Snapshot)
-	built, err := Unsharded("redis-server")(agent.Host{Group: node.DataGroup, IP: "192.0.2.9", DataDir: volume, RunDir: t.TempDir(), Key: channel.Key("key"), Quarantine: &agent.Quarantine{}})
+	built, err := Unsharded("redis-server")(agent.Host{Process: agent.NewProcess(nil), Group: node.DataGroup, IP: "192.0.2.9", DataDir: volume, RunDir: t.TempDir(), Key: channel.Key("key"), Quarantine: &agent.Quarantine{}})
 	if err != nil {
 		t.Fatal(err)
 	}

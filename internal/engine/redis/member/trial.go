@@ -2,36 +2,36 @@ package member
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
+	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/engine/redis/dial"
+	"drover.dev/drover/internal/vfs"
 )
 
 // tryOut starts a throwaway server with config and returns the values that it gives the named settings.
-// Only the server can say whether a config is valid, and what a setting that was removed returns to.
+// Only the server can say whether a config is valid, and what a setting that was removed returns to. It needs acting.
 func (m *Member) tryOut(ctx context.Context, config map[string]string, names []string) (map[string]string, error) {
-	dir, err := os.MkdirTemp(m.host.RunDir, "trial")
+	dir := m.host.RunPath("trial")
+	if err := errors.Join(vfs.RemoveAll(dir), vfs.MkdirAll(dir, 0o700)); err != nil {
+		return nil, err
+	}
+	socket := filepath.Join(dir, "server.sock")
+	var output strings.Builder
+	server, err := m.host.Start(m.serverCommand([][]string{{"dir", dir}, {"port", "0"}, {"unixsocket", socket}}, config), &output)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	socket := filepath.Join(dir, "server.sock")
-
 	ctx, stop := context.WithCancel(ctx)
-	command := m.serverCommand(ctx, [][]string{{"dir", dir}, {"port", "0"}, {"unixsocket", socket}}, config)
-	var output strings.Builder
-	command.Stdout, command.Stderr = &output, &output
-	if err := command.Start(); err != nil {
-		stop()
-		return nil, err
-	}
+	context.AfterFunc(ctx, server.Kill)
+	var exit agent.Exit
 	ended := make(chan struct{})
 	go func() {
-		_ = command.Wait() // ProcessState tells more.
+		exit = server.Wait()
 		close(ended)
 	}()
 	defer func() {
@@ -39,15 +39,15 @@ func (m *Member) tryOut(ctx context.Context, config map[string]string, names []s
 		<-ended
 	}()
 
-	client := dial.Socket(socket, "", "")
+	client := dial.Socket(m.host, socket, "", "")
 	defer func() { _ = client.Close() }()
-	for !exists(socket) || client.Ping(ctx).Err() != nil {
+	for !vfs.Exists(socket) || client.Ping(ctx).Err() != nil {
 		select {
 		case <-ended:
-			if command.ProcessState.Exited() {
+			if exit.Clean || exit.GaveUp {
 				return nil, rejectionError(m.Complaint(output.String()))
 			}
-			return nil, fmt.Errorf("try out the config: %s", command.ProcessState)
+			return nil, fmt.Errorf("try out the config: %s", exit.Cause)
 		case <-time.After(5 * time.Millisecond):
 		}
 	}
@@ -64,9 +64,4 @@ func (m *Member) tryOut(ctx context.Context, config map[string]string, names []s
 		values[name] = value
 	}
 	return values, nil
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return !os.IsNotExist(err)
 }

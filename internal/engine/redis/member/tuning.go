@@ -32,7 +32,7 @@ func (m *Member) tuned(user map[string]string) map[string]string {
 		config["rdb-del-sync-files"] = "yes" // Or a restart would load what a full sync once left.
 	}
 	const bufferLimit = "client-output-buffer-limit"
-	if limit := m.memoryLimit; limit > 0 {
+	if limit := m.host.MemoryLimit; limit > 0 {
 		config["maxmemory"] = strconv.FormatInt(node.MaxMemory(limit), 10)
 		config["repl-backlog-size"] = strconv.FormatInt(min(max(limit/32, mebibyte), 256*mebibyte), 10)
 		config[bufferLimit] = fmt.Sprintf("replica %d 0 0", limit/4)

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"testing"
 
+	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/engine/redis/node"
 )
 
@@ -37,7 +38,7 @@ func TestTuned(t *testing.T) {
 			4 * mebibyte, directives{"client-output-buffer-limit": "pubsub 1mb 0 0"}, directives{"client-output-buffer-limit": "replica 1048576 0 0 pubsub 1mb 0 0"},
 		},
 	} {
-		expectSettings(t, name, (&Member{memoryLimit: c.limit}).tuned(c.user), c.want)
+		expectSettings(t, name, (&Member{host: agent.Host{MemoryLimit: c.limit}}).tuned(c.user), c.want)
 	}
 }
 

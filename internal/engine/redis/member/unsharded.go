@@ -27,7 +27,7 @@ type unsharded struct {
 
 func newUnsharded(m *Member) (_ topology, err error) {
 	u := &unsharded{Member: m}
-	u.keeper, err = gossip.Open(m.host, m.peers, u.noteRoster)
+	u.keeper, err = gossip.Open(m.host, u.noteRoster)
 	return u, err
 }
 
@@ -94,12 +94,12 @@ func (u *unsharded) forgetOriginal() error {
 
 func (u *unsharded) lines() [][]string {
 	// Until the first enforce, Sentinel may only listen.
-	lines := [][]string{access.OwnUser(u.host.Key, node.SentinelUser, sentinelRules(&u.stored.Settings, false, false)...)}
+	lines := [][]string{access.OwnUser(u.host.Key, node.SentinelUser, sentinelRules(&u.stored.Get().Settings, false, false)...)}
 	if roster := u.roster(); roster.Self.Follows() != "" {
 		primary := roster.Find(roster.Self.Follows()).Address()
 		lines = append(lines, []string{"replicaof", primary.Host, strconv.Itoa(primary.Port)})
 	}
-	for name, value := range u.identifying(&u.stored.Settings, false) {
+	for name, value := range u.identifying(&u.stored.Get().Settings, false) {
 		lines = append(lines, []string{name, value})
 	}
 	return lines
@@ -146,7 +146,7 @@ func (u *unsharded) yieldTo(ctx context.Context, heir *node.Entry) {
 	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
 	self := u.roster().Self // The heir refuses if it has come to follow another.
-	err := channel.Tell(ctx, u.peers, heir.IP, node.Amend, node.Amendment{ID: heir.ID, Follows: self.ID, Lead: self.Primary.Epoch + 1})
+	err := channel.Tell(ctx, u.host.Peers, heir.IP, node.Amend, node.Amendment{ID: heir.ID, Follows: self.ID, Lead: self.Primary.Epoch + 1})
 	slog.Info("yielding to a replica that may be ahead", "ip", heir.IP, "error", err)
 }
 
@@ -154,5 +154,5 @@ func (*unsharded) mend(context.Context, *node.Info) {}
 
 // clientsFollow needs the operator, which points the Service, unless there are Sentinels to ask.
 func (u *unsharded) clientsFollow() bool {
-	return u.stored.Settings.Sentinels > 0 || u.clock()-u.reportedAt < operatorAway
+	return u.stored.Get().Settings.Sentinels > 0 || u.clock()-u.reportedAt < operatorAway
 }

@@ -76,7 +76,7 @@ func (m *Member) look(ctx context.Context, withNodes bool) (sight, error) {
 	if run.silence != nil {
 		timeout = silentAnswerTimeout
 	}
-	stops := run.applied["save"] != "" && m.stored.Accepted["stop-writes-on-bgsave-error"] != "no"
+	stops := run.applied["save"] != "" && m.stored.Get().Accepted["stop-writes-on-bgsave-error"] != "no"
 	m.mu.Unlock()
 
 	seen, err := m.ask(ctx, timeout, withNodes, stops)
@@ -98,13 +98,11 @@ func (m *Member) look(ctx context.Context, withNodes bool) (sight, error) {
 		m.view = view
 	}
 	if err != nil {
-		if at-run.answeredAt > agent.HungAfter {
-			slog.Error("the server has hung; killing it")
-			m.host.Process.Kill()
-		}
+		m.host.Process.Unanswered()
 		return seen, err
 	}
 	run.info, run.answeredAt = seen.info, at
+	m.host.Process.Answered()
 	m.takeIn(run, at)
 	return seen, nil
 }
@@ -130,10 +128,10 @@ func (m *Member) ask(ctx context.Context, timeout time.Duration, withNodes, stop
 func (m *Member) takeIn(run *run, at time.Duration) {
 	info, self := &run.info, m.standing()
 	if info.Replica == (self.Follows != "") { // Else the role changed between the two readings.
-		run.gate.Notice(at, self, m.stored.Settings.Lone)
+		run.gate.Notice(at, self, m.stored.Get().Settings.Lone)
 	}
 	m.armBackstop()
-	if run.writable != run.gate.Writable(m.clock(), self, m.stored.Settings.Lone) || !run.upToDate && !info.Loading && !m.logsRetired() {
+	if run.writable != run.gate.Writable(m.clock(), self, m.stored.Get().Settings.Lone) || !run.upToDate && !info.Loading && !m.logsRetired() {
 		m.wake.Ring()
 	}
 	if m.ready() == nil {

@@ -13,7 +13,6 @@ import (
 
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/agent/channel"
-	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/engine/redis/access"
 	"drover.dev/drover/internal/engine/redis/dial"
 	"drover.dev/drover/internal/engine/redis/gossip"
@@ -23,26 +22,25 @@ import (
 
 // Member runs one Sentinel.
 type Member struct {
-	host       agent.Host
-	binary     string
-	born       time.Time
-	server     *redis.Client
-	keeper     *gossip.Keeper
-	settingsOn agent.Note[node.Settings]
-	identityOn agent.Note[pki.Identity]
-	wake       agent.Bell
+	host     agent.Host
+	binary   string
+	born     time.Time
+	server   *redis.Client
+	keeper   *gossip.Keeper
+	settings agent.Kept[node.Settings]
+	identity agent.Kept[pki.Identity]
+	wake     agent.Bell
 
 	// tending is held during a look and what follows from it. It is taken before mu.
-	tending sync.Mutex
+	tending agent.Turn
 	// dropped are the replicas that a restart was to make it forget. One that is listed again is a user's own.
 	dropped []node.Announce
 
 	// mu guards what follows, and is never held while waiting for the Sentinel or a peer.
-	mu       sync.Mutex
-	settings *node.Settings
-	identity *pki.Identity
-	pledge   node.Pledge
-	run      *run
+	mu sync.Mutex
+
+	pledge node.Pledge
+	run    *run
 }
 
 // run is what holds only for one start of the Sentinel.
@@ -50,8 +48,8 @@ type run struct {
 	// launch is the part of its config that only a restart changes.
 	launch launch
 	// users and agreedAt belong to whoever is tending. agreedAt is when it last needed no restart.
-	users                access.Users
-	agreedAt, answeredAt time.Time
+	users    access.Users
+	agreedAt time.Time
 
 	seen    sight
 	silence error
@@ -60,22 +58,12 @@ type run struct {
 }
 
 // New returns the Member of host, whose server is the named program.
-func New(host agent.Host, binary string) (agent.Member, error) {
-	peers, err := channel.NewClient(host.Key, protocol.Port)
-	if err != nil {
-		return nil, err
-	}
-	m := &Member{
-		host: host, binary: binary, born: time.Now(), wake: agent.NewBell(),
-		settingsOn: agent.NoteOn[node.Settings](host, "settings"), identityOn: agent.NoteOn[pki.Identity](host, "certificate"),
-	}
-	m.server = dial.Socket(m.socket(), node.AdminUser, host.Key.Password(node.AdminUser))
-	var settingsErr, identityErr error
-	m.settings, settingsErr = m.settingsOn.Read()
-	m.identity, identityErr = m.identityOn.Read()
-	m.keeper, err = gossip.Open(host, peers, m.wake.Ring)
+func New(host agent.Host, binary string) (_ agent.Member, err error) {
+	m := &Member{host: host, binary: binary, born: time.Now(), wake: agent.NewBell(), tending: agent.NewTurn()}
+	m.server = dial.Socket(host, m.socket(), node.AdminUser, host.Key.Password(node.AdminUser))
+	m.keeper, err = gossip.Open(host, m.wake.Ring)
 	m.pledge = node.PledgeTo(m.keeper.Roster().Self.Primary.ID, 0) // The agent before this one may just have renewed a lease.
-	return m, errors.Join(settingsErr, identityErr, err)
+	return m, errors.Join(err, m.settings.Open(host, "settings"), m.identity.Open(host, "certificate"))
 }
 
 // HasData is false, since nothing on the volume matters to anyone else.
@@ -83,8 +71,7 @@ func (*Member) HasData() bool { return false }
 
 // ForgetOriginal leaves the Sentinel as a new one, which waits to be told whom to watch.
 func (m *Member) ForgetOriginal() error {
-	m.settings = nil
-	return errors.Join(m.settingsOn.Remove(), m.keeper.Change(func(roster *node.Roster) { *roster = node.Roster{Self: node.Card{IP: m.host.IP}} }))
+	return errors.Join(m.settings.Discard(), m.keeper.Change(func(roster *node.Roster) { *roster = node.Roster{Self: node.Card{IP: m.host.IP}} }))
 }
 
 // Run keeps the Sentinel running until ctx ends.
@@ -92,11 +79,7 @@ func (m *Member) Run(ctx context.Context) error {
 	if err := m.keeper.Change(m.introduce); err != nil {
 		return err
 	}
-	var work sync.WaitGroup
-	work.Go(func() { m.host.Process.Keep(ctx, m) })
-	work.Go(func() { m.keeper.Run(ctx) })
-	work.Go(func() { m.watch(ctx) })
-	work.Wait()
+	agent.RunLoops(ctx, m.host.Process.Keep(m), m.keeper.Run, m.watch)
 	return nil
 }
 
@@ -112,18 +95,18 @@ func (m *Member) Register(server *channel.Server) {
 }
 
 func (m *Member) configure(_ context.Context, settings node.Settings) error {
-	if err := m.settingsOn.Write(settings); err != nil {
+	if err := m.settings.Write(settings); err != nil {
 		return err
 	}
-	m.revise(func() { m.settings = &settings })
+	m.revise(func() { m.settings.Publish(settings) })
 	return m.keeper.Change(m.introduce)
 }
 
 func (m *Member) certify(_ context.Context, identity pki.Identity) error {
-	if err := m.identityOn.Write(identity); err != nil {
+	if err := m.identity.Write(identity); err != nil {
 		return err
 	}
-	m.revise(func() { m.identity = &identity })
+	m.revise(func() { m.identity.Publish(identity) })
 	return nil
 }
 
@@ -154,7 +137,7 @@ func (m *Member) Collector() prometheus.Collector { return access.Exporter(m.hos
 
 // Connect becomes the Sentinel's client.
 func (m *Member) Connect(_ context.Context, args []string) error {
-	return access.Connect(m.host, m.binary, node.SentinelPort, m.identity != nil, args...)
+	return access.Connect(m.host, m.binary, node.SentinelPort, m.identity.Get() != nil, args...)
 }
 
 // Ready returns why clients should not ask this Sentinel, or nil. It stays ready while the primary is down.
@@ -182,9 +165,9 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 	roster := m.keeper.Roster()
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	facts := node.Facts{Standing: node.Standing{ID: roster.Self.ID}, Settings: m.settings, Roster: &roster}
-	if m.identity != nil {
-		facts.Certificate = m.identity.Issued
+	facts := node.Facts{Standing: node.Standing{ID: roster.Self.ID}, Settings: m.settings.Get(), Roster: &roster}
+	if m.identity.Get() != nil {
+		facts.Certificate = m.identity.Get().Issued
 	}
 	if err := m.ready(); err != nil {
 		facts.Silence = err.Error()

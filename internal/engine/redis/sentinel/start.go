@@ -2,8 +2,6 @@ package sentinel
 
 import (
 	"context"
-	"errors"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -15,6 +13,7 @@ import (
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/logins"
 	"drover.dev/drover/internal/pki"
+	"drover.dev/drover/internal/vfs"
 )
 
 // clientRules let clients find the primary and hear of a new one. SENTINEL FAILOVER is not among them, since it loses writes.
@@ -42,56 +41,53 @@ type launch struct {
 
 // nextLaunch needs mu.
 func (m *Member) nextLaunch() launch {
-	return launch{m.identity, m.settings.Announce, m.settings.Sentinels}
+	return launch{m.identity.Get(), m.settings.Get().Announce, m.settings.Get().Sentinels}
 }
 
 // introduce fills in this agent's card. Its ID follows from its name, so that a Sentinel which has lost its volume is no stranger.
 func (m *Member) introduce(roster *node.Roster) {
 	const idLength = 40
-	ordinal, _ := strconv.Atoi(m.host.Name[strings.LastIndexByte(m.host.Name, '-')+1:])
-	roster.Self.ID, roster.Self.Sentinel = logins.Hash([]byte(m.host.ClusterID + m.host.Name))[:idLength], ordinal+1
+
+	roster.Self.ID, roster.Self.Sentinel = logins.Hash([]byte(m.host.ClusterID + m.host.Name))[:idLength], m.host.Ordinal()+1
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.settings != nil {
-		roster.Announce(m.settings.Announce)
+	if m.settings.Get() != nil {
+		roster.Announce(m.settings.Get().Announce)
 	}
 }
 
 // Command waits until there is a primary to watch.
-func (m *Member) Command(ctx context.Context) (*exec.Cmd, error) {
-	for {
-		if command, err := m.prepare(ctx); command != nil || err != nil {
-			return command, err
-		}
+func (m *Member) Command(ctx context.Context) (none agent.Command, err error) {
+	roster := m.keeper.Roster()
+	for ; !m.canWatch(&roster); roster = m.keeper.Roster() {
 		if !agent.Pause(ctx, eagerInterval) {
-			return nil, ctx.Err()
+			return none, ctx.Err()
 		}
 	}
-}
-
-func (m *Member) prepare(ctx context.Context) (*exec.Cmd, error) {
-	roster := m.keeper.Roster()
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.settings == nil || m.settings.Announce.Host == "" || roster.Watch(m.settings.Sentinels).Primary.Host == "" {
-		return nil, nil
-	}
-	lines, err := access.Listen(node.SentinelPort, m.settings.TLS, m.identity, m.host.RunDir)
+	lines, err := access.Listen(node.SentinelPort, m.settings.Get().TLS, m.identity.Get(), m.host.RunDir)
 	if err != nil {
-		return nil, err
+		return none, err
 	}
 	// A Sentinel insists on a file that it can rewrite. This one holds a password, and so is not on the volume.
 	path := filepath.Join(m.host.RunDir, "sentinel.conf")
-	if err := agent.ReplaceFile(path, []byte(access.Spell(slices.Concat(lines, m.lines(&roster)))), false); err != nil {
-		return nil, err
+	if err := vfs.ReplaceFile(path, []byte(access.Spell(slices.Concat(lines, m.lines(&roster)))), false); err != nil {
+		return none, err
 	}
-	m.run = &run{launch: m.nextLaunch(), silence: errors.New("the Sentinel is starting"), agreedAt: time.Now(), answeredAt: time.Now()}
-	return exec.CommandContext(context.WithoutCancel(ctx), m.binary, path, "--sentinel"), nil
+	m.run = &run{launch: m.nextLaunch(), silence: agent.ErrStarting, agreedAt: time.Now()}
+	m.host.Process.Answered()
+	return agent.Command{Path: m.binary, Args: []string{path, "--sentinel"}}, nil
+}
+
+func (m *Member) canWatch(roster *node.Roster) bool {
+	settings := m.settings.Get()
+	return settings != nil && settings.Announce.Host != "" && roster.Watch(settings.Sentinels).Primary.Host != ""
 }
 
 // lines needs mu.
 func (m *Member) lines(roster *node.Roster) [][]string {
-	settings, password := m.settings, m.host.Key.Password(node.SentinelUser)
+	settings, password := m.settings.Get(), m.host.Key.Password(node.SentinelUser)
 	watch, name, epoch := roster.Watch(settings.Sentinels), settings.Name, strconv.FormatUint(roster.Self.Primary.Epoch, 10)
 	timeout := strconv.FormatInt(node.NodeTimeout.Milliseconds(), 10)
 	lines := [][]string{

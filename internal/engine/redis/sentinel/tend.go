@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/engine/redis/node"
 )
 
@@ -36,7 +35,7 @@ func (m *Member) tend(ctx context.Context) (well bool) {
 	m.tending.Lock()
 	defer m.tending.Unlock()
 	m.mu.Lock()
-	run, settings := m.run, m.settings
+	run, settings := m.run, m.settings.Get()
 	m.mu.Unlock()
 	if run == nil {
 		return false
@@ -55,13 +54,13 @@ func (m *Member) tend(ctx context.Context) (well bool) {
 		return false // The caller's haste says nothing about the Sentinel.
 	}
 	if err == nil {
-		run.answeredAt = time.Now()
+		m.host.Process.Answered()
 		m.host.Process.Recovered()
 		err = m.keeper.Change(func(roster *node.Roster) {
 			roster.Self.Names = node.Claim{ID: roster.At(seen.Primary), Epoch: seen.epoch}
 		})
-	} else if time.Since(run.answeredAt) > agent.HungAfter {
-		m.host.Process.Kill()
+	} else {
+		m.host.Process.Unanswered()
 	}
 
 	m.mu.Lock()
@@ -73,7 +72,7 @@ func (m *Member) tend(ctx context.Context) (well bool) {
 	if !seen.Equal(watch) {
 		seen.trouble = cmp.Or(seen.trouble, "it does not yet list just the present members")
 	}
-	run.seen, run.upToDate = seen, sameLaunch && settings == m.settings
+	run.seen, run.upToDate = seen, sameLaunch && settings == m.settings.Get()
 	run.informed = run.informed || slices.ContainsFunc(roster.Peers, func(peer node.Card) bool { return !peer.Silent })
 	// It never forgets a replica or a peer by itself. A restart would also make it forget an election that the roster has yet to hear of.
 	if seen.Equal(watch) && sameLaunch || seen.failingOver || seen.Primary != watch.Primary {

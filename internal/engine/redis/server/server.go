@@ -18,6 +18,7 @@ import (
 
 // Options are the same for all servers of a cluster.
 type Options struct {
+	Network channel.Network
 	// PeerPort is where one server calls another. It is Port unless the bus is private.
 	Port, PeerPort, BusPort int
 	Key                     channel.Key
@@ -38,7 +39,7 @@ type Server struct {
 
 // Dial connects to peer, and fails if another node answers at its IP.
 func Dial(ctx context.Context, peer step.Peer, options Options) (*Server, error) {
-	client := dial.Address(peer.IP, options.Port, node.AdminUser, options.Key.Password(node.AdminUser), options.Trust)
+	client := dial.Address(options.Network, peer.IP, options.Port, node.AdminUser, options.Key.Password(node.AdminUser), options.Trust)
 	pipe := client.Pipeline()
 	id, info := pipe.ClusterMyID(ctx), pipe.Info(ctx, "server")
 	_, err := pipe.Exec(ctx)

@@ -3,11 +3,11 @@ package member
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"log/slog"
 	"net/http"
 	"net/url"
-	"os"
 	"path"
 	"path/filepath"
 	"strings"
@@ -16,6 +16,7 @@ import (
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/backup"
+	"drover.dev/drover/internal/vfs"
 )
 
 // Each backup is a repository of its own with one snapshot, so that it can be checked, moved and deleted by itself.
@@ -43,19 +44,17 @@ func (m *Member) Prepare(ctx context.Context, at backup.Location) error {
 	if at.Claim != "" {
 		return nil
 	}
-	if !exists(filepath.Join(m.home, "plugins", plugin)) && !exists(filepath.Join(m.home, "modules", plugin)) {
+	if !vfs.Exists(filepath.Join(m.home, "plugins", plugin)) && !vfs.Exists(filepath.Join(m.home, "modules", plugin)) {
 		return protocol.Lasting("the image lacks the plugin %s; add it to spec.plugins, or use a shared claim with claimName", plugin)
 	}
-	folder, err := os.MkdirTemp(m.host.RunDir, "keys")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.RemoveAll(folder) }()
+	var err error
+	folder := m.host.RunPath("keys-" + rand.Text())
+	defer func() { _ = vfs.RemoveAll(folder) }()
 	args := []string{"add-file", "--force", "--"}
 	for name, value := range map[string]string{"access_key": at.AccessKey, "secret_key": at.SecretKey, "session_token": at.Token} {
 		if value != "" {
 			args = append(args, "s3.client."+ownName+"."+name, filepath.Join(folder, name))
-			err = cmp.Or(err, os.WriteFile(filepath.Join(folder, name), []byte(value), 0o600))
+			err = cmp.Or(err, vfs.WriteFile(filepath.Join(folder, name), []byte(value)))
 		}
 	}
 	if err == nil {

@@ -2,7 +2,6 @@ package member
 
 import (
 	"errors"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -10,6 +9,7 @@ import (
 
 	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/engine/search/node"
+	"drover.dev/drover/internal/vfs"
 )
 
 // The cluster itself replaces a shard's copy that it knows to be corrupt. What follows covers the node's own state, without which it does not start.
@@ -19,20 +19,14 @@ var unreadableState = regexp.MustCompile(`\b(CorruptIndex|CorruptState|IndexForm
 
 // nodeDir holds the node's state and its indices.
 func (m *Member) nodeDir() string {
-	if nested := filepath.Join(m.dataDir(), "nodes", "0"); isDir(nested) {
+	if nested := filepath.Join(m.dataDir(), "nodes", "0"); vfs.IsDir(nested) {
 		return nested
 	}
 	return m.dataDir()
 }
 
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
 func (m *Member) glob(pattern string) []string {
-	found, _ := filepath.Glob(filepath.Join(m.nodeDir(), pattern)) // The patterns are well formed.
-	return found
+	return vfs.Glob(filepath.Join(m.nodeDir(), pattern))
 }
 
 // checkFiles sets aside the small files that the cluster writes anew by itself, and returns the damage to the node's state.
@@ -44,7 +38,7 @@ func (m *Member) checkFiles() (*protocol.Damage, error) {
 		}
 	}
 	for _, path := range slices.Concat(m.glob("node.lock"), m.glob("_state/write.lock"), m.glob("indices/*/*/index/write.lock")) {
-		if info, err := os.Stat(path); err == nil && info.Size() > 0 {
+		if info, err := vfs.Stat(path); err == nil && info.Size() > 0 {
 			broken = append(broken, path)
 		}
 	}

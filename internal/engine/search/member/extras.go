@@ -5,12 +5,11 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"drover.dev/drover/internal/agent"
+	"drover.dev/drover/internal/vfs"
 )
 
 // installPlugins adds to the container's own file system, so a new pod starts without those that were removed.
@@ -20,13 +19,13 @@ func (m *Member) installPlugins(ctx context.Context, plugins []string) error {
 		// The folder of a plugin that comes from a URL has a name that only the archive knows.
 		digest := sha256.Sum256([]byte(plugin))
 		marker := filepath.Join(m.imageConfigDir(), ".drover-plugin-"+hex.EncodeToString(digest[:8]))
-		if exists(marker) || !strings.ContainsAny(plugin, "/:") && exists(filepath.Join(m.home, "plugins", plugin)) {
+		if vfs.Exists(marker) || !strings.ContainsAny(plugin, "/:") && vfs.Exists(filepath.Join(m.home, "plugins", plugin)) {
 			continue
 		}
 		if err := m.runTool(ctx, m.imageConfigDir(), "plugin", "install", "--batch", plugin); err != nil {
 			return err
 		}
-		if err := agent.ReplaceFile(marker, nil, false); err != nil {
+		if err := vfs.ReplaceFile(marker, nil, false); err != nil {
 			return err
 		}
 	}
@@ -35,7 +34,7 @@ func (m *Member) installPlugins(ctx context.Context, plugins []string) error {
 
 // secureSettings lists the keys of the mounted Secrets.
 func (m *Member) secureSettings() (names []string) {
-	entries, _ := os.ReadDir(m.secretsDir)
+	entries, _ := vfs.ReadDir(m.secretsDir)
 	for _, entry := range entries {
 		if !strings.HasPrefix(entry.Name(), "..") { // The kubelet's own.
 			names = append(names, entry.Name())
@@ -48,7 +47,7 @@ func (m *Member) secureSettings() (names []string) {
 func (m *Member) secretsDigest() string {
 	digest := sha256.New()
 	for _, name := range m.secureSettings() {
-		value, _ := os.ReadFile(filepath.Join(m.secretsDir, name))
+		value, _ := vfs.ReadFile(filepath.Join(m.secretsDir, name))
 		_, _ = fmt.Fprintf(digest, "%q=%q", name, value)
 	}
 	return string(digest.Sum(nil))

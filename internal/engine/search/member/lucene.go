@@ -6,7 +6,8 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
-	"os"
+
+	"drover.dev/drover/internal/vfs"
 )
 
 // Every file of an index, and every state file, ends with Lucene's footer: a magic number, 4 zeros, and a CRC-32 in 8 bytes.
@@ -17,7 +18,7 @@ const (
 
 // checkFooter reads all of a file, at the pace that rest allows. One with no footer may still be being written.
 func checkFooter(path string, rest func(bytes int64)) (hasFooter, matches bool, err error) {
-	file, err := os.Open(path)
+	file, err := vfs.Open(path)
 	if err != nil {
 		return false, false, err
 	}

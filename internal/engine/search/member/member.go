@@ -1,20 +1,22 @@
 // Package member is the Elasticsearch and OpenSearch half of the agent.
+//
+// The cluster elects its master and places its shards by itself. The agent writes the server's config folder at each start, reports
+// the node's identity and, on the elected master, a summary of the cluster state. It passes the operator's requests on to the REST API.
 package member
 
 import (
 	"context"
 	"encoding/json"
 	"errors"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
-	"time"
 
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/engine/search/node"
+	"drover.dev/drover/internal/vfs"
 )
 
 // Member runs one server.
@@ -58,20 +60,18 @@ type run struct {
 	views      viewer
 	promotions promotions
 
-	version    string
-	served     bool
-	garbled    string
-	unready    error
-	answeredAt time.Time
+	version  string
+	served   bool
+	garbled  string
+	unready  error
+	answered bool
 }
-
-var errStarting = errors.New("the server is starting")
 
 // Running returns the constructor of a Member whose server speaks dialect.
 func Running(dialect *node.Dialect) func(agent.Host) (agent.Member, error) {
 	return func(host agent.Host) (agent.Member, error) {
 		m := &Member{
-			host: host, dialect: dialect, home: filepath.Join("/usr/share", dialect.Program), secretsDir: protocol.SecretsDir, changed: agent.NewBell(),
+			host: host, dialect: dialect, home: filepath.Join(host.Root+"/usr/share", dialect.Program), secretsDir: host.Root + protocol.SecretsDir, changed: agent.NewBell(),
 			rescued:  map[node.LostShard]bool{},
 			storedOn: agent.NoteOn[stored](host, "settings"), identityOn: agent.NoteOn[node.Identity](host, "identity"),
 			seedsOn: agent.NoteOn[[]string](host, "addresses"), versionOn: agent.NoteOn[int64](host, "version"),
@@ -93,26 +93,13 @@ func (m *Member) dataDir() string { return filepath.Join(m.host.DataDir, "data")
 // HasData reports whether a server has run on the volume.
 func (m *Member) HasData() bool {
 	return slices.ContainsFunc([]string{m.dataDir(), m.host.DataDir}, func(dir string) bool {
-		return exists(filepath.Join(dir, "nodes")) || exists(filepath.Join(dir, "_state"))
+		return vfs.Exists(filepath.Join(dir, "nodes")) || vfs.Exists(filepath.Join(dir, "_state"))
 	})
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return !os.IsNotExist(err)
 }
 
 // Run keeps the server running until ctx ends. The cluster itself promotes replicas and elects a master.
 func (m *Member) Run(ctx context.Context) error {
-	var work sync.WaitGroup
-	work.Go(func() { m.host.Process.Keep(ctx, m) })
-	work.Go(func() { m.watch(ctx) })
-	work.Go(func() { m.keepShards(ctx) })
-	work.Go(func() { m.retryAllocations(ctx) })
-	if m.dialect.DropsTerms {
-		work.Go(func() { m.watchPromotions(ctx) })
-	}
-	work.Wait()
+	agent.RunLoops(ctx, m.host.Process.Keep(m), m.watch, m.keepShards, m.retryAllocations, m.watchPromotions)
 	return nil
 }
 

@@ -43,7 +43,7 @@ func read(t *testing.T, path ...string) string {
 
 func memberOn(t *testing.T, dialect *node.Dialect, volume string) *Member {
 	t.Helper()
-	m, err := Running(dialect)(agent.Host{Name: "m-0", IP: "192.0.2.1", DataDir: volume, RunDir: t.TempDir(), Key: []byte("key"), Process: agent.NewProcess(), Quarantine: &agent.Quarantine{}})
+	m, err := Running(dialect)(agent.Host{Name: "m-0", IP: "192.0.2.1", DataDir: volume, RunDir: t.TempDir(), Key: []byte("key"), Machine: agent.Container{}, Process: agent.NewProcess(agent.Container{}), Quarantine: &agent.Quarantine{}})
 	must(t, err)
 	return m.(*Member)
 }

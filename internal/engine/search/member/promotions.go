@@ -120,7 +120,7 @@ func (a *api) cancel(ctx context.Context, copies ...idlePrimary) error {
 }
 
 func (m *Member) watchPromotions(ctx context.Context) {
-	for ; ctx.Err() == nil; agent.Pause(ctx, promotionInterval) {
+	for ; m.dialect.DropsTerms && ctx.Err() == nil; agent.Pause(ctx, promotionInterval) {
 		m.mu.Lock()
 		run, self := m.run, m.identity.NodeID
 		concerned := run != nil && run.served && run.launch.Roles.Master()

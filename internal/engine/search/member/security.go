@@ -13,6 +13,7 @@ import (
 
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/engine/search/node"
+	"drover.dev/drover/internal/vfs"
 )
 
 // The files of TLS, in the config folder.
@@ -86,7 +87,7 @@ func (s *setup) secureOpenSearch(main *config, files map[string][]byte) {
 
 // api returns the client for a server that is started so.
 func (s *setup) api() (*api, error) {
-	transport := &http.Transport{DisableCompression: true}
+	transport := &http.Transport{DialContext: s.host.Dial, DisableCompression: true}
 	client := &api{dialect: s.dialect, base: fmt.Sprintf("http://127.0.0.1:%d", node.Port), client: &http.Client{Transport: transport}}
 	if !s.Secure {
 		return client, nil
@@ -114,7 +115,7 @@ func (m *Member) applyPassword(ctx context.Context, run *run) (err error) {
 	if m.dialect == node.Elasticsearch {
 		var users []byte
 		if users, err = realmUsers(m.host, password); err == nil {
-			err = agent.ReplaceFile(filepath.Join(m.configDir(), usersFile), users, false)
+			err = vfs.ReplaceFile(filepath.Join(m.configDir(), usersFile), users, false)
 		}
 	} else {
 		err = run.api.setAdminHash(ctx, password.Hash)

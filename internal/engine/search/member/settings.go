@@ -8,6 +8,7 @@ import (
 
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/engine/search/node"
+	"drover.dev/drover/internal/vfs"
 )
 
 // stored is what the agent needs to start the server with no operator.
@@ -89,5 +90,5 @@ func (m *Member) writeSeeds() error {
 		}
 		lines.WriteString(ip + "\n")
 	}
-	return agent.ReplaceFile(filepath.Join(m.configDir(), "unicast_hosts.txt"), []byte(lines.String()), false)
+	return vfs.ReplaceFile(filepath.Join(m.configDir(), "unicast_hosts.txt"), []byte(lines.String()), false)
 }

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strconv"
 	"syscall"
@@ -16,6 +15,7 @@ import (
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/engine/search/node"
+	"drover.dev/drover/internal/vfs"
 )
 
 const (
@@ -31,7 +31,7 @@ const (
 
 // copyOf returns the folder of this node's copy of a shard, or nothing.
 func (m *Member) copyOf(uuids map[string]string, shard node.Shard) string {
-	if folder := filepath.Join(m.nodeDir(), "indices", uuids[shard.Index], strconv.Itoa(shard.Number)); uuids[shard.Index] != "" && isDir(folder) {
+	if folder := filepath.Join(m.nodeDir(), "indices", uuids[shard.Index], strconv.Itoa(shard.Number)); uuids[shard.Index] != "" && vfs.IsDir(folder) {
 		return folder
 	}
 	return ""
@@ -66,13 +66,13 @@ func (m *Member) condemn(ctx context.Context, failed node.FailedCopy) error {
 
 func (m *Member) markCorrupt(folder, why string) error {
 	mark := filepath.Join(folder, "index", corruptMark)
-	if exists(mark) {
+	if vfs.Exists(mark) {
 		return nil
 	}
 	if err := m.host.KeepAside(why, folder); err != nil {
 		return err
 	}
-	return agent.EnsureFile(mark, []byte(why))
+	return vfs.EnsureFile(mark, []byte(why))
 }
 
 // rescue comes before shards are given up, which erases the copies that are not chosen.
@@ -97,7 +97,7 @@ func (m *Member) rescue(ctx context.Context, lost []node.LostShard) error {
 			return err
 		}
 		m.rescued[shard.Lasting()] = true
-		if marks, _ := filepath.Glob(filepath.Join(folder, "index", "corrupted_*")); len(marks) > 0 {
+		if marks := vfs.Glob(filepath.Join(folder, "index", "corrupted_*")); len(marks) > 0 {
 			m.salvageable = append(m.salvageable, folder)
 		}
 	}
@@ -136,7 +136,7 @@ func (m *Member) keepShards(ctx context.Context) {
 func (m *Member) scrub(ctx context.Context, run *run, earlier map[string]time.Time) map[string]time.Time {
 	checked, unsettled := map[string]time.Time{}, false
 	for _, path := range m.glob("indices/*/*/index/*") {
-		if info, err := os.Stat(path); err != nil || ctx.Err() != nil {
+		if info, err := vfs.Stat(path); err != nil || ctx.Err() != nil {
 			continue
 		} else if at := earlier[path]; at.After(info.ModTime()) && time.Since(at) < rescrubInterval {
 			checked[path] = at
@@ -148,7 +148,7 @@ func (m *Member) scrub(ctx context.Context, run *run, earlier map[string]time.Ti
 		} else if hasFooter && err == nil || errors.Is(err, syscall.EIO) {
 			err := m.failCopy(ctx, run, path)
 			slog.Error("a file of a shard does not match its checksum", "path", path, "error", err)
-			unsettled = unsettled || errors.Is(err, errStarting)
+			unsettled = unsettled || errors.Is(err, agent.ErrStarting)
 		}
 	}
 	if !unsettled {
@@ -180,7 +180,7 @@ func (m *Member) failCopy(ctx context.Context, run *run, path string) error {
 	for _, one := range state.RoutingTable.Indices[shard.Index].Shards[shard.Number] {
 		switch here := state.Nodes[one.Node].Name == m.host.Name; {
 		case here && one.State == "INITIALIZING", one.State == "UNASSIGNED" && one.Primary:
-			return errStarting
+			return agent.ErrStarting
 		case here:
 			own++
 		case one.State == "STARTED":

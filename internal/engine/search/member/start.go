@@ -1,11 +1,10 @@
 package member
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/engine/search/node"
+	"drover.dev/drover/internal/vfs"
 )
 
 func (m *Member) configDir() string { return filepath.Join(m.host.RunDir, "config") }
@@ -20,21 +20,21 @@ func (m *Member) configDir() string { return filepath.Join(m.host.RunDir, "confi
 func (m *Member) imageConfigDir() string { return filepath.Join(m.home, "config") }
 
 // Command prepares a start of the server from what is on the volume.
-func (m *Member) Command(ctx context.Context) (*exec.Cmd, error) {
+func (m *Member) Command(ctx context.Context) (none agent.Command, err error) {
 	if err := m.host.Quarantine.Clear(ctx, m.checkFiles, m.repair); err != nil {
-		return nil, err
+		return none, err
 	}
 	for {
 		setup, ready := m.nextSetup()
 		if ready {
 			if err := m.prepare(ctx, setup); !errors.Is(err, errLacksSecurity) {
-				return m.begin(ctx, setup, err)
+				return m.begin(setup, err)
 			}
 		}
 		select {
 		case <-m.changed:
 		case <-ctx.Done():
-			return nil, ctx.Err()
+			return none, ctx.Err()
 		}
 	}
 }
@@ -52,8 +52,8 @@ func (m *Member) nextSetup() (*setup, bool) {
 	}
 	next := &setup{
 		Settings: *m.stored.Settings, dialect: m.dialect, host: m.host, certificates: m.stored.Certificates, identity: m.identity,
-		dataDir: m.dataDir(), memoryLimit: agent.MemoryLimit(), mayMap: mayMapManyFiles(), inputs: m.stored.inputs(secrets),
-		mountsClaims: exists(protocol.ClaimsDir),
+		dataDir: m.dataDir(), memoryLimit: m.host.MemoryLimit, mayMap: mayMapManyFiles(), inputs: m.stored.inputs(secrets),
+		mountsClaims: vfs.Exists(protocol.ClaimsDir),
 	}
 	next.Launch = m.launch()
 	return next, true
@@ -67,15 +67,15 @@ func (m *Member) prepare(ctx context.Context, s *setup) error {
 	}
 	// The image's folder is copied, since the server and its tools write there, and the user may have mounted files into it.
 	m.mu.Lock()
-	err := os.RemoveAll(m.configDir())
+	err := vfs.RemoveAll(m.configDir())
 	if err == nil {
-		err = errors.Join(os.CopyFS(m.configDir(), os.DirFS(m.imageConfigDir())), m.writeSeeds())
+		err = errors.Join(vfs.CopyDir(m.imageConfigDir(), m.configDir()), m.writeSeeds())
 	}
 	m.mu.Unlock()
 	if err != nil {
 		return err
 	}
-	s.hasSecurity = m.dialect.SecurityPlugin == "" || exists(filepath.Join(m.home, "plugins", m.dialect.SecurityPlugin))
+	s.hasSecurity = m.dialect.SecurityPlugin == "" || vfs.Exists(filepath.Join(m.home, "plugins", m.dialect.SecurityPlugin))
 	m.mu.Lock()
 	m.lacksSecurity = s.Secure && !s.hasSecurity
 	m.mu.Unlock()
@@ -84,7 +84,7 @@ func (m *Member) prepare(ctx context.Context, s *setup) error {
 	}
 	files, err := s.files()
 	for name, text := range files {
-		err = errors.Join(err, agent.ReplaceFile(filepath.Join(m.configDir(), name), text, false))
+		err = errors.Join(err, vfs.ReplaceFile(filepath.Join(m.configDir(), name), text, false))
 	}
 	if err == nil {
 		err = m.fillKeystore(ctx)
@@ -125,35 +125,30 @@ func (m *Member) noteIdentity(identity node.Identity) error {
 	return nil
 }
 
-func (m *Member) begin(ctx context.Context, s *setup, failure error) (*exec.Cmd, error) {
-	if failure != nil {
-		return nil, failure
-	}
+func (m *Member) begin(s *setup, failure error) (agent.Command, error) {
 	api, err := s.api()
-	if err != nil {
-		return nil, err
+	if err = cmp.Or(failure, err); err != nil {
+		return agent.Command{}, err
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.run = &run{launch: s.Launch, era: s.Era, inputs: s.inputs, api: api, unready: errStarting}
+	m.run = &run{launch: s.Launch, era: s.Era, inputs: s.inputs, api: api, unready: agent.ErrStarting}
 	if m.stored.Settings.Era != s.Era {
 		m.host.Process.Restart()
 	}
-	return m.program(context.WithoutCancel(ctx), m.configDir(), m.dialect.Program), nil
+	return m.program(m.configDir(), m.dialect.Program), nil
 }
 
-func (m *Member) program(ctx context.Context, configDir, name string, args ...string) *exec.Cmd {
-	command := exec.CommandContext(ctx, filepath.Join(m.home, "bin", name), args...)
-	command.Env = append(os.Environ(), m.dialect.EnvPrefix+"_PATH_CONF="+configDir)
-	return command
+func (m *Member) program(configDir, name string, args ...string) agent.Command {
+	return agent.Command{Path: filepath.Join(m.home, "bin", name), Args: args, Env: []string{m.dialect.EnvPrefix + "_PATH_CONF=" + configDir}}
 }
 
 // runTool confirms whatever the tool asks.
 func (m *Member) runTool(ctx context.Context, configDir, tool string, args ...string) error {
-	command := m.program(ctx, configDir, m.dialect.Program+"-"+tool, args...)
-	command.Stdin = strings.NewReader(strings.Repeat("y\n", 3))
-	if output, err := command.CombinedOutput(); err != nil {
-		return fmt.Errorf("%s-%s %s: %w: %s", m.dialect.Program, tool, args[0], err, agent.JavaComplaint(string(output)))
+	command := m.program(configDir, m.dialect.Program+"-"+tool, args...)
+	command.Input = strings.Repeat("y\n", 3)
+	if output, err := m.host.RunTool(ctx, command); err != nil {
+		return fmt.Errorf("%s-%s %s: %w: %s", m.dialect.Program, tool, args[0], err, agent.JavaComplaint(output))
 	}
 	return nil
 }
@@ -162,7 +157,7 @@ func (m *Member) runTool(ctx context.Context, configDir, tool string, args ...st
 func (m *Member) Exited(exit agent.Exit) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.run.answeredAt.IsZero() && exit.GaveUp && unreadableState.MatchString(exit.Cause) {
+	if !m.run.answered && exit.GaveUp && unreadableState.MatchString(exit.Cause) {
 		m.unreadable = exit.Cause
 	} else if !m.run.served {
 		m.trial.Failed(exit, m.run.launch.Config, m.stored.Settings.Config, m.stored.Proven)
@@ -177,7 +172,7 @@ func (*Member) Complaint(output string) string { return agent.JavaComplaint(outp
 // mayMapManyFiles reports whether the kernel allows what the server demands for mmap. Raising that would take a privileged container.
 func mayMapManyFiles() bool {
 	const demanded = 262144
-	text, _ := os.ReadFile("/proc/sys/vm/max_map_count")
+	text, _ := vfs.ReadFile("/proc/sys/vm/max_map_count")
 	allowed, _ := strconv.Atoi(strings.TrimSpace(string(text)))
 	return allowed >= demanded
 }

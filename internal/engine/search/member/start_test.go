@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/engine/search/node"
+	"drover.dev/drover/internal/vfs"
 )
 
 // fakeTool notes its calls. Like the real one, it puts a plugin's config into the folder that it is given.
@@ -28,11 +28,11 @@ func inFakeImage(t *testing.T, dialect *node.Dialect, volume string, settings no
 	m := memberOn(t, dialect, volume)
 	m.home, m.secretsDir = t.TempDir(), t.TempDir()
 	for _, name := range []string{"calls", "config/jvm.options", "plugins/bundled/plugin.jar"} {
-		must(t, agent.ReplaceFile(filepath.Join(m.home, name), nil, false))
+		must(t, vfs.ReplaceFile(filepath.Join(m.home, name), nil, false))
 	}
 	for _, tool := range []string{"plugin", "keystore", "node"} {
 		path := filepath.Join(m.home, "bin", dialect.Program+"-"+tool)
-		must(t, agent.ReplaceFile(path, []byte(strings.Replace(fakeTool, "PREFIX", dialect.EnvPrefix, 1)), false))
+		must(t, vfs.ReplaceFile(path, []byte(strings.Replace(fakeTool, "PREFIX", dialect.EnvPrefix, 1)), false))
 		must(t, os.Chmod(path, 0o700))
 	}
 	m.stored.Settings = &settings
@@ -68,7 +68,7 @@ func TestSecureSettingsArePassedAsFiles(t *testing.T) {
 	m := inFakeImage(t, node.Elasticsearch, t.TempDir(), node.Settings{})
 	const name = "s3.client.default.secret_key"
 	path := filepath.Join(m.secretsDir, name)
-	must(t, agent.ReplaceFile(filepath.Join(m.secretsDir, "..data", name), []byte("hush"), false))
+	must(t, vfs.ReplaceFile(filepath.Join(m.secretsDir, "..data", name), []byte("hush"), false))
 	must(t, os.Symlink("..data/"+name, path))
 	must(t, prepareStart(t, m))
 	expect(t, "calls", read(t, m.home, "calls"), "elasticsearch-keystore add-file --force -- "+name+" "+path+"\n")

@@ -46,10 +46,7 @@ func (m *Member) probe(ctx context.Context, run *run) error {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if run.unready = err; m.run == run && !run.answeredAt.IsZero() && time.Since(run.answeredAt) > agent.HungAfter {
-		slog.Error("the server has hung; killing it")
-		m.host.Process.Kill()
-	}
+	run.unready = err
 	return err
 }
 
@@ -83,14 +80,16 @@ func (m *Member) look(ctx context.Context, run *run) (sight, error) {
 	case m.run != run:
 		return sight{}, agent.ErrNotRunning
 	case errors.As(err, &refusal):
-		run.answeredAt = time.Now()
+		run.answered = true
+		m.host.Process.Answered()
 		return sight{}, fmt.Errorf("the server answers %w", err)
-	case err != nil && run.answeredAt.IsZero():
-		return sight{}, errStarting
+	case err != nil && !m.host.Process.Unanswered():
+		return sight{}, agent.ErrStarting
 	case err != nil:
 		return sight{}, fmt.Errorf("the server does not answer: %w", channel.RootCause(err))
 	}
-	run.version, run.answeredAt = self.version, time.Now()
+	run.version, run.answered = self.version, true
+	m.host.Process.Answered()
 	m.trial.Answered()
 	return sight{state, state.master() == self.id}, m.takeIn(run, self.id, state)
 }

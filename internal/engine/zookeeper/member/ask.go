@@ -27,19 +27,19 @@ type report struct {
 }
 
 // ask never uses ruok, which a server answers also when it has no quorum.
-func ask(ctx context.Context, timeout time.Duration) (report, error) {
+func (m *Member) ask(ctx context.Context, timeout time.Duration) (report, error) {
 	// A server that answers at all gets the full time for mntr, which is slow. Else a busy leader would stay silent for good.
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	first, cancelFirst := context.WithTimeout(ctx, timeout)
 	defer cancelFirst()
-	server, err := command(first, "srvr", ": ")
+	server, err := m.command(first, "srvr", ": ")
 	seen := report{mode: peer.Mode(server["Mode"]), version: versionNumber.FindString(server["Zookeeper version"])}
 	seen.applied, _ = strconv.ParseInt(server["Zxid"], 0, 64)
 	if err != nil || seen.mode != peer.Leading {
 		return seen, err
 	}
-	metrics, err := monitor(ctx)
+	metrics, err := m.monitor(ctx)
 	followers, _ := strconv.Atoi(metrics["zk_synced_followers"])
 	joiners, _ := strconv.Atoi(metrics["zk_synced_non_voting_followers"])
 	if metrics["zk_server_state"] == string(peer.Leading) {
@@ -48,25 +48,22 @@ func ask(ctx context.Context, timeout time.Duration) (report, error) {
 	return seen, err
 }
 
-// monitorTurn lets one mntr run at a time, so that those whose callers have left cannot pile up.
-var monitorTurn = make(chan struct{}, 1)
-
 // monitor returns the fields of mntr. It hears the answer out even if ctx ends first, since a server that is hung up on
 // logs a stack trace for each line that was left, and is then too slow for the next caller too.
-func monitor(ctx context.Context) (map[string]string, error) {
+func (m *Member) monitor(ctx context.Context) (map[string]string, error) {
 	select {
-	case monitorTurn <- struct{}{}:
+	case m.monitoring <- struct{}{}:
 	case <-ctx.Done():
 		return nil, noAnswer(ctx.Err())
 	}
 	var fields map[string]string
 	heard := make(chan error, 1)
 	go func() {
-		defer func() { <-monitorTurn }()
+		defer m.monitoring.Unlock()
 		patient, cancel := context.WithTimeout(context.WithoutCancel(ctx), monitorTimeout)
 		defer cancel()
 		var err error
-		fields, err = command(patient, "mntr", "\t")
+		fields, err = m.command(patient, "mntr", "\t")
 		heard <- err
 	}()
 	select {
@@ -78,9 +75,9 @@ func monitor(ctx context.Context) (map[string]string, error) {
 }
 
 // command sends one of the server's four-letter words, and returns the fields of its answer.
-func command(ctx context.Context, word, separator string) (map[string]string, error) {
+func (m *Member) command(ctx context.Context, word, separator string) (map[string]string, error) {
 	var answer []byte
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", clientAddress)
+	conn, err := m.host.Dial(ctx, "tcp", clientAddress)
 	if err == nil {
 		defer func() { _ = conn.Close() }()
 		deadline, _ := ctx.Deadline()

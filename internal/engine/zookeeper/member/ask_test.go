@@ -8,9 +8,12 @@ import (
 	"os"
 	"testing"
 	"time"
+
+	"drover.dev/drover/internal/agent"
 )
 
 func TestASlowMonitorIsHeardOutAndNotRepeated(t *testing.T) {
+	m := &Member{host: agent.Host{Machine: agent.Container{}}, monitoring: agent.NewTurn()}
 	const moment = 100 * time.Millisecond
 	server, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	must(t, err)
@@ -34,7 +37,7 @@ func TestASlowMonitorIsHeardOutAndNotRepeated(t *testing.T) {
 
 	for range 2 {
 		hasty, cancel := context.WithTimeout(t.Context(), moment)
-		_, err := monitor(hasty)
+		_, err := m.monitor(hasty)
 		cancel()
 		if err == nil {
 			t.Fatal("got an answer before the server gave one")
@@ -52,7 +55,7 @@ func TestASlowMonitorIsHeardOutAndNotRepeated(t *testing.T) {
 
 	heard := make(chan map[string]string)
 	go func() {
-		fields, _ := monitor(t.Context())
+		fields, _ := m.monitor(t.Context())
 		heard <- fields
 	}()
 	answer(slow, "leader")

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"strconv"
 	"time"
 
@@ -15,17 +14,14 @@ import (
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/backup"
 	"drover.dev/drover/internal/backup/store"
+	"drover.dev/drover/internal/vfs"
 )
 
 // catchUpLimit bounds the wait for the server to catch up, and to write that down.
 const catchUpLimit = time.Minute
 
 // Configured reports whether the server has been allowed to start.
-func (m *Member) Configured() bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.stored != nil
-}
+func (m *Member) Configured() bool { return m.stored.Get() != nil }
 
 // RestoreDir is where the server keeps snapshots and logs.
 func (m *Member) RestoreDir() string { return m.disk.dataPath("") }
@@ -61,7 +57,7 @@ func (m *Member) awaitLogged(ctx context.Context, snapshot int64) error {
 	if err != nil {
 		return fmt.Errorf("the server cannot sync with its leader: %w", err)
 	}
-	server, err := command(ctx, "srvr", ": ")
+	server, err := m.command(ctx, "srvr", ": ")
 	applied, parseErr := strconv.ParseInt(server["Zxid"], 0, 64)
 	if err != nil || parseErr != nil {
 		return errors.Join(err, errors.New("the server does not serve"))
@@ -96,9 +92,9 @@ func (d *disk) copyFrom(snapshot dataFile, write agent.WriteFile) error {
 	}
 	wanted := append([]dataFile{snapshot}, logsFrom(files, snapshot.zxid)...)
 	// All are opened first, so that a purge cannot take one away.
-	opened := make([]*os.File, len(wanted))
+	opened := make([]vfs.File, len(wanted))
 	for i, file := range wanted {
-		if opened[i], err = os.Open(d.dataPath(file.name)); err != nil {
+		if opened[i], err = vfs.Open(d.dataPath(file.name)); err != nil {
 			return err
 		}
 		defer func() { _ = opened[i].Close() }()
@@ -116,7 +112,7 @@ func (d *disk) copyFrom(snapshot dataFile, write agent.WriteFile) error {
 }
 
 // usedSize leaves out a log's padding, and a transaction that is just being written.
-func usedSize(file *os.File, isLog bool) (int64, error) {
+func usedSize(file vfs.File, isLog bool) (int64, error) {
 	if !isLog {
 		return file.Seek(0, io.SeekEnd)
 	}

@@ -11,8 +11,8 @@ import (
 
 	"github.com/klauspost/compress/snappy/xerial"
 
-	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/backup/store"
+	"drover.dev/drover/internal/vfs"
 )
 
 func TestABackupHasASoundSnapshotAndTheLogsThatCompleteIt(t *testing.T) {
@@ -39,7 +39,7 @@ func TestABackupHasASoundSnapshotAndTheLogsThatCompleteIt(t *testing.T) {
 			snapshots[name] = string(log)
 		}
 		for name, text := range snapshots {
-			if err := agent.ReplaceFile(d.dataPath(name), []byte(text), false); err != nil {
+			if err := vfs.ReplaceFile(d.dataPath(name), []byte(text), false); err != nil {
 				t.Fatal(err)
 			}
 		}

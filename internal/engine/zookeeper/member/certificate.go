@@ -11,9 +11,9 @@ import (
 	"strconv"
 	"time"
 
-	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/engine/zookeeper/peer"
 	"drover.dev/drover/internal/pki"
+	"drover.dev/drover/internal/vfs"
 )
 
 const (
@@ -34,10 +34,10 @@ type shown struct {
 func (m *Member) certify(_ context.Context, identity pki.Identity) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if err := m.identityOn.Write(identity); err != nil {
+	if err := m.identity.Set(identity); err != nil {
 		return err
 	}
-	if m.identity = &identity; m.run == nil {
+	if m.run == nil {
 		m.host.Process.RetryNow()
 		return nil
 	}
@@ -48,18 +48,18 @@ func (m *Member) certify(_ context.Context, identity pki.Identity) error {
 // writeCertificate needs mu.
 func (m *Member) writeCertificate() error {
 	switch {
-	case !m.stored.Settings.TLS:
+	case !m.stored.Get().Settings.TLS:
 		return nil
-	case m.identity == nil:
+	case m.identity.Get() == nil:
 		return errors.New("it has no certificate yet")
 	}
-	return agent.ReplaceFile(filepath.Join(m.host.RunDir, clientsDir, keyFile), []byte(m.identity.Key+m.identity.Certificate), false)
+	return vfs.ReplaceFile(filepath.Join(m.host.RunDir, clientsDir, keyFile), []byte(m.identity.Get().Key+m.identity.Get().Certificate), false)
 }
 
 // lookAtCertificate shakes hands with the server until that shows the agent's certificate.
 func (m *Member) lookAtCertificate(ctx context.Context) {
 	m.mu.Lock()
-	run, identity := m.run, m.identity
+	run, identity := m.run, m.identity.Get()
 	settled := run == nil || identity == nil || run.shown.current
 	m.mu.Unlock()
 	if settled {
@@ -67,19 +67,22 @@ func (m *Member) lookAtCertificate(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, reloadTime)
 	defer cancel()
-	dialer := tls.Dialer{Config: &tls.Config{InsecureSkipVerify: true, MinVersion: tls.VersionTLS12}} // It only looks, and sends nothing.
-	conn, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(peer.SecurePort)))
-	own, ownErr := identity.TLS()
+	plain, err := m.host.Dial(ctx, "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(peer.SecurePort)))
 	if err != nil {
 		return
 	}
-	certificate := conn.(*tls.Conn).ConnectionState().PeerCertificates[0]
-	_ = conn.Close()
+	conn := tls.Client(plain, &tls.Config{InsecureSkipVerify: true, MinVersion: tls.VersionTLS12}) // It only looks, and sends nothing.
+	defer func() { _ = conn.Close() }()
+	if conn.HandshakeContext(ctx) != nil {
+		return
+	}
+	certificate := conn.ConnectionState().PeerCertificates[0]
+	own, ownErr := identity.TLS()
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	switch {
-	case m.identity != identity:
+	case m.identity.Get() != identity:
 	case ownErr == nil && bytes.Equal(own.Certificate[0], certificate.Raw):
 		run.shown = shown{certificate: certificate, current: true}
 	case run.shown.staleSince.IsZero():
@@ -89,10 +92,10 @@ func (m *Member) lookAtCertificate(ctx context.Context) {
 
 // describeCertificate needs mu.
 func (m *Member) describeCertificate(facts *peer.Facts) {
-	if m.identity == nil {
+	if m.identity.Get() == nil {
 		return
 	}
-	if facts.Certificate = m.identity.Issued; m.run == nil {
+	if facts.Certificate = m.identity.Get().Issued; m.run == nil {
 		return
 	}
 	seen := &m.run.shown

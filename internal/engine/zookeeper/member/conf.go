@@ -1,19 +1,16 @@
 package member
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf16"
 
-	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/engine/zookeeper/peer"
+	"drover.dev/drover/internal/vfs"
 )
 
 // The server keeps its membership beside zoo.cfg, in a file named for its version, and rewrites zoo.cfg to point there.
@@ -34,12 +31,12 @@ func (d *disk) committed() (peer.Membership, error) {
 }
 
 func (d *disk) writtenMembership() (peer.Membership, error) {
-	static, err := readProperties(filepath.Join(d.confDir(), staticFile))
+	static, err := vfs.ReadFields(filepath.Join(d.confDir(), staticFile))
 	if err != nil || static[pointerKey] == "" {
 		return peer.Membership{}, err
 	}
 	name := filepath.Base(static[pointerKey])
-	entries, err := readProperties(filepath.Join(d.confDir(), name))
+	entries, err := vfs.ReadFields(filepath.Join(d.confDir(), name))
 	if err != nil || len(entries) == 0 {
 		return peer.Membership{}, err
 	}
@@ -48,11 +45,11 @@ func (d *disk) writtenMembership() (peer.Membership, error) {
 }
 
 func (d *disk) proposed() (peer.Membership, error) {
-	entries, err := readProperties(filepath.Join(d.confDir(), proposedFile))
+	entries, err := vfs.ReadFields(filepath.Join(d.confDir(), proposedFile))
 	return parseMembership(entries), err
 }
 
-func (d *disk) dropProposal() error { return os.RemoveAll(filepath.Join(d.confDir(), proposedFile)) }
+func (d *disk) dropProposal() error { return vfs.RemoveAll(filepath.Join(d.confDir(), proposedFile)) }
 
 func parseMembership(entries map[string]string) (membership peer.Membership) {
 	membership.Version, _ = strconv.ParseInt(entries["version"], 16, 64)
@@ -94,14 +91,14 @@ func (d *disk) writeConfig(self peer.ID, settings map[string]string, membership 
 	for _, file := range [][2]string{
 		{filepath.Join(d.root, "myid"), self.String() + "\n"}, {current, dynamic.String()}, {filepath.Join(d.confDir(), staticFile), static.String()},
 	} {
-		if err := agent.EnsureFile(file[0], []byte(file[1])); err != nil {
+		if err := vfs.EnsureFile(file[0], []byte(file[1])); err != nil {
 			return err
 		}
 	}
-	earlier, _ := filepath.Glob(filepath.Join(d.confDir(), dynamicFiles+"*"))
+	earlier := vfs.Glob(filepath.Join(d.confDir(), dynamicFiles+"*"))
 	for _, path := range earlier {
 		if path != current && filepath.Base(path) != proposedFile {
-			_ = os.Remove(path) // Nothing reads it again.
+			_ = vfs.RemoveAll(path) // Nothing reads it again.
 		}
 	}
 	return nil
@@ -118,19 +115,4 @@ func escape(value string) string {
 		}
 	}
 	return escaped.String()
-}
-
-// readProperties reads the plain lines that the server writes. A file that does not exist has none.
-func readProperties(path string) (map[string]string, error) {
-	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = nil
-	}
-	entries := map[string]string{}
-	for line := range strings.Lines(string(text)) {
-		if name, value, found := strings.Cut(strings.TrimSpace(line), "="); found {
-			entries[name] = value
-		}
-	}
-	return entries, err
 }

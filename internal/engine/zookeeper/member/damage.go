@@ -4,19 +4,18 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
+	"io"
 	"math"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"syscall"
 
-	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/engine/zookeeper/peer"
 	"drover.dev/drover/internal/proof"
+	"drover.dev/drover/internal/vfs"
 )
 
 // survey is what the server would load.
@@ -141,8 +140,8 @@ func (m *Member) mendEpochs(reach int64) (err error) {
 		current = max(current, has)
 	}
 	for name, epoch := range map[string]int64{currentEpoch: current, acceptedEpoch: accepted} {
-		if text, _ := os.ReadFile(d.dataPath(name)); d.hasData() || exists(d.dataPath(name)) && string(text) != "-1" {
-			err = errors.Join(err, agent.EnsureFile(d.dataPath(name), strconv.AppendInt(nil, epoch, 10)))
+		if text, _ := vfs.ReadFile(d.dataPath(name)); d.hasData() || vfs.Exists(d.dataPath(name)) && string(text) != "-1" {
+			err = errors.Join(err, vfs.EnsureFile(d.dataPath(name), strconv.AppendInt(nil, epoch, 10)))
 		}
 	}
 	return err
@@ -152,7 +151,7 @@ var wholeProposal = regexp.MustCompile(`\A(?:server\.\d+=[\w.-]+:\d+:\d+:(?:part
 
 func (m *Member) mendProposal() error {
 	path := filepath.Join(m.disk.confDir(), proposedFile)
-	if text, _ := os.ReadFile(path); !exists(path) || wholeProposal.Match(text) {
+	if text, _ := vfs.ReadFile(path); !vfs.Exists(path) || wholeProposal.Match(text) {
 		return nil
 	}
 	_, err := m.host.SetAside(proposedFile+" is cut short or garbled", path)
@@ -170,69 +169,57 @@ func (m *Member) repair(order protocol.Repair) error {
 	draft := filepath.Join(m.host.DataDir, salvageDir)
 	found, err := m.disk.survey()
 	if err == nil {
-		err = errors.Join(os.RemoveAll(draft), m.disk.salvage(&found, draft))
+		err = errors.Join(vfs.RemoveAll(draft), m.disk.salvage(&found, draft))
 	}
 	if err != nil {
-		return errors.Join(err, os.RemoveAll(draft))
+		return errors.Join(err, vfs.RemoveAll(draft))
 	}
-	return os.Rename(draft, filepath.Join(m.host.DataDir, salvagedDir))
+	return vfs.Rename(draft, filepath.Join(m.host.DataDir, salvagedDir))
 }
 
 // salvage fills a folder with the last whole snapshot, and one log of every whole transaction since.
 func (d *disk) salvage(found *survey, into string) error {
-	err := os.MkdirAll(into, 0o750)
+	err := vfs.MkdirAll(into, 0o750)
 	if name := found.snapshot.name; name == "" {
-		err = errors.Join(err, agent.EnsureFile(filepath.Join(into, "snapshot.0"), emptySnapshot()))
+		err = errors.Join(err, vfs.EnsureFile(filepath.Join(into, "snapshot.0"), emptySnapshot()))
 	} else {
-		err = errors.Join(err, os.Link(d.dataPath(name), filepath.Join(into, name)))
+		err = errors.Join(err, vfs.Link(d.dataPath(name), filepath.Join(into, name)))
 	}
 	if err != nil {
 		return err
 	}
-	joined, err := os.Create(filepath.Join(into, "log.draft"))
-	if err != nil {
+	joined := filepath.Join(into, "log.draft")
+	err = vfs.Fill(joined, func(log vfs.File) error {
+		_, err := io.WriteString(log, logHeader)
+		for i, last := 0, found.snapshot.zxid; err == nil && i < len(found.logs); i++ {
+			last, err = copyRecords(d.dataPath(found.logs[i].name), last, log)
+		}
 		return err
-	}
-	defer func() { _ = joined.Close() }()
-	_, err = joined.WriteString(logHeader)
-	last := found.snapshot.zxid
-	for i := 0; err == nil && i < len(found.logs); i++ {
-		last, err = copyRecords(d.dataPath(found.logs[i].name), last, joined)
-	}
-	if err := errors.Join(err, joined.Sync()); err != nil {
+	})
+	if err != nil {
 		return err
 	}
 	// A log is named for where it begins. This one's name keeps the next survey from finding the same gap again.
-	return errors.Join(os.Rename(joined.Name(), filepath.Join(into, fmt.Sprintf("log.%x", found.snapshot.zxid+1))), proof.Sync(into))
+	return errors.Join(vfs.Rename(joined, filepath.Join(into, fmt.Sprintf("log.%x", found.snapshot.zxid+1))), vfs.Sync(into))
 }
 
 func (m *Member) finishSalvage() error {
 	salvaged := filepath.Join(m.host.DataDir, salvagedDir)
-	if !exists(salvaged) {
+	if !vfs.Exists(salvaged) {
 		return nil
 	}
-	if exists(m.disk.dataPath("")) {
+	if vfs.Exists(m.disk.dataPath("")) {
 		if _, err := m.host.SetAside("they were damaged, and have been salvaged", m.disk.dataPath("")); err != nil {
 			return err
 		}
 	}
 	m.disk.forgetData()
-	return errors.Join(os.Rename(salvaged, m.disk.dataPath("")), proof.Sync(m.host.DataDir))
+	return errors.Join(vfs.Rename(salvaged, m.disk.dataPath("")), vfs.Sync(m.host.DataDir))
 }
 
 // ForgetOriginal also drops the seal, since a volume that was copied file by file has a seal and logs of different moments.
 func (m *Member) ForgetOriginal() error {
 	m.disk.forgetData()
 	m.directory.addresses = peer.Addresses{m.id: m.host.IP}
-	err := m.directory.note.Remove()
-	if m.stored != nil {
-		m.stored.Settings.Namespace = m.host.Namespace
-		err = errors.Join(err, m.storedOn.Write(*m.stored))
-	}
-	return err
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return !errors.Is(err, fs.ErrNotExist)
+	return errors.Join(m.directory.note.Remove(), m.stored.Amend(func(next *stored) { next.Settings.Namespace = m.host.Namespace }))
 }

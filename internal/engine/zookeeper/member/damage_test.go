@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/engine/zookeeper/peer"
+	"drover.dev/drover/internal/vfs"
 )
 
 // logOf returns a padded log with the transactions from first to last.
@@ -30,7 +30,7 @@ func memberWith(t *testing.T, applied int64, files map[string][]byte) *Member {
 	t.Helper()
 	m := memberOn(t, t.TempDir())
 	for name, text := range files {
-		must(t, agent.EnsureFile(m.disk.dataPath(name), text))
+		must(t, vfs.EnsureFile(m.disk.dataPath(name), text))
 	}
 	m.disk.follow(applied, 0)
 	return memberOn(t, m.host.DataDir)
@@ -84,7 +84,7 @@ func TestAMembershipThatIsCutShortMakesNoQuorumOfOne(t *testing.T) {
 	m, three := memberOn(t, t.TempDir()), peer.Membership{Version: 7 << 32, Voters: []peer.ID{2, 3, 4}}
 	must(t, m.configure(t.Context(), peer.Settings{Seed: three}))
 	start(t, m)
-	must(t, agent.EnsureFile(filepath.Join(m.disk.confDir(), dynamicFiles+"700000000"), []byte(formatServer(2, "host", peer.Voter, false))))
+	must(t, vfs.EnsureFile(filepath.Join(m.disk.confDir(), dynamicFiles+"700000000"), []byte(formatServer(2, "host", peer.Voter, false))))
 	m = memberOn(t, m.host.DataDir)
 	start(t, m)
 	if written, err := m.disk.writtenMembership(); err != nil || !reflect.DeepEqual(written, three) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"net"
 	"net/netip"
 	"path/filepath"
 	"slices"
@@ -14,8 +13,8 @@ import (
 
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/agent/channel"
-	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/engine/zookeeper/peer"
+	"drover.dev/drover/internal/vfs"
 )
 
 const (
@@ -28,8 +27,8 @@ const (
 // an old IP, or to "no such name", for half a minute, and an ensemble would have no quorum for that long.
 type directory struct {
 	member *Member
-	peers  *channel.Client
-	note   agent.Note[peer.Addresses]
+
+	note agent.Note[peer.Addresses]
 
 	mu        sync.Mutex
 	addresses peer.Addresses
@@ -37,15 +36,14 @@ type directory struct {
 	calledAt  time.Time
 }
 
-func newDirectory(m *Member) (*directory, error) {
-	peers, err := channel.NewClient(m.host.Key, protocol.Port)
-	d := &directory{member: m, peers: peers, note: agent.NoteOn[peer.Addresses](m.host, "addresses"), addresses: peer.Addresses{}, calledAt: time.Now()}
+func newDirectory(m *Member) *directory {
+	d := &directory{member: m, note: agent.NoteOn[peer.Addresses](m.host, "addresses"), addresses: peer.Addresses{}, calledAt: time.Now()}
 	// A note torn by a power cut only means that the peers must be looked up.
 	if noted, _ := d.note.Read(); noted != nil {
 		maps.Copy(d.addresses, *noted)
 	}
 	d.addresses[m.id] = m.host.IP
-	return d, err
+	return d
 }
 
 // hostName is a server's name in the membership. It is that of the member's Service, so it also
@@ -104,7 +102,7 @@ func (d *directory) write(addresses peer.Addresses) error {
 		pod := d.member.podName(id)
 		fmt.Fprintln(&hosts, addresses[id], hostName(pod, d.settings), pod)
 	}
-	return agent.ReplaceFile(filepath.Join(d.member.host.RunDir, hostsFile), []byte(hosts.String()), false)
+	return vfs.ReplaceFile(filepath.Join(d.member.host.RunDir, hostsFile), []byte(hosts.String()), false)
 }
 
 // keep tells each peer where this member is now, which is all that it takes for a pod to rejoin with no operator.
@@ -136,7 +134,7 @@ func (d *directory) greet(ctx context.Context, id peer.ID) (reached bool) {
 	}
 	lookUp, cancel := context.WithTimeout(ctx, 2*greetInterval)
 	defer cancel()
-	found, _ := net.DefaultResolver.LookupHost(lookUp, d.member.podName(id)+"."+subdomain)
+	found := d.member.host.LookUp(lookUp, d.member.podName(id)+"."+subdomain)
 	return slices.ContainsFunc(found, func(ip string) bool { return d.greetAt(ctx, id, ip) })
 }
 
@@ -144,7 +142,7 @@ func (d *directory) greet(ctx context.Context, id peer.ID) (reached bool) {
 func (d *directory) greetAt(ctx context.Context, id peer.ID, ip string) bool {
 	ctx, cancel := context.WithTimeout(ctx, greetInterval)
 	defer cancel()
-	answered, err := channel.Call(ctx, d.peers, ip, peer.Greet, peer.Addresses{d.member.id: d.member.host.IP})
+	answered, err := channel.Call(ctx, d.member.host.Peers, ip, peer.Greet, peer.Addresses{d.member.id: d.member.host.IP})
 	return err == nil && d.learn(ctx, peer.Addresses{answered: ip}) == nil && answered == id
 }
 

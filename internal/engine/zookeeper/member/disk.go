@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -13,6 +12,7 @@ import (
 
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/engine/zookeeper/peer"
+	"drover.dev/drover/internal/vfs"
 )
 
 // disk reads the server's files, since a server with no quorum says nothing about its data.
@@ -43,7 +43,7 @@ type dataFile struct {
 
 // dataFiles lists them, the latest first.
 func (d *disk) dataFiles() (files []dataFile, err error) {
-	entries, err := os.ReadDir(d.dataPath(""))
+	entries, err := vfs.ReadDir(d.dataPath(""))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -92,7 +92,7 @@ func (d *disk) facts(withZxid bool) (facts peer.Facts, err error) {
 }
 
 func (d *disk) epoch(name string) int64 {
-	text, _ := os.ReadFile(d.dataPath(name))
+	text, _ := vfs.ReadFile(d.dataPath(name))
 	epoch, _ := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64)
 	return max(epoch, 0)
 }
@@ -100,12 +100,12 @@ func (d *disk) epoch(name string) int64 {
 // prepareFounding has the server's next election begin after the founding's epoch, with no change of membership pending.
 func (d *disk) prepareFounding(founding peer.Founding) error {
 	if founding.Empty && !d.hasData() { // A start with no data leaves -1 here, which an empty database would not accept.
-		if err := agent.EnsureFile(d.dataPath(currentEpoch), []byte("0")); err != nil {
+		if err := vfs.EnsureFile(d.dataPath(currentEpoch), []byte("0")); err != nil {
 			return err
 		}
 	}
 	accepted := strconv.FormatInt(max(d.epoch(acceptedEpoch), founding.Epoch), 10)
-	return errors.Join(d.dropProposal(), agent.EnsureFile(d.dataPath(acceptedEpoch), []byte(accepted)))
+	return errors.Join(d.dropProposal(), vfs.EnsureFile(d.dataPath(acceptedEpoch), []byte(accepted)))
 }
 
 // newestSnapshot names it, whole or not.
@@ -137,7 +137,7 @@ func (d *disk) lastLogged() (int64, error) {
 }
 
 func (d *disk) endOfLog(name string) (int64, error) {
-	file, err := os.Open(d.dataPath(name))
+	file, err := vfs.Open(d.dataPath(name))
 	if errors.Is(err, fs.ErrNotExist) {
 		return 0, nil // The server has just purged or truncated it.
 	}
@@ -151,7 +151,7 @@ func (d *disk) endOfLog(name string) (int64, error) {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if was := d.scanned; was == nil || !os.SameFile(was, now) || was.Size() != now.Size() || !was.ModTime().Equal(now.ModTime()) {
+	if was := d.scanned; was == nil || was.Name() != now.Name() || was.Size() != now.Size() || !was.ModTime().Equal(now.ModTime()) {
 		if d.scannedTo, err = scanLog(file); err != nil {
 			now = nil
 		}

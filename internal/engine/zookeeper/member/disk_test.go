@@ -26,8 +26,8 @@ func TestVolumeOfFormat1(t *testing.T) {
 		},
 		Proven: map[string]string{"tickTime": "3"}, Founding: peer.Founding{Epoch: 1, Empty: true}, Founded: true,
 	}
-	if !reflect.DeepEqual(m.stored, wantStored) || !reflect.DeepEqual(m.directory.all(), peer.Addresses{1: "192.0.2.1", 2: "127.0.0.1"}) {
-		t.Errorf("the notes are %+v and %v", m.stored, m.directory.all())
+	if !reflect.DeepEqual(m.stored.Get(), wantStored) || !reflect.DeepEqual(m.directory.all(), peer.Addresses{1: "192.0.2.1", 2: "127.0.0.1"}) {
+		t.Errorf("the notes are %+v and %v", m.stored.Get(), m.directory.all())
 	}
 	facts, err := m.disk.facts(true)
 	want := peer.Facts{

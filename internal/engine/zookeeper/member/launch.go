@@ -12,6 +12,7 @@ import (
 
 	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/engine/zookeeper/peer"
+	"drover.dev/drover/internal/vfs"
 )
 
 const (
@@ -106,7 +107,7 @@ func (l launch) writeFiles() error {
 		securityFile: "networkaddress.cache.ttl=0\nnetworkaddress.cache.negative.ttl=0\n",
 		loggingFile:  logging,
 	} {
-		err = errors.Join(err, os.WriteFile(filepath.Join(l.runDir, name), []byte(text), 0o600))
+		err = errors.Join(err, vfs.WriteFile(filepath.Join(l.runDir, name), []byte(text)))
 	}
 	return errors.Join(err, l.writeLoginFiles())
 }
@@ -128,7 +129,7 @@ func (l launch) environment(confDir string) []string {
 	}
 	environment := []string{"ZOOCFGDIR=" + confDir, "ZOO_LOG_DIR=" + l.runDir, "JMXDISABLE=true", "SERVER_JVMFLAGS=" + strings.Join(flags, " ")}
 	classPath := []string{in(classesDir)}
-	if _, err := os.Stat(debianCodec); err == nil {
+	if _, err := vfs.Stat(debianCodec); err == nil {
 		classPath = append(classPath, debianCodec)
 	}
 	environment = append(environment, "CLASSPATH="+strings.Join(append(classPath, filepath.SplitList(os.Getenv("CLASSPATH"))...), ":"))

@@ -5,13 +5,12 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/engine/zookeeper/peer"
+	"drover.dev/drover/internal/vfs"
 )
 
 // classes are compiled from the folder java by make generate, since the stock image has no compiler.
@@ -57,9 +56,14 @@ func (l launch) requireLogin(settings map[string]string) {
 }
 
 func (l launch) writeLoginFiles() error {
-	compiled, _ := fs.Sub(classes, classesDir) // It fails only for a malformed name.
-	dir := filepath.Join(l.runDir, classesDir)
-	return errors.Join(os.RemoveAll(dir), os.CopyFS(dir, compiled), os.WriteFile(filepath.Join(l.runDir, clientTrustFile), []byte(l.gate.authorities), 0o600))
+	err := fs.WalkDir(classes, classesDir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		class, err := classes.ReadFile(path)
+		return errors.Join(err, vfs.WriteFile(filepath.Join(l.runDir, path), class))
+	})
+	return errors.Join(err, vfs.WriteFile(filepath.Join(l.runDir, clientTrustFile), []byte(l.gate.authorities)))
 }
 
 // writePasswords takes effect at once. When the login is turned off, the last ones stay valid until the server restarts.
@@ -67,5 +71,5 @@ func writePasswords(runDir string, login *peer.Login) error {
 	if login == nil {
 		return nil
 	}
-	return agent.EnsureFile(filepath.Join(runDir, passwordsFile), []byte(strings.Join(login.Hashes, "\n")))
+	return vfs.EnsureFile(filepath.Join(runDir, passwordsFile), []byte(strings.Join(login.Hashes, "\n")))
 }

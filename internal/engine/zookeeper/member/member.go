@@ -1,14 +1,16 @@
 // Package member is ZooKeeper's half of the agent.
+//
+// The servers elect their own leader, so the agent decides only what a server starts from: which membership, and whether it may vote with no data.
+// peer.NextStart has that rule. The agent also reads the server's files, because a server with no quorum says nothing about its data,
+// and keeps the file in which Java looks up its peers.
 package member
 
 import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -22,21 +24,19 @@ import (
 type Member struct {
 	host agent.Host
 	id   peer.ID
-	// namePrefix is the pod's name less its ordinal.
-	namePrefix string
-	disk       disk
-	directory  *directory
-	storedOn   agent.Note[stored]
-	identityOn agent.Note[pki.Identity]
+
+	disk      disk
+	directory *directory
+	// monitoring lets one mntr run at a time, so that those whose callers have left cannot pile up.
+	monitoring agent.Turn
 
 	// mu guards what follows, and is never held while waiting for the server or a peer.
-	mu         sync.Mutex
-	stored     *stored
-	identity   *pki.Identity
-	configured chan struct{}
-	trial      agent.Trial
-	surveyed   survey
-	run        *run
+	mu       sync.Mutex
+	stored   agent.Kept[stored]
+	identity agent.Kept[pki.Identity]
+	trial    agent.Trial
+	surveyed survey
+	run      *run
 }
 
 // stored is what the agent needs to start the server with no operator.
@@ -58,39 +58,18 @@ type run struct {
 	served   bool
 	shown    shown
 
-	report     report
-	silence    error
-	lookedAt   time.Time
-	answeredAt time.Time
+	report   report
+	silence  error
+	lookedAt time.Time
 }
 
 var errStarting = errors.New("the server is starting, or loading its data")
 
 // New returns the Member of host.
 func New(host agent.Host) (agent.Member, error) {
-	prefix := host.Name[:strings.LastIndexByte(host.Name, '-')+1]
-	ordinal, err := strconv.Atoi(host.Name[len(prefix):])
-	if err != nil {
-		return nil, fmt.Errorf("the pod's name has no ordinal: %w", err)
-	}
-	m := &Member{
-		host: host, id: peer.ID(ordinal + 1), namePrefix: prefix, disk: disk{root: host.DataDir, sealOn: agent.NoteOn[seal](host, "seal")},
-		storedOn: agent.NoteOn[stored](host, "settings"), identityOn: agent.NoteOn[pki.Identity](host, "certificate"), configured: make(chan struct{}),
-	}
-	if m.stored, err = m.storedOn.Read(); err != nil {
-		return nil, err
-	}
-	if err := m.disk.sealOn.ReadInto(&m.disk.seal); err != nil {
-		return nil, err
-	}
-	if m.identity, err = m.identityOn.Read(); err != nil {
-		return nil, err
-	}
-	if m.stored != nil {
-		close(m.configured)
-	}
-	m.directory, err = newDirectory(m)
-	return m, err
+	m := &Member{host: host, id: peer.ID(host.Ordinal() + 1), disk: disk{root: host.DataDir, sealOn: agent.NoteOn[seal](host, "seal")}, monitoring: agent.NewTurn()}
+	m.directory = newDirectory(m)
+	return m, errors.Join(m.stored.Open(host, "settings"), m.identity.Open(host, "certificate"), m.disk.sealOn.ReadInto(&m.disk.seal))
 }
 
 // HasData reports whether the volume holds a snapshot or a log.
@@ -98,11 +77,7 @@ func (m *Member) HasData() bool { return m.disk.hasData() }
 
 // Run keeps the server running until ctx ends. There is no role to hand over.
 func (m *Member) Run(ctx context.Context) error {
-	var work sync.WaitGroup
-	work.Go(func() { m.host.Process.Keep(ctx, m) })
-	work.Go(func() { m.watch(ctx) })
-	work.Go(func() { m.directory.keep(ctx) })
-	work.Wait()
+	agent.RunLoops(ctx, m.host.Process.Keep(m), m.watch, m.directory.keep)
 	return nil
 }
 
@@ -145,11 +120,11 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.stored != nil {
-		facts.Settings, facts.InForce, facts.Rejected = &m.stored.Settings, m.stored.Proven, m.trial.Rejected()
-		facts.Founding, facts.Founded = m.stored.Founding.Epoch, m.stored.Founded
+	if m.stored.Get() != nil {
+		facts.Settings, facts.InForce, facts.Rejected = &m.stored.Get().Settings, m.stored.Get().Proven, m.trial.Rejected()
+		facts.Founding, facts.Founded = m.stored.Get().Founding.Epoch, m.stored.Get().Founded
 		facts.Running = m.run != nil
-		facts.NeedsRestart = m.run != nil && (!maps.Equal(m.run.config, m.configToStart()) || m.run.gate != gateOf(m.stored.Settings.Login))
+		facts.NeedsRestart = m.run != nil && (!maps.Equal(m.run.config, m.configToStart()) || m.run.gate != gateOf(m.stored.Get().Settings.Login))
 	}
 	if m.surveyed.flaw != "" {
 		facts.Position = peer.Position{Epoch: m.surveyed.reach >> 32, Zxid: m.surveyed.reach}
@@ -158,16 +133,4 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 	return json.Marshal(facts)
 }
 
-// store replaces what is stored. It needs mu.
-func (m *Member) store(next stored) error {
-	if err := m.storedOn.Write(next); err != nil {
-		return err
-	}
-	if m.stored == nil {
-		close(m.configured)
-	}
-	m.stored = &next
-	return nil
-}
-
-func (m *Member) podName(id peer.ID) string { return m.namePrefix + strconv.Itoa(int(id)-1) }
+func (m *Member) podName(id peer.ID) string { return m.host.NamePrefix() + strconv.Itoa(int(id)-1) }

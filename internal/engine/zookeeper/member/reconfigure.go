@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"net"
 	"time"
 
 	"github.com/go-zookeeper/zk"
@@ -21,7 +22,10 @@ const (
 
 // withSession does work as the super-user. The session ends with ctx, which also ends a call that waits.
 func (m *Member) withSession(ctx context.Context, work func(*zk.Conn) error) error {
-	session, _, err := zk.Connect([]string{clientAddress}, sessionTimeout, zk.WithLogger(log.New(io.Discard, "", 0)))
+	dial := func(network, address string, _ time.Duration) (net.Conn, error) {
+		return m.host.Dial(ctx, network, address)
+	}
+	session, _, err := zk.Connect([]string{clientAddress}, sessionTimeout, zk.WithDialer(dial), zk.WithLogger(log.New(io.Discard, "", 0)))
 	if err != nil {
 		return err
 	}

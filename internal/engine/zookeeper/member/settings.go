@@ -11,7 +11,7 @@ import (
 
 // configToStart needs mu.
 func (m *Member) configToStart() map[string]string {
-	return m.trial.Pick(m.stored.Settings.Config, m.stored.Proven)
+	return m.trial.Pick(m.stored.Get().Settings.Config, m.stored.Get().Proven)
 }
 
 // Exited draws from the end of a run what it says about the config.
@@ -21,7 +21,7 @@ func (m *Member) Exited(exit agent.Exit) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if !m.run.served {
-		m.trial.Failed(exit, m.run.config, m.stored.Settings.Config, m.stored.Proven)
+		m.trial.Failed(exit, m.run.config, m.stored.Get().Settings.Config, m.stored.Get().Proven)
 	}
 	m.run = nil
 }
@@ -34,8 +34,8 @@ func (m *Member) configure(_ context.Context, settings peer.Settings) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	next := stored{Proven: settings.Fallback}
-	if m.stored != nil {
-		next = *m.stored
+	if m.stored.Get() != nil {
+		next = *m.stored.Get()
 	}
 	if !maps.Equal(next.Settings.Config, settings.Config) {
 		m.trial = agent.Trial{}
@@ -44,7 +44,7 @@ func (m *Member) configure(_ context.Context, settings peer.Settings) error {
 	if err := writePasswords(m.host.RunDir, settings.Login); err != nil {
 		return err
 	}
-	if err := m.store(next); err != nil {
+	if err := m.stored.Set(next); err != nil {
 		return err
 	}
 	if m.run != nil && m.run.report.mode == peer.NotServing && (onDisk.Committed.Misleads(m.id, settings.Seed) || settings.Overrules(onDisk.Proposed)) {
@@ -58,16 +58,16 @@ func (m *Member) found(_ context.Context, founding peer.Founding) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	switch {
-	case m.stored == nil:
+	case m.stored.Get() == nil:
 		return channel.NotDone("%s has no settings yet", m.host.Name)
-	case m.stored.Founding.Epoch >= founding.Epoch:
+	case m.stored.Get().Founding.Epoch >= founding.Epoch:
 		return nil
 	case !founding.Empty && !m.disk.hasData():
 		return channel.NotDone("%s has lost its data since it was chosen", m.host.Name)
 	}
-	next := *m.stored
+	next := *m.stored.Get()
 	next.Founding, next.Founded = founding, false
-	if err := m.store(next); err != nil {
+	if err := m.stored.Set(next); err != nil {
 		return err
 	}
 	if m.run != nil {

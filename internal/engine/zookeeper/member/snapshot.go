@@ -9,10 +9,11 @@ import (
 	"hash"
 	"hash/adler32"
 	"io"
-	"os"
 	"path/filepath"
 
 	"github.com/klauspost/compress/s2"
+
+	"drover.dev/drover/internal/vfs"
 )
 
 // A snapshot ends with a seal: the Adler-32 of all before it in 8 bytes, and then the string "/".
@@ -41,7 +42,7 @@ func sealFor(sum uint32) []byte {
 
 // soundSnapshot reads all of one, and reports whether the server would load it.
 func soundSnapshot(path string) (bool, error) {
-	file, err := os.Open(path)
+	file, err := vfs.Open(path)
 	if err != nil {
 		return false, err
 	}

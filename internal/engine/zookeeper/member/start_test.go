@@ -9,6 +9,7 @@ import (
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/engine/zookeeper/peer"
+	"drover.dev/drover/internal/vfs"
 )
 
 func must(t *testing.T, err error) {
@@ -22,7 +23,7 @@ func must(t *testing.T, err error) {
 func memberOn(t *testing.T, dataDir string) *Member {
 	t.Helper()
 	built, err := New(agent.Host{
-		Name: "locks-zk-1", IP: "127.0.0.1", DataDir: dataDir, RunDir: t.TempDir(), Key: channel.Key("key"), Process: agent.NewProcess(), Quarantine: &agent.Quarantine{},
+		Name: "locks-zk-1", IP: "127.0.0.1", DataDir: dataDir, RunDir: t.TempDir(), Key: channel.Key("key"), Machine: agent.Container{}, Process: agent.NewProcess(agent.Container{}), Quarantine: &agent.Quarantine{},
 	})
 	must(t, err)
 	return built.(*Member)
@@ -33,7 +34,7 @@ func start(t *testing.T, m *Member) (map[string]string, peer.Membership) {
 	t.Helper()
 	_, err := m.Command(t.Context())
 	must(t, err)
-	settings, err := readProperties(filepath.Join(m.disk.confDir(), staticFile))
+	settings, err := vfs.ReadFields(filepath.Join(m.disk.confDir(), staticFile))
 	must(t, err)
 	membership, err := m.disk.committed()
 	must(t, err)
@@ -77,7 +78,7 @@ func TestAFounderVotesEmptyAfterACrashButNotAfterItHasLed(t *testing.T) {
 
 func TestAProposalIsDroppedOnlyOnceALaterLeaderHasServedWithoutIt(t *testing.T) {
 	m := memberOn(t, t.TempDir())
-	must(t, agent.EnsureFile(filepath.Join(m.disk.confDir(), proposedFile), []byte(formatServer(2, "host", peer.Voter, false)+"\nversion=700000005\n")))
+	must(t, vfs.EnsureFile(filepath.Join(m.disk.confDir(), proposedFile), []byte(formatServer(2, "host", peer.Voter, false)+"\nversion=700000005\n")))
 	for _, c := range []struct{ epoch, want int64 }{{0, 0x700000005}, {7, 0x700000005}, {8, 0}} {
 		must(t, m.configure(t.Context(), peer.Settings{Seed: seed, Epoch: c.epoch}))
 		start(t, m)

@@ -14,9 +14,9 @@ import (
 var notInName = regexp.MustCompile(`[^a-zA-Z0-9_]`)
 
 // Collector gives every number of mntr under its own name, as the exporters that read that command do.
-func (*Member) Collector() prometheus.Collector {
+func (m *Member) Collector() prometheus.Collector {
 	return agent.Samples(func(ctx context.Context, emit agent.Emit) {
-		fields, _ := monitor(ctx)
+		fields, _ := m.monitor(ctx)
 		emit("zk_up", agent.OneIf(fields["zk_server_state"] != ""))
 		emit("zk_server_leader", agent.OneIf(fields["zk_server_state"] == string(peer.Leading)))
 		for name, text := range fields {

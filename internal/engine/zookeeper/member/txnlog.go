@@ -8,10 +8,10 @@ import (
 	"hash/adler32"
 	"io"
 	"math"
-	"os"
 	"strings"
 
 	"drover.dev/drover/internal/proof"
+	"drover.dev/drover/internal/vfs"
 )
 
 // The format of the server's FileTxnLog: a header, and then records of a checksum, a length, a transaction and an end mark.
@@ -30,14 +30,14 @@ type record struct{ zxid, start, end int64 }
 
 // logReader reads a log. It holds no transaction in memory.
 type logReader struct {
-	file *os.File
+	file vfs.File
 	from *bufio.Reader
 	// offset is the end of the last whole record.
 	offset int64
 	err    error
 }
 
-func readLog(file *os.File, offset int64) *logReader {
+func readLog(file vfs.File, offset int64) *logReader {
 	return &logReader{file: file, from: bufio.NewReaderSize(io.NewSectionReader(file, offset, math.MaxInt64-offset), 64<<10), offset: offset}
 }
 
@@ -89,7 +89,7 @@ func (r *logReader) resume(end int64) *logReader {
 	return nil
 }
 
-func marksEnd(file *os.File, at int64) bool {
+func marksEnd(file vfs.File, at int64) bool {
 	var mark [1]byte
 	_, _ = file.ReadAt(mark[:], at) // What cannot be read is no mark.
 	return mark[0] == endOfRecord
@@ -98,7 +98,7 @@ func marksEnd(file *os.File, at int64) bool {
 // logEnd is a log's last whole transaction, and the offset after it. It is zero for a log that has none.
 type logEnd struct{ zxid, offset int64 }
 
-func scanLog(file *os.File) (last logEnd, err error) {
+func scanLog(file vfs.File) (last logEnd, err error) {
 	reader := readLog(file, int64(len(logHeader)))
 	for whole := range reader.records {
 		last = logEnd{whole.zxid, whole.end}
@@ -117,7 +117,7 @@ type logState struct {
 }
 
 func checkLog(path string) (state logState, err error) {
-	file, err := os.Open(path)
+	file, err := vfs.Open(path)
 	if err != nil {
 		return state, err
 	}
@@ -142,7 +142,7 @@ func checkLog(path string) (state logState, err error) {
 
 // copyRecords writes every whole record of a log that comes after a zxid, and returns the last.
 func copyRecords(path string, after int64, to io.Writer) (last int64, err error) {
-	file, err := os.Open(path)
+	file, err := vfs.Open(path)
 	if err != nil {
 		return after, err
 	}

@@ -2,7 +2,6 @@ package member
 
 import (
 	"context"
-	"log/slog"
 	"maps"
 	"math"
 	"time"
@@ -52,7 +51,7 @@ func (m *Member) look(ctx context.Context) (report, error) {
 	if run == nil {
 		return report{}, agent.ErrNotRunning
 	}
-	seen, err := ask(ctx, timeout)
+	seen, err := m.ask(ctx, timeout)
 	if ctx.Err() != nil {
 		return report{}, ctx.Err() // The caller's haste says nothing about the server.
 	}
@@ -63,16 +62,13 @@ func (m *Member) look(ctx context.Context) (report, error) {
 	case m.run != run:
 		return report{}, agent.ErrNotRunning
 	case err == nil:
-		run.answeredAt = at
+		m.host.Process.Answered()
 		m.trial.Answered()
 		if seen.mode != peer.NotServing {
 			err = m.noteServing(run)
 		}
-	case run.answeredAt.IsZero():
+	case !m.host.Process.Unanswered():
 		err = errStarting
-	case at.Sub(run.answeredAt) > agent.HungAfter:
-		slog.Error("the server has hung; killing it")
-		m.host.Process.Kill()
 	}
 	if err != nil {
 		seen = report{}
@@ -87,10 +83,10 @@ func (m *Member) look(ctx context.Context) (report, error) {
 func (m *Member) noteServing(run *run) error {
 	run.served = true
 	m.host.Process.Recovered()
-	next := *m.stored
+	next := *m.stored.Get()
 	next.Proven, next.Founded = run.config, next.Founded || run.founding > 0 && run.founding == next.Founding.Epoch
-	if next.Founded == m.stored.Founded && maps.Equal(next.Proven, m.stored.Proven) {
+	if next.Founded == m.stored.Get().Founded && maps.Equal(next.Proven, m.stored.Get().Proven) {
 		return nil
 	}
-	return m.store(next)
+	return m.stored.Set(next)
 }
