@@ -48,6 +48,8 @@ func (e *Ensemble) configure(plan *lifecycle.Plan) {
 			plan.Report(v1.ReasonConfiguring, "giving members %s", what)
 		} else if m.seen.Rejected != "" {
 			plan.RejectConfig(m.seen.Rejected)
+		} else if e.leadsByOutdatedMembership(m) {
+			plan.Do(lifecycle.DeletePod{Member: m.Name, UID: m.Pod.UID, Why: "it leads by a membership that a later one has replaced"})
 		}
 	}
 }
@@ -72,12 +74,25 @@ func (e *Ensemble) difference(m *member) string {
 		return "the new config"
 	case !has.Login.Equal(e.wish.Login) && !e.needsAgentForLogin(m):
 		return "the login"
-	case m.mode() == peer.NotServing && has.Seed.Version < e.memory.Committed.Version && m.seen.Committed.Misleads(m.id, e.memory.Committed):
+	case has.Seed.Version < e.memory.Committed.Version && e.cannotLearnMembership(m):
 		return "the present membership"
 	case m.mode() == peer.NotServing && e.settings().Overrules(m.seen.Proposed) && !has.Overrules(m.seen.Proposed):
 		return "the membership without an abandoned change"
 	}
 	return ""
+}
+
+func (e *Ensemble) cannotLearnMembership(m *member) bool {
+	asksOnlyThoseWhoLeft := m.mode() == peer.NotServing && m.seen.Committed.Misleads(m.id, e.memory.Committed)
+	return asksOnlyThoseWhoLeft || e.leadsByOutdatedMembership(m)
+}
+
+// leadsByOutdatedMembership lasts only after volumes were rolled back. A leader takes no membership from its peers,
+// and those who know the later one do not follow it, so it has to start again from that.
+func (e *Ensemble) leadsByOutdatedMembership(m *member) bool {
+	leads := m.mode() == peer.Leading && m.Staying()
+	outdated := e.leader == nil && !e.current(m)
+	return leads && outdated && m.UnreadyFor > lifecycle.Patience
 }
 
 // needsAgentForLogin is true of an agent that may know nothing of logins. A restart replaces it.
