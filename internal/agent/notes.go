@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"drover.dev/drover/internal/vfs"
 )
@@ -96,11 +97,16 @@ func (n Note[Content]) write(content Content, durable bool) error {
 		return err
 	}
 	text, err := json.Marshal(envelope{noteFormat, inner, crc32.ChecksumIEEE(inner)})
-	if err == nil {
-		err = vfs.ReplaceFile(n.path, text, durable)
+	if err != nil {
+		return err
 	}
-	if err == nil && vfs.ReplaceFile(n.path+twinSuffix, text, false) != nil {
-		_ = vfs.RemoveAll(n.path + twinSuffix) // No twin is better than an outdated one.
+	twin := n.path + twinSuffix
+	// On a full disk, each of the two stands in for the other while that is overwritten.
+	if err = vfs.ReplaceFile(n.path, text, durable); errors.Is(err, syscall.ENOSPC) && vfs.Sync(twin) == nil {
+		err = vfs.Overwrite(n.path, text)
+	}
+	if err == nil && vfs.ReplaceFile(twin, text, false) != nil && vfs.Overwrite(twin, text) != nil {
+		_ = vfs.RemoveAll(twin) // No twin is better than an outdated one.
 	}
 	return err
 }

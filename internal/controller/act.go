@@ -35,15 +35,18 @@ const (
 func (p *pass) act(ctx context.Context, reading engine.Reading, steps []lifecycle.Step) (progressed bool) {
 	queues := map[string][]int{}
 	for i, step := range steps {
-		member := step.About().Member
-		queues[member] = append(queues[member], i)
+		queue := step.About().Member
+		if _, resizes := step.(lifecycle.ResizeClaim); resizes { // The member's other steps may be failing for lack of room.
+			queue += "/volume"
+		}
+		queues[queue] = append(queues[queue], i)
 	}
 	ran, errs := make([]bool, len(steps)), make([]error, len(steps))
 	var acting sync.WaitGroup
 	for _, queue := range queues {
 		acting.Go(func() {
 			for _, i := range queue {
-				if ran[i], errs[i] = true, p.measure(steps[i].About(), func() error { return p.do(ctx, reading, steps[i]) }); errs[i] != nil {
+				if ran[i], errs[i] = true, p.Monitor.Run(steps[i].About(), func() error { return p.do(ctx, reading, steps[i]) }); errs[i] != nil {
 					return
 				}
 			}

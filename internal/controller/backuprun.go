@@ -85,7 +85,7 @@ func (p *pass) startBackup(request *v1.DataBackup, at backup.Location, snapshot 
 		defer r.poke(name)
 		defer close(run.done)
 		defer expire()
-		run.err = r.measure(lifecycle.About{Reason: "BackUp"}, func() (err error) {
+		run.err = r.Monitor.Run(lifecycle.About{Reason: "BackUp"}, func() (err error) {
 			run.summary, err = work.save(ctx)
 			return err
 		})

@@ -11,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/engine"
 	"drover.dev/drover/internal/lifecycle"
@@ -39,6 +39,8 @@ import (
 // Options are the operator's own settings.
 type Options struct {
 	Network channel.Network
+	// Monitor is told what the passes do.
+	Monitor Monitor
 	Agent   workload.Agent
 	Images  engine.Images
 	Domain  string
@@ -50,17 +52,45 @@ type Options struct {
 	AgentRollouts int
 }
 
-// reconciler runs all clusters of one kind.
+// Monitor counts steps for Prometheus, or is the simulation's judge.
+type Monitor interface {
+	// Planned comes before anything of a plan is written or done.
+	Planned(cluster v1.Cluster, snapshot *lifecycle.Snapshot, plan *lifecycle.Plan)
+	// Run must run a step or a job, and return its error.
+	Run(about lifecycle.About, step func() error) error
+}
+
+// Clients are a reconciler's ways to Kubernetes.
+type Clients struct {
+	// Cache may be stale, and holds only objects that Drover made. Live asks the API server.
+	Cache  client.Client
+	Live   client.Reader
+	Events record.EventRecorder
+	// Poke asks for a pass soon. It never blocks: a pass comes by itself before long.
+	Poke func(types.NamespacedName)
+}
+
+// New returns what runs all clusters of one kind, until ctx ends. Setup gives each to a manager.
+func New(ctx context.Context, options Options, driver engine.Driver, clients Clients) reconcile.Reconciler {
+	return newReconciler(ctx, options, driver, clients, &turns{holders: map[types.UID]bool{}})
+}
+
+func newReconciler(ctx context.Context, options Options, driver engine.Driver, clients Clients, turns *turns) *reconciler {
+	return &reconciler{
+		Options: options, driver: driver, cache: clients.Cache, live: clients.Live, events: clients.Events, poke: clients.Poke,
+		lifetime: ctx, turns: turns, newcomers: make(chan struct{}, newcomerWorkers), states: map[types.NamespacedName]*state{},
+	}
+}
+
 type reconciler struct {
 	Options
 	driver engine.Driver
-	// cache may be stale, and holds only objects that Drover made. live asks the API server.
 	cache  client.Client
 	live   client.Reader
 	events record.EventRecorder
+	poke   func(types.NamespacedName)
 	// lifetime ends when the operator stops. Jobs outlive the pass that starts them.
 	lifetime  context.Context
-	wake      chan event.TypedGenericEvent[types.NamespacedName]
 	deletions deletions
 	// turns is shared by all kinds.
 	turns *turns
@@ -175,13 +205,5 @@ func (s *state) close() {
 	s.backups.stop()
 	if s.agents != nil {
 		s.agents.Close()
-	}
-}
-
-// poke asks for a pass soon. It never blocks: a pass comes by itself before long.
-func (r *reconciler) poke(name types.NamespacedName) {
-	select {
-	case r.wake <- event.TypedGenericEvent[types.NamespacedName]{Object: name}:
-	default:
 	}
 }

@@ -36,7 +36,7 @@ type Inspection struct {
 // Images serve where no operator has noted its own in the record.
 func Inspect(ctx context.Context, kube client.Client, driver engine.Driver, cluster v1.Cluster, images engine.Images, dial channel.Dialer) (*Inspection, error) {
 	name, reader := client.ObjectKeyFromObject(cluster), readOnly{kube}
-	r := &reconciler{driver: driver, cache: reader, live: reader, events: &record.FakeRecorder{}, lifetime: ctx, states: map[types.NamespacedName]*state{}}
+	r := &reconciler{driver: driver, cache: reader, live: reader, events: &record.FakeRecorder{}, poke: func(types.NamespacedName) {}, lifetime: ctx, states: map[types.NamespacedName]*state{}}
 	p := &pass{reconciler: r, state: r.stateOf(name, cluster.GetUID()), cluster: cluster, site: engine.Site{Owner: r.ownerOf(name)}}
 	p.site.UID, r.Network, p.patience = cluster.GetUID(), channel.TCP{Dialer: dial}, farTimeout
 	defer p.close()

@@ -120,7 +120,7 @@ func (p *pass) runJobs(ctx context.Context, reading engine.Reading, wanted map[s
 		if resumes {
 			act = func(ctx context.Context) error { return reading.Act(ctx, step) }
 		}
-		work := func(ctx context.Context) error { return p.measure(about, func() error { return act(ctx) }) }
+		work := func(ctx context.Context) error { return p.Monitor.Run(about, func() error { return act(ctx) }) }
 		p.jobs.start(p.lifetime, id, about, resumes, work, func() { poke(name) })
 		p.announce(ctx, corev1.EventTypeNormal, about.Reason, about.Message)
 	}

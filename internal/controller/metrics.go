@@ -75,9 +75,13 @@ func (r *reconciler) dropMeasures(name types.NamespacedName) {
 	}
 }
 
-// measure runs a step or a job.
-func (r *reconciler) measure(about lifecycle.About, run func() error) error {
-	kind, began := r.driver.Kind(), time.Now()
+// metricsOf is the Monitor of a kind.
+type metricsOf string
+
+func (metricsOf) Planned(v1.Cluster, *lifecycle.Snapshot, *lifecycle.Plan) {}
+
+func (m metricsOf) Run(about lifecycle.About, run func() error) error {
+	kind, began := string(m), time.Now()
 	err, result := run(), "succeeded"
 	if err != nil {
 		about.Moves, result = lifecycle.Moves{}, "failed"

@@ -128,6 +128,7 @@ func (p *pass) advance(ctx context.Context) (next time.Duration, err error) {
 		p.loginsHeld = p.loginsSent
 	}
 	p.advise(plan, found)
+	p.Monitor.Planned(p.cluster, snapshot, plan)
 	p.passTurn(plan)
 	plan.Record.Advance(snapshot)
 	recorded, err := p.saveRecord(ctx, &plan.Record)

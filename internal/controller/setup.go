@@ -85,15 +85,19 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options, drivers ..
 	}
 	turns := &turns{holders: map[types.UID]bool{}}
 	for _, driver := range drivers {
-		r := &reconciler{
-			Options: options, driver: driver, cache: mgr.GetClient(), live: mgr.GetAPIReader(), events: events, lifetime: ctx, turns: turns,
-			newcomers: make(chan struct{}, newcomerWorkers),
-			wake:      make(chan event.TypedGenericEvent[types.NamespacedName], workers), states: map[types.NamespacedName]*state{},
+		wake := make(chan event.TypedGenericEvent[types.NamespacedName], workers)
+		poke := func(name types.NamespacedName) {
+			select {
+			case wake <- event.TypedGenericEvent[types.NamespacedName]{Object: name}:
+			default:
+			}
 		}
+		options.Monitor = metricsOf(driver.Kind())
+		r := newReconciler(ctx, options, driver, Clients{mgr.GetClient(), mgr.GetAPIReader(), events, poke}, turns)
 		if err := r.witnessDeletions(ctx, mgr.GetCache()); err != nil {
 			return err
 		}
-		if err := r.register(mgr); err != nil {
+		if err := r.register(mgr, wake); err != nil {
 			return err
 		}
 	}
@@ -136,7 +140,7 @@ func newRecorder(ctx context.Context, mgr manager.Manager) (record.EventRecorder
 	return broadcaster.NewRecorder(mgr.GetScheme(), corev1.EventSource{Component: "drover"}), nil
 }
 
-func (r *reconciler) register(mgr manager.Manager) error {
+func (r *reconciler) register(mgr manager.Manager, wake <-chan event.TypedGenericEvent[types.NamespacedName]) error {
 	specChanged := builder.WithPredicates(predicate.GenerationChangedPredicate{})
 	nodeChanged := builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 		return describeNode(e.ObjectOld.(*corev1.Node)) != describeNode(e.ObjectNew.(*corev1.Node))
@@ -149,7 +153,7 @@ func (r *reconciler) register(mgr manager.Manager) error {
 		For(r.driver.New(), specChanged).
 		Watches(&v1.Operation{}, handler.EnqueueRequestsFromMapFunc(r.targetOf), specChanged).
 		Watches(&v1.DataBackup{}, handler.EnqueueRequestsFromMapFunc(r.targetOf)).
-		WatchesRawSource(source.Channel(r.wake, handler.TypedEnqueueRequestsFromMapFunc(poked)))
+		WatchesRawSource(source.Channel(wake, handler.TypedEnqueueRequestsFromMapFunc(poked)))
 	if len(r.Watched) == 0 {
 		watches = watches.Watches(&corev1.Node{}, handler.EnqueueRequestsFromMapFunc(r.clustersOn), nodeChanged)
 	}

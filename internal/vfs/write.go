@@ -3,6 +3,7 @@ package vfs
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 )
@@ -65,6 +66,16 @@ func ReplaceFile(path string, text []byte, durable bool) error {
 		err = Sync(filepath.Dir(path))
 	}
 	return err
+}
+
+// Overwrite writes into the blocks that a file has, which works on a full disk. It pads with spaces, and a crash can leave a mix of both texts.
+func Overwrite(path string, text []byte) error {
+	file, err := OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(fmt.Appendf(nil, "%s%*s", text, max(int(Size(path))-len(text), 0), ""))
+	return errors.Join(err, file.Sync(), file.Close())
 }
 
 // CopyDir follows links, such as those of a mounted Secret. The copies can be read by this user alone.

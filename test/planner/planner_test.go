@@ -4,8 +4,11 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+
+	"drover.dev/drover/test/sim"
 )
 
 var update = flag.Bool("update", false, "rewrite the transcripts in testdata")
@@ -39,7 +42,19 @@ func TestScenarios(t *testing.T) {
 // play returns the scenario with the transcripts that its commands have now.
 func play(t *testing.T, scenario string) string {
 	var s stage
-	defer s.close()
+	first := slices.IndexFunc(slices.Collect(strings.Lines(scenario)), func(line string) bool { return strings.HasPrefix(line, prompt) })
+	engine, spec, err := worldOf(strings.Fields(strings.Split(scenario, "\n")[first])[2:])
+	if err != nil {
+		t.Fatal(err)
+	}
+	sim.Run(t, engine, sim.Options{Spec: spec, LocalVolumes: true}, func(t *testing.T, c *sim.Cluster) {
+		s.world = c
+		s.follow(t, scenario)
+	})
+	return s.transcript.String()
+}
+
+func (s *stage) follow(t *testing.T, scenario string) {
 	for line := range strings.Lines(scenario) {
 		command, isCommand := strings.CutPrefix(line, prompt)
 		if isCommand || line == "\n" || strings.HasPrefix(line, "#") {
@@ -52,5 +67,4 @@ func play(t *testing.T, scenario string) string {
 			t.Fatalf("%s%v", s.transcript.String(), err)
 		}
 	}
-	return s.transcript.String()
 }

@@ -3,6 +3,7 @@ package planner
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,33 +17,31 @@ import (
 
 // stage runs the commands of one scenario. docs/simulation.md lists them.
 type stage struct {
-	world      *sim.World
+	world      *sim.Cluster
 	transcript strings.Builder
 	// said holds what the present command has printed, since steps repeat until they take effect.
 	said []string
 }
 
-func (s *stage) close() {
-	if s.world != nil {
-		s.world.Close()
+// worldOf takes the arguments of the first command.
+func worldOf(arguments []string) (*sim.Engine, sim.Spec, error) {
+	engine, version := redissim.Engine, "7.2.11"
+	if len(arguments) > 0 && arguments[0] == "gluster" {
+		engine, version, arguments = glustersim.Engine, "10.3", arguments[1:]
 	}
+	spec, err := edited(sim.Spec{Version: version, VolumeSize: 1 << 30}, arguments)
+	return engine, spec, err
 }
 
 func (s *stage) run(words []string) error {
 	s.said = nil
 	verb, arguments := words[0], words[1:]
 	if verb == "create" || verb == "given" {
-		engine, version := redissim.Engine, "7.2.11"
-		if len(arguments) > 0 && arguments[0] == "gluster" {
-			engine, version, arguments = glustersim.Engine, "10.3", arguments[1:]
-		}
-		spec, err := edited(sim.Spec{Version: version, VolumeSize: 1 << 30}, arguments)
-		s.world = sim.NewWorld(engine, sim.Options{Spec: spec, LocalVolumes: true})
 		if verb == "given" {
 			s.world.Settle()
 		}
 		s.world.Trace = s.hear
-		return errors.Join(err, s.world.Failure())
+		return s.world.Failure()
 	}
 	return errors.Join(s.command(verb, arguments), s.world.Failure())
 }
@@ -117,8 +116,10 @@ func (s *stage) hear(line sim.Line) {
 	}
 }
 
+var token = regexp.MustCompile(`confirm: \w+`)
+
 func (s *stage) say(text string) {
-	if !slices.Contains(s.said, text) {
+	if text = token.ReplaceAllString(text, "confirm: TOKEN"); !slices.Contains(s.said, text) {
 		s.said = append(s.said, text)
 		s.transcript.WriteString(text + "\n")
 	}

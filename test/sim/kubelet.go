@@ -3,69 +3,90 @@ package sim
 import (
 	"slices"
 
-	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/lifecycle"
+	corev1 "k8s.io/api/core/v1"
 )
 
 // BadImage cannot be pulled.
 const BadImage = "example.invalid/typo"
 
-var pullFailed = lifecycle.Findingf(v1.ReasonImagePullFailed, "cannot pull image %s", BadImage)
+// podStatus is what the API server says of a pod.
+type podStatus struct {
+	node, ip                  string
+	running, ready            bool
+	unschedulable, pullFailed bool
+}
 
-func (w *World) runKubelets() {
-	for _, pod := range slices.Clone(w.running) {
-		if pod.Abandoned && pod.Node.reachesAPI() {
-			w.kill(pod, ContainerKill)
+func (p *Pod) show(status podStatus) {
+	if p.shown == status {
+		return
+	}
+	p.shown = status
+	p.Cluster.Notef("kube", "%spod %s: %+v", p.Cluster.label(), p.Name, status)
+	change(p.Cluster.World, p.Cluster.key(p.Name), func(object *corev1.Pod) {
+		engine := corev1.ContainerStatus{Name: p.engine().Name, Image: p.engine().Image}
+		object.Spec.NodeName, object.Status = status.node, corev1.PodStatus{PodIP: status.ip}
+		switch {
+		case status.unschedulable:
+			object.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Reason: corev1.PodReasonUnschedulable, Message: "no node can mount its volume"}}
+		case status.pullFailed:
+			engine.State.Waiting = &corev1.ContainerStateWaiting{Reason: "ErrImagePull", Message: "not found"}
+		case status.running:
+			engine.State.Running = &corev1.ContainerStateRunning{}
+		}
+		if object.Status.ContainerStatuses = []corev1.ContainerStatus{engine}; status.ready {
+			object.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
+		}
+	})
+}
+
+func (c *Cluster) runKubelets() {
+	for _, running := range slices.Clone(c.containers) {
+		if pod := running.pod; pod.Cluster == c && pod.Abandoned && pod.Node.reachesAPI() {
+			c.kill(pod, ContainerKill)
 		}
 	}
-	for _, pod := range slices.Clone(w.pods) {
+	for _, pod := range slices.Clone(c.pods) {
 		switch {
 		case pod.Node == nil:
 		case pod.Node.reachesAPI():
-			w.tend(pod)
-		case pod.Node.shown.Silent:
-			pod.shown.Ready = false
+			c.tend(pod)
+		case pod.Node.shown.silent:
+			status := pod.shown
+			status.ready = false
+			pod.show(status)
 		}
 	}
 }
 
-func (w *World) tend(pod *Pod) {
+func (c *Cluster) tend(pod *Pod) {
+	status := podStatus{node: pod.Node.Name}
 	switch {
-	case pod.shown.Terminating:
-		if !pod.running || w.model.Terminate(pod) {
-			w.stopped(pod)
-			w.deletePod(pod, true)
-			return
-		}
-	case pod.running || w.now < pod.startAt:
-	case pod.Inputs.Image == BadImage:
-		pod.obstacle = pullFailed
+	case pod.killAt != 0 && pod.container == nil:
+		c.deletePod(pod, true)
+		return
+	case pod.killAt != 0 && c.Now() >= pod.killAt:
+		c.Tally["grace period ended"]++
+		pod.container.kill(ContainerKill)
+	case pod.killAt != 0:
+		pod.container.terminate()
+	case pod.container != nil || c.Now() < pod.startAt:
+	case pod.Volume != nil && pod.Volume.user != nil && !pod.Volume.user.gone: // It is still attached elsewhere.
+	case pod.engine().Image == BadImage:
+		status.pullFailed = true
 	default:
 		if pod.IP == "" {
-			pod.IP = w.freeIP(pod.shown.IP)
+			pod.IP = c.freeIP(pod.shown.ip)
 		}
-		pod.running, w.running = true, append(w.running, pod)
-		w.model.Start(pod)
+		c.startContainer(pod)
 	}
-	ready := pod.running && w.model.Ready(pod)
-	if shown := &pod.shown; shown.Running != pod.running || shown.Ready != ready || shown.IP != pod.IP {
-		shown.Running, shown.Ready, shown.IP = pod.running, ready, pod.IP
-		w.changed("pod %s at %s on %s: running %t, ready %t", pod.Name, pod.IP, pod.Node.shown.Name, pod.running, ready)
-	}
+	status.ip, status.running, status.ready = pod.IP, pod.container != nil, pod.Ready()
+	pod.show(status)
 }
 
-func (w *World) kill(pod *Pod, blow Blow) {
-	if pod == nil || !pod.running {
-		return
+// kill is a fault.
+func (c *Cluster) kill(pod *Pod, blow Blow) {
+	if pod != nil && pod.container != nil {
+		c.Model.Hit(pod, blow)
+		pod.container.kill(blow)
 	}
-	w.model.Kill(pod, blow)
-	if blow != ServerCrash {
-		w.stopped(pod)
-		pod.startAt = w.now + Tick + w.Jitter(6)
-	}
-}
-
-func (w *World) stopped(pod *Pod) {
-	pod.running = false
-	w.running = slices.DeleteFunc(w.running, func(other *Pod) bool { return other == pod })
 }

@@ -1,9 +1,14 @@
-// Package sim runs the real planner and steps against a modelled Kubernetes, under a virtual clock.
-// It knows no engine: each has a Model in a package of its own. See docs/simulation.md.
+// Package sim runs the real controller and the real agents in a modelled world, under the virtual clock of testing/synctest.
+//
+// What is modelled is what Drover does not own: the API server and the rest of Kubernetes, the network, the disks, and the
+// engines' servers, each of which has a Model in a package of its own. A Script strikes faults, and judges that know the
+// truth hold Drover to its promises. See docs/simulation.md.
+//
+// Drover's goroutines run freely. All that is modelled changes under one lock, which is held whenever a Model is called,
+// but for Model.Agent.
 package sim
 
 import (
-	"context"
 	"maps"
 	"strconv"
 
@@ -11,6 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/agent"
+	"drover.dev/drover/internal/engine"
 	"drover.dev/drover/internal/lifecycle"
 )
 
@@ -27,20 +34,23 @@ type Spec struct {
 
 // Engine is what the frame needs to know in order to simulate one engine.
 type Engine struct {
-	New func(*World) Model
+	Driver engine.Driver
+	// Manifest is the cluster object for a spec, with the defaults of its schema.
+	Manifest func(Spec) v1.Cluster
+	New      func(*Cluster) Model
 	// Scripts draw their specs from these, simplest first. Versions rise.
 	Groups, Members []int
 	Versions        []string
 	Configs         []map[string]string
-	// Steps are the reasons of the engine's steps, and Events what its Model counts. A run must meet them all.
+	// Steps are the reasons of the engine's steps, and Events what its Model counts. A long run must meet them all.
 	Steps, Events []string
 	// Faults are events that only this engine's scripts have.
 	Faults []Fault
-	// Lacks names what the frame expects of every run, and this engine cannot do.
+	// Lacks names what the frame expects of every run, and this engine cannot do. Scripts leave out the events among them.
 	Lacks []string
 	// Zones is the most that the nodes are spread over. With 0 they have none.
 	Zones int
-	// Seeds, unless 0, is the length of a default run.
+	// Seeds is the length of a default run.
 	Seeds int
 }
 
@@ -48,30 +58,24 @@ type Engine struct {
 type Fault struct {
 	Name   string
 	Weight int
-	Happen func(model Model, pick int)
+	Happen func(c *Cluster, pick int)
 }
 
-// Model stands in for an engine's agents, servers and clients.
+// Model stands in for an engine's servers and clients.
 type Model interface {
-	// Blueprint has the real driver check a spec.
-	Blueprint(spec Spec) (Blueprint, error)
-	// Read fills in the agents' reports, by way of World.Answering, and has the real engine read the snapshot.
-	Read(snapshot *lifecycle.Snapshot, spec Spec) (Reading, error)
-
-	// Start starts the pod's container on its volume.
-	Start(pod *Pod)
-	// Terminate is called on every tick after SIGTERM, until it reports that the container has ended.
-	Terminate(pod *Pod) (ended bool)
-	// Kill ends a running pod's process with no warning.
-	Kill(pod *Pod, blow Blow)
-	// Destroy erases a volume. If that is Drover's own doing, it must cost no data.
+	// Agent puts the image's files under host.Root, and returns the engine's real half of the agent.
+	Agent(pod *Pod, host agent.Host) (agent.Member, error)
+	// Start runs a program that an agent has started.
+	Start(process *Process)
+	// Hit comes just before a fault ends a pod's server.
+	Hit(pod *Pod, blow Blow)
+	// Destroy follows the end of a volume's files. If that is Drover's own doing, it must cost no data.
 	Destroy(volume *Volume, byDrover bool)
+	// Spoil comes just before a fault damages a file of a volume, or fills it.
+	Spoil(volume *Volume)
 	// Partitioned tells that the network has just been cut somewhere.
 	Partitioned()
-	// Ready is the readiness probe of a running pod.
-	Ready(pod *Pod) bool
-
-	// Tick lets one Tick pass, in which clients write. It reports broken invariants to World.Failf.
+	// Tick lets one Tick pass, in which clients write. It reports broken invariants to Failf.
 	Tick()
 	// WhyUnavailable is the truth behind the condition Available: empty when it holds.
 	WhyUnavailable() string
@@ -79,36 +83,15 @@ type Model interface {
 	WhyUnready(spec Spec) string
 }
 
-// Auditor is a Model that holds each plan against the truth, at the moment of its observation.
-type Auditor interface{ Audit(plan *lifecycle.Plan) }
-
-// RecordChecker is a Model that refuses a new spec which does not fit the record.
-type RecordChecker interface {
-	CheckRecord(spec Spec, record *lifecycle.Record) error
+// Auditor is a Model that holds each plan against the truth, unless a fault has struck since its observation.
+type Auditor interface {
+	Audit(snapshot *lifecycle.Snapshot, plan *lifecycle.Plan)
 }
 
 // Adviser is a Model whose status can ask a person for what only its engine knows of.
 type Adviser interface {
-	// Follow does what the condition Ready says, to the servers or to spec. It names the remedy, or leaves the advice to the frame.
-	Follow(reason, message string, spec *Spec) (remedy string)
-}
-
-// Blueprint is the part of engine.Blueprint that a pass needs.
-type Blueprint interface {
-	Desired() lifecycle.Desired
-	CheckRelease(ran lifecycle.Release) error
-}
-
-// Reading is one observation, and the means to act on it.
-type Reading struct {
-	Engine lifecycle.Engine
-	// Act calls World.Command before each command that it sends.
-	Act func(ctx context.Context, step lifecycle.Step) error
-}
-
-// ReadingOf returns a Reading whose steps run on fleet. Fleet is the interface that the engine's steps take.
-func ReadingOf[Fleet any](engine lifecycle.Engine, fleet Fleet) Reading {
-	return Reading{engine, func(ctx context.Context, step lifecycle.Step) error { return lifecycle.RunStep(ctx, step, fleet) }}
+	// Follow acts on a remedy, on the servers or on spec. It names what it has done, or leaves the remedy to the frame.
+	Follow(remedy v1.Remedy, spec *Spec) (done string)
 }
 
 // Blow is how much dies at once.
@@ -130,12 +113,13 @@ func (s Spec) ClusterSpec() v1.ClusterSpec {
 		config[name] = apiextensionsv1.JSON{Raw: []byte(strconv.Quote(value))}
 	}
 	return v1.ClusterSpec{
-		Version: s.Version, Image: s.Image, Config: config,
+		Version: s.Version, Image: s.Image, Config: config, Paused: s.Paused, DeletionPolicy: v1.DeletionRetain,
 		Storage: v1.Storage{Size: resource.NewQuantity(s.VolumeSize, resource.BinarySI)},
 	}
 }
 
-func (s Spec) sameBesidesPause(other Spec) bool {
-	return s.Groups == other.Groups && s.Members == other.Members && s.Version == other.Version && s.Image == other.Image &&
-		s.VolumeSize == other.VolumeSize && maps.Equal(s.Config, other.Config)
+func (s Spec) equal(other Spec) bool {
+	sameShape := s.Groups == other.Groups && s.Members == other.Members && s.VolumeSize == other.VolumeSize
+	samePods := s.Version == other.Version && s.Image == other.Image
+	return sameShape && samePods && s.Paused == other.Paused && maps.Equal(s.Config, other.Config)
 }

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -9,95 +10,123 @@ import (
 	v1 "drover.dev/drover/api/v1"
 )
 
-// advisedToReplace lists the members that status offers to replace, for one of these reasons.
-func (w *World) advisedToReplace(reasons ...string) (members []v1.MemberStatus) {
-	for _, m := range w.status.Members {
-		offers := func(remedy v1.Remedy) bool {
-			return remedy.Action == v1.ActionReplaceMember && remedy.Name == m.Name && slices.Contains(reasons, remedy.Reason)
-		}
-		if slices.ContainsFunc(w.status.Remedies, offers) {
-			members = append(members, m)
-		}
+// Request creates an Operation.
+func (c *Cluster) Request(kind v1.OperationType, member, confirm string) {
+	if kind == v1.OperationAcceptDataLoss && confirm != "" {
+		c.consent = c.NewID("consent-")
 	}
-	return members
+	c.Notef("kube", "%sOperation %s %s is created", c.label(), kind, member)
+	name := fmt.Sprint(strings.ToLower(string(kind)), "-", len(all[*v1.Operation](c.store, c.namespace))+1)
+	target := v1.Target{Kind: c.engine.Driver.Kind(), Name: clusterName}
+	c.put(&v1.Operation{ObjectMeta: c.meta(name), Spec: v1.OperationSpec{Target: target, Type: kind, Member: member, Confirm: confirm}})
 }
 
 // Replace creates a ReplaceMember Operation with the token that status shows.
-func (w *World) Replace(member string) {
-	for _, m := range w.status.Members {
+func (c *Cluster) Replace(member string) {
+	for _, m := range c.Status().Members {
 		if m.Name == member {
-			w.Request(v1.OperationReplaceMember, member, m.ReplaceToken)
+			c.Request(v1.OperationReplaceMember, member, m.ReplaceToken)
 		}
 	}
 }
 
-// followAdvice is a person who does what the condition Ready says, and nothing else.
-func (w *World) followAdvice() {
-	ready := meta.FindStatusCondition(w.status.Conditions, v1.Ready)
-	if ready == nil || ready.ObservedGeneration != w.generation {
+// LossAccepted changes each time that a person accepts a loss.
+func (c *Cluster) LossAccepted() string { return c.consent }
+
+func (c *Cluster) operations() []*v1.Operation {
+	return slices.DeleteFunc(all[*v1.Operation](c.store, c.namespace), (*v1.Operation).Finished)
+}
+
+// AskedToReplace reports whether a ReplaceMember Operation names the member.
+func (c *Cluster) AskedToReplace(member string) bool {
+	return slices.ContainsFunc(c.operations(), func(o *v1.Operation) bool { return o.Spec.Type == v1.OperationReplaceMember && o.Spec.Member == member })
+}
+
+func (c *Cluster) confirmed(token string) bool {
+	return slices.ContainsFunc(c.operations(), func(o *v1.Operation) bool { return o.Spec.Confirm == token })
+}
+
+// followAdvice is a person who acts on one of the remedies in status, and on nothing else.
+func (c *Cluster) followAdvice() {
+	status := c.Status()
+	ready := meta.FindStatusCondition(status.Conditions, v1.Ready)
+	if ready == nil || ready.ObservedGeneration != c.object().GetGeneration() {
 		return
 	}
-	spec, says := w.Spec(), func(words string) bool { return strings.Contains(ready.Message, words) }
-	remedy := func(name string) {
-		w.Tally["remedy "+name]++
-		w.Notef("event", "remedy: %s", name)
-	}
-	if adviser, advises := w.model.(Adviser); advises {
-		if name := adviser.Follow(ready.Reason, ready.Message, &spec); name != "" {
-			if remedy(name); !spec.sameBesidesPause(w.Spec()) {
-				w.Apply(spec)
-			}
-			return
+	spec, done := c.spec, ""
+	for i := 0; done == "" && i < len(status.Remedies); i++ {
+		if adviser, advises := c.Model.(Adviser); advises {
+			done = adviser.Follow(status.Remedies[i], &spec)
+		}
+		if done == "" {
+			done = c.follow(status.Remedies[i], &spec)
 		}
 	}
-	switch {
-	case ready.Reason == v1.ReasonSpecRefused:
-		remedy("restore version")
-		spec.Version = w.record.Ran.Version
-	case spec.Paused && says("paused"):
-		remedy("resume")
+	if done != "" {
+		c.Tally["remedy "+done]++
+		c.Notef("event", "%sremedy: %s", c.label(), done)
+	}
+	if !spec.equal(c.spec) {
+		c.Apply(spec)
+	}
+}
+
+// follow names what it has done, if anything.
+func (c *Cluster) follow(remedy v1.Remedy, spec *Spec) string {
+	switch remedy.Action {
+	case v1.ActionResume:
 		spec.Paused = false
-	case spec.Config != nil && (ready.Reason == v1.ReasonConfigRejected || says("memory limit")):
-		remedy("revert config")
-		spec.Config = nil
-	case spec.Image != "" && says("cannot pull image"):
-		remedy("revert image")
-		spec.Image = ""
-	case ready.Reason == v1.ReasonDataLost:
-		remedy("accept loss")
-		w.Request(v1.OperationAcceptDataLoss, "", w.status.DataLossToken)
-		return
-	case says("add a member"):
-		remedy("add member")
-		spec.Members++
-	case says("delete the Node") && w.Roll(2) == 0:
-		remedy("delete node")
-		w.deleteLostNodes()
-		return
-	case len(w.advisedToReplace(v1.ReasonDrainBlocked)) > 0:
-		if member := w.advisedToReplace(v1.ReasonDrainBlocked)[0].Name; !w.AskedToReplace(member) {
-			remedy("discard stray data")
-			w.Replace(member)
+		return "resume"
+	case v1.ActionEditSpec:
+		return c.correct(remedy.Reason, spec)
+	case v1.ActionAcceptDataLoss:
+		if token := c.Status().DataLossToken; !c.confirmed(token) {
+			c.Request(v1.OperationAcceptDataLoss, "", token)
+			return "accept loss"
 		}
-		return
-	default:
+	case v1.ActionGiveUpNode:
+		if lost := find(c.nodes, func(node *Node) bool { return node.Name == remedy.Name && node.doomed }); lost != nil && c.Roll(2) == 0 {
+			c.deleteLostNodes()
+			return "delete node"
+		}
+	case v1.ActionReplaceMember:
 		// A person confirms that a member is lost only when it is.
-		for _, m := range w.advisedToReplace(v1.ReasonNodeSilent, v1.ReasonVolumeStranded) {
-			if m.ReplaceToken != "" && w.lostForGood(m.Name) && !w.confirmed(m.ReplaceToken) {
-				remedy("replace member")
-				w.Request(v1.OperationReplaceMember, m.Name, m.ReplaceToken)
-			}
+		if (remedy.Reason == v1.ReasonDrainBlocked || remedy.Reason == v1.ReasonForeignData || c.lostForGood(remedy.Name)) && !c.askedWithToken(remedy.Name) {
+			c.Replace(remedy.Name)
+			return "replace member"
 		}
-		return
+	default:
 	}
-	w.Apply(spec)
+	return ""
 }
 
-func (w *World) confirmed(token string) bool {
-	return slices.ContainsFunc(w.operations, func(o *operation) bool { return o.Confirm == token })
+func (c *Cluster) askedWithToken(member string) bool {
+	return slices.ContainsFunc(c.Status().Members, func(m v1.MemberStatus) bool { return m.Name == member && c.confirmed(m.ReplaceToken) })
 }
 
-func (w *World) lostForGood(member string) bool {
-	node, claim := w.NodeOf(member), w.claim(member)
+func (c *Cluster) correct(reason string, spec *Spec) string {
+	misconfigured := slices.Contains([]string{v1.ReasonConfigRejected, v1.ReasonMemoryFull, v1.ReasonDataWouldNotFit}, reason)
+	switch {
+	case reason == v1.ReasonSpecRefused && c.highest.Version != "" && spec.Version != c.highest.Version:
+		spec.Version = c.highest.Version
+		return "restore version"
+	case misconfigured && spec.Config != nil:
+		spec.Config = nil
+		return "revert config"
+	case reason == v1.ReasonImagePullFailed && spec.Image != "":
+		spec.Image = ""
+		return "revert image"
+	case reason == v1.ReasonOnlyCopy:
+		spec.Members++
+		return "add member"
+	case reason == v1.ReasonDiskFull && slices.ContainsFunc(c.claims, func(claim *Volume) bool { return claim.Disk.Full() && claim.size >= spec.VolumeSize }):
+		spec.VolumeSize *= 2
+		return "grow volumes"
+	}
+	return ""
+}
+
+func (c *Cluster) lostForGood(member string) bool {
+	node, claim := c.NodeOf(member), c.claim(member)
 	return node != nil && node.doomed || claim != nil && claim.home != nil && claim.home.doomed
 }

@@ -2,10 +2,12 @@ package sim
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
+	"testing"
 	"time"
 
-	"pgregory.net/rapid"
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	v1 "drover.dev/drover/api/v1"
 )
@@ -19,12 +21,12 @@ const (
 	silenceSpan    = 3 * idlePace
 )
 
-// Script is all that decides one run.
+// Script is all that is chosen for one run.
 type Script struct {
 	Options
-	// Early lets the events begin while the cluster forms.
-	Early  bool
-	Events []Event
+	// Early lets the events begin while the cluster forms. Copied has its namespace copied once it has, and the events begin then.
+	Early, Copied bool
+	Events        []Event
 }
 
 // Event is one entry of a Script.
@@ -37,108 +39,108 @@ type Event struct {
 	Then time.Duration
 }
 
-// Scripts generates the scripts for an engine. They shrink towards few events, small clusters and no noise.
-func Scripts(engine *Engine) *rapid.Generator[Script] {
+// ScriptOf draws the script of a seed.
+func ScriptOf(engine *Engine, seed int) Script {
+	dice := rand.New(rand.NewPCG(uint64(seed), 1))
 	var kinds []string
-	for _, kind := range engine.eventKinds() {
-		kinds = append(kinds, slices.Repeat([]string{kind.name}, kind.weight)...)
+	for _, fault := range engine.faults() {
+		kinds = append(kinds, slices.Repeat([]string{fault.Name}, fault.Weight)...)
 	}
-	events := rapid.Custom(func(t *rapid.T) Event {
-		return Event{
-			Kind: choose(kinds, evenly(t, 9)), Pick: evenly(t, 6),
-			Within: max(evenly(t, 4)-7, 0), Then: choose(append([]time.Duration{0}, spans...), evenly(t, 3)),
-		}
-	})
-	return rapid.Custom(func(t *rapid.T) Script {
-		spec := Spec{
-			Groups: choose(engine.Groups, evenly(t, 5)), Members: choose(engine.Members, evenly(t, 5)),
-			Version: choose(engine.Versions, evenly(t, 5)), VolumeSize: 1 << 30,
-		}
-		return Script{
-			Options: Options{Spec: spec, Noise: uint64(evenly(t, 16)), LocalVolumes: evenly(t, 1) == 1, Jinxed: evenly(t, 3) == 7},
-			Early:   evenly(t, 3) == 7, Events: rapid.SliceOfN(events, 1, maxEvents).Draw(t, "events"),
-		}
-	})
-}
-
-var coin = rapid.Bool()
-
-// evenly draws a number bit by bit, since rapid's own integers favour small values.
-func evenly(t *rapid.T, bits int) (number int) {
-	for range bits {
-		if number *= 2; coin.Draw(t, "bit") {
-			number++
-		}
+	spec := Spec{Groups: choose(engine.Groups, dice.Int()), Members: choose(engine.Members, dice.Int()), Version: choose(engine.Versions, dice.Int()), VolumeSize: 2 << 30}
+	script := Script{Options: Options{Spec: spec, Noise: uint64(seed), LocalVolumes: dice.IntN(2) == 0, Jinxed: dice.IntN(8) == 0}, Early: dice.IntN(8) == 0}
+	script.Copied = dice.IntN(10) == 0 && !script.Early && !slices.Contains(engine.Lacks, copyEvent)
+	for range 1 + dice.IntN(maxEvents) {
+		script.Events = append(script.Events, Event{
+			Kind: choose(kinds, dice.Int()), Pick: dice.IntN(1 << 16), Within: max(dice.IntN(16)-7, 0), Then: choose(append([]time.Duration{0}, spans...), dice.Int()),
+		})
 	}
-	return number
+	return script
 }
 
 // Run plays the script, and returns the first invariant that broke.
-func (s Script) Run(engine *Engine, tally Tally, trace func(Line)) error {
-	w := NewWorld(engine, s.Options)
-	defer w.Close()
-	w.Tally, w.Trace = tally, trace
-	if !s.Early {
-		w.Settle()
-	}
-	for _, event := range s.Events {
-		w.play(event)
-	}
-	w.spring()
-	w.Notef("event", "faults stop")
-	w.Heal()
-	w.Settle()
-	w.ExpectSilence()
-	return w.failure
+func (s Script) Run(t *testing.T, engine *Engine, tally Tally, trace func(Line)) (failure error) {
+	Run(t, engine, s.Options, func(_ *testing.T, c *Cluster) {
+		if c.Tally, c.Trace = tally, trace; !s.Early {
+			c.Settle()
+		}
+		if s.Copied && c.failure == nil {
+			tally[copyEvent]++
+			c.copyNamespace()
+		}
+		for _, event := range s.Events {
+			c.play(event)
+		}
+		c.spring()
+		c.Wait(Tick)
+		c.Notef("event", "faults stop")
+		c.Heal()
+		c.Settle()
+		c.ExpectSilence()
+		failure = c.failure
+	})
+	return failure
 }
 
-func (w *World) play(event Event) {
-	if w.failure != nil {
+func (c *Cluster) play(event Event) {
+	if c.failure != nil {
 		return
 	}
-	kinds := w.engine.eventKinds()
-	kind := kinds[slices.IndexFunc(kinds, func(kind eventKind) bool { return kind.name == event.Kind })]
+	faults := c.engine.faults()
+	fault := faults[slices.IndexFunc(faults, func(fault Fault) bool { return fault.Name == event.Kind })]
 	strike := func() {
-		clear(w.jinxes)
-		w.Tally["event "+kind.name]++
-		w.Notef("event", "%s", kind.name)
-		kind.happen(w, event.Pick)
+		clear(c.jinxes)
+		c.Tally["event "+fault.Name]++
+		c.Notef("event", "%s", fault.Name)
+		c.faultAt = c.Now()
+		fault.Happen(c, event.Pick)
 	}
 	if event.Within == 0 {
 		strike()
 	} else {
-		w.spring()
-		w.ambush = ambush{event.Within, strike}
+		c.spring()
+		c.ambush = ambush{event.Within, strike}
 	}
-	w.Wait(event.Then)
+	c.Wait(event.Then)
 }
 
 // Settled reports whether status rightly says Ready, with no Operation or job left.
-func (w *World) Settled() bool {
-	o := w.operator
-	return w.shows(v1.Ready) && w.status.ObservedGeneration == w.generation && len(w.operations)+len(o.jobs) == 0 &&
-		o.passAt > w.now+idlePace-Tick && o.downFor == 0 && w.now >= o.stale.until && w.whyUnready() == ""
+func (c *Cluster) Settled() bool {
+	if !c.shows(v1.Ready) || c.whyUnready() != "" {
+		c.unreadyAt = c.Now()
+	}
+	current := c.Status().ObservedGeneration == c.object().GetGeneration() && c.observedAt > max(c.operator.stale.until, c.faultAt, c.unreadyAt+Tick)
+	return c.idle && current && len(c.operations()) == 0
 }
 
-// Settle waits until the cluster has settled, with a person who follows the advice in its status.
+// Settle waits until all clusters have settled, with a person who follows the advice in their status.
 func (w *World) Settle() {
-	for began := w.now; w.failure == nil; {
+	for ticks := 1; w.failure == nil; ticks++ {
 		writes := w.writes
-		if w.Wait(Tick); w.writes == writes && w.Settled() {
-			return
+		w.Wait(Tick)
+		unsettled := slices.DeleteFunc(slices.Clone(w.clusters), (*Cluster).Settled)
+		if w.writes == writes && len(unsettled) == 0 {
+			break
 		}
-		if (w.now-began)%adviceInterval == 0 {
-			w.followAdvice()
+		for _, c := range unsettled {
+			if time.Duration(ticks)*Tick%adviceInterval == 0 {
+				c.followAdvice()
+			}
+			if time.Duration(ticks)*Tick > settleLimit {
+				w.Failf("stuck: %s%s%s; in truth %s", c.label(), c.Summary(), c.unfinished(), c.whyUnready())
+			}
 		}
-		if w.now-began > settleLimit {
-			w.Failf("stuck: %s%s", w.Summary(), w.unfinished())
+		if time.Duration(ticks)*Tick > settleLimit {
+			w.Failf("restless: the operator goes on writing")
 		}
+	}
+	if c := w.clusters[0]; c.settledRecord == "" && len(c.records) > 0 {
+		c.settledRecord = c.records[len(c.records)-1]
 	}
 }
 
-func (w *World) unfinished() (text string) {
-	for _, operation := range w.operations {
-		text += fmt.Sprintf("; Operation %s: %s", operation.Type, operation.message)
+func (c *Cluster) unfinished() (text string) {
+	for _, operation := range c.operations() {
+		text += fmt.Sprintf("; Operation %s: %v", operation.Spec.Type, meta.FindStatusCondition(operation.Status.Conditions, v1.Ready))
 	}
 	return text
 }

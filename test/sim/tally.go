@@ -14,7 +14,7 @@ type Tally map[string]int
 var sharedSteps = []string{"AddMembers", "RemoveMembers", "UpdateTemplate", "DeletePod", "DeleteVolume", "ResizeVolume"}
 
 var sharedEvents = []string{
-	"event within a pass", "crash within a step",
+	"event within a pass", "crash within a step", copyEvent,
 	"Restart Succeeded", "Switchover Succeeded", "ReplaceMember Succeeded", "AcceptDataLoss Succeeded",
 	"remedy restore version", "remedy resume", "remedy revert config", "remedy revert image",
 	"remedy accept loss", "remedy delete node", "remedy replace member",
@@ -23,8 +23,8 @@ var sharedEvents = []string{
 // missing lists what must have happened and has not.
 func (t Tally) missing(engine *Engine) []string {
 	wanted := slices.Concat(sharedEvents, engine.Events)
-	for _, kind := range engine.eventKinds() {
-		wanted = append(wanted, "event "+kind.name)
+	for _, fault := range engine.faults() {
+		wanted = append(wanted, "event "+fault.Name)
 	}
 	for _, reason := range slices.Concat(sharedSteps, engine.Steps) {
 		wanted = append(wanted, "step "+reason, "crash before "+reason, "crash after "+reason)

@@ -15,7 +15,7 @@ type ambush struct {
 	rebalance bool
 }
 
-// faults add the loss of the record, and what the shared events seldom add up to.
+// faults add what the shared events seldom add up to.
 var faults = []sim.Fault{
 	fault("wipe two of a set", 4, func(m *model, pick int) { m.wipeInSet(pick, 2) }),
 	fault("wipe a set", 2, func(m *model, pick int) { m.wipeInSet(pick, brick.Copies) }),
@@ -24,7 +24,11 @@ var faults = []sim.Fault{
 			m.world.Wipe(d.volume.Name)
 		}
 	}),
-	fault("lose record", 3, func(m *model, _ int) { m.forgetful = m.world.LoseRecord() || m.forgetful }),
+	fault("crash brick", 2, func(m *model, pick int) {
+		if len(m.peers) > 0 && m.peers[pick%len(m.peers)].server != nil {
+			m.peers[pick%len(m.peers)].server.Exit(1, "")
+		}
+	}),
 	fault("kill a coordinator", 4, func(m *model, pick int) { m.ambush.orders = 1 + pick%2 }),
 	fault("grow, and wipe in the rebalance", 3, func(m *model, _ int) {
 		spec := m.world.Spec()
@@ -43,7 +47,7 @@ var faults = []sim.Fault{
 }
 
 func fault(name string, weight int, happen func(*model, int)) sim.Fault {
-	return sim.Fault{Name: name, Weight: weight, Happen: func(m sim.Model, pick int) { happen(m.(*model), pick) }}
+	return sim.Fault{Name: name, Weight: weight, Happen: func(c *sim.Cluster, pick int) { happen(c.Model.(*model), pick) }}
 }
 
 func (m *model) wipeInSet(pick, victims int) {
@@ -61,7 +65,7 @@ func (m *model) wipeInSet(pick, victims int) {
 
 // springAmbush runs at the end of a tick, so an order that it meets has just committed on its first peers.
 func (m *model) springAmbush() {
-	for _, a := range slices.Clone(m.agents) {
+	for _, a := range slices.Clone(m.peers) {
 		switch {
 		case m.ambush.rebalance && a.disk.rebalance.Running:
 			m.ambush.rebalance = false

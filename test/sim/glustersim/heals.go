@@ -38,7 +38,7 @@ func (m *model) healFile(reached replicaSet, file int, source replica) {
 	for place := range reached.all() {
 		source.accuses[place] = false
 	}
-	sinks := reached.only(func(a *agent) bool { return reached.accuses(file, a.disk.index%brick.Copies) })
+	sinks := reached.only(func(a *peer) bool { return reached.accuses(file, a.disk.index%brick.Copies) })
 	for place, sink := range sinks.all() {
 		m.world.Tally["file healed"]++
 		sink.disk.files[file] = source
@@ -48,32 +48,11 @@ func (m *model) healFile(reached replicaSet, file int, source replica) {
 	}
 }
 
-// heals is what the brick's own index shows.
-func (a *agent) heals() (heals brick.Heals) {
-	number := a.disk.index / brick.Copies
-	count := func(accused blame) {
-		if accused == (blame{}) {
-			return
-		}
-		if heals.Pending++; heals.Behind == nil {
-			heals.Behind = map[int]int{}
-		}
-		for place, is := range accused {
-			if is {
-				heals.Behind[number*brick.Copies+place]++
-			}
-		}
-	}
-	count(a.disk.marks)
-	for place, marked := range a.disk.marks {
-		if marked {
-			heals.Marked = append(heals.Marked, number*brick.Copies+place)
-		}
-	}
+func (a *peer) splitFiles() (split int) {
 	for file, own := range a.disk.files {
-		if count(own.accuses); own.accuses != (blame{}) && a.replicaSet(number).only(a.reaches).split(file) {
-			heals.SplitBrain++
+		if own.accuses != (blame{}) && a.replicaSet(a.disk.index/brick.Copies).only(a.reaches).split(file) {
+			split++
 		}
 	}
-	return heals
+	return split
 }

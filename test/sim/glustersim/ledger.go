@@ -40,7 +40,7 @@ func (m *model) excuse() {
 			var left replicaSet
 			for _, d := range m.disks {
 				if d.hasFiles && d.index/brick.Copies == number && !d.volume.Condemned() {
-					left[d.index%brick.Copies] = &agent{disk: d}
+					left[d.index%brick.Copies] = &peer{disk: d}
 				}
 			}
 			m.promises[number][file].excuse(left, file)

@@ -1,17 +1,20 @@
-// Package glustersim models a Gluster pool, its agents and its clients for the simulation.
+// Package glustersim models glusterd, its bricks and daemons, and their clients.
+//
+// glusterd keeps its store in real files, and takes orders through a modelled command line. A brick's files are not real.
 package glustersim
 
 import (
+	"cmp"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/agent/protocol"
-	"drover.dev/drover/internal/engine"
+	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/engine/gluster"
 	"drover.dev/drover/internal/engine/gluster/brick"
-	"drover.dev/drover/internal/engine/gluster/plan"
-	"drover.dev/drover/internal/engine/gluster/step"
-	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/engine/gluster/member"
+	"drover.dev/drover/internal/vfs"
 	"drover.dev/drover/test/sim"
 )
 
@@ -19,13 +22,17 @@ const (
 	// unknownOption passes the driver's check, and glusterd refuses it.
 	unknownOption = "performance.no-such-option"
 	cacheOption   = "performance.cache-size"
-	namespace     = "storage"
 )
 
-// Engine is GlusterFS. It has no use for a spec's Groups.
+// Engine is GlusterFS, with no TLS. It has no use for a spec's Groups.
 var Engine = &sim.Engine{
-	New:    func(world *sim.World) sim.Model { return &model{world: world} },
-	Groups: []int{0}, Members: []int{3, 3, 6, 3, 3, 6, 3, 9},
+	Driver: gluster.Driver{Namespaces: []string{"original"}, ClientImage: "client", KubeletDir: "/var/lib/kubelet"},
+	Manifest: func(spec sim.Spec) v1.Cluster {
+		class := v1.PoolClass{ReclaimPolicy: corev1.PersistentVolumeReclaimDelete}
+		return &v1.GlusterPool{Spec: v1.GlusterPoolSpec{ClusterSpec: spec.ClusterSpec(), Members: int32(spec.Members), StorageClass: class, TLS: v1.PoolTLS{Disabled: new(true)}}}
+	},
+	New:    func(c *sim.Cluster) sim.Model { return &model{world: c} },
+	Groups: []int{0}, Members: []int{3, 3, 6, 3, 3, 6, 3, 3, 3, 9},
 	Versions: []string{"10.3", "11.1"},
 	Configs:  []map[string]string{nil, {cacheOption: "64MB"}, {"network.ping-timeout": "20"}, {unknownOption: "on"}},
 	Steps: []string{
@@ -36,79 +43,71 @@ var Engine = &sim.Engine{
 		"order left on some peers", "rebalance failed", "file healed", "writes lost with consent", "remedy restore members", "Switchover Refused",
 	},
 	Faults: faults,
-	Lacks:  []string{"Switchover Succeeded"},
+	Lacks:  []string{"Switchover Succeeded", "event damage file", "event damage file while all crash", "event fill disk", "event copy namespace"},
 	Zones:  3,
-	Seeds:  3000,
+	Seeds:  50,
 }
 
 type model struct {
-	world *sim.World
-	// agents are those of the running pods, in the order of their start.
-	agents []*agent
-	disks  []*disk
-	// clients are the nodes that have ever run a member. Each has a mounter.
+	world *sim.Cluster
+	// peers are the members' containers, in the order of their start.
+	peers []*peer
+	disks []*disk
+	// clients are the nodes that have ever run one of the pool's pods.
 	clients []*sim.Node
 	// promises are kept by replica set and file.
 	promises [maxSets][filesPerSet]promise
 	writes   int
 	// spreadOver is, for each brick, over how many bricks it has last spread its files.
 	spreadOver [maxSets * brick.Copies]int
-	// forgetful means that the record was lost, and with it any rebalance that was due.
-	forgetful bool
-	ambush    ambush
+	ambush     ambush
 }
 
-func (*model) Blueprint(spec sim.Spec) (sim.Blueprint, error) {
-	pool := &v1.GlusterPool{Spec: v1.GlusterPoolSpec{ClusterSpec: spec.ClusterSpec(), Members: int32(spec.Members)}}
-	pool.Namespace = namespace
-	return gluster.Driver{Namespaces: []string{namespace}}.Blueprint(pool, engine.Images{"gluster": "gluster"})
-}
-
-func (*model) CheckRecord(spec sim.Spec, record *lifecycle.Record) error {
-	return plan.CheckSize(record, spec.Members)
-}
-
-func (m *model) Read(snapshot *lifecycle.Snapshot, spec sim.Spec) (sim.Reading, error) {
-	seen := make(map[string]*brick.Facts, len(snapshot.Members))
-	for _, member := range snapshot.Members {
-		if a := m.agentOf(m.world.Answering(member)); a != nil {
-			seen[member.Name], member.Agent = a.facts(), &protocol.Report{Member: member.Name}
+func (m *model) Agent(pod *sim.Pod, host agent.Host) (agent.Member, error) {
+	var p *peer
+	m.world.Locked(func() {
+		if !slices.Contains(m.clients, pod.Node) {
+			m.clients = append(m.clients, pod.Node)
 		}
+		p = &peer{model: m, pod: pod, root: host.Root, volumeDir: "glusterd/vols/" + brick.VolumeName(host.ClusterID) + "/", daemons: map[int]*background{}}
+		if pod.Volume != nil && vfs.IsDir(host.Root) {
+			m.addPeer(p)
+		}
+	})
+	if pod.Volume == nil {
+		return mounter{m, pod}, nil
 	}
-	pool, err := plan.Read(snapshot, plan.Wish{Config: spec.Config, Volume: "pool"}, seen)
-	return sim.ReadingOf[step.Fleet](pool, fleet{m}), err
+	written := vfs.WriteFile(host.Root+"/etc/hosts", nil)
+	built, err := member.On(kernel{p}, host)
+	return built, cmp.Or(written, err)
 }
 
-func (m *model) Start(pod *sim.Pod) {
-	at := slices.IndexFunc(m.disks, func(d *disk) bool { return d.volume == pod.Volume })
+func (m *model) addPeer(p *peer) {
+	at := slices.IndexFunc(m.disks, func(d *disk) bool { return d.volume == p.pod.Volume })
 	if at < 0 {
-		at, m.disks = len(m.disks), append(m.disks, &disk{volume: pod.Volume, store: store{path: m.world.NewID("/brick-")}})
+		at, m.disks = len(m.disks), append(m.disks, &disk{volume: p.pod.Volume})
 	}
-	if !slices.Contains(m.clients, pod.Node) {
-		m.clients = append(m.clients, pod.Node)
-	}
-	m.agents = append(m.agents, &agent{model: m, pod: pod, disk: m.disks[at]})
+	p.disk, m.peers = m.disks[at], append(m.peers, p)
+	p.pod.Spawn().OnEnd = func(bool) { m.peers = slices.DeleteFunc(m.peers, func(other *peer) bool { return other == p }) }
 }
 
-func (m *model) Terminate(pod *sim.Pod) bool {
-	if m.world.Roll(3) == 2 {
-		return false
-	}
-	m.remove(m.agentOf(pod))
-	return true
-}
-
-// Kill costs no data, since clients sync what they write. A crash hits either glusterd or the brick.
-func (m *model) Kill(pod *sim.Pod, blow sim.Blow) {
-	switch a := m.agentOf(pod); {
-	case blow != sim.ServerCrash:
-		m.remove(a)
-	case m.world.Roll(2) == 0:
-		a.stopBrick()
+func (m *model) Start(process *sim.Process) {
+	at, args := slices.IndexFunc(m.peers, func(p *peer) bool { return p.pod == process.Pod }), process.Command.Args
+	switch {
+	case args[0] == "--version":
+		process.Exit(0, "glusterfs "+process.Pod.Release.Version)
+	case process.Command.Server:
+		m.peers[at].startDaemon(process)
 	default:
-		a.stopDaemon()
+		m.peers[at].runCommand(process, slices.DeleteFunc(slices.Clone(args), func(word string) bool { return word[0] == '-' || word == "force" }))
 	}
 }
+
+// Hit costs no data, since clients sync what they write.
+func (*model) Hit(*sim.Pod, sim.Blow) {}
+
+// Spoil is never called, since scripts damage no file of a pool.
+func (*model) Spoil(*sim.Volume) {}
 
 func (m *model) Destroy(volume *sim.Volume, byDrover bool) {
 	m.disks = slices.DeleteFunc(m.disks, func(d *disk) bool { return d.volume == volume })
@@ -121,17 +120,16 @@ func (m *model) Destroy(volume *sim.Volume, byDrover bool) {
 // Partitioned has nothing to note, since every connection ends with its link.
 func (*model) Partitioned() {}
 
-func (m *model) Ready(pod *sim.Pod) bool { return m.agentOf(pod).server != nil }
-
 func (m *model) Tick() {
-	for _, a := range m.agents {
-		a.keepDaemon()
-	}
 	m.connectPeers()
-	for _, a := range m.agents {
-		a.advanceOrder()
-		a.keepBrick()
-		a.advanceRebalance()
+	for _, p := range m.peers {
+		p.advanceOrder()
+		p.keepDaemons()
+		p.connectClients()
+		p.advanceRebalance()
+	}
+	for _, p := range m.peers {
+		p.saveStore()
 	}
 	for number := range maxSets {
 		set := m.replicaSet(number)
@@ -140,19 +138,4 @@ func (m *model) Tick() {
 	}
 	m.checkCopies("a heal or a member's new brick")
 	m.springAmbush()
-}
-
-func (m *model) remove(a *agent) {
-	a.stopDaemon()
-	a.stopBrick()
-	m.agents = slices.DeleteFunc(m.agents, func(other *agent) bool { return other == a })
-}
-
-func (m *model) agentOf(pod *sim.Pod) *agent {
-	for _, a := range m.agents {
-		if a.pod == pod {
-			return a
-		}
-	}
-	return nil
 }

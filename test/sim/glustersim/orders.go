@@ -9,21 +9,24 @@ import (
 
 	"drover.dev/drover/internal/engine/gluster/brick"
 	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/vfs"
 	"drover.dev/drover/test/sim"
 )
 
-const retryPace, rejectedPace = 2 * time.Second, 30 * time.Second
-
-var errUnknownOption = errors.New("option " + unknownOption + " does not exist")
+var (
+	errUnknownOption = errors.New("option " + unknownOption + " does not exist")
+	errLocked        = errors.New("another transaction is in progress")
+)
 
 // transaction is an order under way. It commits on some peers a tick before the rest, so that faults can fall between.
 type transaction struct {
 	brick.Order
 	// id names what the order makes: a volume or a rebalance.
 	id  string
+	cli *sim.Process
 	due time.Duration
 	// rest is nil until the first peers have committed.
-	rest []*agent
+	rest []*peer
 }
 
 func (d *disk) stamp() brick.Stamp {
@@ -33,11 +36,11 @@ func (d *disk) stamp() brick.Stamp {
 	return d.definition.Stamp
 }
 
-func (a *agent) advanceOrder() {
+func (a *peer) advanceOrder() {
 	if a.daemon == nil || a.daemon.order == nil || a.world.Now() < a.daemon.order.due {
 		return
 	}
-	t, peers := a.daemon.order, append([]*agent{a}, a.daemon.connected...)
+	t, peers := a.daemon.order, append([]*peer{a}, a.daemon.connected...)
 	if t.rest != nil {
 		for _, peer := range t.rest {
 			// One that has reconnected meanwhile may have imported the change.
@@ -45,16 +48,22 @@ func (a *agent) advanceOrder() {
 				peer.commit(t)
 			}
 		}
-		a.daemon.order, a.failed = nil, nil
+		a.daemon.order = nil
+		answer(t.cli, "")
 		return
 	}
 	if err := t.stage(peers); err != nil {
 		a.world.Notef("engine", "%s fails on %s: %v", t.Order, a.pod.Name, err)
-		a.daemon.order, a.failed = nil, &brick.Failure{Order: t.Order, Cause: err.Error(), Rejected: errors.Is(err, errUnknownOption)}
-		if a.retryAt = a.world.Now() + retryPace; a.failed.Rejected {
-			a.retryAt = a.world.Now() + rejectedPace
-		}
+		a.daemon.order = nil
+		refuse(t.cli, err)
 		return
+	}
+	for _, peer := range peers {
+		for _, named := range t.Bricks {
+			if isOld := t.Action == brick.ReplaceBrick && named == t.Bricks[0]; named.Host == peer.pod.Name && !isOld {
+				_ = vfs.MkdirAll(named.Path, 0o700) // Staging makes the folder. No disk of a pool is full.
+			}
+		}
 	}
 	first := 1 + a.world.Roll(len(peers))
 	for _, peer := range peers[:first] {
@@ -68,7 +77,7 @@ func (t *transaction) keepsVersion() bool {
 }
 
 // stage has every connected peer check the order.
-func (t *transaction) stage(peers []*agent) error {
+func (t *transaction) stage(peers []*peer) error {
 	for _, named := range t.Bricks {
 		if !slices.Contains(namesOf(peers), named.Host) {
 			return fmt.Errorf("%s is not connected", named.Host)
@@ -77,11 +86,11 @@ func (t *transaction) stage(peers []*agent) error {
 	for _, peer := range peers {
 		switch volume := peer.disk.definition; {
 		case peer.daemon.committing():
-			return errors.New("another transaction is in progress")
+			return errLocked
 		case t.Action == brick.Create && volume != nil:
 			return errors.New("the volume exists on " + peer.pod.Name)
 		case t.Action != brick.Create && volume == nil:
-			return errors.New("the volume does not exist on " + peer.pod.Name)
+			return errors.New("staging failed on " + peer.pod.Name)
 		case peer.disk.rebalance.Running && slices.Contains([]brick.Action{brick.AddBricks, brick.ReplaceBrick, brick.StartRebalance}, t.Action):
 			return errors.New("a rebalance is in progress")
 		case t.Action == brick.ReplaceBrick && !volume.Serves(t.Bricks[0]):
@@ -96,7 +105,7 @@ func (t *transaction) stage(peers []*agent) error {
 }
 
 // commit changes a copy of the definition, which peers and reports share.
-func (a *agent) commit(t *transaction) {
+func (a *peer) commit(t *transaction) {
 	next := brick.Volume{ID: t.id, Options: map[string]string{}}
 	if own := a.disk.definition; own != nil {
 		next = *own
@@ -128,14 +137,14 @@ func (a *agent) commit(t *transaction) {
 	case brick.StopRebalance:
 		a.disk.rebalance.Running = false
 	}
-	if !t.keepsVersion() {
+	if a.startDaemonsSoon(); !t.keepsVersion() {
 		next.Stamp = brick.Stamp{Version: next.Version + 1, Checksum: lifecycle.Token(fmt.Sprint(next.ID, next.Started, next.Bricks, next.Options))}
 		a.disk.definition = &next
 	}
 }
 
 // advanceRebalance fails a member's part if some replica set has no quorum at its end, and now and then for no reason.
-func (a *agent) advanceRebalance() {
+func (a *peer) advanceRebalance() {
 	part := &a.disk.rebalance
 	if !part.Running || a.world.Now() < a.rebalanceEnd {
 		return

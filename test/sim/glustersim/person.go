@@ -1,23 +1,25 @@
 package glustersim
 
 import (
-	"strings"
-
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/engine/gluster/brick"
 	"drover.dev/drover/test/sim"
 )
 
 // Follow takes back a shrinking that is refused, and chooses among copies that disagree.
-func (m *model) Follow(reason, message string, spec *sim.Spec) (remedy string) {
+func (m *model) Follow(remedy v1.Remedy, spec *sim.Spec) (done string) {
 	switch {
-	case reason == v1.ReasonSpecRefused && strings.Contains(message, "cannot shrink"), !spec.Paused && strings.Contains(message, "raise members again"):
+	case remedy.Action == v1.ActionEditSpec && remedy.Reason != v1.ReasonImagePullFailed && m.shrinks(spec):
 		spec.Members = oneSetMore(spec.Members)
 		return "restore members"
-	case strings.Contains(message, "split-brain") && m.chooseCopies():
+	case remedy.Reason == v1.ReasonSplitBrain && m.chooseCopies():
 		return "choose a copy"
 	}
 	return ""
+}
+
+func (m *model) shrinks(spec *sim.Spec) bool {
+	return !spec.Paused && spec.Members < len(m.world.Volumes())
 }
 
 // chooseCopies takes the freshest of each. Gluster allows it only with all bricks online.

@@ -26,7 +26,7 @@ type replica struct {
 type store struct {
 	path     string
 	hasFiles bool
-	filling  bool
+
 	// index is its place in the volume, once it has been served.
 	index int
 	files [filesPerSet]replica
@@ -35,11 +35,11 @@ type store struct {
 }
 
 // replicaSet holds, by place, the members whose bricks are online.
-type replicaSet [brick.Copies]*agent
+type replicaSet [brick.Copies]*peer
 
 // replicaSet leaves out a pod that a person has replaced while it still runs behind a partition.
 func (m *model) replicaSet(number int) (set replicaSet) {
-	for _, a := range m.agents {
+	for _, a := range m.peers {
 		if a.server != nil && !a.pod.Abandoned && a.disk.index/brick.Copies == number {
 			set[a.disk.index%brick.Copies] = a
 		}
@@ -47,8 +47,8 @@ func (m *model) replicaSet(number int) (set replicaSet) {
 	return set
 }
 
-func (s replicaSet) all() iter.Seq2[int, *agent] {
-	return func(yield func(int, *agent) bool) {
+func (s replicaSet) all() iter.Seq2[int, *peer] {
+	return func(yield func(int, *peer) bool) {
 		for place, a := range s {
 			if a != nil && !yield(place, a) {
 				return
@@ -57,7 +57,7 @@ func (s replicaSet) all() iter.Seq2[int, *agent] {
 	}
 }
 
-func (s replicaSet) only(test func(*agent) bool) (kept replicaSet) {
+func (s replicaSet) only(test func(*peer) bool) (kept replicaSet) {
 	for place, a := range s.all() {
 		if test(a) {
 			kept[place] = a
@@ -79,7 +79,7 @@ func (s replicaSet) quorate() bool { return s.size() >= brick.Copies-1 }
 func (s replicaSet) needsAll() bool {
 	newest := &brick.Volume{}
 	for _, a := range s.all() {
-		if a.disk.definition.Version > newest.Version {
+		if a.disk.stamp().Version > newest.Version {
 			newest = a.disk.definition
 		}
 	}
@@ -87,11 +87,11 @@ func (s replicaSet) needsAll() bool {
 }
 
 func (s replicaSet) accuses(file, place int) bool {
-	return s.only(func(a *agent) bool { return a.disk.files[file].accuses[place] }).size() > 0
+	return s.only(func(a *peer) bool { return a.disk.files[file].accuses[place] }).size() > 0
 }
 
 func (s replicaSet) holders(file int) replicaSet {
-	return s.only(func(a *agent) bool { return a.disk.files[file].last > 0 })
+	return s.only(func(a *peer) bool { return a.disk.files[file].last > 0 })
 }
 
 // source is the worst copy that Gluster could take for good, or nil.
@@ -113,7 +113,7 @@ func (m *model) serve(number int, set replicaSet) {
 	}
 	client, written := m.clients[m.world.Roll(len(m.clients))], 1+m.world.Roll(filesPerSet-1)
 	// Claims are made only once size limits are on.
-	reached := set.only(func(a *agent) bool {
+	reached := set.only(func(a *peer) bool {
 		return a.hasClient(client) && a.disk.definition != nil && a.disk.definition.Options[brick.QuotaOption] == "on"
 	})
 	if !reached.quorate() || reached.size() < brick.Copies && reached.needsAll() {

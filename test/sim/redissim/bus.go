@@ -50,7 +50,7 @@ func (s *server) shakeHands() {
 			continue
 		}
 		if h.invites && other.find(s.self.id) == nil {
-			other.meeting = append(other.meeting, handshake{ip: s.agent.ip, until: s.world.Now() + nodeTimeout})
+			other.meeting = append(other.meeting, handshake{ip: s.ip, until: s.world.Now() + nodeTimeout})
 		}
 		other.receive(s, !h.invites)
 		if known := s.find(other.self.id); known != nil {
@@ -117,7 +117,7 @@ func (s *server) receive(from *server, ping bool) {
 	sender.heardAt, sender.epoch = s.world.Now(), max(sender.epoch, claim.epoch)
 	s.currentEpoch = max(s.currentEpoch, from.currentEpoch)
 	if ping {
-		s.readdress(sender, from.agent.ip)
+		s.readdress(sender, from.ip)
 	}
 	if sender.replica = from.self.replica; !sender.replica {
 		sender.follows = ""
@@ -161,7 +161,7 @@ func (s *server) learnSlots(sender *peer, epoch uint64, claimed slots.Set) {
 	leader := s.leaderOf(s.self)
 	lost := leader.slots.Intersect(won)
 	if leader == s.self && !lost.Empty() {
-		s.agent.model.checkDeposition(s, sender.id, lost)
+		s.model.checkDeposition(s, sender.id, lost)
 	}
 	s.give(won, sender)
 	switch above := s.find(leader.follows); {
@@ -171,7 +171,7 @@ func (s *server) learnSlots(sender *peer, epoch uint64, claimed slots.Set) {
 		s.follow(above)
 	case leader == s.self && !lost.Empty():
 		s.deleteKeys(lost)
-		s.agent.model.excuseDeposed(s)
+		s.model.excuseDeposed(s)
 	}
 }
 

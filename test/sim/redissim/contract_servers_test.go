@@ -50,7 +50,7 @@ type realRig struct {
 
 func newRealRig(t *testing.T, binary, network string) *realRig {
 	r := &realRig{t: t, clients: map[string]*redis.Client{}, processes: map[string]*exec.Cmd{}, deadline: time.Now().Add(2 * time.Minute)}
-	r.options.Key, r.options.Network = []byte("contract"), channel.TCP{}
+	r.options.Key, r.options.Network = contractKey, channel.TCP{}
 	r.options.Port, r.options.BusPort = freePorts(t, network+"1")
 	r.options.PeerPort = r.options.Port
 	for i := range r.all {
@@ -72,26 +72,10 @@ func freePorts(t *testing.T, ip string) (first, second int) {
 	return ports[0], ports[1]
 }
 
-// start uses the agent's settings where they bear on the contract.
 func (r *realRig) start(binary, ip string) step.Peer {
 	password := r.options.Key.Password(node.AdminUser)
 	command := exec.CommandContext(r.t.Context(), binary, "-")
-	command.Stdin = strings.NewReader(fmt.Sprintf(`dir %[1]q
-bind %[2]s
-bind-source-addr %[2]s
-cluster-announce-ip %[2]s
-replica-announce-ip %[2]s
-port %[3]d
-cluster-port %[4]d
-user %[5]s on >%[6]s ~* &* +@all
-cluster-node-timeout %[7]d
-cluster-enabled yes
-cluster-allow-replica-migration no
-cluster-require-full-coverage no
-repl-diskless-sync-delay 0
-protected-mode no
-appendonly yes
-`, r.t.TempDir(), ip, r.options.Port, r.options.BusPort, node.AdminUser, password, nodeTimeout.Milliseconds()))
+	command.Stdin = strings.NewReader(contractConfig(r.t.TempDir(), ip, r.options.Port, r.options.BusPort))
 	command.Stdout = r.t.Output()
 	if err := command.Start(); err != nil {
 		r.t.Fatal(err)

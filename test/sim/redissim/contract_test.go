@@ -2,8 +2,11 @@ package redissim
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"testing"
 
+	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/engine/redis/slots"
 	"drover.dev/drover/internal/engine/redis/step"
@@ -197,4 +200,29 @@ func (c contract) soon(claim string, holds func() bool) {
 			c.Fatalf("it never became true that %s", claim)
 		}
 	}
+}
+
+var contractKey = channel.Key("contract")
+
+// contractConfig has the agent's settings where they bear on the contract.
+func contractConfig(dir, ip string, port, busPort int) string {
+	password := contractKey.Password(node.AdminUser)
+	return fmt.Sprintf(`dir %[1]q
+bind %[2]s
+bind-source-addr %[2]s
+cluster-announce-ip %[2]s
+replica-announce-ip %[2]s
+port %[3]d
+cluster-port %[4]d
+user %[5]s on #%[6]x ~* &* +@all
+masteruser %[5]s
+masterauth %[7]s
+cluster-node-timeout %[8]d
+cluster-enabled yes
+cluster-allow-replica-migration no
+cluster-require-full-coverage no
+repl-diskless-sync-delay 0
+protected-mode no
+appendonly yes
+`, dir, ip, port, busPort, node.AdminUser, sha256.Sum256([]byte(password)), password, nodeTimeout.Milliseconds())
 }

@@ -43,7 +43,7 @@ func (s *server) standForElection() {
 	now, primary := s.world.Now(), s.leaderOf(s.self)
 	tooOld := !s.linkUp() && (s.linkedAt == 0 || now-s.linkedAt > maxDataAge)
 	switch {
-	case primary == s.self || !primary.failed || primary.slots.Empty() || s.abstains || tooOld || now < s.retryAt:
+	case primary == s.self || !primary.failed || primary.slots.Empty() || s.config["cluster-replica-no-failover"] == "yes" || tooOld || now < s.retryAt:
 		s.electAt = 0
 	case s.electAt == 0:
 		s.electAt = now + sim.Tick + s.world.Jitter(1)
@@ -103,7 +103,6 @@ func (s *server) promote() {
 	inherited := s.leaderOf(s.self).slots
 	s.self.replica, s.self.follows = false, ""
 	s.give(inherited, s.self)
-	s.unlink()
-	s.formerHistory, s.formerEnd, s.history = s.history, s.offset, s.world.NewID("history-")
+	s.beginHistory()
 	s.updateState()
 }

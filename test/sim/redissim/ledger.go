@@ -2,6 +2,7 @@ package redissim
 
 import (
 	"slices"
+	"strconv"
 
 	"drover.dev/drover/internal/engine/redis/slots"
 )
@@ -29,14 +30,21 @@ func (d *dataset) keys() (count int64) {
 	return count
 }
 
-func (d *dataset) count(set slots.Set) map[int]int {
-	counts := map[int]int{}
-	for key, held := range d {
-		if held != 0 && set.Has(slotOf(key)) {
-			counts[slotOf(key)] = 1
-		}
+func nameOfKey(key int) string { return "k" + strconv.Itoa(key) }
+
+// keyNamed is negative for any other name.
+func keyNamed(name string) int {
+	if len(name) != 2 || name[0] != 'k' || name[1] < '0' || name[1] >= '0'+keyCount {
+		return -1
 	}
-	return counts
+	return int(name[1] - '0')
+}
+
+func (d *dataset) namesIn(slot int) []string {
+	if key := slot * keyCount / slots.Count; d[key] != 0 && slotOf(key) == slot {
+		return []string{nameOfKey(key)}
+	}
+	return nil
 }
 
 // ledger knows which acknowledged writes must survive: all of them, but for those that a fault may take.
@@ -61,73 +69,96 @@ type ledger struct {
 func (m *model) excuse(shard string) {
 	l := &m.ledger
 	l.troubled[shard] = true
-	for _, a := range m.agents {
-		if a.pod.Group != shard || a.server == nil || !a.copy.Live && !a.server.linkUp() {
-			continue
-		}
+	for _, s := range m.servers {
 		for key := range keyCount {
-			if l.home[key] != shard {
+			if s.pod.Group != shard || !s.current || l.home[key] != shard {
 				continue
 			}
-			if l.owed[key] = min(l.owed[key], a.server.data[key]); a.server.rewrittenAt == 0 {
-				l.owed[key] = min(l.owed[key], a.disk.flushed[key])
+			if l.owed[key] = min(l.owed[key], s.data[key]); s.rewrittenAt == 0 || s.log != "" {
+				l.owed[key] = min(l.owed[key], s.durable[key])
 			}
 		}
 	}
 }
 
-// excuseDisk allows for a disk that a fault or a person has destroyed: any copy that is left may have to do.
+// excuseDisk allows for a disk that a fault or a person has destroyed or damaged: any copy that is left may have to do.
 func (m *model) excuseDisk(gone *disk) {
 	l, shard := &m.ledger, gone.volume.Group
 	m.excuse(shard)
 	l.bereft[shard] = true
 	left := slices.DeleteFunc(slices.Clone(m.disks), func(d *disk) bool {
-		return d.volume.Group != shard || d.volume.Condemned() || d.copy.History == ""
+		return d.volume.Group != shard || d.volume.Condemned() || !d.joined || d.spoilt
 	})
+	held, kept := gone.holds(), newest(left)
 	for key := range keyCount {
-		if l.home[key] != shard || gone.written[key] == 0 {
+		if l.home[key] != shard || held[key] == 0 && !gone.served.Has(slotOf(key)) {
 			continue
 		}
-		if m.bestCopy(key) == 0 && len(left) == 0 && l.owed[key] != 0 && gone.table.leaderOf(gone.table.self).slots.Has(slotOf(key)) {
+		if gone.destroyed && len(left) == 0 && l.owed[key] != 0 && gone.served.Has(slotOf(key)) && m.bestCopies(true)[key] == 0 {
 			l.destroyed[key], l.lastAccepted[key] = true, m.world.LossAccepted()
 		}
-		l.owed[key] = min(l.owed[key], newest(left, key))
+		l.owed[key] = min(l.owed[key], kept[key])
+	}
+}
+
+// inherit begins the ledger of a copy, which must come up with what all of the original's disks had.
+func (m *model) inherit(original *model) {
+	m.ledger.last, m.ledger.home = original.ledger.last, original.ledger.home
+	for key, home := range m.ledger.home {
+		m.ledger.owed[key] = original.ledger.owed[key]
+		for _, d := range original.disks {
+			if d.volume.Group == home {
+				m.ledger.owed[key] = min(m.ledger.owed[key], d.holds()[key])
+			}
+		}
 	}
 }
 
 // excuseDeposed allows for a primary that a fault has replaced, and that learns of a successor with other slots
 // than it had. It drops its keys instead of following, even if the successor's disk has been destroyed since.
 func (m *model) excuseDeposed(s *server) {
-	l, shard := &m.ledger, s.agent.pod.Group
+	l, shard := &m.ledger, s.pod.Group
 	for key := range keyCount {
 		if l.home[key] == shard && l.bereft[shard] {
-			l.owed[key] = min(l.owed[key], m.bestCopy(key))
+			l.owed[key] = min(l.owed[key], m.bestCopies(true)[key])
 		}
 	}
 }
 
-func newest(disks []*disk, key int) (best version) {
+func (d *dataset) raise(other dataset) {
+	for key := range d {
+		d[key] = max(d[key], other[key])
+	}
+}
+
+func newest(disks []*disk) (best dataset) {
 	for _, d := range disks {
-		best = max(best, d.written[key])
+		best.raise(d.holds())
 	}
 	return best
 }
 
-// bestCopy is the newest version of a key on any disk or in any memory.
-func (m *model) bestCopy(key int) version {
-	best := newest(m.disks, key)
-	for _, a := range m.agents {
-		if a.server != nil && !a.disk.destroyed {
-			best = max(best, a.server.data[key])
+// bestCopies has the newest version of each key in any memory, and perhaps on any disk.
+func (m *model) bestCopies(onDisks bool) (best dataset) {
+	if onDisks {
+		best = newest(m.disks)
+	}
+	for _, s := range m.servers {
+		if !s.disk.destroyed {
+			best.raise(s.data)
 		}
 	}
 	return best
 }
 
 func (m *model) checkCopies(culprit string) {
+	best := m.bestCopies(false)
 	for key, owed := range m.ledger.owed {
-		if best := m.bestCopy(key); best < owed {
-			m.world.Failf("last copy destroyed: %s left only version %d of key %d, and %d is owed", culprit, best, key, owed)
+		if best[key] < owed {
+			best = m.bestCopies(true)
+		}
+		if best[key] < owed {
+			m.world.Failf("last copy destroyed: %s left only version %d of key %d, and %d is owed", culprit, best[key], key, owed)
 		}
 	}
 }
@@ -137,7 +168,7 @@ func (m *model) carry(key int, from, to *server) {
 	l := &m.ledger
 	to.set(key, from.data[key])
 	from.set(key, 0)
-	if l.home[key] = to.agent.pod.Group; l.troubled[l.home[key]] {
+	if l.home[key] = to.pod.Group; l.troubled[l.home[key]] {
 		l.owed[key] = 0
 	}
 }
@@ -154,8 +185,9 @@ func (m *model) acknowledge(key int, s *server) {
 		m.world.Tally["writes lost in a fault"]++
 	}
 	l.last++
+	s.noteCurrent()
 	s.set(key, l.last)
-	l.acknowledged[key], l.home[key], l.destroyed[key] = l.last, s.agent.pod.Group, false
+	l.acknowledged[key], l.home[key], l.destroyed[key] = l.last, s.pod.Group, false
 	if !l.troubled[l.home[key]] {
 		l.owed[key] = l.last
 	}

@@ -1,151 +1,118 @@
 package redissim
 
 import (
-	"context"
 	"errors"
+	"slices"
+	"strings"
 
 	"drover.dev/drover/internal/engine/redis/slots"
-	"drover.dev/drover/internal/engine/redis/step"
 )
 
-var errNotPrimary = errors.New("ERR Please use SETSLOT only with masters")
-
-// primaryNamed checks both ends of CLUSTER SETSLOT.
-func (s *server) primaryNamed(id string) (*peer, error) {
-	switch named := s.find(id); {
+// setSlot is CLUSTER SETSLOT.
+func (s *server) setSlot(slot int, action, id string) error {
+	set, named := slots.Set{{First: slot, Last: slot}}, s.find(id)
+	switch {
 	case s.self.replica:
-		return nil, errNotPrimary
+		return errors.New("ERR Please use SETSLOT only with masters")
+	case action == "STABLE":
+		s.migrating.clear(set)
+		s.importing.clear(set)
+		return nil
 	case named == nil:
-		return nil, errUnknownNode
+		return errUnknownNode
 	case named.replica:
-		return nil, errors.New("ERR Target node is not a master")
-	default:
-		return named, nil
+		return errors.New("ERR Target node is not a master")
+	case action == "NODE":
+		return s.setOwner(set, named)
+	case s.self.slots.Has(slot) != (action == "MIGRATING"):
+		return errors.New("ERR only the owner of a slot can migrate it, and only another can import it")
 	}
+	open := s.importing
+	if action == "MIGRATING" {
+		open = s.migrating
+	}
+	open.clear(set)
+	open[id] = open[id].Union(set)
+	return nil
 }
 
-// Mark is a pipeline, so it marks the slots that it can even when it fails.
-func (c connection) Mark(_ context.Context, set slots.Set, marker step.Marker, id string) error {
-	return c.send(func(s *server) error {
-		if marker == step.Stable {
-			if s.self.replica {
-				return errNotPrimary
-			}
-			s.migrating.clear(set)
-			s.importing.clear(set)
-			return nil
-		}
-		if _, err := s.primaryNamed(id); err != nil {
-			return err
-		}
-		open, fit := s.importing, set.Minus(s.self.slots)
-		if marker == step.Migrating {
-			open, fit = s.migrating, set.Intersect(s.self.slots)
-		}
-		if open.clear(fit); !fit.Empty() {
-			open[id] = open[id].Union(fit)
-		}
-		if !fit.Equal(set) {
-			return errors.New("ERR only the owner of a slot can migrate it, and only another can import it")
-		}
-		return nil
-	})
+func (s *server) setOwner(slot slots.Set, owner *peer) error {
+	hasKeys := len(s.data.namesIn(slot[0].First)) > 0
+	if hasKeys && owner != s.self && overlap(s.self.slots, slot) {
+		return errors.New("ERR Can't assign hashslot to a different node while I still hold keys for this hash slot")
+	}
+	if !hasKeys {
+		s.migrating.clear(slot)
+	}
+	if s.give(slot, owner); owner == s.self && s.importing.peerOf(slot[0].First) != "" {
+		s.importing.clear(slot)
+		s.bumpEpoch()
+		s.updateState()
+		s.broadcast()
+	}
+	return nil
 }
 
-func (c connection) SetOwner(_ context.Context, set slots.Set, id string) error {
-	return c.send(func(s *server) error {
-		owner, err := s.primaryNamed(id)
-		if err != nil {
-			return err
+// migrate is MIGRATE. That and RESTORE are writes, so a closed gate refuses them.
+func (s *server) migrate(ip string, names []string) error {
+	for _, name := range names {
+		key, target := keyNamed(name), s.peerAt(ip)
+		switch slot := slotOf(key); {
+		case s.data[key] == 0:
+			continue
+		case s.self.replica || !s.clusterOK || !s.open() || s.paused() || s.diskError():
+			return errors.New("ERR the source takes no writes")
+		case target == nil || !target.takesWrites() || !target.self.slots.Has(slot) && target.importing.peerOf(slot) == "":
+			return errors.New("ERR Target instance replied with error")
 		}
-		var held slots.Set
-		for slot := range s.data.count(set) {
-			held = held.Union(slots.Of(slot))
-		}
-		s.migrating.clear(set.Minus(held))
-		if owner == s.self {
-			imported := overlap(s.importing.all(), set)
-			s.importing.clear(set)
-			s.give(set, owner)
-			s.bumpEpoch()
-			if s.updateState(); imported {
-				s.broadcast()
-			}
-			return nil
-		}
-		kept := held.Intersect(s.self.slots)
-		if s.give(set.Minus(kept), owner); !kept.Empty() {
-			return errors.New("ERR Can't assign hashslot to a different node while I still hold keys for this hash slot")
-		}
-		return nil
-	})
+		s.world.Tally["key migrated"]++
+		s.model.carry(key, s, target)
+	}
+	return nil
 }
 
-func (c connection) CountKeys(_ context.Context, set slots.Set) (counts map[int]int, err error) {
-	err = c.send(func(s *server) error {
-		counts = s.data.count(set)
-		return nil
-	})
-	return counts, err
+// answerMigration is CLUSTER MIGRATION. A move takes no time: the servers either finish it or roll it back.
+func (s *server) answerMigration(args []string) reply {
+	switch action := strings.ToUpper(args[0]); {
+	case !s.runs("8.4"):
+		return unknown("CLUSTER MIGRATION", args)
+	case action == "STATUS":
+		return array(s.imports...)
+	case action == "CANCEL":
+		return integer(0)
+	}
+	state, cause := "completed", ""
+	if err := s.importSlots(rangesIn(args[1:])); err != nil {
+		state, cause = "failed", err.Error()
+	}
+	s.imports, s.tableChanged = append(s.imports, words("id", s.world.NewID("task-"), "state", state, "last_error", cause)), true
+	return bulk("task")
 }
 
-func (c connection) Migrate(_ context.Context, set slots.Set, to step.Peer) error {
-	return c.send(func(s *server) error {
-		for key, held := range s.data {
-			slot := slotOf(key)
-			if held == 0 || !set.Has(slot) {
-				continue
-			}
-			// MIGRATE and RESTORE are writes, so a closed gate refuses them.
-			target := s.peerAt(to.IP)
-			switch {
-			case s.self.replica || !s.clusterOK || !s.open:
-				return errors.New("ERR the source takes no writes")
-			case !target.takesWrites() || !target.self.slots.Has(slot) && target.importing.peerOf(slot) == "":
-				return errors.New("ERR Target instance replied with error")
-			}
-			c.model.world.Tally["key migrated"]++
-			c.model.carry(key, s, target)
+func (s *server) importSlots(set slots.Set) error {
+	at := slices.IndexFunc(s.peers, func(p *peer) bool { return p != s.self && set.Minus(p.slots).Empty() })
+	if at < 0 || !s.peers[at].linked {
+		return errors.New("no one source owns the slots")
+	}
+	source := s.peerAt(s.peers[at].ip)
+	switch {
+	case source == nil || source.self.id != s.peers[at].id || source.find(s.self.id) == nil:
+		return errors.New("the two do not reach each other")
+	case source.self.replica || s.self.replica || !set.Minus(source.self.slots).Empty():
+		return errors.New("the source does not own the slots")
+	case source.paused() || s.paused() || s.diskError():
+		return errors.New("one of the two takes no writes")
+	}
+	s.world.Tally["atomic move"]++
+	s.deleteKeys(set)
+	for key, held := range source.data {
+		if held != 0 && set.Has(slotOf(key)) {
+			s.model.carry(key, source, s)
 		}
-		return nil
-	})
-}
-
-// MoveAtomically takes no time: the servers either finish such a move or roll it back.
-func (c connection) MoveAtomically(_ context.Context, set slots.Set, to step.Peer) error {
-	return c.send(func(s *server) error {
-		target := s.peerAt(to.IP)
-		if target == nil || target.self.id != to.ID || target.self.replica || s.self.replica {
-			return errors.New("the server's migration ended as failed: the two are not primaries that reach each other")
-		}
-		source := target.find(s.self.id)
-		if source == nil || !source.linked || s.find(to.ID) == nil || !set.Minus(source.slots).Empty() || !set.Minus(s.self.slots).Empty() {
-			return errors.New("the server's migration ended as failed: the source does not own the slots")
-		}
-		c.model.world.Tally["atomic move"]++
-		target.deleteKeys(set)
-		for key, held := range s.data {
-			if held != 0 && set.Has(slotOf(key)) {
-				c.model.carry(key, s, target)
-			}
-		}
-		target.receive(s, false)
-		target.give(set, target.self)
-		target.bumpEpoch()
-		target.broadcast()
-		return nil
-	})
-}
-
-func (c connection) CancelAtomicMoves(context.Context) error {
-	return c.send(func(*server) error { return nil })
-}
-
-// LargestKey finds none, since the model's keys have no size.
-func (c connection) LargestKey(context.Context, map[int]int) (string, int64, error) {
-	return "", 0, c.send(func(*server) error { return nil })
-}
-
-func (c connection) SearchIndexes(context.Context) ([]string, error) {
-	return nil, c.send(func(*server) error { return nil })
+	}
+	s.receive(source, false)
+	s.give(set, s.self)
+	s.bumpEpoch()
+	s.broadcast()
+	return nil
 }

@@ -1,4 +1,6 @@
-// Package redissim models both Redis kinds, their agents and their clients for the simulation.
+// Package redissim models Redis servers, Sentinels and their clients, for both Redis kinds.
+//
+// The servers speak RESP and keep real files, so the agents and the operator reach them as they do real ones.
 package redissim
 
 import (
@@ -7,172 +9,172 @@ import (
 	"strconv"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/agent/protocol"
-	"drover.dev/drover/internal/engine"
+	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/engine/redis"
-	"drover.dev/drover/internal/engine/redis/plan"
-	"drover.dev/drover/internal/engine/redis/step"
-	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/engine/redis/member"
 	"drover.dev/drover/test/sim"
 )
 
-// The settings that the model acts on.
+// The settings that the model acts on, beside those that Drover owns.
 const (
 	immutableSetting = "io-threads"
 	unknownSetting   = "no-such-setting"
 	memorySetting    = "maxmemory"
 )
 
-// Engine is Redis Cluster.
+var (
+	versions = []string{"7.0.15", "7.2.11", "8.8.0", "8.8.0"}
+	configs  = []map[string]string{nil, {"hz": "20"}, {immutableSetting: "2"}, {unknownSetting: "1"}, {"appendonly": "no"}, {"appendonly": "no"}}
+	family   = v1.RedisFamilySpec{Distribution: v1.DistributionRedis}
+)
+
+// Engine is the kind RedisCluster.
 var Engine = &sim.Engine{
-	New:    func(world *sim.World) sim.Model { return newModel(world) },
-	Groups: []int{1, 2, 3, 1, 2, 3, 3, 4}, Members: []int{2, 2, 1, 2, 3},
-	Versions: []string{"7.0.15", "7.2.11", "8.8.0"},
-	Configs: []map[string]string{
-		nil, {"hz": "20"}, {immutableSetting: "2"}, {unknownSetting: "1"}, {memorySetting: strconv.Itoa(6 * keyBytes)},
+	Driver: redis.ClusterDriver{},
+	Manifest: func(spec sim.Spec) v1.Cluster {
+		return &v1.RedisCluster{Spec: v1.RedisClusterSpec{ClusterSpec: spec.ClusterSpec(), RedisFamilySpec: family, Shards: int32(spec.Groups), MembersPerShard: int32(spec.Members)}}
 	},
+	New:    func(c *sim.Cluster) sim.Model { return newModel(c, true) },
+	Groups: []int{1, 2, 3, 1, 2, 1, 3, 4}, Members: []int{2, 2, 1, 2, 3}, Versions: versions, Seeds: 100,
+	Configs: append(slices.Clone(configs), map[string]string{memorySetting: strconv.Itoa(6 * keyBytes)}),
 	Steps: []string{
 		"Bootstrap", "AssignSlots", "Meet", "Replicate", "Configure", "ConfirmPrimary", "Appoint",
 		"MoveSlots", "Switchover", "Fence", "Unfence", "TakeOver", "Forget", "Rebuild",
 	},
-	Events: []string{"election", "hand-over on SIGTERM", "atomic move", "key migrated", "crash within MoveSlots", "writes lost in a fault"},
+	Events: []string{"election", "atomic move", "key migrated", "writes lost in a fault", "remedy grow volumes"},
+}
+
+// Unsharded is the kind Redis. Its Groups are the number of Sentinels.
+var Unsharded = &sim.Engine{
+	Driver: redis.Driver{},
+	Manifest: func(spec sim.Spec) v1.Cluster {
+		wanted := v1.RedisSpec{ClusterSpec: spec.ClusterSpec(), RedisFamilySpec: family, Members: int32(spec.Members)}
+		if spec.Groups > 0 {
+			wanted.Sentinel = &v1.Sentinel{Members: int32(spec.Groups)}
+		}
+		return &v1.Redis{Spec: wanted}
+	},
+	New:    func(c *sim.Cluster) sim.Model { return newModel(c, false) },
+	Groups: []int{0, 3, 3, 0, 3, 0, 5}, Members: []int{2, 3, 1, 2, 3}, Versions: versions, Configs: configs, Seeds: 60,
+	Steps:  []string{"Bootstrap", "MakePrimary", "Meet", "Replicate", "Configure", "ConfirmPrimary", "Switchover", "Fence", "TakeOver", "Forget", "Rebuild", "LabelPod"},
+	Events: []string{"election", "writes lost in a fault"},
 }
 
 type model struct {
-	world *sim.World
-	// agents are those of the running pods, in the order of their start.
-	agents []*agent
-	disks  []*disk
-	ledger ledger
-	// sentinels are those of the running pods, and notes what their volumes hold.
+	world   *sim.Cluster
+	sharded bool
+	// servers and sentinels are those that run, in the order of their start.
+	servers   []*server
 	sentinels []*sentinel
-	notes     map[*sim.Volume]*sentinelNotes
+	disks     []*disk
+	ledger    ledger
 }
 
-func newModel(world *sim.World) *model {
-	return &model{world: world, notes: map[*sim.Volume]*sentinelNotes{}, ledger: ledger{troubled: map[string]bool{}, bereft: map[string]bool{}}}
-}
-
-func (m *model) Blueprint(spec sim.Spec) (sim.Blueprint, error) {
-	cluster := &v1.RedisCluster{Spec: v1.RedisClusterSpec{
-		ClusterSpec:     spec.ClusterSpec(),
-		RedisFamilySpec: v1.RedisFamilySpec{Distribution: v1.DistributionRedis}, Shards: int32(spec.Groups), MembersPerShard: int32(spec.Members),
-	}}
-	return redis.ClusterDriver{}.Blueprint(cluster, engine.Images{"redis": "redis"})
-}
-
-func (m *model) Read(snapshot *lifecycle.Snapshot, spec sim.Spec) (sim.Reading, error) {
-	seen := make(map[string]*plan.Observed, len(snapshot.Members))
-	for _, member := range snapshot.Members {
-		if a := m.agentOf(m.world.Answering(member)); a != nil {
-			seen[member.Name] = a.facts()
-			member.Agent = &protocol.Report{Member: member.Name, LastExit: a.lastExit}
-		}
+func newModel(c *sim.Cluster, sharded bool) *model {
+	m := &model{world: c, sharded: sharded, ledger: ledger{troubled: map[string]bool{}, bereft: map[string]bool{}}}
+	if c.Original != nil {
+		m.inherit(c.Original.Model.(*model))
 	}
-	cluster, err := plan.Read(snapshot, plan.Wish{Config: spec.Config}, seen)
-	return sim.ReadingOf[step.Fleet](cluster, fleet{m}), err
+	return m
 }
 
-func (m *model) Start(pod *sim.Pod) {
-	at := slices.IndexFunc(m.disks, func(d *disk) bool { return d.volume == pod.Volume })
+func (m *model) Agent(_ *sim.Pod, host agent.Host) (agent.Member, error) {
+	if m.sharded {
+		return member.Sharded("redis-server")(host)
+	}
+	return member.Unsharded("redis-server")(host)
+}
+
+func (m *model) Start(process *sim.Process) {
+	switch command := process.Command; {
+	case command.As != "":
+		checkSnapshot(process)
+	case slices.Contains(command.Args, "--sentinel"):
+		m.startSentinel(process)
+	default:
+		m.startServer(process)
+	}
+}
+
+func (m *model) diskOf(volume *sim.Volume) *disk {
+	at := slices.IndexFunc(m.disks, func(d *disk) bool { return d.volume == volume })
 	if at < 0 {
-		at, m.disks = len(m.disks), append(m.disks, &disk{volume: pod.Volume})
+		at, m.disks = len(m.disks), append(m.disks, &disk{Disk: volume.Disk, volume: volume})
 	}
-	m.agents = append(m.agents, newAgent(m, pod, m.disks[at]))
+	return m.disks[at]
 }
 
-func (m *model) Terminate(pod *sim.Pod) bool {
-	a := m.agentOf(pod)
-	if !a.leave() {
-		return false
-	}
-	a.stopServer()
-	m.remove(a)
-	return true
-}
+func (m *model) Hit(pod *sim.Pod, _ sim.Blow) { m.excuse(pod.Group) }
 
-func (m *model) Kill(pod *sim.Pod, blow sim.Blow) {
-	a := m.agentOf(pod)
-	m.excuse(pod.Group)
-	a.loseServer(blow)
-	if blow != sim.ServerCrash {
-		m.remove(a)
-	}
+func (m *model) Spoil(volume *sim.Volume) {
+	d := m.diskOf(volume)
+	d.spoilt = true
+	m.excuseDisk(d)
 }
 
 func (m *model) Destroy(volume *sim.Volume, byDrover bool) {
-	at := slices.IndexFunc(m.disks, func(d *disk) bool { return d.volume == volume })
-	if at < 0 {
-		return
-	}
-	gone := m.disks[at]
-	m.disks = slices.Delete(m.disks, at, at+1)
-	gone.destroyed = true
-	if !byDrover {
+	gone := m.diskOf(volume)
+	m.disks = slices.DeleteFunc(m.disks, func(d *disk) bool { return d == gone })
+	if gone.destroyed = true; !byDrover {
 		m.excuseDisk(gone)
 	}
 	m.checkCopies("deleting the volume of " + volume.Name)
 }
 
 func (m *model) Partitioned() {
-	for _, a := range m.agents {
-		m.excuse(a.pod.Group)
+	for _, s := range m.servers {
+		m.excuse(s.pod.Group)
 	}
 }
 
-func (m *model) Ready(pod *sim.Pod) bool { return m.agentOf(pod).ready() }
-
 func (m *model) Tick() {
-	for _, a := range m.agents {
-		a.keepServer()
+	for _, volume := range m.world.Volumes() {
+		if volume.Source != nil {
+			m.diskOf(volume).joined, volume.Source = true, nil
+		}
 	}
 	m.runServers()
-	for _, a := range m.agents {
-		a.look()
-		a.keepLease()
+	for _, s := range m.sentinels {
+		s.tick()
 	}
 	m.checkCopies("a server")
 	m.write()
 }
 
 func (m *model) runServers() {
-	for _, a := range m.agents {
-		if s := a.server; s.up() {
-			s.persist()
-			s.replicate()
+	for _, s := range slices.Clone(m.servers) {
+		if !s.up() {
+			continue
+		}
+		s.persist()
+		if s.replicate(); m.sharded {
 			s.gossip()
 			s.standForElection()
 		}
 	}
+	m.saveTables()
 }
 
-func (m *model) remove(a *agent) {
-	m.agents = slices.DeleteFunc(m.agents, func(other *agent) bool { return other == a })
-}
-
-func (m *model) agentOf(pod *sim.Pod) *agent {
-	for _, a := range m.agents {
-		if a.pod == pod {
-			return a
+// serverOf returns the one that runs in a pod of any cluster, or nil.
+func serverOf(pod *sim.Pod) *server {
+	if pod != nil {
+		for _, s := range modelOf(pod).servers {
+			if s.pod == pod {
+				return s
+			}
 		}
 	}
 	return nil
 }
 
-// dial returns the agent that from finds at an address, or nil.
-func (m *model) dial(from *sim.Pod, ip string) *agent {
-	for _, a := range m.agents {
-		if a.ip == ip && from.Node.Reaches(a.pod.Node) {
-			return a
-		}
-	}
-	return m.behindService(from, ip)
-}
+func modelOf(pod *sim.Pod) *model { return pod.Cluster.Model.(interface{ self() *model }).self() }
+
+func (m *model) self() *model { return m }
 
 func (m *model) nameOf(id string) string {
-	for _, d := range m.disks {
-		if d.table != nil && d.table.self.id == id {
-			return d.volume.Name
+	for _, s := range m.servers {
+		if s.self.id == id {
+			return s.name()
 		}
 	}
 	return cmp.Or(id, "nobody")

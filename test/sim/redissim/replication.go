@@ -16,29 +16,30 @@ type replication struct {
 	history, formerHistory string
 	offset, formerEnd      int64
 	// primaryIP is where the replica dials. Whoever answers there is copied, if it lets the replica log in.
-	primaryIP string
-	source    *server
-	// syncedAt is when the full sync under way ends, and rewrittenAt when the rewrite of the file after it does.
-	syncedAt, rewrittenAt time.Duration
-	linkedAt              time.Duration
-	followers             []*follower
+	primaryIP   string
+	primaryPort int
+	source      *server
+	// syncedAt is when the full sync under way ends.
+	syncedAt, linkedAt time.Duration
+	followers          []*follower
 }
 
 // follower is a primary's account of a replica.
 type follower struct {
 	server  *server
+	address string
 	offset  int64
 	ackedAt time.Duration
 }
 
 func (s *server) linkUp() bool { return s.source != nil && s.syncedAt == 0 }
 
-func (s *server) reaches(other *server) bool { return s.agent.pod.Node.Reaches(other.agent.pod.Node) }
+func (s *server) reaches(other *server) bool { return s.pod.Node.Reaches(other.pod.Node) }
 
 // follow is clusterSetMaster.
 func (s *server) follow(primary *peer) {
 	if s.self.follows != primary.id {
-		s.world.Notef("engine", "%s follows %s", s.name(), s.agent.model.nameOf(primary.id))
+		s.world.Notef("engine", "%s follows %s", s.name(), s.model.nameOf(primary.id))
 	}
 	if !s.self.replica {
 		clear(s.migrating)
@@ -47,6 +48,11 @@ func (s *server) follow(primary *peer) {
 	}
 	s.self.replica, s.self.follows = true, primary.id
 	s.dialPrimary(primary.ip)
+}
+
+func (s *server) beginHistory() {
+	s.unlink()
+	s.formerHistory, s.formerEnd, s.history = s.history, s.offset, s.world.NewID("history-")
 }
 
 func (s *server) dialPrimary(ip string) {
@@ -74,10 +80,12 @@ func (s *server) replicate() {
 	}
 	if s.source == nil {
 		source := s.peerAt(s.primaryIP)
-		if source == nil || !source.feeds || source.agent.pod.Group != s.agent.pod.Group || source.self.replica && !source.linkUp() {
+		if source == nil || !source.users.admits(s.config["masteruser"], s.config["masterauth"]) || source.self.replica && !source.linkUp() {
 			return
 		}
-		s.source = source
+		if s.source = source; source.model != s.model {
+			s.world.Failf("copy meets original: %s replicates the other namespace's %s", s.name(), source.name())
+		}
 	}
 	s.catchUp()
 }
@@ -94,51 +102,42 @@ func (s *server) catchUp() {
 			s.syncedAt = now + sim.Tick + s.world.Jitter(2)
 		}
 		// An older server cannot read a newer one's snapshot.
-		if now < s.syncedAt || s.agent.pod.Inputs.Release.CompareSeries(source.agent.pod.Inputs.Release) < 0 {
+		if now < s.syncedAt || s.pod.Release.CompareSeries(source.pod.Release) < 0 {
+			return
+		}
+		if s.saveSnapshot(source.data, time.Now()) != nil {
+			s.unlink()
 			return
 		}
 		s.world.Notef("engine", "%s has copied %s", s.name(), source.name())
-		s.formerHistory, s.rewrittenAt = "", now+sim.Tick
+		s.formerHistory, s.data = "", source.data
+		s.switchLogging()
 	}
-	s.data, s.history, s.offset, s.syncedAt, s.linkedAt = source.data, source.history, source.offset, 0, now
-	s.store()
+	for key, held := range source.data {
+		if held != s.data[key] {
+			s.set(key, held)
+		}
+	}
+	s.history, s.offset, s.syncedAt, s.linkedAt = source.history, source.offset, 0, now
+	s.noteCurrent()
 	at := slices.IndexFunc(source.followers, func(f *follower) bool { return f.server == s })
 	if at < 0 {
-		at, source.followers = len(source.followers), append(source.followers, &follower{server: s})
+		at, source.followers = len(source.followers), append(source.followers, &follower{server: s, address: s.config["replica-announce-ip"]})
 	}
 	source.followers[at].offset, source.followers[at].ackedAt = s.offset, now
 }
 
-// set changes a key as a command does. Version 0 deletes it.
-func (s *server) set(key int, version version) {
-	s.data[key] = version
-	s.offset++
-	s.store()
+func (s *server) noteCurrent() {
+	s.current, s.disk.joined, s.disk.served = true, true, s.leaderOf(s.self).slots
+	if !s.model.sharded {
+		s.disk.served = slots.All()
+	}
 }
 
 func (s *server) deleteKeys(set slots.Set) {
 	for key, held := range s.data {
 		if held != 0 && set.Has(slotOf(key)) {
 			s.set(key, 0)
-		}
-	}
-}
-
-// exit ends the process. Its node, if that has power, closes the connections.
-func (s *server) exit(closes bool) {
-	s.exited = true
-	if !closes {
-		return
-	}
-	s.unlink()
-	for _, a := range s.agent.model.agents {
-		if other := a.server; other != nil && other != s && s.reaches(other) {
-			if other.source == s {
-				other.unlink()
-			}
-			if p := other.find(s.self.id); p != nil {
-				p.linked = false
-			}
 		}
 	}
 }

@@ -1,11 +1,14 @@
 package redissim
 
 import (
+	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"drover.dev/drover/internal/engine/redis/node"
-	"drover.dev/drover/internal/engine/redis/plan"
+	"drover.dev/drover/internal/vfs"
 	"drover.dev/drover/test/sim"
 )
 
@@ -16,191 +19,212 @@ const (
 	wrongRoleTime = nodeTimeout + 20*time.Second
 )
 
-// sentinel is a Sentinel with its agent, which follows package sentinel.
+// sentinel is one run of redis-sentinel. It knows servers and peers by their hosts.
 type sentinel struct {
-	holder
-	pod     *sim.Pod
-	notes   *sentinelNotes
-	born    time.Duration
-	pledge  node.Pledge
-	process *sentinelProcess
-}
+	model             *model
+	world             *sim.Cluster
+	pod               *sim.Pod
+	address, password string
+	quorum            int
 
-type sentinelNotes struct {
-	roster   node.Roster
-	settings *node.Settings
-}
-
-// sentinelProcess is one run of redis-sentinel.
-type sentinelProcess struct {
-	primary                   node.Announce
+	primary                   string
+	replicas, peers           []string
 	configEpoch, currentEpoch uint64
-	// answeredAt is when the primary last answered a ping, and ledAt when it last called itself one.
-	answeredAt, ledAt, retryAt time.Duration
+	// answeredAt is when each last answered a ping, and ledAt when the primary last called itself one.
+	answeredAt     map[string]time.Duration
+	ledAt, retryAt time.Duration
 	// chooseAt is when a failover that it was voted to lead picks a replica, whatever has become of the primary by then.
 	chooseAt time.Duration
 	// chosen has been told to lead in the failover with the epoch failoverEpoch.
-	chosen        node.Announce
+	chosen        string
 	failoverEpoch uint64
-	informed      bool
 }
 
-func (m *model) newSentinel(pod *sim.Pod) *sentinel {
-	if m.notes[pod.Volume] == nil {
-		m.notes[pod.Volume] = &sentinelNotes{}
-	}
-	s := &sentinel{pod: pod, notes: m.notes[pod.Volume], born: m.world.Now()}
-	s.holder = holder{owner: m, place: pod, roster: &s.notes.roster, heard: map[string]time.Duration{}, changed: s.tend}
-	s.roster.Self.ID, s.roster.Self.IP, s.roster.Self.Sentinel = pod.Name, pod.IP, pod.Ordinal+1
-	s.pledge = node.PledgeTo(s.roster.Self.Primary.ID, 0)
-	return s
-}
-
-func (m *model) sentinelOf(pod *sim.Pod) *sentinel {
-	if at := slices.IndexFunc(m.sentinels, func(s *sentinel) bool { return s.pod == pod }); at >= 0 {
-		return m.sentinels[at]
-	}
-	return nil
-}
-
-func (s *sentinel) now() time.Duration { return s.owner.world.Now() }
-
-func (s *sentinel) serverAt(address node.Announce) *agent {
-	if a := s.owner.behindService(s.pod, address.Host); a != nil && a.server.up() {
-		return a
-	}
-	return nil
-}
-
-// peers are the processes that this one reaches, itself included.
-func (s *sentinel) peers() (peers []*sentinel) {
-	for _, other := range s.owner.sentinels {
-		if other == s || other.process != nil && !other.pod.Abandoned && s.pod.Node.Reaches(other.pod.Node) && s.roster.Find(other.pod.Name) != nil {
-			peers = append(peers, other)
+func (m *model) startSentinel(process *sim.Process) {
+	text, _ := vfs.ReadFile(process.Command.Args[0])
+	settings, users, lines := parseConfig(string(text))
+	s := &sentinel{model: m, world: m.world, pod: process.Pod, answeredAt: map[string]time.Duration{}, ledAt: m.world.Now()}
+	for _, line := range lines {
+		switch line[0] {
+		case "announce-ip":
+			s.address = line[1]
+		case "monitor":
+			s.primary, s.quorum, s.answeredAt[line[2]] = line[2], number(line[4]), m.world.Now()
+		case "config-epoch":
+			s.configEpoch, s.currentEpoch = uint64(number(line[2])), uint64(number(line[2]))
+		case "auth-pass":
+			s.password = line[2]
+		case "known-replica":
+			s.learn(&s.replicas, line[2])
+		case "known-sentinel":
+			s.learn(&s.peers, line[2])
 		}
 	}
-	return peers
+	m.sentinels = append(m.sentinels, s)
+	process.OnEnd = func(bool) {
+		m.sentinels = slices.DeleteFunc(m.sentinels, func(other *sentinel) bool { return other == s })
+	}
+	process.Listen(settings["unixsocket"], func() sim.Session { return converse(users, s.answer, func() {}) })
 }
 
-func (s *sentinel) switchTo(primary node.Announce, epoch uint64) {
-	p := s.process
-	if primary != p.primary {
-		p.primary, p.answeredAt, p.ledAt, p.chosen, p.chooseAt = primary, s.now(), s.now(), node.Announce{}, 0
+func (s *sentinel) learn(list *[]string, address string) {
+	if address != s.primary && address != s.address && !slices.Contains(*list, address) {
+		*list, s.answeredAt[address] = append(*list, address), s.world.Now()
 	}
-	p.configEpoch, p.currentEpoch = epoch, max(p.currentEpoch, epoch)
+}
+
+// serverAt returns the server if it takes that command from this Sentinel.
+func (s *sentinel) serverAt(address, command string) *server {
+	found := serverOf(s.world.Dial(s.pod, address))
+	if found.up() && found.users.admits(node.SentinelUser, s.password) && found.users.allows(node.SentinelUser, command) {
+		return found
+	}
+	return nil
+}
+
+func (s *sentinel) peerAt(address string) *sentinel {
+	pod := s.world.Dial(s.pod, address)
+	if at := slices.IndexFunc(s.model.sentinels, func(other *sentinel) bool { return other.pod == pod }); at >= 0 {
+		return s.model.sentinels[at]
+	}
+	return nil
+}
+
+func (s *sentinel) switchTo(primary string, epoch uint64) {
+	if former := s.primary; primary != former {
+		s.primary, s.answeredAt[primary], s.ledAt, s.chosen, s.chooseAt = primary, s.world.Now(), s.world.Now(), "", 0
+		s.replicas = slices.DeleteFunc(s.replicas, func(address string) bool { return address == primary })
+		s.learn(&s.replicas, former)
+	}
+	s.configEpoch, s.currentEpoch = epoch, max(s.currentEpoch, epoch)
+}
+
+func (s *sentinel) silence(address string) time.Duration {
+	return s.world.Now() - s.answeredAt[address]
 }
 
 func (s *sentinel) down() bool {
-	return s.now()-s.process.answeredAt > nodeTimeout || s.now()-s.process.ledAt > wrongRoleTime
-}
-
-// tend is the agent's part.
-func (s *sentinel) tend() {
-	if s.notes.settings == nil || s.notes.settings.Announce.Host == "" {
-		return
-	}
-	primary, claim := s.roster.Watch(s.notes.settings.Sentinels).Primary, s.roster.Self.Primary
-	if primary.Host != "" && s.process == nil {
-		s.process = &sentinelProcess{}
-	}
-	if p := s.process; p != nil {
-		if primary.Host != "" && p.configEpoch < claim.Epoch {
-			s.switchTo(primary, claim.Epoch)
-		}
-		s.roster.Self.Names = node.Claim{ID: s.roster.At(p.primary), Epoch: p.configEpoch}
-		p.informed = p.informed || len(s.heard) > 0
-	}
+	return s.silence(s.primary) > nodeTimeout || s.world.Now()-s.ledAt > wrongRoleTime
 }
 
 func (s *sentinel) tick() {
-	s.tend()
-	p := s.process
-	if p == nil {
-		return
-	}
-	if a := s.serverAt(p.primary); a == nil || !a.server.self.replica {
-		p.ledAt = s.now()
-	}
-	if a := s.serverAt(p.primary); a != nil && a.role.answersPing {
-		p.answeredAt = s.now()
-	}
-	for _, other := range s.peers() {
-		if hello := other.process; hello.configEpoch > p.configEpoch && s.owner.world.Roll(4) == 0 {
-			s.switchTo(hello.primary, hello.configEpoch)
+	now := s.world.Now()
+	if primary := s.serverAt(s.primary, "info"); primary == nil || !primary.self.replica {
+		if s.ledAt = now; primary != nil {
+			for _, f := range primary.followers {
+				s.learn(&s.replicas, f.address)
+			}
 		}
 	}
-	if chosen := s.serverAt(p.chosen); chosen != nil && !chosen.server.self.replica && s.owner.world.Roll(3) == 0 {
+	for _, address := range append(slices.Clone(s.replicas), s.primary) {
+		if s.serverAt(address, "ping") != nil {
+			s.answeredAt[address] = now
+		}
+	}
+	for _, address := range s.peers {
+		if other := s.peerAt(address); other != nil {
+			if s.answeredAt[address] = now; s.world.Roll(4) == 0 {
+				other.hear(s.address, s.primary, s.configEpoch)
+			}
+		}
+	}
+	switch chosen := s.serverAt(s.chosen, "info"); {
+	case chosen != nil && !chosen.self.replica && s.world.Roll(3) == 0:
 		s.finishFailover()
-	} else if p.chooseAt != 0 && s.now() >= p.chooseAt {
+	case s.chooseAt != 0 && now >= s.chooseAt:
 		s.choose()
-	} else if s.now() >= p.retryAt {
-		p.chosen = node.Announce{}
+	case now >= s.retryAt:
+		s.chosen = ""
 		s.beginFailover()
 	}
-	s.tend()
+}
+
+// hear takes in a hello message.
+func (s *sentinel) hear(from, primary string, epoch uint64) {
+	if s.learn(&s.peers, from); epoch > s.configEpoch {
+		s.switchTo(primary, epoch)
+	}
 }
 
 func (s *sentinel) beginFailover() {
-	p, sentinels := s.process, s.notes.settings.Sentinels
-	voters := slices.DeleteFunc(s.peers(), func(other *sentinel) bool { return other.process.primary != p.primary || !other.down() })
-	if !s.down() || len(voters) <= sentinels/2 || s.owner.world.Roll(3) != 0 {
+	voters := []*sentinel{s}
+	for _, address := range s.peers {
+		if other := s.peerAt(address); other != nil && other.primary == s.primary && other.down() {
+			voters = append(voters, other)
+		}
+	}
+	if !s.down() || len(voters) < max(s.quorum, (len(s.peers)+1)/2+1) || s.world.Roll(3) != 0 {
 		return
 	}
 	for _, voter := range voters {
-		p.failoverEpoch = max(p.failoverEpoch, voter.process.currentEpoch+1)
+		s.failoverEpoch = max(s.failoverEpoch, voter.currentEpoch+1)
 	}
 	for _, voter := range voters {
-		voter.process.currentEpoch, voter.process.retryAt = p.failoverEpoch, s.now()+failoverRetry
+		voter.currentEpoch, voter.retryAt = s.failoverEpoch, s.world.Now()+failoverRetry
 	}
-	p.chooseAt = s.now() + s.owner.world.Jitter(4)
+	s.chooseAt = s.world.Now() + s.world.Jitter(4)
 }
 
 func (s *sentinel) choose() {
-	p := s.process
-	p.chooseAt = 0
-	var best *agent
-	for _, card := range s.roster.Peers {
-		a := s.serverAt(card.Announce)
-		if a != nil && card.Announce != p.primary && a.role.answersPing && a.standing().Fit() && (best == nil || a.server.offset > best.server.offset) {
-			best = a
+	s.chooseAt = 0
+	var best *server
+	var bestAt string
+	for _, address := range s.replicas {
+		if replica := s.serverAt(address, "ping"); replica != nil && replica.config["replica-priority"] != "0" && (best == nil || replica.offset > best.offset) {
+			best, bestAt = replica, address
 		}
 	}
-	if best != nil && best.role.electable {
-		s.owner.world.Tally["election"]++
-		p.chosen = serviceOf(best.pod.Name)
-		best.server.replicaOf("")
+	if s.serverAt(bestAt, "replicaof") != nil {
+		s.world.Tally["election"]++
+		s.chosen = bestAt
+		best.replicaOf("")
 	}
 }
 
 func (s *sentinel) finishFailover() {
-	p := s.process
-	s.switchTo(p.chosen, p.failoverEpoch)
-	for _, card := range s.roster.Peers {
-		if a := s.serverAt(card.Announce); a != nil && card.Announce != p.primary && a.role.electable {
-			a.server.replicaOf(p.primary.Host)
+	former := s.primary
+	s.switchTo(s.chosen, s.failoverEpoch)
+	for _, address := range s.replicas {
+		if replica := s.serverAt(address, "replicaof"); replica != nil && address != former {
+			replica.primaryPort = node.Port
+			replica.replicaOf(s.primary)
 		}
 	}
 }
 
-func (s *sentinel) answerPoll(caller node.Caller) node.Standing {
-	self, standing := s.roster.Self, node.Standing{ID: s.roster.Self.ID}
-	if p := s.process; p != nil && s.now()-p.answeredAt < 2*time.Second && self.Names.ID == self.Primary.ID {
-		standing.Follows = self.Names.ID
+func (s *sentinel) answer(name string, args []string) reply {
+	switch name {
+	case "INFO":
+		return bulk("redis_version:" + s.pod.Release.Version + "\r\nsentinel_tilt:0\r\n")
+	case "PUBLISH":
+		hello := strings.Split(args[1], ",")
+		s.hear(hello[0], hello[5], uint64(number(hello[7])))
+		return integer(1)
 	}
-	return s.pledge.Answer(s.now()-s.born, caller, standing)
+	switch strings.ToUpper(args[0]) {
+	case "GET-MASTER-ADDR-BY-NAME":
+		return words(s.primary, strconv.Itoa(node.Port))
+	case "MASTER":
+		return s.describe(s.primary, node.Port, "master"+flag(s.chosen != "" || s.chooseAt != 0, ",failover_in_progress", ""))
+	case "REPLICAS":
+		return s.describeAll(s.replicas, node.Port, "slave")
+	case "SENTINELS":
+		return s.describeAll(s.peers, node.SentinelPort, "sentinel")
+	case "DEBUG":
+		return ok
+	}
+	return unknown(name, args)
 }
 
-func (s *sentinel) facts() *plan.Observed {
-	s.tend()
-	seen := &plan.Observed{Facts: node.Facts{Standing: node.Standing{ID: s.pod.Name}, Settings: s.notes.settings, Roster: new(s.roster.Clone())}}
-	if p := s.process; p != nil {
-		seen.Token.Run, seen.Applied, seen.Server.Version = s.pod.Name, true, s.pod.Inputs.Release.Version
-		if !p.informed {
-			seen.Silence = "it has not heard from any member yet"
-		}
-		if s.down() {
-			seen.Trouble = "it does not reach the primary"
-		}
+func (s *sentinel) describe(address string, port int, flags string) reply {
+	return words("ip", address, "port", strconv.Itoa(port), "flags", flags+flag(s.silence(address) > nodeTimeout, ",s_down", ""),
+		"config-epoch", fmt.Sprint(s.configEpoch), "last-ok-ping-reply", fmt.Sprint(s.silence(address).Milliseconds()))
+}
+
+func (s *sentinel) describeAll(addresses []string, port int, flags string) reply {
+	items := make([]reply, len(addresses))
+	for i, address := range addresses {
+		items[i] = s.describe(address, port, flags)
 	}
-	return seen
+	return array(items...)
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/engine/redis/slots"
 )
 
@@ -15,6 +14,8 @@ type table struct {
 	peers                  []*peer
 	currentEpoch, lastVote uint64
 	migrating, importing   markers
+	// saved is the text that is on the disk.
+	saved string
 }
 
 // peer is what a server believes about one node.
@@ -65,19 +66,6 @@ func (m markers) peerOf(slot int) string {
 		}
 	}
 	return ""
-}
-
-func (m markers) bySlot() map[int]string {
-	if len(m) == 0 {
-		return nil
-	}
-	bySlot := make(map[int]string, m.all().Len())
-	for id, set := range m {
-		for slot := range set.Each() {
-			bySlot[slot] = id
-		}
-	}
-	return bySlot
 }
 
 func newTable(id string) *table {
@@ -144,25 +132,6 @@ func (t *table) quorum() int {
 		}
 	}
 	return voters/2 + 1
-}
-
-// view is CLUSTER NODES. Clock is the wall clock, in Unix milliseconds, when the world began.
-func (t *table) view(clock int64) node.View {
-	view := make(node.View, len(t.peers))
-	for i, p := range t.peers {
-		entry := &view[i]
-		*entry = node.Entry{
-			ID: p.id, IP: p.ip, Port: node.Port, Myself: p == t.self, Follows: p.follows,
-			Failing: p.failing(), Unlinked: p != t.self && !p.linked, Epoch: t.leaderOf(p).epoch, Slots: p.slots,
-		}
-		if p.pingSent != 0 {
-			entry.PingSent = clock + p.pingSent.Milliseconds()
-		}
-		if p == t.self {
-			entry.Migrating, entry.Importing = t.migrating.bySlot(), t.importing.bySlot()
-		}
-	}
-	return view
 }
 
 // overlap is Intersect without the allocation.

@@ -3,6 +3,7 @@ package redissim
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/engine/redis/plan"
@@ -12,13 +13,17 @@ import (
 
 // writers are the servers that take writes. Clients are on every side of every partition.
 func (m *model) writers() (writers []*server) {
-	for _, a := range m.agents {
+	for _, s := range m.servers {
 		// Nothing fences a lone member. Whoever replaces one that still runs has given up on it.
-		if a.server.takesWrites() && (!a.pod.Abandoned || !a.disk.stored.settings.Lone) {
-			writers = append(writers, a.server)
+		if s.takesWrites() && (!s.pod.Abandoned || !s.lone()) {
+			writers = append(writers, s)
 		}
 	}
 	return writers
+}
+
+func (s *server) lone() bool {
+	return strings.Contains(s.disk.Text("drover/settings.json"), `"lone":true`)
 }
 
 // write is the clients' part of a tick.
@@ -26,9 +31,12 @@ func (m *model) write() {
 	writers := m.writers()
 	m.checkWriters(writers)
 	for _, s := range writers {
-		if shard := s.agent.pod.Group; m.ledger.troubled[shard] && m.inStep(s) && !m.world.Partitioned() {
+		if shard := s.pod.Group; m.ledger.troubled[shard] && m.inStep(s) && !m.world.Partitioned() {
 			delete(m.ledger.troubled, shard)
 			delete(m.ledger.bereft, shard)
+			for _, d := range m.disks {
+				d.spoilt = d.spoilt && d.volume.Group != shard
+			}
 		}
 	}
 	if m.world.Roll(4) == 3 {
@@ -76,11 +84,11 @@ func (m *model) checkWriters(writers []*server) {
 
 // checkDeposition holds even in a troubled shard: a primary is not let take writes that an earlier election has doomed.
 func (m *model) checkDeposition(s *server, winnerID string, lost slots.Set) {
-	at := slices.IndexFunc(m.agents, func(a *agent) bool { return a.server != nil && a.server.self.id == winnerID })
+	at := slices.IndexFunc(m.servers, func(other *server) bool { return other.self.id == winnerID })
 	if at < 0 || !slices.Contains(m.writers(), s) {
 		return
 	}
-	winner := m.agents[at].server
+	winner := m.servers[at]
 	if winner.electedAt != 0 && m.world.Now()-winner.electedAt < node.Lease {
 		return
 	}
@@ -95,16 +103,23 @@ func (m *model) checkDeposition(s *server, winnerID string, lost slots.Set) {
 // inStep reports whether every other volume of the primary's shard has a replica on it that keeps up.
 func (m *model) inStep(primary *server) bool {
 	return !slices.ContainsFunc(m.disks, func(d *disk) bool {
-		return d.volume.Group == primary.agent.pod.Group && d != primary.agent.disk && !slices.ContainsFunc(primary.followers, func(f *follower) bool {
-			return f.server.agent.disk == d && f.server.up() && f.server.linkUp() && f.server.self.follows == primary.self.id && f.server.reaches(primary)
+		if d.volume.Group != primary.pod.Group {
+			return false
+		}
+		return d.Full() || d != primary.disk && !slices.ContainsFunc(primary.followers, func(f *follower) bool {
+			replica := f.server
+			follows := replica.source == primary && (!m.sharded || replica.self.follows == primary.self.id)
+			return replica.disk == d && replica.up() && replica.linkUp() && follows && replica.reaches(primary) && replica.rewrittenAt == 0
 		})
 	})
 }
 
 func (m *model) WhyUnavailable() string {
 	left := slots.All()
-	for _, s := range m.writers() {
-		left = left.Minus(s.self.slots)
+	for _, s := range m.servers {
+		if s.serves() {
+			left = left.Minus(s.self.slots)
+		}
 	}
 	if left.Empty() {
 		return ""
@@ -113,21 +128,24 @@ func (m *model) WhyUnavailable() string {
 }
 
 func (m *model) WhyUnready(spec sim.Spec) string {
-	members := slices.DeleteFunc(slices.Clone(m.agents), func(a *agent) bool { return a.pod.Abandoned })
-	for _, a := range members {
+	members := slices.DeleteFunc(slices.Clone(m.servers), func(s *server) bool { return s.pod.Abandoned })
+	for _, s := range members {
 		switch {
-		case !a.ready() || !a.runsWith(spec.Config):
-			return a.pod.Name + " does not serve with the spec's config"
-		case len(a.server.peers) != len(members):
-			return fmt.Sprintf("%s knows %d nodes", a.pod.Name, len(a.server.peers))
-		case len(a.server.migrating)+len(a.server.importing) > 0:
-			return a.pod.Name + " has open slots"
+		case !s.up() || !s.clusterOK || !s.runsWith(spec.Config):
+			return s.name() + " does not serve with the spec's config"
+		case m.sharded && len(s.peers) != len(members):
+			return fmt.Sprintf("%s knows %d nodes", s.name(), len(s.peers))
+		case len(s.migrating)+len(s.importing) > 0:
+			return s.name() + " has open slots"
 		}
 	}
 	writers := m.writers()
+	if !m.sharded {
+		return m.whyUnshardedUnready(spec, writers)
+	}
 	for index := range spec.Groups {
 		shard, share := plan.ShardName(index), slots.Share(slots.Count, spec.Groups, index)
-		at := slices.IndexFunc(writers, func(s *server) bool { return s.agent.pod.Group == shard && s.self.slots.Len() == share })
+		at := slices.IndexFunc(writers, func(s *server) bool { return s.pod.Group == shard && s.self.slots.Len() == share })
 		if at < 0 {
 			return shard + " has no primary that serves its share of the slots"
 		}
@@ -136,4 +154,29 @@ func (m *model) WhyUnready(spec sim.Spec) string {
 		}
 	}
 	return m.WhyUnavailable()
+}
+
+func (s *server) runsWith(config map[string]string) bool {
+	for name, value := range config {
+		if s.config[name] != value {
+			return false
+		}
+	}
+	return true
+}
+
+func (m *model) whyUnshardedUnready(spec sim.Spec, writers []*server) string {
+	if len(writers) != 1 || !m.inStep(writers[0]) {
+		return "there is no primary with all replicas in step"
+	}
+	naming := 0
+	for _, s := range m.sentinels {
+		if !s.pod.Abandoned && m.world.PodAt(s.primary) == writers[0].pod {
+			naming++
+		}
+	}
+	if naming != spec.Groups {
+		return fmt.Sprintf("%d Sentinels name the primary", naming)
+	}
+	return ""
 }

@@ -6,42 +6,28 @@ import (
 	"drover.dev/drover/internal/lifecycle"
 )
 
-// Audit holds a plan's deletions, restarts and upgrades against the truth.
-func (m *model) Audit(decided *lifecycle.Plan) {
-	var going []*disk
+// Audit holds a plan's restarts and upgrades against the truth.
+func (m *model) Audit(snapshot *lifecycle.Snapshot, decided *lifecycle.Plan) {
 	var stopping []*server
 	for _, action := range decided.Steps {
-		var name string
-		switch action := action.(type) {
-		case lifecycle.DeleteClaim:
-			name = action.Member
-		case lifecycle.DeletePod:
-			name = action.Member
-			for s := range m.servers {
-				if s.pod.Name == name && !s.pod.Terminating() && !m.world.AskedToReplace(name) {
-					stopping = append(stopping, s)
-				}
-			}
-		}
-		for _, d := range m.disks {
-			if member := m.snapshot.Member(name); d.volume.Name == name && d.volume.Condemned() && !slices.Contains(going, d) {
-				going = append(going, d)
-				d.spare = m.dependsOn(d, going) == "" || d.spare && member.Pod != nil && member.Pod.Terminating
+		for s := range m.servers {
+			if deletion, deletes := action.(lifecycle.DeletePod); deletes && s.pod.Name == deletion.Member && !s.pod.Terminating() && !m.world.AskedToReplace(s.pod.Name) {
+				stopping = append(stopping, s)
 			}
 		}
 	}
-	m.auditRestarts(stopping)
-	m.auditUpgrade(&decided.Record)
+	m.auditRestarts(snapshot, stopping)
+	m.auditUpgrade(snapshot, &decided.Record)
 }
 
-// dependsOn names what would be lost with a disk, and with those that go beside it.
-func (m *model) dependsOn(d *disk, going []*disk) string {
+// dependsOn names what would be lost with a disk.
+func (m *model) dependsOn(d *disk) string {
 	st := m.latest
 	if st == nil {
 		return ""
 	}
 	remaining := func(test func(*disk) bool) int {
-		return count(m.disks, func(other *disk) bool { return other != d && !slices.Contains(going, other) && test(other) })
+		return count(m.disks, func(other *disk) bool { return other != d && test(other) })
 	}
 	for i := range st.shards {
 		if sh := &st.shards[i]; sh.currentOn(d) && remaining(sh.currentOn) == 0 {
@@ -55,13 +41,6 @@ func (m *model) dependsOn(d *disk, going []*disk) string {
 	return ""
 }
 
-// checkDestruction excuses a fault that took the other copies after Drover had rightly decided.
-func (m *model) checkDestruction(d *disk) {
-	if what := m.dependsOn(d, nil); what != "" && !d.spare {
-		m.world.Failf("last copy destroyed: %s goes with the volume of %s", what, d.volume.Name)
-	}
-}
-
 func (m *model) checkAbandonment(sh *shard) {
 	if m.world.LossAccepted() == "" {
 		m.world.Failf("loss hidden: %s is given up, and nobody accepted that", sh.Shard)
@@ -73,13 +52,13 @@ func (m *model) checkAbandonment(sh *shard) {
 	}
 }
 
-func (m *model) auditRestarts(stopping []*server) {
+func (m *model) auditRestarts(snapshot *lifecycle.Snapshot, stopping []*server) {
 	master := m.sovereign()
 	if len(stopping) == 0 || master == nil || m.unnoticed() {
 		return
 	}
 	st, dataNodes := master.disk.state, 0
-	for _, group := range m.snapshot.Desired.Groups {
+	for _, group := range snapshot.Desired.Groups {
 		if rolesOf(group.Name).Data() {
 			dataNodes += group.Members
 		}
@@ -98,15 +77,15 @@ func (m *model) auditRestarts(stopping []*server) {
 }
 
 // auditUpgrade looks at templates, since any pod may be evicted and made anew from one.
-func (m *model) auditUpgrade(next *lifecycle.Record) {
-	was := &m.snapshot.Record
+func (m *model) auditUpgrade(snapshot *lifecycle.Snapshot, next *lifecycle.Record) {
+	was := &snapshot.Record
 	for _, group := range next.Groups {
 		had, gets := was.Pods[was.Group(group.Name).Revision].Release, next.Pods[group.Revision].Release
 		if had == gets || !rolesOf(group.Name).Master() || m.sovereign() == nil && had.Version == "" {
 			continue
 		}
 		for _, d := range m.disks {
-			stays := d.volume.Ordinal < m.snapshot.Desired.Group(d.volume.Group).Members && !d.volume.Condemned()
+			stays := d.volume.Ordinal < snapshot.Desired.Group(d.volume.Group).Members && !d.volume.Condemned()
 			if stays && !rolesOf(d.volume.Group).Master() && len(d.copies) > 0 && d.release.Compare(gets) < 0 {
 				m.world.Failf("upgrade out of order: %s gets %s while %s is on %s", group.Name, gets, d.volume.Name, d.release)
 			}

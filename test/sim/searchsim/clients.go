@@ -2,7 +2,6 @@ package searchsim
 
 import (
 	"slices"
-	"strings"
 
 	"drover.dev/drover/internal/engine/search/node"
 )
@@ -15,7 +14,7 @@ func (s *server) serveClients(next *state) {
 	if !next.furnished {
 		next.furnished, next.allocation.Excluded = true, append(slices.Clone(next.allocation.Excluded), usersEntry)
 	}
-	if slices.ContainsFunc(next.nodes, func(other *server) bool { return other.launch.Roles.Data() }) {
+	if slices.ContainsFunc(next.nodes, func(other *server) bool { return other.roles.Data() }) {
 		s.create(next, "logs", 2, 1)
 		if s.unreplicated {
 			s.create(next, "scratch", 1, 0)
@@ -42,10 +41,15 @@ func (s *server) create(next *state, index string, shards, replicas int) {
 	}
 }
 
-// lowerReplicas is a person who takes the replica from the index that a message names. The server keeps the primary.
-func (s *server) lowerReplicas(message string) bool {
+// lowerReplicas is a person who takes the replica from the indices that cannot leave a node. The server keeps the primary.
+func (s *server) lowerReplicas() bool {
+	st := s.disk.state
 	named := func(sh shard) bool {
-		return sh.wanted > 1 && strings.Contains(message, "index "+sh.Index+" cannot leave")
+		return sh.wanted > 1 && slices.ContainsFunc(st.shards, func(other shard) bool {
+			return other.Index == sh.Index && slices.ContainsFunc(other.placed, func(p placed) bool {
+				return slices.Contains(st.allocation.Excluded, p.on.pod.Name) && st.home(&other, p.on) == nil
+			})
+		})
 	}
 	return slices.ContainsFunc(s.disk.state.shards, named) && s.change(func(next *state) {
 		for i := range next.shards {

@@ -20,7 +20,7 @@ func (s *server) publish(next *state) {
 			other.disk.state, other.disk.term = next, next.term
 		}
 	}
-	if s.latest == nil || next.era >= s.latest.era {
+	if s.latest == nil || next.founding >= s.latest.founding {
 		s.latest = next
 	}
 }
@@ -74,7 +74,7 @@ func (s *server) lead() {
 func (s *server) reconfigure(next *state) {
 	var live []string
 	for _, other := range next.nodes {
-		if other.launch.Roles.Master() {
+		if other.roles.Master() {
 			live = append(live, other.disk.id)
 		}
 	}

@@ -118,7 +118,7 @@ func (st *state) home(sh *shard, from *server) (best *server) {
 		return st.load(s)
 	}
 	for _, s := range st.nodes {
-		if s.launch.Roles.Data() && !sh.isOn(s) && st.allows(sh, s, from) && (best == nil || cost(s) < cost(best)) {
+		if s.roles.Data() && !sh.isOn(s) && st.allows(sh, s, from) && (best == nil || cost(s) < cost(best)) {
 			best = s
 		}
 	}
@@ -132,8 +132,8 @@ func (st *state) allows(sh *shard, to, from *server) bool {
 		return false
 	}
 	aware := st.allocation.Awareness == nil || *st.allocation.Awareness != ""
-	elsewhere := func(s *server) bool { return s.launch.Roles.Data() && s.launch.Zone != to.launch.Zone }
-	beside := func(p placed) bool { return p.on != from && p.on.launch.Zone == to.launch.Zone }
+	elsewhere := func(s *server) bool { return s.roles.Data() && s.zone != to.zone }
+	beside := func(p placed) bool { return p.on != from && p.on.zone == to.zone }
 	// No index has more than two copies, so a second zone means one copy in each.
 	return !aware || !slices.ContainsFunc(sh.placed, beside) || !slices.ContainsFunc(st.nodes, elsewhere)
 }

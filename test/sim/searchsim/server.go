@@ -1,50 +1,86 @@
 package searchsim
 
 import (
+	"cmp"
+	"encoding/json"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"drover.dev/drover/internal/engine/search/node"
+	"drover.dev/drover/internal/vfs"
+	"drover.dev/drover/test/sim"
 )
 
-const (
-	// noticeTime is how long a link may be dark before either end gives it up.
-	noticeTime  = 8 * time.Second
-	dnsLagTicks = 60
-)
+// noticeTime is how long a link may be dark before either end gives it up.
+const noticeTime = 8 * time.Second
 
 // server is one run of a node.
 type server struct {
-	*agent
-	launch node.Launch
-	era    int
-	// founds means that it is named as the first master.
-	founds                       bool
-	loadedAt                     time.Duration
-	loaded, served, ready, ended bool
+	*model
+	process *sim.Process
+	pod     *sim.Pod
+	disk    *disk
+	// config holds the JSON of each setting.
+	config        map[string]string
+	roles         node.Roles
+	zone          string
+	loadedAt      time.Duration
+	loaded, ended bool
 	// master is itself once elected, and nil while it has none.
 	master *server
 	// heardAt is when it last heard from its master, and answeredAt holds the same for a master's nodes.
 	heardAt    time.Duration
 	answeredAt map[*server]time.Duration
-	viewer     viewer
+}
+
+func (m *model) startServer(process *sim.Process, d *disk) {
+	s := &server{model: m, process: process, pod: process.Pod, disk: d, config: map[string]string{}, loadedAt: m.world.Now() + sim.Tick + m.world.Jitter(3)}
+	for line := range strings.Lines(s.configFile("opensearch.yml")) {
+		name, value, _ := strings.Cut(strings.TrimSpace(line), ": ")
+		s.config[name] = value
+	}
+	_ = json.Unmarshal([]byte(strings.Replace(s.config["node.roles"], "cluster_manager", node.Master, 1)), &s.roles) // With no such setting, it has all roles.
+	s.zone, m.running = s.config["node.attr.zone"], append(m.running, s)
+	process.OnEnd = func(bool) {
+		s.ended, s.master, m.running = true, nil, slices.DeleteFunc(m.running, func(other *server) bool { return other == s })
+	}
+}
+
+func (s *server) configFile(name string) string {
+	text, _ := vfs.ReadFile(s.process.Variable("OPENSEARCH_PATH_CONF") + "/" + name)
+	return string(text)
 }
 
 func (s *server) load() {
 	d := s.disk
-	if s.loaded, d.release = true, s.pod.Inputs.Release; d.id == "" {
-		d.id = s.world.NewID("id-")
+	switch {
+	case s.config[fatalSetting] != "":
+		s.process.Exit(1, "java.lang.IllegalArgumentException: unknown setting")
+		return
+	case s.pod.Release.Compare(d.release) < 0:
+		s.process.Exit(1, "java.lang.IllegalStateException: cannot downgrade a node")
+		return
+	case d.id == "" && d.volume.Disk.Write("data/nodes/0/_state/segments_1", []byte("state")) != nil:
+		s.process.Exit(1, "java.io.IOException: No space left on device")
+		return
 	}
-	if s.founds && d.state == nil {
-		d.state = &state{uuid: s.world.NewID("cluster-"), era: s.era, voters: []string{d.id}}
+	s.loaded, d.release, d.id = true, s.pod.Release, cmp.Or(d.id, s.world.NewID("id-"))
+	if s.config["cluster.initial_cluster_manager_nodes"] != "" && d.state == nil {
+		d.state = &state{}
+		s.found(d)
 	}
+	s.process.Listen(strconv.Itoa(node.Port), s.accept)
 }
 
 func (s *server) reaches(other *server) bool { return s.pod.Node.Reaches(other.pod.Node) }
 
 // finds stands for discovery, by the agent's list of addresses or by DNS.
 func (s *server) finds(other *server) bool {
-	knows := func(a, b *server) bool { return slices.Contains(a.disk.seeds, b.pod.IP) || a.world.Now() >= b.inDNSAt }
+	knows := func(a, b *server) bool {
+		return b.pod.InDNS() || strings.Contains(a.configFile("unicast_hosts.txt"), b.pod.IP+"\n")
+	}
 	return s == other || s.reaches(other) && (knows(s, other) || knows(other, s))
 }
 
@@ -70,7 +106,7 @@ func (s *server) seekMaster() {
 			return
 		}
 	}
-	if st := s.disk.state; st != nil && s.launch.Roles.Master() && (slices.Contains(st.voters, s.disk.id) || !slices.Contains(st.excludedVoters, s.disk.id)) {
+	if st := s.disk.state; st != nil && s.roles.Master() && (slices.Contains(st.voters, s.disk.id) || !slices.Contains(st.excludedVoters, s.disk.id)) {
 		s.stand()
 	}
 }
@@ -80,7 +116,7 @@ func (s *server) stand() {
 	was, term := s.disk.state, 0
 	var backers []*server
 	for other := range s.servers {
-		if other.master == nil && other.launch.Roles.Master() && s.finds(other) && other.fits(was) && !other.disk.state.fresherThan(was) {
+		if other.master == nil && other.roles.Master() && s.finds(other) && other.fits(was) && !other.disk.state.fresherThan(was) {
 			backers, term = append(backers, other), max(term, other.disk.term)
 		}
 	}

@@ -5,10 +5,7 @@ import (
 	"strings"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/engine"
-	"drover.dev/drover/internal/engine/search"
 	"drover.dev/drover/internal/engine/search/node"
-	"drover.dev/drover/internal/engine/search/plan"
 	"drover.dev/drover/test/sim"
 )
 
@@ -57,30 +54,23 @@ func rolesOf(group string) node.Roles {
 	return node.Roles{"data"}
 }
 
-func (*model) Blueprint(spec sim.Spec) (sim.Blueprint, error) {
-	cluster := &v1.SearchCluster{Spec: v1.SearchClusterSpec{
+func manifest(spec sim.Spec) v1.Cluster {
+	return &v1.SearchCluster{Spec: v1.SearchClusterSpec{
 		ClusterSpec: spec.ClusterSpec(), Distribution: v1.SearchDistribution(node.OpenSearch.Name), NodeSets: nodeSets(spec), Auth: v1.Auth{Disabled: true},
 	}}
-	return search.Driver{}.Blueprint(cluster, engine.Images{"opensearch": "opensearch"})
-}
 
-// wishOf mirrors the driver's.
-func wishOf(spec sim.Spec) plan.Wish {
-	wish := plan.Wish{Distribution: node.OpenSearch.Name, Launches: map[string]node.Launch{}, ClusterName: "default.c", SeedHost: "c-members"}
-	for _, set := range nodeSets(spec) {
-		wish.Launches[groupPrefix+set.Name] = node.Launch{Config: spec.Config, Roles: set.Roles}
-	}
-	return wish
 }
 
 // Follow knows the remedies that are a search cluster's own.
-func (m *model) Follow(_, message string, spec *sim.Spec) (remedy string) {
-	master := m.sovereign()
-	switch says := func(words string) bool { return strings.Contains(message, words) }; {
-	case says("paused"):
-	case says("Lower the index's replicas") && master != nil && master.lowerReplicas(message):
+func (m *model) Follow(remedy v1.Remedy, spec *sim.Spec) (done string) {
+	switch master, l := m.sovereign(), layouts[spec.Groups]; {
+	case spec.Paused:
+	case remedy.Reason == v1.ReasonDrainBlocked && master != nil && master.lowerReplicas():
 		return "lower replicas"
-	case says("add a member") && !says("with a data role") && says(groupPrefix+"masters") && layouts[spec.Groups].masters != "" && layouts[spec.Groups].voters < 3:
+	case remedy.Reason == v1.ReasonDrainBlocked && spec.Members == 1:
+		spec.Members++
+		return "add data node"
+	case remedy.Reason == v1.ReasonOnlyCopy && l.masters != "" && l.voters < 3:
 		spec.Groups = threeMasters
 		return "add masters"
 	}

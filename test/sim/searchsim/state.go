@@ -10,10 +10,10 @@ import (
 
 // state is the cluster state. One that has been committed never changes.
 type state struct {
-	uuid      string
-	era, term int
-	version   int64
-	nodes     []*server
+	uuid           string
+	founding, term int
+	version        int64
+	nodes          []*server
 	// voters and excludedVoters hold node IDs.
 	voters, excludedVoters []string
 	allocation             node.Allocation

@@ -2,8 +2,8 @@ package searchsim
 
 import (
 	"fmt"
-	"maps"
 	"slices"
+	"strings"
 
 	"drover.dev/drover/test/sim"
 )
@@ -47,7 +47,7 @@ func (m *model) unnoticed() bool {
 }
 
 func (m *model) WhyUnavailable() string {
-	if m.unnoticed() {
+	if m.unnoticed() || m.world.Now() < m.staleUntil {
 		return ""
 	}
 	var why string
@@ -66,25 +66,11 @@ func (m *model) WhyUnavailable() string {
 
 func (s *server) whyRed() string {
 	for _, sh := range s.disk.state.shards {
-		if !sh.isNew() && sh.serving(s.backedBy) == 0 && !s.hiddenByStaleView(sh.key) {
+		if !sh.isNew() && sh.serving(s.backedBy) == 0 {
 			return sh.String() + " has no started copy"
 		}
 	}
 	return ""
-}
-
-// hiddenByStaleView reports whether a shard's trouble came after the last view, and the operator had no other sign of it.
-func (s *server) hiddenByStaleView(key string) bool {
-	viewed := s.viewer.of
-	if viewed == nil || viewed.version == s.disk.state.version {
-		return false
-	}
-	unsuspected := func(holder *server) bool {
-		member := s.snapshot.Member(holder.pod.Name)
-		return member != nil && member.Agent != nil && member.UnreadyFor == 0
-	}
-	at := slices.IndexFunc(viewed.shards, func(sh shard) bool { return sh.key == key })
-	return at < 0 || viewed.shards[at].isNew() || viewed.shards[at].serving(unsuspected) > 0
 }
 
 func (m *model) WhyUnready(spec sim.Spec) string {
@@ -96,14 +82,14 @@ func (m *model) WhyUnready(spec sim.Spec) string {
 		return "no master can commit"
 	}
 	st, masters := master.disk.state, 0
-	for _, a := range m.agents {
-		switch s := a.server; {
-		case a.pod.Abandoned:
-		case s == nil || !master.backedBy(s):
-			return a.pod.Name + " is not in the cluster"
-		case !maps.Equal(s.launch.Config, spec.Config) || !s.launch.Roles.Equal(rolesOf(a.pod.Group)):
-			return a.pod.Name + " runs with another config"
-		case s.launch.Roles.Master():
+	for _, s := range m.running {
+		switch {
+		case s.pod.Abandoned:
+		case !master.backedBy(s):
+			return s.pod.Name + " is not in the cluster"
+		case !s.runsWith(spec.Config) || !s.roles.Equal(rolesOf(s.pod.Group)):
+			return s.pod.Name + " runs with another config"
+		case s.roles.Master():
 			masters++
 		}
 	}
@@ -123,4 +109,15 @@ func (m *model) WhyUnready(spec sim.Spec) string {
 		return "zone awareness is still off"
 	}
 	return ""
+}
+
+func (s *server) runsWith(config map[string]string) bool {
+	for _, settings := range configs {
+		for name := range settings {
+			if strings.Trim(s.config[name], `"`) != config[name] {
+				return false
+			}
+		}
+	}
+	return true
 }

@@ -71,9 +71,9 @@ type ballot struct{ voter, choice *server }
 // elect holds one round among all who are looking.
 func (m *model) elect() {
 	var ballots []ballot
-	for _, a := range m.agents {
-		if a.server.votes() {
-			ballots = append(ballots, ballot{a.server, a.server.favourite()})
+	for _, s := range m.servers {
+		if s.votes() {
+			ballots = append(ballots, ballot{s, s.favourite()})
 		}
 	}
 	for _, b := range ballots {
@@ -100,7 +100,8 @@ func (s *server) stand(ballots []ballot) {
 	}
 	s.world.Tally["election"]++
 	s.world.Notef("engine", "%s is elected for epoch %#x with log %s and %v", s.pod.Name, epoch, s.disk.log, s.disk.committed)
-	s.term = &term{reign: &reign{epoch, s.disk.log}, checkAt: s.world.Now() + quorumCheckInterval}
+	s.reigns = append(s.reigns, &reign{len(s.reigns), epoch, s.disk.log})
+	s.term = &term{reign: s.reigns[len(s.reigns)-1], checkAt: s.world.Now() + quorumCheckInterval}
 	s.disk.acceptedEpoch, s.disk.currentEpoch = epoch, epoch
 	for _, b := range ballots {
 		if b.voter != s && joining.has(b.voter.id) {

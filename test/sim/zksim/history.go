@@ -4,7 +4,8 @@ import "fmt"
 
 // reign is the writes of one leader. Unlike its epoch, it cannot be mistaken for another after disks are lost.
 type reign struct {
-	epoch int64
+	number int
+	epoch  int64
 	// base is the log that the leader was elected with.
 	base mark
 }

@@ -86,7 +86,7 @@ func (s *server) commit(acks idSet) {
 		s.world.Notef("engine", "%s commits %v", s.pod.Name, s.disk.proposed)
 		s.disk.committed, s.disk.proposed = s.disk.proposed, peer.Membership{}
 	}
-	s.term.established, s.term.committed = true, s.disk.log
+	s.term.established, s.term.committed, s.applied, s.disk.spoilt = true, s.disk.log, s.disk.log, false
 }
 
 // propose makes the checks of the server's PrepRequestProcessor.

@@ -37,7 +37,7 @@ func (s *server) checkLeader() {
 
 // takeProposals brings the learner's log in line with the leader's, unless it lags just now.
 func (s *server) takeProposals() (acknowledges bool) {
-	if s.world.Now() < s.actAt {
+	if s.world.Now() < s.actAt || s.disk.Full() {
 		return false
 	}
 	from, log := s.leader.disk, s.leader.disk.log
@@ -69,7 +69,7 @@ func (s *server) takeCommits() {
 		s.disk.log = s.link.term.committed
 	}
 	if s.disk.log.holds(s.link.term.committed) {
-		s.link.upToDate = true
+		s.link.upToDate, s.applied, s.disk.spoilt = true, s.link.term.committed, false
 		s.adopt(s.leader.disk.committed)
 	}
 }

@@ -31,7 +31,7 @@ func (m *model) acknowledge(leader *server) {
 func (m *model) excuse() {
 	var best mark
 	for _, d := range m.disks {
-		if kept := d.log.shared(m.ledger.owed); !d.volume.Condemned() && kept.holds(best) {
+		if kept := d.log.shared(m.ledger.owed); !d.volume.Condemned() && !d.spoilt && kept.holds(best) {
 			best = kept
 		}
 	}
@@ -39,6 +39,11 @@ func (m *model) excuse() {
 }
 
 func (m *model) checkCopies(culprit string) {
+	for _, d := range m.disks {
+		if d.removals != d.Removals() && !slices.ContainsFunc(m.servers, func(s *server) bool { return s.disk == d }) {
+			_ = m.readData(d) // What was read before any error counts.
+		}
+	}
 	owed := m.ledger.owed
 	if owed.reign != nil && !slices.ContainsFunc(m.disks, func(d *disk) bool { return d.log.holds(owed) }) {
 		m.world.Failf("last copy destroyed: after %s, no disk holds %s", culprit, owed)

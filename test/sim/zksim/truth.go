@@ -2,7 +2,7 @@ package zksim
 
 import (
 	"fmt"
-	"maps"
+	"slices"
 
 	"drover.dev/drover/internal/engine/zookeeper/peer"
 	"drover.dev/drover/internal/engine/zookeeper/plan"
@@ -35,9 +35,9 @@ func (s *server) canCommit() bool {
 
 // sovereign returns the leader that can commit, or nil.
 func (m *model) sovereign() *server {
-	for _, a := range m.agents {
-		if a.server.canCommit() {
-			return a.server
+	for _, s := range m.servers {
+		if s.canCommit() {
+			return s
 		}
 	}
 	return nil
@@ -45,15 +45,15 @@ func (m *model) sovereign() *server {
 
 func (m *model) checkLeaders() {
 	first := m.sovereign()
-	for _, a := range m.agents {
-		if a.server != first && a.server.canCommit() {
-			m.world.Failf("two leaders: %s and %s can both commit", first.pod.Name, a.pod.Name)
+	for _, s := range m.servers {
+		if s != first && s.canCommit() {
+			m.world.Failf("two leaders: %s and %s can both commit", first.pod.Name, s.pod.Name)
 		}
 	}
 }
 
 // Audit fails a plan that takes the quorum from three or more voters.
-func (m *model) Audit(decided *lifecycle.Plan) {
+func (m *model) Audit(_ *lifecycle.Snapshot, decided *lifecycle.Plan) {
 	leader := m.sovereign()
 	if leader == nil || m.world.Now() < m.darkUntil {
 		return
@@ -83,12 +83,7 @@ func (m *model) Audit(decided *lifecycle.Plan) {
 
 // seenToServe reports whether the operator can see the member serve. One that it cannot is replaced on a person's word.
 func (m *model) seenToServe(name string) bool {
-	for _, a := range m.agents {
-		if a.pod.Name == name && m.world.Ask(a.pod.IP) == a.pod {
-			return a.ready()
-		}
-	}
-	return false
+	return slices.ContainsFunc(m.servers, func(s *server) bool { return s.pod.Name == name && s.pod.Visible() && s.mode() != peer.NotServing })
 }
 
 // WhyUnavailable allows for the time in which no server can know that a link has gone dark.
@@ -108,16 +103,19 @@ func (m *model) WhyUnready(spec sim.Spec) string {
 	if len(committed.Voters) != spec.Members || len(committed.Observers) != spec.Groups || leader.disk.changing() {
 		return fmt.Sprintf("the membership is %v", committed)
 	}
-	for _, a := range m.agents {
-		switch s := a.server; {
-		case a.pod.Abandoned:
-		case s == nil || s.mode() == peer.NotServing || s != leader && (s.leader != leader || !s.inTouch()):
-			return a.pod.Name + " does not serve"
-		case !maps.Equal(s.config, spec.Config):
-			return a.pod.Name + " runs with another config"
-		case (s.mode() == peer.Observing) != (a.pod.Ordinal >= spec.Members):
-			return a.pod.Name + " is a " + string(s.mode())
+	members := slices.DeleteFunc(slices.Clone(m.servers), func(s *server) bool { return s.pod.Abandoned })
+	for _, s := range members {
+		switch {
+		case s.mode() == peer.NotServing || s != leader && (s.leader != leader || !s.inTouch()):
+			return s.pod.Name + " does not serve"
+		case s.config["snapCount"] != spec.Config["snapCount"] || s.config["maxCnxns"] != spec.Config["maxCnxns"] || spec.Config[fatalSetting] != "":
+			return s.pod.Name + " runs with another config"
+		case (s.mode() == peer.Observing) != (s.pod.Ordinal >= spec.Members):
+			return s.pod.Name + " is a " + string(s.mode())
 		}
+	}
+	if len(members) != spec.Members+spec.Groups {
+		return fmt.Sprintf("%d servers run", len(members))
 	}
 	return ""
 }

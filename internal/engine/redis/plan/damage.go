@@ -8,6 +8,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/proof"
 )
 
 // A damaged member does not start, and counts as one that has lost its volume: a replica with a whole copy takes over.
@@ -70,7 +71,8 @@ func (c *Cluster) mend(plan *lifecycle.Plan) {
 	}
 	for _, m := range c.members {
 		if m.damaged() {
-			plan.SetAside(m.Member, c.Expendable(m.Member))
+			// The files stay on its volume, so a primary will do that is itself to go once this member has copied it.
+			plan.SetAside(m.Member, c.Expendable(m.Member).Or(proof.Served(m.Name, m.shard.servers())))
 		} else if m.unsound() {
 			plan.Report(v1.ReasonRecovering, "%s writes its files anew, since %s", m.Name, m.seen.Unsound)
 		}

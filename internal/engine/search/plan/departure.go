@@ -30,7 +30,9 @@ func (c *Cluster) drain(plan *lifecycle.Plan) {
 	wanted, ours := has, []string(nil)
 	wanted.Excluded = nil
 	for _, name := range has.Excluded {
-		isOurs := slices.Contains(c.memory.Draining, name)
+		// A record that was lost or put back no longer tells whose an entry is. One for a member that has been removed serves nobody.
+		member := c.snapshot.Member(name)
+		isOurs := slices.Contains(c.memory.Draining, name) || member != nil && c.snapshot.Retired(member)
 		if isOurs {
 			ours = append(ours, name)
 		}
@@ -50,7 +52,9 @@ func (c *Cluster) drain(plan *lifecycle.Plan) {
 		wanted.Awareness, c.memory.Unaware = new(""), true
 	case has.Awareness == nil || *has.Awareness != "":
 		c.memory.Unaware = false
-	case !emptiesZone && c.memory.Unaware && !slices.ContainsFunc(ours, c.lingers):
+	case emptiesZone:
+		c.memory.Unaware = true
+	case c.memory.Unaware && !slices.ContainsFunc(ours, c.lingers):
 		wanted.Awareness = nil
 	}
 	if wanted.Equal(has) {

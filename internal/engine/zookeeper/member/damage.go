@@ -50,7 +50,7 @@ func (d *disk) survey() (found survey, err error) {
 		if err != nil && !errors.Is(err, syscall.EIO) {
 			return found, err
 		}
-		if state.last != 0 && !follows(log.zxid, found.reach) {
+		if state.last != 0 && found.reach < d.endBefore(log) {
 			found.blame("the transactions between %#x and %s are missing", found.reach, log.name)
 		}
 		if found.longest = max(found.longest, state.longest); found.flaw == "" {
@@ -90,8 +90,15 @@ func (d *disk) chooseFiles(files []dataFile, found *survey) error {
 	return nil
 }
 
-// follows reports whether no transaction can lie between two. Each epoch counts from 1.
-func follows(next, last int64) bool { return next <= last+1 || next&math.MaxUint32 == 1 }
+func beginsEpoch(zxid int64) bool { return zxid&math.MaxUint32 == 1 }
+
+// endBefore is how far the data must go for no transaction to be missing before a log.
+func (d *disk) endBefore(log dataFile) int64 {
+	if beginsEpoch(log.zxid) {
+		return d.sealed().Before[log.zxid]
+	}
+	return log.zxid - 1
+}
 
 // checkFiles mends what can be mended without loss, and returns the damage that is left.
 func (m *Member) checkFiles() (*protocol.Damage, error) {

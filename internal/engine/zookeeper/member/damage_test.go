@@ -67,6 +67,14 @@ func TestDamageIsToldFromWhatACrashLeaves(t *testing.T) {
 	}
 }
 
+func TestALogOfAnEarlierEpochThatIsCutShortIsDamage(t *testing.T) {
+	m := memberWith(t, 1<<32+2, map[string][]byte{"snapshot.0": emptySnapshot(), "log.1": logOf(1, 9), "log.100000001": logOf(1<<32+1, 1<<32+2)})
+	must(t, vfs.EnsureFile(m.disk.dataPath("log.1"), logOf(1, 4)))
+	if damage, err := m.checkFiles(); err != nil || damage == nil || !strings.Contains(damage.What, "between 0x4 and log.100000001 are missing") {
+		t.Errorf("got %+v, %v", damage, err)
+	}
+}
+
 func TestSalvageKeepsAllButTheGarbledTransaction(t *testing.T) {
 	m := memberWith(t, 9, map[string][]byte{"snapshot.0": nil, "log.1": garbled(logOf(1, 9))})
 	must(t, m.repair(protocol.Repair{Salvage: true}))

@@ -22,6 +22,8 @@ const (
 
 // withSession does work as the super-user. The session ends with ctx, which also ends a call that waits.
 func (m *Member) withSession(ctx context.Context, work func(*zk.Conn) error) error {
+	ctx, end := context.WithCancel(ctx)
+	defer end()
 	dial := func(network, address string, _ time.Duration) (net.Conn, error) {
 		return m.host.Dial(ctx, network, address)
 	}
@@ -29,8 +31,7 @@ func (m *Member) withSession(ctx context.Context, work func(*zk.Conn) error) err
 	if err != nil {
 		return err
 	}
-	defer func() { go session.Close() }() // It waits for a server that may be in an election by then.
-	defer context.AfterFunc(ctx, session.Close)()
+	context.AfterFunc(ctx, session.Close) // It waits for a server that may be in an election by then.
 	if err := session.AddAuth("digest", []byte(superUser+":"+m.host.Key.Password(superUser))); err != nil {
 		return err
 	}
