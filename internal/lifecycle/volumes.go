@@ -25,7 +25,8 @@ func (p *planner) resizeVolumes() {
 	for _, m := range p.Members {
 		claim, size := m.Claim, p.Desired.Group(m.Group).VolumeSize
 		switch {
-		case claim == nil || claim.Terminating || p.Retired(m) || size == 0:
+		case claim == nil || p.Retired(m) || size == 0:
+		case claim.Terminating && (m.Agent == nil || !m.Agent.Disk.Full()): // A full one may need room before its data can leave.
 		case !claim.Bound && claim.Requested > size && m.UnreadyFor > Patience:
 			// Kubernetes lets nobody resize a claim that has no volume, and this one may never get one.
 			p.Discard(m, proof.Empty(m.Name, proof.Look{Taken: true, FoundData: claim.Bound}), false, "it was never provisioned, and the spec now asks for less")

@@ -116,7 +116,7 @@ func (c *Cluster) correct(reason string, spec *Spec) string {
 	case reason == v1.ReasonImagePullFailed && spec.Image != "":
 		spec.Image = ""
 		return "revert image"
-	case reason == v1.ReasonOnlyCopy:
+	case reason == v1.ReasonOnlyCopy && !spec.Paused:
 		spec.Members++
 		return "add member"
 	case reason == v1.ReasonDiskFull && slices.ContainsFunc(c.claims, func(claim *Volume) bool { return claim.Disk.Full() && claim.size >= spec.VolumeSize }):

@@ -239,7 +239,9 @@ func (s *server) rewrite() error {
 	for _, name := range old {
 		s.disk.Remove(name)
 	}
-	s.log, s.unwritten, s.written = appendDir+log, nil, s.data
+	if s.appendOnly() {
+		s.log, s.unwritten, s.written = appendDir+log, nil, s.data
+	}
 	return err
 }
 

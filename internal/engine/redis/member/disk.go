@@ -70,7 +70,7 @@ func (m *Member) keepFiles(ctx context.Context) {
 			continue
 		}
 		command := "BGSAVE"
-		if askedAt = m.clock(); info.AppendOnly {
+		if askedAt = m.clock(); info.AppendOnly && !retiring {
 			command = "BGREWRITEAOF"
 		}
 		slog.Warn("having the server write its files anew", "flaw", flaw, "error", m.server.Do(ctx, command).Err())
