@@ -33,7 +33,7 @@ import (
 
 type settings struct {
 	controller.Options
-	gluster                       gluster.Driver
+	gluster                       gluster.Options
 	leaderElect                   bool
 	healthAddress, metricsAddress string
 	profileAddress                string

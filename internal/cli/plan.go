@@ -100,7 +100,7 @@ func (p *plugin) foresee(ctx context.Context, document manifest.Document) (o out
 	wanted.SetNamespace(cmp.Or(wanted.GetNamespace(), p.namespace))
 	driver, _ := driverOf(document.Kind, wanted.GetNamespace())
 	t := blankTarget(driver)
-	o.Cluster = strings.ToLower(driver.Kind()) + "/" + wanted.GetName()
+	o.Cluster = strings.ToLower(driver.Kind) + "/" + wanted.GetName()
 	if o.New, err = p.tryApply(ctx, wanted); apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
 		return outlook{Cluster: o.Cluster, Refusal: err.Error()}, nil
 	}

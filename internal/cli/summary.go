@@ -42,7 +42,7 @@ type peaks map[string]int
 func summarize(t target, seen peaks) summary {
 	ready := t.condition(v1.Ready)
 	s := summary{
-		Kind: t.driver.Kind(), Namespace: t.GetNamespace(), Name: t.GetName(), Version: t.CommonStatus().Version, created: t.GetCreationTimestamp().Time,
+		Kind: t.driver.Kind, Namespace: t.GetNamespace(), Name: t.GetName(), Version: t.CommonStatus().Version, created: t.GetCreationTimestamp().Time,
 		Available: t.is(v1.Available), Ready: t.is(v1.Ready) && t.current(), Stalled: t.is(v1.Stalled) && t.current(), Reason: ready.Reason, Message: ready.Message,
 		Backup: t.CommonStatus().Backup, Restore: t.CommonStatus().Restore,
 	}

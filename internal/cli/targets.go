@@ -20,8 +20,6 @@ import (
 	"drover.dev/drover/internal/workload"
 )
 
-var shortNames = map[string]string{"drc": "RedisCluster", "dredis": "Redis", "dzk": "ZooKeeper", "dsearch": "SearchCluster", "dgluster": "GlusterPool"}
-
 // target is a cluster with its driver.
 type target struct {
 	v1.Cluster
@@ -30,14 +28,14 @@ type target struct {
 
 func blankTarget(driver engine.Driver) target { return target{driver.New(), driver} }
 
-func (t target) String() string { return strings.ToLower(t.driver.Kind()) + "/" + t.GetName() }
+func (t target) String() string { return strings.ToLower(t.driver.Kind) + "/" + t.GetName() }
 
 // reference is how an Operation or a DataBackup names the cluster.
-func (t target) reference() v1.Target { return v1.Target{Kind: t.driver.Kind(), Name: t.GetName()} }
+func (t target) reference() v1.Target { return v1.Target{Kind: t.driver.Kind, Name: t.GetName()} }
 
 // owner knows the names of the cluster's objects.
 func (t target) owner() workload.Owner {
-	return workload.Owner{Kind: t.driver.Kind(), Suffix: t.driver.Suffix(), Name: t.GetName()}
+	return workload.Owner{Kind: t.driver.Kind, Suffix: t.driver.Suffix, Name: t.GetName()}
 }
 
 // ownObjects selects those that Drover has made for the cluster.
@@ -61,15 +59,15 @@ func (t target) current() bool { return t.CommonStatus().ObservedGeneration == t
 
 // drivers assumes that pools are allowed in the namespace, which only the operator knows.
 func drivers(namespace string) []engine.Driver {
-	return catalog.Drivers(gluster.Driver{Namespaces: []string{namespace}})
+	return catalog.Drivers(gluster.Options{Namespaces: []string{namespace}})
 }
 
 func driverOf(kind, namespace string) (engine.Driver, error) {
 	name := strings.TrimSuffix(strings.ToLower(kind), "."+v1.GroupVersion.Group)
 	var known []string
 	for _, driver := range drivers(namespace) {
-		own := strings.ToLower(driver.Kind())
-		if known = append(known, own); name == own || name == own+"s" || shortNames[name] == driver.Kind() {
+		own := strings.ToLower(driver.Kind)
+		if known = append(known, own); name == own || name == own+"s" || name == driver.ShortName {
 			return driver, nil
 		}
 	}
@@ -100,7 +98,7 @@ func (p *plugin) find(ctx context.Context, args []string) (target, error) {
 	}
 	found := blankTarget(driver)
 	err = p.kube.Get(ctx, client.ObjectKey{Namespace: p.namespace, Name: name}, found.Cluster)
-	found.GetObjectKind().SetGroupVersionKind(v1.GroupVersion.WithKind(driver.Kind()))
+	found.GetObjectKind().SetGroupVersionKind(v1.GroupVersion.WithKind(driver.Kind))
 	return found, err
 }
 
@@ -108,9 +106,9 @@ func (p *plugin) find(ctx context.Context, args []string) (target, error) {
 func (p *plugin) list(ctx context.Context, namespace string) (all []target, err error) {
 	for _, driver := range drivers(namespace) {
 		list := &unstructured.UnstructuredList{}
-		list.SetGroupVersionKind(v1.GroupVersion.WithKind(driver.Kind() + "List"))
+		list.SetGroupVersionKind(v1.GroupVersion.WithKind(driver.Kind + "List"))
 		if err := p.kube.List(ctx, list, client.InNamespace(namespace)); meta.IsNoMatchError(err) {
-			return nil, fmt.Errorf("the kind %s is not installed here; is this the right context?", driver.Kind())
+			return nil, fmt.Errorf("the kind %s is not installed here; is this the right context?", driver.Kind)
 		} else if err != nil {
 			return nil, err
 		}

@@ -101,12 +101,24 @@ func (p *pass) do(ctx context.Context, reading engine.Reading, step lifecycle.St
 			err = p.cache.Patch(ctx, claim, client.RawPatch(types.MergePatchType, patch))
 		}
 	default:
-		return reading.Act(ctx, step)
+		return p.send(ctx, reading, step)
 	}
 	if apierrors.IsConflict(err) {
 		return nil // The object that the step was meant for is gone.
 	}
 	return err
+}
+
+// send runs a step that goes to members, and not to Kubernetes.
+func (p *pass) send(ctx context.Context, reading engine.Reading, step lifecycle.Step) error {
+	switch step.(type) {
+	case lifecycle.Call, lifecycle.Certify:
+	default:
+		if actor, acts := reading.(engine.Actor); acts {
+			return actor.Act(ctx, step)
+		}
+	}
+	return p.site.Do(ctx, step)
 }
 
 // announce makes an Event and a log line, and reports whether the message is news.

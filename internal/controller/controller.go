@@ -170,7 +170,7 @@ func (p *pass) isNewcomer() bool {
 }
 
 func (r *reconciler) ownerOf(name types.NamespacedName) workload.Owner {
-	return workload.Owner{Kind: r.driver.Kind(), Suffix: r.driver.Suffix(), Namespace: name.Namespace, Name: name.Name}
+	return workload.Owner{Kind: r.driver.Kind, Suffix: r.driver.Suffix, Namespace: name.Namespace, Name: name.Name}
 }
 
 func (r *reconciler) stateOf(name types.NamespacedName, uid types.UID) *state {

@@ -118,7 +118,7 @@ func (p *pass) runJobs(ctx context.Context, reading engine.Reading, wanted map[s
 		about, act := step.About(), p.restoreJob(ctx, step)
 		resumes := act == nil
 		if resumes {
-			act = func(ctx context.Context) error { return reading.Act(ctx, step) }
+			act = func(ctx context.Context) error { return p.send(ctx, reading, step) }
 		}
 		work := func(ctx context.Context) error { return p.Monitor.Run(about, func() error { return act(ctx) }) }
 		p.jobs.start(p.lifetime, id, about, resumes, work, func() { poke(name) })

@@ -71,7 +71,7 @@ func (p *pass) measureStatus(status *v1.ClusterStatus) {
 
 func (r *reconciler) dropMeasures(name types.NamespacedName) {
 	for _, gauge := range []*prometheus.GaugeVec{conditionGauge, reasonGauge, membersGauge, lastBackupGauge, backupFailedGauge} {
-		gauge.DeletePartialMatch(prometheus.Labels{"kind": r.driver.Kind(), "namespace": name.Namespace, "name": name.Name})
+		gauge.DeletePartialMatch(prometheus.Labels{"kind": r.driver.Kind, "namespace": name.Namespace, "name": name.Name})
 	}
 }
 

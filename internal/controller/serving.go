@@ -166,7 +166,7 @@ func (r *reconciler) servedVolumes(ctx context.Context, from client.Reader, owne
 	var volumes corev1.PersistentVolumeList
 	err = from.List(ctx, &volumes, client.UnsafeDisableDeepCopy)
 	for i := range volumes.Items {
-		if r.driver.(engine.VolumeDriver).Serves(owner, &volumes.Items[i]) {
+		if r.driver.Serves(owner, &volumes.Items[i]) {
 			served = append(served, &volumes.Items[i])
 		}
 	}

@@ -92,7 +92,7 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options, drivers ..
 			default:
 			}
 		}
-		options.Monitor = metricsOf(driver.Kind())
+		options.Monitor = metricsOf(driver.Kind)
 		r := newReconciler(ctx, options, driver, Clients{mgr.GetClient(), mgr.GetAPIReader(), events, poke}, turns)
 		if err := r.witnessDeletions(ctx, mgr.GetCache()); err != nil {
 			return err
@@ -164,14 +164,14 @@ func (r *reconciler) register(mgr manager.Manager, wake <-chan event.TypedGeneri
 }
 
 func (r *reconciler) clusterOf(_ context.Context, object client.Object) []reconcile.Request {
-	if object.GetLabels()[v1.LabelKind] != r.driver.Kind() {
+	if object.GetLabels()[v1.LabelKind] != r.driver.Kind {
 		return nil
 	}
 	return requestFor(object.GetNamespace(), object.GetLabels()[v1.LabelCluster])
 }
 
 func (r *reconciler) targetOf(_ context.Context, object client.Object) []reconcile.Request {
-	if target := targetIn(object); target.Kind == r.driver.Kind() {
+	if target := targetIn(object); target.Kind == r.driver.Kind {
 		return requestFor(object.GetNamespace(), target.Name)
 	}
 	return nil

@@ -40,7 +40,7 @@ func (p *pass) report(ctx context.Context, snapshot *lifecycle.Snapshot, reading
 	next := p.blankStatus()
 	status := next.CommonStatus()
 	plan.Status(snapshot, p.cluster.GetGeneration(), status)
-	if _, servesVolumes := p.driver.(engine.VolumeDriver); !servesVolumes {
+	if p.driver.Serves == nil {
 		status.Binding = &v1.Binding{Name: p.site.BaseName()}
 	}
 	status.Restore = p.restoreNote()

@@ -71,7 +71,7 @@ func (d *draft) retarget(from *field, selector *metav1.LabelSelector) {
 		from.guess("a selector is kept as it is; if it means this cluster's own pods, select the label " + v1.LabelCluster)
 		return
 	}
-	*selector = metav1.LabelSelector{MatchLabels: map[string]string{v1.LabelKind: d.driver.Kind(), v1.LabelCluster: d.cluster.GetName()}}
+	*selector = metav1.LabelSelector{MatchLabels: map[string]string{v1.LabelKind: d.driver.Kind, v1.LabelCluster: d.cluster.GetName()}}
 	target := "all pods of the new cluster"
 	if group != "" {
 		selector.MatchLabels[v1.LabelGroup], target = group, "the new cluster's group "+group

@@ -42,12 +42,12 @@ func (c *conversion) start(driver engine.Driver, name, namespace *field, guess s
 	cluster := driver.New()
 	d := &draft{origin: name.source.origin, driver: driver, cluster: cluster, spec: cluster.CommonSpec(), sourceName: cmp.Or(name.word(), guess)}
 	d.groups, d.spec.Config = map[string]string{d.sourceName: ""}, v1.Config{}
-	cluster.GetObjectKind().SetGroupVersionKind(v1.GroupVersion.WithKind(driver.Kind()))
+	cluster.GetObjectKind().SetGroupVersionKind(v1.GroupVersion.WithKind(driver.Kind))
 	if cluster.SetNamespace(namespace.word()); namespace.filled && validation.IsDNS1123Label(cluster.GetNamespace()) != nil {
 		namespace.fail("it must be the name of a namespace")
 	}
 	cluster.SetName(fitName(name, guess, maxName, func(candidate string) bool {
-		key := [3]string{driver.Kind(), cluster.GetNamespace(), candidate}
+		key := [3]string{driver.Kind, cluster.GetNamespace(), candidate}
 		free := !c.names[key]
 		c.names[key] = true
 		return free
@@ -59,7 +59,7 @@ func (c *conversion) start(driver engine.Driver, name, namespace *field, guess s
 // startResource begins a draft from an object's metadata.
 func (c *conversion) startResource(driver engine.Driver, s *source) *draft {
 	metadata := s.root.at("metadata")
-	d := c.start(driver, metadata.at("name"), metadata.at("namespace"), driver.Suffix())
+	d := c.start(driver, metadata.at("name"), metadata.at("namespace"), driver.Suffix)
 	d.cluster.SetLabels(labels(metadata.at("labels")))
 	return d
 }
@@ -126,7 +126,7 @@ func (d *draft) blueprint() (engine.Blueprint, error) {
 }
 
 func (d *draft) checkPod(inputs lifecycle.PodInputs, server workload.Engine) error {
-	owner := workload.Owner{Kind: d.driver.Kind(), Name: d.cluster.GetName()}
+	owner := workload.Owner{Kind: d.driver.Kind, Name: d.cluster.GetName()}
 	_, err := owner.PodTemplate(&workload.Group{Inputs: inputs, Engine: server}, workload.Agent{Image: "agent"})
 	return err
 }

@@ -61,7 +61,7 @@ func (c *conversion) kubeBlocks(s *source) {
 		spec.at("componentSpecs").fail("it has no Redis component")
 		return
 	}
-	d := c.startResource(redis.Driver{}, s)
+	d := c.startResource(redis.Driver, s)
 	target := &d.cluster.(*v1.Redis).Spec
 	d.groups[data.name] = node.DataGroup
 	if sentinel != nil {
@@ -76,7 +76,7 @@ func (c *conversion) kubeBlocks(s *source) {
 }
 
 func (c *conversion) kubeBlocksSharded(s *source, sharding *field, addon string) {
-	d := c.startResource(redis.ClusterDriver{}, s)
+	d := c.startResource(redis.ClusterDriver, s)
 	target := &d.cluster.(*v1.RedisCluster).Spec
 	shard := readComponent(sharding.at("name"), sharding.at("template"))
 	if !sharding.at("shards").filled {

@@ -21,7 +21,7 @@ const otSize = 3
 
 func (c *conversion) otCluster(s *source) {
 	ot := otFieldsOf(s)
-	d := ot.start(c, redis.ClusterDriver{})
+	d := ot.start(c, redis.ClusterDriver)
 	spec := &d.cluster.(*v1.RedisCluster).Spec
 	for _, role := range []string{"leader", "follower"} {
 		d.groups[role], d.groups[d.sourceName+"-"+role] = "", ""
@@ -56,7 +56,7 @@ func (c *conversion) otCluster(s *source) {
 
 func (c *conversion) otUnsharded(s *source) {
 	ot := otFieldsOf(s)
-	d := ot.start(c, redis.Driver{})
+	d := ot.start(c, redis.Driver)
 	spec := otGroupsOf(d)
 	spec.Members, spec.Expose = 1, ot.server(d, &spec.RedisFamilySpec)
 	if s.kind == kindOTSingle {
@@ -82,7 +82,7 @@ func (c *conversion) otUnsharded(s *source) {
 // otLoneSentinel has to make up the Redis that the Sentinels watch.
 func (c *conversion) otLoneSentinel(s *source) {
 	ot := otFieldsOf(s)
-	d := c.start(redis.Driver{}, ot.watched(), s.root.at("metadata", "namespace"), otCharts[kindOTReplicas].name)
+	d := c.start(redis.Driver, ot.watched(), s.root.at("metadata", "namespace"), otCharts[kindOTReplicas].name)
 	spec := otGroupsOf(d)
 	spec.Members = otSize
 	ot.watched().guess("that RedisReplication is not in the input, so the Redis has 3 members and Drover's defaults; convert both together")

@@ -37,9 +37,9 @@ func (c *conversion) pravega(s *source) {
 	var d *draft
 	spec, isChart := s.root, s.kind == kindPravegaHelm
 	if isChart {
-		d = c.start(zookeeper.Driver{}, spec.at("fullnameOverride"), spec.at("namespace"), pravegaName)
+		d = c.start(zookeeper.Driver, spec.at("fullnameOverride"), spec.at("namespace"), pravegaName)
 	} else {
-		d, spec = c.startResource(zookeeper.Driver{}, s), spec.at("spec")
+		d, spec = c.startResource(zookeeper.Driver, s), spec.at("spec")
 	}
 	// The operator takes 0 for absent.
 	replicas := spec.at("replicas")

@@ -31,7 +31,7 @@ type searchDraft struct {
 
 // startSearch reads the release from a mapping with a version and an image.
 func (c *conversion) startSearch(s *source, dialect *node.Dialect, release *field, fallback string) searchDraft {
-	d := c.startResource(search.Driver{}, s)
+	d := c.startResource(search.Driver, s)
 	spec := &d.cluster.(*v1.SearchCluster).Spec
 	spec.Distribution = v1.SearchDistribution(dialect.Name)
 	image, version := release.at("image"), release.at("version")

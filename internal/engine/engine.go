@@ -1,27 +1,39 @@
-// Package engine is what the controller asks of an engine. Adding an engine means implementing Driver.
+// Package engine is what the controller asks of an engine, in three stages.
+//
+// A Driver names a kind. It turns a spec into a Blueprint, which knows the Kubernetes objects that the spec calls for.
+// In each pass the Blueprint turns a Snapshot into a Reading, which answers the shared planner. See docs/adding-an-engine.md.
 package engine
 
 import (
 	"context"
+	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/agent/channel"
+	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/pki"
 	"drover.dev/drover/internal/workload"
 )
 
 // Driver runs one kind of cluster.
-type Driver interface {
-	Kind() string
+type Driver struct {
+	// ShortName is that of the kind's CRD.
+	Kind, ShortName string
 	// Suffix follows the cluster's name in that of its client Service.
-	Suffix() string
-	New() v1.Cluster
+	Suffix string
+	// Images are the defaults of its distributions.
+	Images Images
+	// New returns an empty object of the kind.
+	New func() v1.Cluster
 	// Blueprint checks all of a spec that can be checked without looking at the cluster.
-	Blueprint(cluster v1.Cluster, images Images) (Blueprint, error)
+	Blueprint func(cluster v1.Cluster, images Images) (Blueprint, error)
+	// Serves is nil unless clusters serve PersistentVolumes to other pods. Blueprints are then VolumeServers,
+	// and a cluster is not deleted while it serves any.
+	Serves func(owner workload.Owner, volume *corev1.PersistentVolume) bool
 }
 
 // Images maps a distribution's name, in lower case, to the repository of its image.
@@ -82,11 +94,29 @@ type Site struct {
 // Host is the fully qualified name of one of the cluster's Services.
 func (s *Site) Host(service string) string { return service + "." + s.Namespace + ".svc." + s.Domain }
 
-// Reading is one observation of a cluster, and the means to act on it.
+// Reading is an engine's view of one observation.
 type Reading interface {
 	lifecycle.Explainer
-	// Act runs one of the engine's own steps.
-	Act(ctx context.Context, step lifecycle.Step) error
 	// Status writes the engine's own status fields.
 	Status(cluster v1.Cluster)
+}
+
+// Actor is a Reading that plans steps of types of its own. The controller runs those of package lifecycle.
+type Actor interface {
+	Act(ctx context.Context, step lifecycle.Step) error
+}
+
+// Do runs a Call or a Certify.
+func (s *Site) Do(ctx context.Context, step lifecycle.Step) error {
+	switch step := step.(type) {
+	case lifecycle.Call:
+		return channel.Tell(ctx, s.Agents, step.IP, protocol.Verb[any, protocol.Nothing](step.Verb), step.Request)
+	case lifecycle.Certify:
+		identity, err := s.Certificates.Issue(step.Name, step.Unit, step.Wanted)
+		if err != nil {
+			return err
+		}
+		return channel.Tell(ctx, s.Agents, step.IP, step.Verb, identity)
+	}
+	return fmt.Errorf("nothing runs a step of type %T", step)
 }

@@ -4,20 +4,13 @@ import (
 	"context"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"drover.dev/drover/internal/workload"
 )
 
-// VolumeDriver is a Driver whose clusters serve PersistentVolumes to other pods. Its Blueprints are VolumeServers.
-// Such a cluster is not deleted while it serves any.
-type VolumeDriver interface {
-	Serves(owner workload.Owner, volume *corev1.PersistentVolume) bool
-}
-
-// VolumeServer renders what it takes to serve volumes.
+// VolumeServer is a Blueprint that renders what it takes to serve volumes.
 type VolumeServer interface {
 	Class(site *Site) *storagev1.StorageClass
 	// Mounters keep the cluster mounted on every node.

@@ -1,8 +1,6 @@
 package lifecycle
 
 import (
-	"context"
-	"fmt"
 	"slices"
 
 	v1 "drover.dev/drover/api/v1"
@@ -34,21 +32,6 @@ type Plan struct {
 
 // Step is one action. It is safe to repeat and to interrupt.
 type Step interface{ About() About }
-
-// EngineStep is a step that reaches members through a Fleet of the engine's own, real or modelled.
-type EngineStep[Fleet any] interface {
-	Step
-	Run(ctx context.Context, fleet Fleet) error
-}
-
-// RunStep runs one of an engine's own steps.
-func RunStep[Fleet any](ctx context.Context, step Step, fleet Fleet) error {
-	own, isOwn := step.(EngineStep[Fleet])
-	if !isOwn {
-		return fmt.Errorf("%T is not a step of this engine", step)
-	}
-	return own.Run(ctx, fleet)
-}
 
 // About describes a step.
 type About struct {

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/engine/catalog"
 	"drover.dev/drover/internal/lifecycle"
 )
 
@@ -112,7 +111,7 @@ func (c *Cluster) droverDeletesClaim(claim *Volume) {
 }
 
 func (c *Cluster) whyUnready() string {
-	blueprint, err := c.engine.Driver.Blueprint(c.object(), catalog.Images())
+	blueprint, err := c.engine.Driver.Blueprint(c.object(), c.engine.Driver.Images)
 	if err != nil {
 		return "the spec is refused: " + err.Error()
 	}

@@ -15,7 +15,6 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/controller"
-	"drover.dev/drover/internal/engine/catalog"
 	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/workload"
 )
@@ -56,7 +55,7 @@ func (w *World) startOperator(after time.Duration) {
 	o := &operator{World: w, startAt: w.Now() + after, queues: map[*Cluster]agent.Bell{}, hungUp: map[string]func(){}}
 	o.alive, o.crash = context.WithCancel(log.IntoContext(context.Background(), logr.Discard()))
 	options := controller.Options{
-		Network: &endpoint{World: w, operator: o}, Monitor: o, Agent: workload.Agent{Image: "drover"}, Images: catalog.Images(), Domain: "cluster.local", Namespace: "drover",
+		Network: &endpoint{World: w, operator: o}, Monitor: o, Agent: workload.Agent{Image: "drover"}, Images: w.engine.Driver.Images, Domain: "cluster.local", Namespace: "drover",
 	}
 	poke := func(name types.NamespacedName) { w.Locked(func() { o.wake(w.clusterIn(name.Namespace)) }) }
 	o.reconciler = controller.New(o.alive, options, w.engine.Driver, controller.Clients{

@@ -17,7 +17,7 @@ func (c *Cluster) Request(kind v1.OperationType, member, confirm string) {
 	}
 	c.Notef("kube", "%sOperation %s %s is created", c.label(), kind, member)
 	name := fmt.Sprint(strings.ToLower(string(kind)), "-", len(all[*v1.Operation](c.store, c.namespace))+1)
-	target := v1.Target{Kind: c.engine.Driver.Kind(), Name: clusterName}
+	target := v1.Target{Kind: c.engine.Driver.Kind, Name: clusterName}
 	c.put(&v1.Operation{ObjectMeta: c.meta(name), Spec: v1.OperationSpec{Target: target, Type: kind, Member: member, Confirm: confirm}})
 }
 

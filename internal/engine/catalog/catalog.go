@@ -2,6 +2,8 @@
 package catalog
 
 import (
+	"maps"
+
 	"drover.dev/drover/internal/engine"
 	"drover.dev/drover/internal/engine/gluster"
 	"drover.dev/drover/internal/engine/redis"
@@ -10,15 +12,21 @@ import (
 )
 
 // Drivers returns one for each kind.
-func Drivers(pools gluster.Driver) []engine.Driver {
-	return []engine.Driver{redis.ClusterDriver{}, redis.Driver{}, zookeeper.Driver{}, search.Driver{}, pools}
+func Drivers(pools gluster.Options) []engine.Driver {
+	return []engine.Driver{
+		redis.ClusterDriver,
+		redis.Driver,
+		zookeeper.Driver,
+		search.Driver,
+		pools.Driver(),
+	}
 }
 
 // Images returns the default repositories.
 func Images() engine.Images {
-	return engine.Images{
-		"redis": "docker.io/library/redis", "valkey": "docker.io/valkey/valkey", "zookeeper": "docker.io/library/zookeeper",
-		"elasticsearch": "docker.elastic.co/elasticsearch/elasticsearch", "opensearch": "docker.io/opensearchproject/opensearch",
-		"gluster": "localhost/gluster",
+	images := engine.Images{}
+	for _, driver := range Drivers(gluster.Options{}) {
+		maps.Copy(images, driver.Images)
 	}
+	return images
 }

@@ -26,8 +26,8 @@ var (
 	optionName     = regexp.MustCompile(`^[a-z][-a-z0-9]*(\.[a-z0-9][-a-z0-9_]*)+$`)
 )
 
-// Driver runs the GlusterPool kind. Its fields come from the chart, never from a pool's spec.
-type Driver struct {
+// Options come from the chart, never from a pool's spec.
+type Options struct {
 	// Namespaces are where pools are allowed.
 	Namespaces []string
 	// ClientImage runs privileged on every node.
@@ -36,18 +36,16 @@ type Driver struct {
 	PriorityClass string
 }
 
-// Kind names the kind.
-func (Driver) Kind() string { return "GlusterPool" }
+// Driver runs the GlusterPool kind.
+func (o Options) Driver() engine.Driver {
+	return engine.Driver{
+		Kind: "GlusterPool", ShortName: "dgluster", Suffix: "gluster", Images: engine.Images{"gluster": "localhost/gluster"},
+		New: func() v1.Cluster { return &v1.GlusterPool{} }, Blueprint: o.newBlueprint, Serves: serves,
+	}
+}
 
-// Suffix follows the pool's name in those of its objects.
-func (Driver) Suffix() string { return "gluster" }
-
-// New returns an empty GlusterPool.
-func (Driver) New() v1.Cluster { return &v1.GlusterPool{} }
-
-// Blueprint checks a spec.
-func (d Driver) Blueprint(cluster v1.Cluster, images engine.Images) (engine.Blueprint, error) {
-	if !slices.Contains(d.Namespaces, cluster.GetNamespace()) {
+func (o Options) newBlueprint(cluster v1.Cluster, images engine.Images) (engine.Blueprint, error) {
+	if !slices.Contains(o.Namespaces, cluster.GetNamespace()) {
 		return nil, fmt.Errorf("a pool runs privileged pods, and the namespace %s is not among the gluster.namespaces of Drover's chart", cluster.GetNamespace())
 	}
 	spec := &cluster.(*v1.GlusterPool).Spec
@@ -59,7 +57,8 @@ func (d Driver) Blueprint(cluster v1.Cluster, images engine.Images) (engine.Blue
 	if err != nil {
 		return nil, err
 	}
-	return &blueprint{driver: d, spec: spec, pod: pod, config: config}, nil
+	group := lifecycle.DesiredGroup{Name: plan.Group, Members: int(spec.Members), Pod: pod, Memory: memory}
+	return &blueprint{engine.Plain{Spec: &spec.ClusterSpec, Group: group, Settings: config, Guards: guards}, o, spec}, nil
 }
 
 func checkOption(name, value string) error {
@@ -76,25 +75,13 @@ func checkOption(name, value string) error {
 }
 
 type blueprint struct {
-	driver Driver
-	spec   *v1.GlusterPoolSpec
-	pod    lifecycle.PodInputs
-	config map[string]string
+	engine.Plain
+	options Options
+	spec    *v1.GlusterPoolSpec
 }
-
-func (b *blueprint) Desired() lifecycle.Desired {
-	return lifecycle.Desired{Groups: []lifecycle.DesiredGroup{{Name: plan.Group, Members: int(b.spec.Members), Pod: b.pod, Memory: memory, VolumeSize: b.spec.Storage.Size.Value()}}}
-}
-
-func (*blueprint) Access(*engine.Site) engine.Access { return engine.Access{} }
-func (b *blueprint) Storage(string) v1.Storage       { return b.spec.Storage }
 
 func (b *blueprint) CheckRecord(record *lifecycle.Record) error {
 	return plan.CheckSize(record, int(b.spec.Members))
-}
-
-func (b *blueprint) CheckRelease(ran lifecycle.Release) error {
-	return engine.RefuseDowngrade(b.pod.Release, ran)
 }
 
 // Pod needs SYS_ADMIN for trusted extended attributes, and the rest to keep the owners and modes of other users' files.
@@ -126,7 +113,3 @@ var guards = []engine.Guard{
 
 // off lists Gluster's spellings of that.
 var off = strings.Fields("off no false disable 0")
-
-func (b *blueprint) Config() engine.Config {
-	return engine.Config{ByGroup: map[string]map[string]string{"": b.config}, Guards: guards}
-}

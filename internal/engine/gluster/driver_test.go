@@ -11,7 +11,7 @@ import (
 	"drover.dev/drover/internal/workload"
 )
 
-var driver = Driver{Namespaces: []string{"storage"}, ClientImage: "chart/gluster:10.3", KubeletDir: "/kubelet"}
+var driver = Options{Namespaces: []string{"storage"}, ClientImage: "chart/gluster:10.3", KubeletDir: "/kubelet"}.Driver()
 
 func check(t *testing.T, namespace, fields string) (engine.Blueprint, error) {
 	t.Helper()
@@ -49,7 +49,7 @@ func TestNothingOfTheSpecReachesThePrivilegedMounter(t *testing.T) {
 		t.Fatal(err)
 	}
 	text, err := yaml.Marshal(mounters.Spec.Template)
-	if err != nil || strings.Contains(string(text), "users") || !strings.Contains(string(text), driver.ClientImage) {
+	if err != nil || strings.Contains(string(text), "users") || !strings.Contains(string(text), "chart/gluster:10.3") {
 		t.Fatalf("%v:\n%s", err, text)
 	}
 }

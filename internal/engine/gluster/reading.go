@@ -13,7 +13,6 @@ import (
 	"drover.dev/drover/internal/engine"
 	"drover.dev/drover/internal/engine/gluster/brick"
 	"drover.dev/drover/internal/engine/gluster/plan"
-	"drover.dev/drover/internal/engine/gluster/step"
 	"drover.dev/drover/internal/lifecycle"
 )
 
@@ -26,7 +25,7 @@ const (
 // Read needs no calls of its own, since the agents' reports hold the servers' words.
 func (b *blueprint) Read(ctx context.Context, site *engine.Site, snapshot *lifecycle.Snapshot) (engine.Reading, error) {
 	seen := engine.FactsOf(snapshot, engine.Decode[brick.Facts])
-	wish := plan.Wish{Config: b.config, TLS: site.Production, Volume: brick.VolumeName(site.ClusterID)}
+	wish := plan.Wish{Config: b.Settings, TLS: site.Production, Volume: brick.VolumeName(site.ClusterID)}
 	if disabled := b.spec.TLS.Disabled; disabled != nil {
 		wish.TLS, wish.RefusesTLS = !*disabled, *disabled
 	}
@@ -37,7 +36,7 @@ func (b *blueprint) Read(ctx context.Context, site *engine.Site, snapshot *lifec
 	if pool.AwaitsTLS() {
 		findUsers(ctx, pool, site.Serving)
 	}
-	return reading{pool, fleet{site.Agents, site.Serving.Mounters}, site.Serving}, nil
+	return reading{pool, site.Agents, site.Serving}, nil
 }
 
 // findUsers leaves them unknown after an error, and the pool then waits.
@@ -56,12 +55,8 @@ func findUsers(ctx context.Context, pool *plan.Pool, serving engine.Serving) {
 
 type reading struct {
 	*plan.Pool
-	fleet   step.Fleet
+	agents  *channel.Client
 	serving engine.Serving
-}
-
-func (r reading) Act(ctx context.Context, action lifecycle.Step) error {
-	return lifecycle.RunStep(ctx, action, r.fleet)
 }
 
 func (r reading) Status(cluster v1.Cluster) {
@@ -81,34 +76,12 @@ func (r reading) Status(cluster v1.Cluster) {
 	}
 }
 
-// fleet implements step.Fleet for real members.
-type fleet struct {
-	agents   *channel.Client
-	mounters []string
-}
-
-func (f fleet) Configure(ctx context.Context, target lifecycle.Target, settings brick.Settings) error {
-	return channel.Tell(ctx, f.agents, target.IP, brick.Configure, settings)
-}
-
-func (f fleet) Administer(ctx context.Context, target lifecycle.Target, order brick.Order) error {
-	return channel.Tell(ctx, f.agents, target.IP, brick.Administer, order)
-}
-
-func (f fleet) Resync(ctx context.Context, target lifecycle.Target, newest brick.Stamp) error {
-	return channel.Tell(ctx, f.agents, target.IP, brick.Resync, newest)
-}
-
-func (f fleet) Filled(ctx context.Context, target lifecycle.Target, path string) error {
-	return channel.Tell(ctx, f.agents, target.IP, brick.Filled, path)
-}
-
-// Mark tries a few mounters, since the node of one may be cut off.
-func (f fleet) Mark(ctx context.Context, marking brick.Marking) error {
-	err := errors.New("no mounter pod is running")
-	for _, ip := range f.mounters[:min(len(f.mounters), brick.Copies)] {
+// Act runs a plan.Mark. It tries a few mounters, since the node of one may be cut off.
+func (r reading) Act(ctx context.Context, step lifecycle.Step) error {
+	mounters, err := r.serving.Mounters, errors.New("no mounter pod is running")
+	for _, ip := range mounters[:min(len(mounters), brick.Copies)] {
 		attempt, cancel := context.WithTimeout(ctx, markTimeout)
-		err = channel.Tell(attempt, f.agents, ip, brick.Mark, marking)
+		err = channel.Tell(attempt, r.agents, ip, brick.Mark, step.(plan.Mark).Marking)
 		cancel()
 		if err == nil {
 			break

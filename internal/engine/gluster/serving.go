@@ -20,8 +20,8 @@ import (
 
 const defaultClassAnnotation = "storageclass.kubernetes.io/is-default-class"
 
-// Serves reports whether a PersistentVolume is a directory of this pool.
-func (Driver) Serves(owner workload.Owner, volume *corev1.PersistentVolume) bool {
+// serves reports whether a PersistentVolume is a directory of this pool.
+func serves(owner workload.Owner, volume *corev1.PersistentVolume) bool {
 	source := volume.Spec.CSI
 	if source == nil || source.Driver != share.Driver {
 		return false
@@ -53,7 +53,7 @@ func (b *blueprint) Class(site *engine.Site) *storagev1.StorageClass {
 func (b *blueprint) Mounters(site *engine.Site, agent workload.Agent) (*appsv1.DaemonSet, error) {
 	pod, err := site.PodTemplate(&workload.Group{
 		Engine: workload.Engine{Name: "gluster-mounter", WritesToImage: true}, Storage: v1.Storage{Ephemeral: true},
-		Inputs: lifecycle.PodInputs{Image: b.driver.ClientImage, Resources: v1.Resources{Requests: corev1.ResourceList{
+		Inputs: lifecycle.PodInputs{Image: b.options.ClientImage, Resources: v1.Resources{Requests: corev1.ResourceList{
 			corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("96Mi"),
 		}}},
 	}, agent)
@@ -63,12 +63,12 @@ func (b *blueprint) Mounters(site *engine.Site, agent workload.Agent) (*appsv1.D
 	// The labels of members would put these pods behind their Services and budget.
 	pod.Labels = mounterSelector(site.Owner)
 	pod.Labels[v1.LabelClusterID], pod.Labels["app.kubernetes.io/name"], pod.Labels["app.kubernetes.io/managed-by"] = site.ClusterID, "gluster-mounter", "drover"
-	pod.Labels[v1.LabelAgent], pod.Spec.PriorityClassName = agent.Identity(), b.driver.PriorityClass
+	pod.Labels[v1.LabelAgent], pod.Spec.PriorityClassName = agent.Identity(), b.options.PriorityClass
 	pod.Spec.Affinity, pod.Spec.Tolerations = nil, []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
 	pod.Spec.NodeSelector = map[string]string{corev1.LabelOSStable: "linux"}
 	pod.Spec.SecurityContext = &corev1.PodSecurityContext{RunAsUser: new(int64(0)), RunAsGroup: new(int64(0))}
 	pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: "node", VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{
-		Path: poolOf(site.Owner).NodeDir(b.driver.KubeletDir), Type: new(corev1.HostPathDirectoryOrCreate),
+		Path: poolOf(site.Owner).NodeDir(b.options.KubeletDir), Type: new(corev1.HostPathDirectoryOrCreate),
 	}}})
 	mounter := &pod.Spec.Containers[0]
 	mounter.SecurityContext, mounter.LivenessProbe = &corev1.SecurityContext{Privileged: new(true)}, nil

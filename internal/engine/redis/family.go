@@ -21,6 +21,8 @@ import (
 // imageUser is the uid in the stock images of both distributions.
 const imageUser = 999
 
+var images = engine.Images{"redis": "docker.io/library/redis", "valkey": "docker.io/valkey/valkey"}
+
 var clientPort = corev1.ContainerPort{Name: "redis", ContainerPort: node.Port}
 
 var (

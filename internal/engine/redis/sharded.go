@@ -13,6 +13,7 @@ import (
 	"drover.dev/drover/internal/engine"
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/engine/redis/plan"
+	"drover.dev/drover/internal/engine/redis/server"
 	"drover.dev/drover/internal/engine/redis/step"
 	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/workload"
@@ -24,19 +25,12 @@ var innerPorts = []corev1.ContainerPort{{Name: "bus", ContainerPort: node.BusPor
 func hasPrivateBus(site *engine.Site) bool { return site.Production && site.Certificates == nil }
 
 // ClusterDriver runs the RedisCluster kind.
-type ClusterDriver struct{}
+var ClusterDriver = engine.Driver{
+	Kind: "RedisCluster", ShortName: "drc", Suffix: "rediscluster", Images: images,
+	New: func() v1.Cluster { return &v1.RedisCluster{} }, Blueprint: newSharded,
+}
 
-// Kind names the kind.
-func (ClusterDriver) Kind() string { return "RedisCluster" }
-
-// Suffix ends the name of the client Service.
-func (ClusterDriver) Suffix() string { return "rediscluster" }
-
-// New returns an empty RedisCluster.
-func (ClusterDriver) New() v1.Cluster { return &v1.RedisCluster{} }
-
-// Blueprint checks a spec.
-func (ClusterDriver) Blueprint(cluster v1.Cluster, images engine.Images) (engine.Blueprint, error) {
+func newSharded(cluster v1.Cluster, images engine.Images) (engine.Blueprint, error) {
 	spec := &cluster.(*v1.RedisCluster).Spec
 	shared, err := readFamily(&spec.ClusterSpec, &spec.RedisFamilySpec, images, "membersPerShard", spec.MembersPerShard)
 	if err != nil {
@@ -110,16 +104,23 @@ func (b *sharded) Read(_ context.Context, site *engine.Site, snapshot *lifecycle
 	if err != nil {
 		return nil, err
 	}
-	return shardedReading{cluster, fleet{site}}, nil
+	return shardedReading{cluster, site}, nil
 }
 
 type shardedReading struct {
 	*plan.Cluster
-	fleet step.Fleet
+	site *engine.Site
 }
 
 func (r shardedReading) Act(ctx context.Context, action lifecycle.Step) error {
-	return lifecycle.RunStep(ctx, action, r.fleet)
+	options := server.Options{Network: r.site.Network, Port: node.Port, PeerPort: node.Port, BusPort: node.BusPort, Key: r.site.Key}
+	if hasPrivateBus(r.site) {
+		options.PeerPort = node.PeerPort
+	}
+	if r.site.Certificates != nil {
+		options.Trust = r.site.Certificates.Trust
+	}
+	return action.(step.Commands).Run(ctx, func(ctx context.Context, peer step.Peer) (step.Server, error) { return server.Dial(ctx, peer, options) })
 }
 
 func (r shardedReading) Status(cluster v1.Cluster) {

@@ -30,7 +30,7 @@ func blueprintOf(t *testing.T, release, more string) (engine.Blueprint, error) {
 		}
 	}
 	cluster.Spec.Distribution, cluster.Spec.Version = v1.RedisDistribution(wanted.Distribution), wanted.Version
-	return ClusterDriver{}.Blueprint(cluster, engine.Images{"redis": "example.com/redis", "valkey": "example.com/valkey"})
+	return ClusterDriver.Blueprint(cluster, engine.Images{"redis": "example.com/redis", "valkey": "example.com/valkey"})
 }
 
 func accepted(t *testing.T, release, more string) engine.Blueprint {

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/engine"
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/engine/redis/plan"
@@ -30,19 +31,12 @@ var (
 )
 
 // Driver runs the Redis kind.
-type Driver struct{}
+var Driver = engine.Driver{
+	Kind: "Redis", ShortName: "dredis", Suffix: "redis", Images: images,
+	New: func() v1.Cluster { return &v1.Redis{} }, Blueprint: newUnsharded,
+}
 
-// Kind names the kind.
-func (Driver) Kind() string { return "Redis" }
-
-// Suffix ends the name of the client Service.
-func (Driver) Suffix() string { return "redis" }
-
-// New returns an empty Redis.
-func (Driver) New() v1.Cluster { return &v1.Redis{} }
-
-// Blueprint checks a spec.
-func (Driver) Blueprint(cluster v1.Cluster, images engine.Images) (engine.Blueprint, error) {
+func newUnsharded(cluster v1.Cluster, images engine.Images) (engine.Blueprint, error) {
 	spec := &cluster.(*v1.Redis).Spec
 	shared, err := readFamily(&spec.ClusterSpec, &spec.RedisFamilySpec, images, "members", spec.Members)
 	if err != nil {
@@ -159,19 +153,24 @@ func (b *unsharded) Read(_ context.Context, site *engine.Site, snapshot *lifecyc
 	if err != nil {
 		return nil, err
 	}
-	return unshardedReading{redis, fleet{site}}, nil
+	return unshardedReading{redis, site}, nil
 }
 
 type unshardedReading struct {
 	*plan.Unsharded
-	fleet fleet
+	site *engine.Site
 }
 
 func (r unshardedReading) Act(ctx context.Context, action lifecycle.Step) error {
-	return step.RunUnsharded(ctx, action, r.fleet)
+	peer, change, err := step.Amendment(action)
+	if err != nil {
+		return err
+	}
+	change.ID = peer.ID
+	return channel.Tell(ctx, r.site.Agents, peer.IP, node.Amend, change)
 }
 
 func (r unshardedReading) Status(cluster v1.Cluster) {
 	status := &cluster.(*v1.Redis).Status
-	status.Replicas, status.Primary, status.Selector = int32(r.Members()), r.Primary(), labels.FormatLabels(r.fleet.site.Selector(node.DataGroup))
+	status.Replicas, status.Primary, status.Selector = int32(r.Members()), r.Primary(), labels.FormatLabels(r.site.Selector(node.DataGroup))
 }

@@ -37,19 +37,13 @@ func dialectOf(distribution string) *node.Dialect {
 }
 
 // Driver runs the SearchCluster kind.
-type Driver struct{}
+var Driver = engine.Driver{
+	Kind: "SearchCluster", ShortName: "dsearch", Suffix: "search",
+	Images: engine.Images{"elasticsearch": "docker.elastic.co/elasticsearch/elasticsearch", "opensearch": "docker.io/opensearchproject/opensearch"},
+	New:    func() v1.Cluster { return &v1.SearchCluster{} }, Blueprint: newBlueprint,
+}
 
-// Kind names the kind.
-func (Driver) Kind() string { return "SearchCluster" }
-
-// Suffix ends the name of the client Service.
-func (Driver) Suffix() string { return "search" }
-
-// New returns an empty SearchCluster.
-func (Driver) New() v1.Cluster { return &v1.SearchCluster{} }
-
-// Blueprint checks a spec.
-func (Driver) Blueprint(cluster v1.Cluster, images engine.Images) (engine.Blueprint, error) {
+func newBlueprint(cluster v1.Cluster, images engine.Images) (engine.Blueprint, error) {
 	spec := &cluster.(*v1.SearchCluster).Spec
 	b := &blueprint{spec: spec, dialect: dialectOf(string(spec.Distribution))}
 	if err := engine.RefuseOlder(lifecycle.Release{Distribution: b.dialect.Name, Version: spec.Version}, series(oldest[b.dialect])); err != nil {

@@ -32,7 +32,7 @@ func tryDraw(t *testing.T, fields string) (engine.Blueprint, error) {
 	if err := yaml.UnmarshalStrict([]byte("{storage: {size: 1Gi, className: slow}, "+fields+"}"), &cluster.Spec); err != nil {
 		t.Fatal(err)
 	}
-	return Driver{}.Blueprint(cluster, images)
+	return Driver.Blueprint(cluster, images)
 }
 
 func draw(t *testing.T, fields string) *blueprint {
@@ -59,7 +59,7 @@ func TestTheExampleIsAccepted(t *testing.T) {
 		err = yaml.UnmarshalStrict(text, cluster)
 	}
 	if err == nil {
-		_, err = Driver{}.Blueprint(cluster, images)
+		_, err = Driver.Blueprint(cluster, images)
 	}
 	expectRefusal(t, "the example", err, "")
 }
@@ -134,7 +134,7 @@ func TestWhatCannotChangeOnceFormed(t *testing.T) {
 
 func TestBinding(t *testing.T) {
 	site := &engine.Site{
-		Owner: workload.Owner{Kind: "SearchCluster", Namespace: "shop", Name: "logs", Suffix: Driver{}.Suffix()}, Domain: "cluster.local",
+		Owner: workload.Owner{Kind: "SearchCluster", Namespace: "shop", Name: "logs", Suffix: Driver.Suffix}, Domain: "cluster.local",
 		Password: "p@ss:/?", Certificates: &pki.Source{Trust: "public"},
 	}
 	const host = "logs-search.shop.svc.cluster.local"

@@ -10,11 +10,9 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/agent/channel"
-	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/engine"
 	"drover.dev/drover/internal/engine/search/node"
 	"drover.dev/drover/internal/engine/search/plan"
-	"drover.dev/drover/internal/engine/search/step"
 	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/pki"
 )
@@ -39,16 +37,12 @@ func (b *blueprint) Read(_ context.Context, site *engine.Site, snapshot *lifecyc
 	if err != nil {
 		return nil, err
 	}
-	return reading{cluster, fleet{site.Agents, site.Certificates, site.Password}}, nil
+	return reading{cluster, site}, nil
 }
 
 type reading struct {
 	*plan.Cluster
-	fleet step.Fleet
-}
-
-func (r reading) Act(ctx context.Context, action lifecycle.Step) error {
-	return lifecycle.RunStep(ctx, action, r.fleet)
+	site *engine.Site
 }
 
 func (r reading) Status(cluster v1.Cluster) {
@@ -61,58 +55,43 @@ func (r reading) Status(cluster v1.Cluster) {
 	}
 }
 
-// fleet implements step.Fleet for real members.
-type fleet struct {
-	agents   *channel.Client
-	source   *pki.Source
-	password string
+func (r reading) Act(ctx context.Context, step lifecycle.Step) (err error) {
+	switch step := step.(type) {
+	case plan.Configure:
+		return r.configure(ctx, step)
+	case plan.Certify:
+		return r.certify(ctx, step)
+	case plan.Rescue:
+		for i := 0; err == nil && i < len(step.Holders); i++ {
+			err = channel.Tell(ctx, r.site.Agents, step.Holders[i].IP, node.Rescue, step.Lost)
+		}
+		return err
+	case plan.Abandon:
+		if err := step.Consent.Allows(step.Shard.String()); err != nil {
+			return err
+		}
+		return channel.Tell(ctx, r.site.Agents, step.Master.IP, node.Abandon, step.Shard)
+	}
+	return r.site.Do(ctx, step)
 }
 
-func (f fleet) Configure(ctx context.Context, target lifecycle.Target, settings node.Settings) error {
-	if settings.Secure {
-		hash, err := bcrypt.GenerateFromPassword([]byte(f.password), bcrypt.DefaultCost)
+func (r reading) configure(ctx context.Context, step plan.Configure) error {
+	if step.Settings.Secure {
+		hash, err := bcrypt.GenerateFromPassword([]byte(r.site.Password), bcrypt.DefaultCost)
 		if err != nil {
 			return fmt.Errorf("the password cannot be used: %w", err)
 		}
-		settings.Password.Hash = string(hash)
+		step.Settings.Password.Hash = string(hash)
 	}
-	return channel.Tell(ctx, f.agents, target.IP, node.Configure, settings)
+	return channel.Tell(ctx, r.site.Agents, step.IP, node.Configure, step.Settings)
 }
 
-func (f fleet) Certify(ctx context.Context, target lifecycle.Target, wanted pki.Issued) error {
-	own, ownErr := f.source.Issue(target.Name, node.NodeUnit, wanted)
-	agent, agentErr := f.source.Issue(node.AgentName, node.AgentUnit, pki.Issued{At: wanted.At, Until: wanted.Until})
+func (r reading) certify(ctx context.Context, step plan.Certify) error {
+	own, ownErr := r.site.Certificates.Issue(step.Name, node.NodeUnit, step.Wanted)
+	agent, agentErr := r.site.Certificates.Issue(node.AgentName, node.AgentUnit, pki.Issued{At: step.Wanted.At, Until: step.Wanted.Until})
 	if err := errors.Join(ownErr, agentErr); err != nil {
 		return err
 	}
-	certificates := node.Certificates{Issued: wanted, Authority: own.Trust, Node: own.Pair, Agent: agent.Pair}
-	return channel.Tell(ctx, f.agents, target.IP, node.Certify, certificates)
-}
-
-func (f fleet) Locate(ctx context.Context, target lifecycle.Target, seeds []string) error {
-	return channel.Tell(ctx, f.agents, target.IP, node.Locate, seeds)
-}
-
-func (f fleet) Allocate(ctx context.Context, master lifecycle.Target, allocation node.Allocation) error {
-	return channel.Tell(ctx, f.agents, master.IP, node.Allocate, allocation)
-}
-
-func (f fleet) ExcludeVoters(ctx context.Context, master lifecycle.Target, ids []string) error {
-	return channel.Tell(ctx, f.agents, master.IP, node.ExcludeVoters, ids)
-}
-
-func (f fleet) ReadmitVoters(ctx context.Context, master lifecycle.Target) error {
-	return channel.Tell(ctx, f.agents, master.IP, node.ReadmitVoters, protocol.Nothing{})
-}
-
-func (f fleet) Abandon(ctx context.Context, master lifecycle.Target, shard node.Abandonment) error {
-	return channel.Tell(ctx, f.agents, master.IP, node.Abandon, shard)
-}
-
-func (f fleet) Condemn(ctx context.Context, target lifecycle.Target, failed node.FailedCopy) error {
-	return channel.Tell(ctx, f.agents, target.IP, node.Condemn, failed)
-}
-
-func (f fleet) Rescue(ctx context.Context, target lifecycle.Target, lost []node.LostShard) error {
-	return channel.Tell(ctx, f.agents, target.IP, node.Rescue, lost)
+	certificates := node.Certificates{Issued: step.Wanted, Authority: own.Trust, Node: own.Pair, Agent: agent.Pair}
+	return channel.Tell(ctx, r.site.Agents, step.IP, node.Certify, certificates)
 }

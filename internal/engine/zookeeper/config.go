@@ -80,7 +80,3 @@ var guards = []engine.Guard{
 	{Names: engine.Names("emulate353TTLNodes"), Harms: func(from, to string) bool { return from == "true" || to == "true" }, OnceStored: true,
 		Why: "it changes which stored znodes count as having a time to live, and those are deleted"},
 }
-
-func (b *blueprint) Config() engine.Config {
-	return engine.Config{ByGroup: map[string]map[string]string{"": b.config}, Guards: guards}
-}

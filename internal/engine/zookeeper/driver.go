@@ -30,19 +30,12 @@ var (
 )
 
 // Driver runs the ZooKeeper kind.
-type Driver struct{}
+var Driver = engine.Driver{
+	Kind: "ZooKeeper", ShortName: "dzk", Suffix: "zookeeper", Images: engine.Images{"zookeeper": "docker.io/library/zookeeper"},
+	New: func() v1.Cluster { return &v1.ZooKeeper{} }, Blueprint: newBlueprint,
+}
 
-// Kind names the kind.
-func (Driver) Kind() string { return "ZooKeeper" }
-
-// Suffix ends the name of the client Service.
-func (Driver) Suffix() string { return "zookeeper" }
-
-// New returns an empty ZooKeeper.
-func (Driver) New() v1.Cluster { return &v1.ZooKeeper{} }
-
-// Blueprint checks a spec.
-func (Driver) Blueprint(cluster v1.Cluster, images engine.Images) (engine.Blueprint, error) {
+func newBlueprint(cluster v1.Cluster, images engine.Images) (engine.Blueprint, error) {
 	spec := &cluster.(*v1.ZooKeeper).Spec
 	pod := engine.PodInputs(&spec.ClusterSpec, plan.Distribution, images)
 	if err := engine.RefuseOlder(pod.Release, oldest); err != nil {
@@ -55,25 +48,14 @@ func (Driver) Blueprint(cluster v1.Cluster, images engine.Images) (engine.Bluepr
 	if _, set := config["serverCnxnFactory"]; set && spec.TLS.Enabled {
 		return nil, fmt.Errorf(`config: with tls, "serverCnxnFactory" %w`, engine.ErrOwned)
 	}
-	return &blueprint{spec: spec, pod: pod, config: config}, nil
+	group := lifecycle.DesiredGroup{Name: plan.Group, Members: int(spec.Members + spec.Observers), Pod: pod, Memory: memory}
+	return &blueprint{engine.Plain{Spec: &spec.ClusterSpec, Group: group, Settings: config, Guards: guards}, spec}, nil
 }
 
 type blueprint struct {
-	spec   *v1.ZooKeeperSpec
-	pod    lifecycle.PodInputs
-	config map[string]string
+	engine.Plain
+	spec *v1.ZooKeeperSpec
 }
-
-func (b *blueprint) pods() int { return int(b.spec.Members + b.spec.Observers) }
-
-func (b *blueprint) Desired() lifecycle.Desired {
-	return lifecycle.Desired{
-		Ephemeral: b.spec.Storage.Ephemeral,
-		Groups:    []lifecycle.DesiredGroup{{Name: plan.Group, Members: b.pods(), Pod: b.pod, Memory: memory, VolumeSize: b.spec.Storage.Size.Value()}},
-	}
-}
-
-func (b *blueprint) Storage(string) v1.Storage { return b.spec.Storage }
 
 func (b *blueprint) clientPort() corev1.ContainerPort {
 	if b.spec.TLS.Enabled {
@@ -88,7 +70,7 @@ func (b *blueprint) Access(site *engine.Site) engine.Access {
 	password := &v1.Auth{SecretName: auth.SecretName, Key: auth.Key}
 	access := engine.Access{Auth: password, Overlap: engine.Overlap(auth.Overlap), ClientAuthority: auth.ClientAuthority, TLS: b.spec.TLS}
 	access.Hosts = []string{site.Host(site.BaseName())}
-	for ordinal := range b.pods() {
+	for ordinal := range b.Group.Members {
 		access.Hosts = append(access.Hosts, site.Host(lifecycle.MemberName(site.Name, plan.Group, ordinal)))
 	}
 	return access
@@ -116,10 +98,6 @@ func (b *blueprint) CheckRecord(record *lifecycle.Record) error {
 	return engine.RefuseTLSChange(record, b.spec.TLS)
 }
 
-func (b *blueprint) CheckRelease(ran lifecycle.Release) error {
-	return engine.RefuseDowngrade(b.pod.Release, ran)
-}
-
 func (b *blueprint) Pod(string, *lifecycle.PodInputs) workload.Engine {
 	return workload.Engine{Name: "zookeeper", User: imageUser, Ports: append([]corev1.ContainerPort{b.clientPort()}, innerPorts...)}
 }
@@ -131,10 +109,10 @@ func (b *blueprint) Connections(site *engine.Site, record *lifecycle.Record) ([]
 	services := []*corev1.Service{site.ClientService(clientPort, b.spec.Expose), site.MembersService(clientPort, innerPorts...)}
 	host, port := site.Host(site.BaseName()), strconv.Itoa(int(clientPort.ContainerPort))
 	var servers []string
-	for ordinal := range max(record.Group(plan.Group).Members, b.pods()) {
+	for ordinal := range max(record.Group(plan.Group).Members, b.Group.Members) {
 		member := lifecycle.MemberName(site.Name, plan.Group, ordinal)
 		services = append(services, site.MemberService(member, clientPort, nil))
-		if ordinal < b.pods() {
+		if ordinal < b.Group.Members {
 			servers = append(servers, net.JoinHostPort(site.Host(member), port))
 		}
 	}

@@ -26,7 +26,7 @@ const (
 
 // Engine is GlusterFS, with no TLS. It has no use for a spec's Groups.
 var Engine = &sim.Engine{
-	Driver: gluster.Driver{Namespaces: []string{"original"}, ClientImage: "client", KubeletDir: "/var/lib/kubelet"},
+	Driver: gluster.Options{Namespaces: []string{"original"}, ClientImage: "client", KubeletDir: "/var/lib/kubelet"}.Driver(),
 	Manifest: func(spec sim.Spec) v1.Cluster {
 		class := v1.PoolClass{ReclaimPolicy: corev1.PersistentVolumeReclaimDelete}
 		return &v1.GlusterPool{Spec: v1.GlusterPoolSpec{ClusterSpec: spec.ClusterSpec(), Members: int32(spec.Members), StorageClass: class, TLS: v1.PoolTLS{Disabled: new(true)}}}

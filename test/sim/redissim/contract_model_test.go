@@ -46,7 +46,6 @@ func (serversOnly) Agent(_ *sim.Pod, host agent.Host) (agent.Member, error) {
 }
 
 type modelRig struct {
-	step.Fleet
 	*model
 	options adapter.Options
 	all     [3]step.Peer

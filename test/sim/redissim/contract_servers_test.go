@@ -39,7 +39,6 @@ func TestContractOfServers(t *testing.T) {
 // realRig gives each server a loopback address of its own, since all members share their ports.
 type realRig struct {
 	// The agents' verbs are not part of the contract.
-	step.Fleet
 	t         *testing.T
 	options   adapter.Options
 	all       [3]step.Peer

@@ -15,7 +15,7 @@ import (
 
 // rig is three servers of one shard's credentials, which start empty and know nobody.
 type rig interface {
-	step.Fleet
+	Server(ctx context.Context, peer step.Peer) (step.Server, error)
 	peers() [3]step.Peer
 	// write sets one of the ledger's keys on a server, and follows no redirect.
 	write(on step.Peer, key int) error
@@ -56,10 +56,10 @@ func (c contract) form() {
 	_, err := c.Server(c.ctx, step.Peer{IP: c.a.IP, ID: c.b.ID})
 	c.refused("a connection to another node than was meant", err)
 
-	c.done(step.Assign{Peer: c.a, Slots: lowerHalf, Epoch: 1}.Run(c.ctx, c))
-	c.done(step.Assign{Peer: c.b, Slots: upperHalf, Epoch: 2}.Run(c.ctx, c))
+	c.done(step.Assign{Peer: c.a, Slots: lowerHalf, Epoch: 1}.Run(c.ctx, c.Server))
+	c.done(step.Assign{Peer: c.b, Slots: upperHalf, Epoch: 2}.Run(c.ctx, c.Server))
 	c.refused("a second first epoch", c.on(c.a).SetEpoch(c.ctx, 5))
-	c.done(step.Meet{Peer: c.a, Others: []step.Peer{c.b, c.c}}.Run(c.ctx, c))
+	c.done(step.Meet{Peer: c.a, Others: []step.Peer{c.b, c.c}}.Run(c.ctx, c.Server))
 	for _, viewer := range c.peers() {
 		c.soon("gossip tells each server of all others, and of their slots", func() bool {
 			return c.entry(viewer, c.a).Slots.Equal(lowerHalf) && c.entry(viewer, c.b).Slots.Equal(upperHalf) && c.view(viewer).Find(c.c.ID) != nil
@@ -74,7 +74,7 @@ func (c contract) form() {
 func (c contract) replicate() {
 	c.refused("REPLICATE on a primary with slots", c.on(c.b).Replicate(c.ctx, c.a.ID))
 	c.refused("TAKEOVER on a primary", c.on(c.c).TakeOver(c.ctx))
-	c.done(step.Replicate{Peer: c.c, Primary: c.a, Proof: proof.Served(c.c.Name, proof.Part{c.a.Name})}.Run(c.ctx, c))
+	c.done(step.Replicate{Peer: c.c, Primary: c.a, Proof: proof.Served(c.c.Name, proof.Part{c.a.Name})}.Run(c.ctx, c.Server))
 	c.soon("the replica has the keys and the history", func() bool {
 		replica, primary := c.info(c.c), c.info(c.a)
 		return replica.LinkUp && replica.Keys == 2 && replica.History == primary.History && len(primary.Links) == 1
@@ -111,7 +111,7 @@ func (c contract) moveByHand() {
 
 func (c contract) moveByStep() {
 	last := slots.Of(slotOf(keyCount - 1))
-	c.soon("the step moves a slot", func() bool { return step.Move{From: c.b, To: c.a, Slots: last}.Run(c.ctx, c) == nil })
+	c.soon("the step moves a slot", func() bool { return step.Move{From: c.b, To: c.a, Slots: last}.Run(c.ctx, c.Server) == nil })
 	c.done(c.write(c.a, keyCount-1))
 	c.soon("the replica follows both moves", func() bool {
 		return c.info(c.c).Keys == 2 && c.entry(c.c, c.a).Slots.Equal(c.view(c.a).Self().Slots)
@@ -121,7 +121,7 @@ func (c contract) moveByStep() {
 func (c contract) takeOver() {
 	c.soon("the replica has every write", func() bool { return c.info(c.c).Offset == c.info(c.a).Offset })
 	before, history := c.view(c.a).Self(), c.info(c.a).History
-	c.done(step.TakeOver{Peer: c.c, Follows: c.a.ID}.Run(c.ctx, c))
+	c.done(step.TakeOver{Peer: c.c, Follows: c.a.ID}.Run(c.ctx, c.Server))
 	now := c.view(c.c).Self()
 	c.that("the replica leads, with a higher epoch", now.Follows == "" && now.Slots.Equal(before.Slots) && now.Epoch > before.Epoch)
 	c.that("it begins a new history", c.info(c.c).History != history)
@@ -134,10 +134,10 @@ func (c contract) forget() {
 	c.that("its ping is outstanding", c.entry(c.b, c.c).PingSent != 0 && c.entry(c.b, c.c).Unlinked)
 	c.soon("one primary of two is no majority", func() bool { return !c.info(c.b).ClusterOK })
 	c.that("so nobody is elected", c.view(c.a).Self().Follows == c.c.ID)
-	c.done(step.TakeOver{Peer: c.a, Follows: c.c.ID}.Run(c.ctx, c))
+	c.done(step.TakeOver{Peer: c.a, Follows: c.c.ID}.Run(c.ctx, c.Server))
 	c.soon("writes resume", func() bool { return c.write(c.a, 1) == nil && c.write(c.b, 0) == nil })
 	for range 2 {
-		c.done(step.Forget{Peer: c.b, IDs: []string{c.c.ID}}.Run(c.ctx, c))
+		c.done(step.Forget{Peer: c.b, IDs: []string{c.c.ID}}.Run(c.ctx, c.Server))
 	}
 	c.that("it is forgotten", c.view(c.b).Find(c.c.ID) == nil)
 }

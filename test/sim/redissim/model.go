@@ -30,7 +30,7 @@ var (
 
 // Engine is the kind RedisCluster.
 var Engine = &sim.Engine{
-	Driver: redis.ClusterDriver{},
+	Driver: redis.ClusterDriver,
 	Manifest: func(spec sim.Spec) v1.Cluster {
 		return &v1.RedisCluster{Spec: v1.RedisClusterSpec{ClusterSpec: spec.ClusterSpec(), RedisFamilySpec: family, Shards: int32(spec.Groups), MembersPerShard: int32(spec.Members)}}
 	},
@@ -46,7 +46,7 @@ var Engine = &sim.Engine{
 
 // Unsharded is the kind Redis. Its Groups are the number of Sentinels.
 var Unsharded = &sim.Engine{
-	Driver: redis.Driver{},
+	Driver: redis.Driver,
 	Manifest: func(spec sim.Spec) v1.Cluster {
 		wanted := v1.RedisSpec{ClusterSpec: spec.ClusterSpec(), RedisFamilySpec: family, Members: int32(spec.Members)}
 		if spec.Groups > 0 {

@@ -19,7 +19,7 @@ const fatalSetting = "serverCnxnFactory"
 
 // Engine is ZooKeeper. A spec's Members are its voters, and its Groups are its observers.
 var Engine = &sim.Engine{
-	Driver: zookeeper.Driver{},
+	Driver: zookeeper.Driver,
 	Manifest: func(spec sim.Spec) v1.Cluster {
 		return &v1.ZooKeeper{Spec: v1.ZooKeeperSpec{ClusterSpec: spec.ClusterSpec(), Members: int32(spec.Members), Observers: int32(spec.Groups)}}
 	},

@@ -6,7 +6,6 @@ import (
 
 	"drover.dev/drover/internal/engine/zookeeper/peer"
 	"drover.dev/drover/internal/engine/zookeeper/plan"
-	"drover.dev/drover/internal/engine/zookeeper/step"
 	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/test/sim"
 )

@@ -8,7 +8,6 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/engine/gluster/brick"
-	"drover.dev/drover/internal/engine/gluster/step"
 	"drover.dev/drover/internal/lifecycle"
 )
 
@@ -31,7 +30,7 @@ func (p *Pool) configure(plan *lifecycle.Plan) {
 	}
 	for _, m := range peers {
 		if m.seen != nil && m.Staying() && !m.seen.Settings.Fulfil(settings) {
-			plan.Do(step.Configure(m.Target(), settings))
+			plan.Do(configure(m, settings))
 			plan.Report(v1.ReasonConfiguring, "telling members who their peers are")
 		}
 	}
@@ -69,7 +68,7 @@ func (p *Pool) watchPeers(plan *lifecycle.Plan) {
 			plan.Report(v1.ReasonMemberNotReady, "%s: %s", m.Name, m.seen.Silence)
 		case p.volume != nil && m.stamp() != p.volume.Stamp, p.volume != nil && len(m.seen.Rejected) > 0:
 			plan.Report(v1.ReasonJoining, "%s does not agree with its peers on the volume's definition yet", m.Name)
-			plan.Do(step.Resync(m.Target(), p.volume.Stamp))
+			plan.Do(resync(m, p.volume.Stamp))
 		case len(apart) > 0:
 			plan.Report(v1.ReasonJoining, "%s is not connected to %s; if this lasts, check that they reach each other on ports %d and 7380",
 				m.Name, apart[0].Name, brick.ManagementPort)
@@ -124,7 +123,7 @@ func (p *Pool) order(plan *lifecycle.Plan, c *change) {
 	if c.commit != nil {
 		c.commit()
 	}
-	plan.Do(step.Administer(via.Target(), c.Order, failed != nil))
+	plan.Do(administer(via, c.Order, failed != nil))
 	// An order that keeps failing must not block another, or a restart, which may be its cure.
 	p.changing = failed == nil
 }

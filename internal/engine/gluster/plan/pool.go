@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"drover.dev/drover/internal/engine/gluster/brick"
-	"drover.dev/drover/internal/engine/gluster/step"
 	"drover.dev/drover/internal/lifecycle"
 )
 
@@ -131,7 +130,7 @@ func (p *Pool) newestVolume() (newest *brick.Volume) {
 func (p *Pool) Sustain(plan *lifecycle.Plan) {
 	plan.Record.Bootstrapped = plan.Record.Bootstrapped || p.volume != nil && p.volume.Started
 	for _, m := range those(p.placed(), p.rebuilt) {
-		plan.Do(step.Filled(m.Target(), m.seen.Path))
+		plan.Do(filled(m))
 	}
 	lifecycle.Remember(&plan.Record, &p.memory)
 }

@@ -9,7 +9,6 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/engine/gluster/brick"
-	"drover.dev/drover/internal/engine/gluster/step"
 	"drover.dev/drover/internal/lifecycle"
 )
 
@@ -108,7 +107,7 @@ func (p *Pool) rebuild(plan *lifecycle.Plan) (next *change) {
 		case len(away) > 0:
 			plan.Report(v1.ReasonRecovering, "%s is rebuilt once %s serves, which may have writes that no other has", m.Name, away[0].Name)
 		case !all(sources, marked):
-			plan.Run("mark-"+m.Name, step.Mark(m.Name, brick.Marking{Index: m.index}))
+			plan.Run("mark-"+m.Name, Mark{m.Name, brick.Marking{Index: m.index}})
 		case next == nil:
 			next = p.replacement(m, sources)
 		}

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"drover.dev/drover/internal/engine/redis/node"
-	"drover.dev/drover/internal/engine/redis/step"
 	"drover.dev/drover/internal/lifecycle"
 )
 
@@ -33,7 +32,8 @@ func (c *Cluster) confirm(plan *lifecycle.Plan, s *shard) {
 	} else if seen.Settings.Lone || primary.sentinels() > 0 || seen.Writable && !seen.Unconfirmed && s.hasSteadyReplica() {
 		return
 	}
-	plan.Do(step.Grant(primary.peer(), seen.Token, !seen.Trusted))
+	about := lifecycle.About{Reason: "ConfirmPrimary", Message: "confirming " + primary.Name + " as primary", Routine: seen.Trusted}
+	plan.Do(lifecycle.Tell(primary.Target(), node.Grant, seen.Token, about))
 }
 
 // backsRival reports whether a member has lately renewed the lease of an earlier primary.

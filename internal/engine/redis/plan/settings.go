@@ -6,7 +6,6 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/engine/redis/node"
-	"drover.dev/drover/internal/engine/redis/step"
 	"drover.dev/drover/internal/lifecycle"
 )
 
@@ -31,14 +30,14 @@ func (c *Cluster) configureOne(plan *lifecycle.Plan, m *member, settings func(*m
 	}
 	if c.wish.TLS {
 		if wanted := c.wish.Certificate(m.Member); m.seen.Certificate.Outdated(wanted) {
-			plan.Do(step.Certify(m.peer(), wanted))
+			plan.Do(lifecycle.Certify{Target: m.Target(), Verb: node.Certify, Unit: "redis", Wanted: wanted})
 			plan.Report(v1.ReasonConfiguring, "giving members certificates")
 		}
 	}
 	switch wanted := settings(m); {
 	case m.seen.Settings == nil || !m.seen.Settings.Equal(wanted):
 		what := difference(m.seen.Settings, &wanted)
-		plan.Do(step.Configure(m.peer(), wanted, what))
+		plan.Do(lifecycle.Tell(m.Target(), node.Configure, wanted, lifecycle.AboutConfigure(m.Name, what)))
 		plan.Report(v1.ReasonConfiguring, "giving members %s", what)
 	case m.seen.Rejected != "" && !c.awaitsNewVersion(m):
 		plan.RejectConfig(m.seen.Rejected)

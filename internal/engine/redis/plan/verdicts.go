@@ -226,7 +226,7 @@ func (c *Cluster) HandOver(from *lifecycle.Member, fit func(*lifecycle.Member) b
 		case hasLessMemory(next, old) && !next.Evicts && !step.Fits(next, 0):
 			verdict = wait("the data would not fit: %s needs %s of memory and has %s", m.Name, lifecycle.Bytes(next.Memory), lifecycle.Bytes(next.MaxMemory))
 		default:
-			return lifecycle.Verdict{Step: step.Switchover(primary.peer(), m.peer())}
+			return lifecycle.Verdict{Step: lifecycle.Tell(primary.Target(), node.HandOver, m.id, lifecycle.AboutHandOver(primary.Name, m.Name))}
 		}
 	}
 	return verdict

@@ -34,8 +34,8 @@ func (m Meet) About() lifecycle.About {
 }
 
 // Run does the step.
-func (m Meet) Run(ctx context.Context, fleet Fleet) error {
-	return with(ctx, fleet, m.Peer, func(server Server) error {
+func (m Meet) Run(ctx context.Context, dial Dialer) error {
+	return with(ctx, dial, m.Peer, func(server Server) error {
 		for _, other := range m.Others {
 			if err := server.Meet(ctx, other.IP); err != nil {
 				return err
@@ -57,8 +57,8 @@ func (f Forget) About() lifecycle.About {
 }
 
 // Run does the step.
-func (f Forget) Run(ctx context.Context, fleet Fleet) error {
-	return with(ctx, fleet, f.Peer, func(server Server) error {
+func (f Forget) Run(ctx context.Context, dial Dialer) error {
+	return with(ctx, dial, f.Peer, func(server Server) error {
 		for _, id := range f.IDs {
 			if err := server.Forget(ctx, id); err != nil {
 				return err
@@ -82,11 +82,11 @@ func (r Replicate) About() lifecycle.About {
 }
 
 // Run does the step. The server itself refuses it for a primary that has slots or keys.
-func (r Replicate) Run(ctx context.Context, fleet Fleet) error {
+func (r Replicate) Run(ctx context.Context, dial Dialer) error {
 	if err := r.Proof.Allows(r.Peer.Name); err != nil {
 		return err
 	}
-	return with(ctx, fleet, r.Peer, func(server Server) error {
+	return with(ctx, dial, r.Peer, func(server Server) error {
 		view, err := server.View(ctx)
 		switch {
 		case err != nil:
@@ -116,8 +116,8 @@ func (t TakeOver) About() lifecycle.About {
 }
 
 // Run does the step.
-func (t TakeOver) Run(ctx context.Context, fleet Fleet) error {
-	return with(ctx, fleet, t.Peer, func(server Server) error {
+func (t TakeOver) Run(ctx context.Context, dial Dialer) error {
+	return with(ctx, dial, t.Peer, func(server Server) error {
 		view, err := server.View(ctx)
 		if err != nil {
 			return err
@@ -148,8 +148,8 @@ func (a Assign) About() lifecycle.About {
 }
 
 // Run does the step.
-func (a Assign) Run(ctx context.Context, fleet Fleet) error {
-	return with(ctx, fleet, a.Peer, func(server Server) error {
+func (a Assign) Run(ctx context.Context, dial Dialer) error {
+	return with(ctx, dial, a.Peer, func(server Server) error {
 		view, err := server.View(ctx)
 		if err != nil {
 			return err
@@ -193,8 +193,8 @@ func (o Outrank) About() lifecycle.About {
 }
 
 // Run does the step.
-func (o Outrank) Run(ctx context.Context, fleet Fleet) error {
-	return with(ctx, fleet, o.Peer, func(server Server) error {
+func (o Outrank) Run(ctx context.Context, dial Dialer) error {
+	return with(ctx, dial, o.Peer, func(server Server) error {
 		view, err := server.View(ctx)
 		if err != nil {
 			return err
@@ -218,6 +218,6 @@ func (u Unmark) About() lifecycle.About {
 }
 
 // Run does the step.
-func (u Unmark) Run(ctx context.Context, fleet Fleet) error {
-	return with(ctx, fleet, u.Peer, func(server Server) error { return server.Mark(ctx, u.Slots, Stable, "") })
+func (u Unmark) Run(ctx context.Context, dial Dialer) error {
+	return with(ctx, dial, u.Peer, func(server Server) error { return server.Mark(ctx, u.Slots, Stable, "") })
 }

@@ -59,9 +59,9 @@ func AboutMove(count int, from, to string, bytes int64) lifecycle.About {
 }
 
 // Run does the step. When ctx ends, it stops after the window that is open.
-func (m Move) Run(ctx context.Context, fleet Fleet) error {
-	return with(ctx, fleet, m.From, func(source Server) error {
-		return with(ctx, fleet, m.To, func(target Server) error {
+func (m Move) Run(ctx context.Context, dial Dialer) error {
+	return with(ctx, dial, m.From, func(source Server) error {
+		return with(ctx, dial, m.To, func(target Server) error {
 			run := mover{m, source, target}
 			if m.Atomic {
 				return run.atomically(ctx)

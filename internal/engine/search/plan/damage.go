@@ -2,7 +2,6 @@ package plan
 
 import (
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/engine/search/step"
 	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/proof"
 )
@@ -24,7 +23,7 @@ func (c *Cluster) mend(plan *lifecycle.Plan) {
 	}
 	for _, failed := range c.view.Failed {
 		if m := c.byName[failed.Node]; m.steady() && m.seen.Rescues {
-			plan.Do(step.Condemn(m.Target(), failed))
+			plan.Do(condemn(m, failed))
 		}
 	}
 }

@@ -5,7 +5,6 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/engine/search/node"
-	"drover.dev/drover/internal/engine/search/step"
 	"drover.dev/drover/internal/lifecycle"
 )
 
@@ -60,7 +59,7 @@ func (c *Cluster) drain(plan *lifecycle.Plan) {
 	if wanted.Equal(has) {
 		c.explainDrain(plan, draining)
 	} else {
-		plan.Do(step.Allocate(c.master.Target(), wanted, draining, copies))
+		plan.Do(allocate(c.master.Target(), wanted, draining, copies))
 	}
 }
 
@@ -120,7 +119,7 @@ func (c *Cluster) moveVotes(plan *lifecycle.Plan) {
 	ours := c.memory.ExcludedVoters
 	// They can be cleared only all at once, which would give the vote back to a pod that is about to stop.
 	if !lingering && slices.ContainsFunc(ours, needless) && (len(leaving) == 0 || slices.ContainsFunc(ours, returned) || len(excluded) >= maxExcludedVoters) {
-		plan.Do(step.ReadmitVoters(c.master.Target()))
+		plan.Do(readmitVoters(c.master.Target()))
 		return
 	}
 	if !heir || !c.mastersComplete() || len(excluded) >= maxExcludedVoters {
@@ -131,14 +130,14 @@ func (c *Cluster) moveVotes(plan *lifecycle.Plan) {
 	for _, m := range leaving {
 		if !slices.Contains(excluded, m.id) && m.id != unknownID {
 			c.memory.ExcludedVoters = append(c.memory.ExcludedVoters, m.id)
-			plan.Do(step.ExcludeVoter(c.master.Target(), m.Name, m.id))
+			plan.Do(excludeVoter(c.master.Target(), m.Name, m.id))
 			return
 		}
 	}
 	for _, id := range c.view.Voters {
 		if c.ghost(id) && !slices.Contains(excluded, id) {
 			c.memory.ExcludedVoters = append(c.memory.ExcludedVoters, id)
-			plan.Do(step.ExcludeVoter(c.master.Target(), "a node that is gone", id))
+			plan.Do(excludeVoter(c.master.Target(), "a node that is gone", id))
 			return
 		}
 	}

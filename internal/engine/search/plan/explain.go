@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"drover.dev/drover/internal/engine/search/node"
-	"drover.dev/drover/internal/engine/search/step"
 	"drover.dev/drover/internal/lifecycle"
 )
 
@@ -52,16 +51,16 @@ func (c *Cluster) Foresee() (first, last []lifecycle.About) {
 		first = append(first, lifecycle.AboutNewConfig("the new config"))
 	}
 	if draining, copies := c.Draining(); len(draining) > 0 {
-		first = append(first, step.Allocate(lifecycle.Target{}, node.Allocation{}, draining, copies).About())
-		last = append(last, step.Allocate(lifecycle.Target{}, node.Allocation{}, nil, 0).About())
+		first = append(first, allocate(lifecycle.Target{}, node.Allocation{}, draining, copies).About())
+		last = append(last, allocate(lifecycle.Target{}, node.Allocation{}, nil, 0).About())
 	}
 	leaving := c.where(func(m *member) bool { return m.roles.Master() && c.leaving(m) })
 	slices.SortStableFunc(leaving, func(a, b *member) int { return boolOrder(a == c.master) - boolOrder(b == c.master) })
 	for _, m := range leaving {
-		first = append(first, step.ExcludeVoter(lifecycle.Target{}, m.Name, m.id).About())
+		first = append(first, excludeVoter(lifecycle.Target{}, m.Name, m.id).About())
 	}
 	if len(leaving) > 0 {
-		last = append(last, step.ReadmitVoters(lifecycle.Target{}).About())
+		last = append(last, readmitVoters(lifecycle.Target{}).About())
 	}
 	return first, last
 }

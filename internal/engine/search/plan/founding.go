@@ -8,7 +8,6 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/engine/search/node"
-	"drover.dev/drover/internal/engine/search/step"
 	"drover.dev/drover/internal/lifecycle"
 )
 
@@ -184,9 +183,9 @@ func (c *Cluster) abandon(plan *lifecycle.Plan) {
 		holders = append(holders, m.Target())
 	}
 	if len(holders) > 0 {
-		plan.Do(step.Rescue(c.master.Name, holders, c.view.Lost))
+		plan.Do(Rescue{c.master.Name, holders, c.view.Lost})
 	}
 	for i, shard := range c.view.Lost[:min(len(c.view.Lost), abandonsPerPass)] {
-		plan.Do(step.Abandon(c.master.Target(), node.Abandonment{LostShard: shard, Node: homes[i%len(homes)].Name}, c.snapshot.Consent(loss, shard.String())))
+		plan.Do(Abandon{c.master.Target(), node.Abandonment{LostShard: shard, Node: homes[i%len(homes)].Name}, c.snapshot.Consent(loss, shard.String())})
 	}
 }

@@ -7,7 +7,6 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/engine/search/node"
-	"drover.dev/drover/internal/engine/search/step"
 	"drover.dev/drover/internal/lifecycle"
 )
 
@@ -21,7 +20,7 @@ func (c *Cluster) locate(plan *lifecycle.Plan) {
 	}
 	for _, m := range c.members {
 		if m.seen != nil && m.Staying() && slices.ContainsFunc(seeds, func(ip string) bool { return !slices.Contains(m.seen.Seeds, ip) }) {
-			plan.Do(step.Locate(m.Target(), seeds))
+			plan.Do(locate(m, seeds))
 		}
 	}
 }
@@ -35,7 +34,7 @@ func (c *Cluster) configure(plan *lifecycle.Plan) {
 		}
 		if c.wish.Secure {
 			if wanted := c.wish.Certificate(m.Name); m.seen.Certificate.Outdated(wanted) {
-				plan.Do(step.Certify(m.Target(), wanted))
+				plan.Do(Certify{m.Target(), wanted})
 			}
 		}
 		wanted := c.settings(m)
@@ -44,7 +43,7 @@ func (c *Cluster) configure(plan *lifecycle.Plan) {
 		}
 		switch what := difference(m.seen.Settings, &wanted); {
 		case what != "":
-			plan.Do(step.Configure(m.Target(), wanted, what))
+			plan.Do(Configure{m.Target(), wanted, what})
 			plan.Report(v1.ReasonConfiguring, "giving members %s", what)
 		case m.seen.Rejected != "" && !c.leaving(m) && !c.awaitsNewVersion(m):
 			plan.RejectConfig(m.seen.Rejected)

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"drover.dev/drover/internal/engine/zookeeper/peer"
-	"drover.dev/drover/internal/engine/zookeeper/step"
 	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/pki"
 )
@@ -43,7 +42,7 @@ type Ensemble struct {
 	// leader is nil unless one is in touch with a quorum.
 	leader *member
 	// change is the next change of membership, if one can be made now.
-	change *step.Reconfigure
+	change *peer.Change
 	health *lifecycle.Health
 }
 

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"drover.dev/drover/internal/engine/zookeeper/peer"
-	"drover.dev/drover/internal/engine/zookeeper/step"
 	"drover.dev/drover/internal/lifecycle"
 )
 
@@ -21,7 +20,7 @@ func (e *Ensemble) Foresee() (first, last []lifecycle.About) {
 		first = append(first, lifecycle.AboutNewConfig("the new config"))
 	}
 	add := func(seat peer.Seat, id peer.ID) {
-		first = append(first, step.Reconfigure{Member: e.nameOf(id), Change: peer.Change{Server: id, Seat: seat}}.About())
+		first = append(first, e.aboutChange(peer.Change{Server: id, Seat: seat}))
 	}
 	for _, id := range e.surplus(e.memory.Committed.Observers) {
 		add(peer.NoSeat, id)

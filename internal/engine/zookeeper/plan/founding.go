@@ -8,7 +8,6 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/engine/zookeeper/peer"
-	"drover.dev/drover/internal/engine/zookeeper/step"
 	"drover.dev/drover/internal/lifecycle"
 )
 
@@ -82,7 +81,7 @@ func (e *Ensemble) found(plan *lifecycle.Plan) {
 	m := e.member(f.Server)
 	plan.Report(v1.ReasonForming, "%s starts as the first voter", m.Name)
 	if f.Primed && m.seen != nil && m.seen.Founding < f.Epoch {
-		plan.Do(step.Found(m.Target(), f.Founding))
+		plan.Do(foundOn(m, f.Founding))
 	} else if f.Primed && m.seen != nil { // Only now, or what is salvaged would first stand for election among the old voters.
 		plan.Salvage(m.Member, e.snapshot.Consent(&lifecycle.Loss{Token: f.Salvage}, m.Name))
 	}

@@ -6,7 +6,6 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/engine/zookeeper/peer"
-	"drover.dev/drover/internal/engine/zookeeper/step"
 	"drover.dev/drover/internal/lifecycle"
 )
 
@@ -39,7 +38,7 @@ func (e *Ensemble) surplus(seated []peer.ID) []peer.ID {
 }
 
 // nextChange picks one change that leaves a quorum serving, or none.
-func (e *Ensemble) nextChange() *step.Reconfigure {
+func (e *Ensemble) nextChange() *peer.Change {
 	if e.leader == nil || !e.leader.Staying() || e.memory.Founder != nil || !e.settled() {
 		return nil
 	}
@@ -48,7 +47,7 @@ func (e *Ensemble) nextChange() *step.Reconfigure {
 		next := committed.With(change.Server, change.Seat)
 		if e.count(next.Voters, (*member).canVote) >= next.Quorum() {
 			change.Version = committed.Version
-			return &step.Reconfigure{Leader: e.leader.Target(), Member: e.nameOf(change.Server), Change: change}
+			return &change
 		}
 	}
 	return nil
@@ -105,8 +104,8 @@ func (e *Ensemble) reconfigure(plan *lifecycle.Plan) {
 	now := "waiting for members to sync"
 	switch {
 	case e.change != nil:
-		plan.Do(*e.change)
-		now = e.change.About().Message
+		plan.Do(e.commit(*e.change))
+		now = e.aboutChange(*e.change).Message
 	case e.leader == nil:
 		now = "waiting for a quorum"
 	}

@@ -5,7 +5,6 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/engine/zookeeper/peer"
-	"drover.dev/drover/internal/engine/zookeeper/step"
 	"drover.dev/drover/internal/lifecycle"
 )
 
@@ -22,7 +21,7 @@ func (e *Ensemble) locate(plan *lifecycle.Plan) {
 			}
 		}
 		if len(news) > 0 {
-			plan.Do(step.Locate(m.Target(), news))
+			plan.Do(locate(m, news))
 		}
 	}
 }
@@ -38,13 +37,13 @@ func (e *Ensemble) configure(plan *lifecycle.Plan) {
 		}
 		if e.wish.Certificate != nil {
 			if wanted := e.wish.Certificate(m.Member); m.seen.Certificate.Outdated(wanted) {
-				plan.Do(step.Certify(m.Target(), wanted))
+				plan.Do(lifecycle.Certify{Target: m.Target(), Verb: peer.Certify, Unit: "zookeeper", Wanted: wanted})
 			} else if m.seen.Reloading {
 				plan.Report(v1.ReasonConfiguring, "%s does not show its new certificate yet", m.Name)
 			}
 		}
 		if what := e.difference(m); what != "" {
-			plan.Do(step.Configure(m.Target(), e.settings(), what))
+			plan.Do(lifecycle.Tell(m.Target(), peer.Configure, e.settings(), lifecycle.AboutConfigure(m.Name, what)))
 			plan.Report(v1.ReasonConfiguring, "giving members %s", what)
 		} else if m.seen.Rejected != "" {
 			plan.RejectConfig(m.seen.Rejected)

@@ -87,7 +87,7 @@ func (e *Ensemble) fit(m *member) bool {
 
 // changing is false for a change that keeps failing, which must not block a restart that may be its cure.
 func (e *Ensemble) changing() bool {
-	return e.change != nil && e.snapshot.Failures[e.change.About().ID()] == ""
+	return e.change != nil && e.snapshot.Failures[e.commit(*e.change).About().ID()] == ""
 }
 
 // HandOver is something that ZooKeeper cannot do.

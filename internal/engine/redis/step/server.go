@@ -1,5 +1,5 @@
-// Package step holds the actions on a Redis cluster. They reach it only through Fleet,
-// so the simulation runs the same code as the operator.
+// Package step holds the actions that take several commands to a RedisCluster's servers.
+// Each looks at the server again first, since it may have changed its role after the plan was made.
 package step
 
 import (
@@ -7,22 +7,19 @@ import (
 
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/engine/redis/slots"
-	"drover.dev/drover/internal/pki"
+	"drover.dev/drover/internal/lifecycle"
 )
 
 // Peer is a member as it was observed.
 type Peer struct{ Name, Shard, IP, ID string }
 
-// Fleet reaches the agents and servers of one cluster.
-type Fleet interface {
-	Configure(ctx context.Context, peer Peer, settings node.Settings) error
-	Certify(ctx context.Context, peer Peer, wanted pki.Issued) error
-	Grant(ctx context.Context, peer Peer, token node.Token) error
-	HandOver(ctx context.Context, peer Peer, heirID string) error
-	// Amend is for a Redis, and Server for a RedisCluster.
-	Amend(ctx context.Context, peer Peer, change node.Amendment) error
-	// Server connects to a server, and fails if another node than peer answers at its IP.
-	Server(ctx context.Context, peer Peer) (Server, error)
+// Dialer connects to a server, and fails if another node than peer answers at its IP.
+type Dialer func(ctx context.Context, peer Peer) (Server, error)
+
+// Commands is a step of this package.
+type Commands interface {
+	lifecycle.Step
+	Run(ctx context.Context, dial Dialer) error
 }
 
 // Marker is the state of a slot that is on its way.
@@ -70,8 +67,8 @@ type Server interface {
 	CancelAtomicMoves(ctx context.Context) error
 }
 
-func with(ctx context.Context, fleet Fleet, peer Peer, act func(Server) error) error {
-	server, err := fleet.Server(ctx, peer)
+func with(ctx context.Context, dial Dialer, peer Peer, act func(Server) error) error {
+	server, err := dial(ctx, peer)
 	if err != nil {
 		return err
 	}
