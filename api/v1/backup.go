@@ -18,15 +18,8 @@ type DatabaseSpec struct {
 
 // DatabaseSpecOf is empty for a kind that has no backups.
 func DatabaseSpecOf(cluster Cluster) *DatabaseSpec {
-	switch cluster := cluster.(type) {
-	case *RedisCluster:
-		return &cluster.Spec.DatabaseSpec
-	case *Redis:
-		return &cluster.Spec.DatabaseSpec
-	case *ZooKeeper:
-		return &cluster.Spec.DatabaseSpec
-	case *SearchCluster:
-		return &cluster.Spec.DatabaseSpec
+	if database, is := cluster.(interface{ DatabaseSpec() *DatabaseSpec }); is {
+		return database.DatabaseSpec()
 	}
 	return &DatabaseSpec{}
 }
@@ -210,3 +203,5 @@ type DataBackupList struct {
 	metav1.ListMeta `json:"metadata,omitempty"`
 	Items           []DataBackup `json:"items"`
 }
+
+func init() { Register(&DataBackup{}, &DataBackupList{}) }

@@ -13,17 +13,14 @@ import (
 // GroupVersion names this API.
 var GroupVersion = schema.GroupVersion{Group: "drover.dev", Version: "v1"}
 
+var kinds []runtime.Object
+
+// Register adds a kind and its list to those of AddToScheme. Each kind's file calls it from init.
+func Register(kind, list runtime.Object) { kinds = append(kinds, kind, list) }
+
 // AddToScheme registers every kind of this API.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion,
-		&RedisCluster{}, &RedisClusterList{},
-		&Redis{}, &RedisList{},
-		&ZooKeeper{}, &ZooKeeperList{},
-		&SearchCluster{}, &SearchClusterList{},
-		&GlusterPool{}, &GlusterPoolList{},
-		&Operation{}, &OperationList{},
-		&DataBackup{}, &DataBackupList{},
-	)
+	scheme.AddKnownTypes(GroupVersion, kinds...)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

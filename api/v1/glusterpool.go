@@ -135,3 +135,8 @@ type GlusterPoolList struct {
 	metav1.ListMeta `json:"metadata,omitempty"`
 	Items           []GlusterPool `json:"items"`
 }
+
+// +kubebuilder:rbac:groups=drover.dev,resources=glusterpools,verbs=get;list;watch
+// +kubebuilder:rbac:groups=drover.dev,resources=glusterpools/status,verbs=patch
+
+func init() { Register(&GlusterPool{}, &GlusterPoolList{}) }

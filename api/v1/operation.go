@@ -20,7 +20,7 @@ const (
 // Target names a cluster in the same namespace.
 type Target struct {
 	// Kind of the cluster.
-	// +kubebuilder:validation:Enum=RedisCluster;Redis;ZooKeeper;SearchCluster;GlusterPool
+	// +kubebuilder:validation:Enum=FilledInByGenerate
 	Kind string `json:"kind"`
 
 	// Name of the cluster.
@@ -108,3 +108,5 @@ type OperationList struct {
 	metav1.ListMeta `json:"metadata,omitempty"`
 	Items           []Operation `json:"items"`
 }
+
+func init() { Register(&Operation{}, &OperationList{}) }

@@ -128,6 +128,9 @@ func (r *Redis) CommonSpec() *ClusterSpec { return &r.Spec.ClusterSpec }
 // CommonStatus returns the part of the status that all cluster kinds share.
 func (r *Redis) CommonStatus() *ClusterStatus { return &r.Status.ClusterStatus }
 
+// DatabaseSpec returns the part of the spec that is about backups.
+func (r *Redis) DatabaseSpec() *DatabaseSpec { return &r.Spec.DatabaseSpec }
+
 // RedisList is a list of Redis objects.
 //
 // +kubebuilder:object:root=true
@@ -136,3 +139,8 @@ type RedisList struct {
 	metav1.ListMeta `json:"metadata,omitempty"`
 	Items           []Redis `json:"items"`
 }
+
+// +kubebuilder:rbac:groups=drover.dev,resources=redis,verbs=get;list;watch
+// +kubebuilder:rbac:groups=drover.dev,resources=redis/status,verbs=patch
+
+func init() { Register(&Redis{}, &RedisList{}) }

@@ -81,6 +81,9 @@ func (c *RedisCluster) CommonSpec() *ClusterSpec { return &c.Spec.ClusterSpec }
 // CommonStatus returns the part of the status that all cluster kinds share.
 func (c *RedisCluster) CommonStatus() *ClusterStatus { return &c.Status.ClusterStatus }
 
+// DatabaseSpec returns the part of the spec that is about backups.
+func (c *RedisCluster) DatabaseSpec() *DatabaseSpec { return &c.Spec.DatabaseSpec }
+
 // RedisClusterList is a list of RedisClusters.
 //
 // +kubebuilder:object:root=true
@@ -89,3 +92,8 @@ type RedisClusterList struct {
 	metav1.ListMeta `json:"metadata,omitempty"`
 	Items           []RedisCluster `json:"items"`
 }
+
+// +kubebuilder:rbac:groups=drover.dev,resources=redisclusters,verbs=get;list;watch
+// +kubebuilder:rbac:groups=drover.dev,resources=redisclusters/status,verbs=patch
+
+func init() { Register(&RedisCluster{}, &RedisClusterList{}) }

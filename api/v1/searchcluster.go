@@ -173,6 +173,9 @@ func (c *SearchCluster) CommonSpec() *ClusterSpec { return &c.Spec.ClusterSpec }
 // CommonStatus returns the part of the status that all cluster kinds share.
 func (c *SearchCluster) CommonStatus() *ClusterStatus { return &c.Status.ClusterStatus }
 
+// DatabaseSpec returns the part of the spec that is about backups.
+func (c *SearchCluster) DatabaseSpec() *DatabaseSpec { return &c.Spec.DatabaseSpec }
+
 // SearchClusterList is a list of SearchClusters.
 //
 // +kubebuilder:object:root=true
@@ -181,3 +184,8 @@ type SearchClusterList struct {
 	metav1.ListMeta `json:"metadata,omitempty"`
 	Items           []SearchCluster `json:"items"`
 }
+
+// +kubebuilder:rbac:groups=drover.dev,resources=searchclusters,verbs=get;list;watch
+// +kubebuilder:rbac:groups=drover.dev,resources=searchclusters/status,verbs=patch
+
+func init() { Register(&SearchCluster{}, &SearchClusterList{}) }

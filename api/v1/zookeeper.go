@@ -89,6 +89,9 @@ func (z *ZooKeeper) CommonSpec() *ClusterSpec { return &z.Spec.ClusterSpec }
 // CommonStatus returns the part of the status that all cluster kinds share.
 func (z *ZooKeeper) CommonStatus() *ClusterStatus { return &z.Status.ClusterStatus }
 
+// DatabaseSpec returns the part of the spec that is about backups.
+func (z *ZooKeeper) DatabaseSpec() *DatabaseSpec { return &z.Spec.DatabaseSpec }
+
 // ZooKeeperList is a list of ZooKeepers.
 //
 // +kubebuilder:object:root=true
@@ -97,3 +100,8 @@ type ZooKeeperList struct {
 	metav1.ListMeta `json:"metadata,omitempty"`
 	Items           []ZooKeeper `json:"items"`
 }
+
+// +kubebuilder:rbac:groups=drover.dev,resources=zookeepers,verbs=get;list;watch
+// +kubebuilder:rbac:groups=drover.dev,resources=zookeepers/status,verbs=patch
+
+func init() { Register(&ZooKeeper{}, &ZooKeeperList{}) }

@@ -71,7 +71,7 @@ func driverOf(kind, namespace string) (engine.Driver, error) {
 			return driver, nil
 		}
 	}
-	return nil, fmt.Errorf("%q is no kind of cluster; Drover has %s", kind, strings.Join(known, ", "))
+	return engine.Driver{}, fmt.Errorf("%q is no kind of cluster; Drover has %s", kind, strings.Join(known, ", "))
 }
 
 // find takes KIND/NAME, KIND NAME, or a name that only one cluster has.

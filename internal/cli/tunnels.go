@@ -18,7 +18,6 @@ import (
 	"k8s.io/streaming/pkg/httpstream"
 
 	"drover.dev/drover/internal/controller"
-	"drover.dev/drover/internal/engine/catalog"
 )
 
 // tunnels holds a forwarded local address for each pod, until the program ends.
@@ -34,7 +33,7 @@ func (c *connection) inspect(ctx context.Context, t target) (*controller.Inspect
 	if err != nil {
 		return nil, err
 	}
-	return controller.Inspect(ctx, c.kube, t.driver, t.Cluster, catalog.Images(), func(dialing context.Context, network, address string) (net.Conn, error) {
+	return controller.Inspect(ctx, c.kube, t.driver, t.Cluster, func(dialing context.Context, network, address string) (net.Conn, error) {
 		ip, port, _ := net.SplitHostPort(address)
 		for i := range pods.Items {
 			if pod := &pods.Items[i]; pod.Status.PodIP == ip {

@@ -46,89 +46,89 @@ func partsOf(cluster v1.Cluster) (parts specAndStatus, err error) {
 }
 
 // accept settles the spec in force: the object's, or the last accepted one while that is refused or paused.
-func (p *pass) accept(ctx context.Context, found *objects) error {
-	if err := p.checkSpecs(); err != nil {
+func (o *observer) accept(ctx context.Context, found *objects) error {
+	if err := o.checkSpecs(); err != nil {
 		return err
 	}
-	offered, accepted, paused := p.specs.offered, p.specs.accepted, p.cluster.CommonSpec().Paused
-	refusal := p.judge(ctx, offered, found)
+	offered, accepted, paused := o.specs.offered, o.specs.accepted, o.cluster.CommonSpec().Paused
+	refusal := o.judge(ctx, offered, found)
 	switch {
 	case refusal != nil && (accepted == nil || accepted.refusal != nil):
 		return refusal
 	case refusal != nil:
-		p.spec, p.findings = accepted, append(p.findings, findingOf(refusal))
+		o.spec, o.findings = accepted, append(o.findings, findingOf(refusal))
 	case paused && accepted != nil && accepted.refusal == nil && accepted != offered:
-		p.spec, p.findings = accepted, append(p.findings, *lifecycle.Findingf(v1.ReasonConfiguring, "a change of the spec is waiting"))
+		o.spec, o.findings = accepted, append(o.findings, *lifecycle.Findingf(v1.ReasonConfiguring, "a change of the spec is waiting"))
 	default:
-		p.spec = offered
+		o.spec = offered
 	}
 
-	if p.spec != offered { // Its Secrets may still be edited.
-		if err := p.loadSecrets(ctx, p.spec); err != nil && findingOf(err) != p.findings[len(p.findings)-1] {
-			p.findings = append(p.findings, findingOf(err))
+	if o.spec != offered { // Its Secrets may still be edited.
+		if err := o.loadSecrets(ctx, o.spec); err != nil && findingOf(err) != o.findings[len(o.findings)-1] {
+			o.findings = append(o.findings, findingOf(err))
 		}
 	}
 
-	if p.desired = p.spec.Desired(); p.site.Production {
-		reserve(&p.desired)
+	if o.desired = o.spec.Desired(); o.site.Production {
+		reserve(&o.desired)
 	}
-	p.desired.Paused = paused
+	o.desired.Paused = paused
 	// A spec that was accepted before a higher release was seen running must not now roll the pods back.
-	if p.spec.CheckRelease(p.record.Ran) != nil {
-		for i, wanted := range p.desired.Groups {
-			if inputs, known := p.record.Pods[p.record.Group(wanted.Name).Revision]; known {
-				p.desired.Groups[i].Pod = inputs
+	if o.spec.CheckRelease(o.record.Ran) != nil {
+		for i, wanted := range o.desired.Groups {
+			if inputs, known := o.record.Pods[o.record.Group(wanted.Name).Revision]; known {
+				o.desired.Groups[i].Pod = inputs
 			}
 		}
 	}
-	p.shapeForBackups(ctx)
-	return p.recordSpec(ctx)
+	o.shapeForBackups(ctx)
+	o.recordSpec()
+	return nil
 }
 
-// recordSpec writes the spec down before anything is rendered from it.
-func (p *pass) recordSpec(ctx context.Context) error {
-	record := p.record.Clone()
-	record.Spec, record.Domain, record.Images = p.spec.text, p.Domain, p.Images
+// recordSpec stages the spec, which is written down before anything is rendered from it.
+func (o *observer) recordSpec() {
+	record := o.record.Clone()
+	record.Spec, record.Domain, record.Images = o.spec.text, o.Domain, o.Images
 	for i, group := range record.Groups {
 		if group.Revision == "" { // The record was rebuilt from the volumes.
-			record.Groups[i].Revision = record.UsePod(p.desired.Group(group.Name).Pod)
+			record.Groups[i].Revision = record.UsePod(o.desired.Group(group.Name).Pod)
 		}
 	}
-	_, err := p.saveRecord(ctx, &record)
-	return err
+	o.record.Record = record
 }
 
-func (p *pass) checkSpecs() error {
-	specs := &p.specs
-	if specs.offered == nil || specs.generation != p.cluster.GetGeneration() {
+func (o *observer) checkSpecs() error {
+	specs := &o.specs
+	if specs.offered == nil || specs.generation != o.cluster.GetGeneration() {
 		// These two act at once and by themselves, so they are no part of what is accepted.
-		plain := p.cluster.DeepCopyObject().(v1.Cluster)
+		plain := o.cluster.DeepCopyObject().(v1.Cluster)
 		plain.CommonSpec().Paused, plain.CommonSpec().DeletionPolicy = false, ""
 		parts, err := partsOf(plain)
 		if err != nil {
 			return err
 		}
-		specs.offered, specs.generation = p.check(parts.Spec), p.cluster.GetGeneration()
+		specs.offered, specs.generation = o.check(parts.Spec), o.cluster.GetGeneration()
 	}
-	switch text := p.record.Spec; {
+	switch text := o.record.Spec; {
 	case text == nil:
 		specs.accepted = nil
 	case bytes.Equal(text, specs.offered.text):
 		specs.accepted = specs.offered
 	case specs.accepted == nil || !bytes.Equal(text, specs.accepted.text):
-		specs.accepted = p.check(text)
+		specs.accepted = o.check(text)
 	}
 	return nil
 }
 
-func (p *pass) check(text json.RawMessage) *checkedSpec {
-	spec, cluster := &checkedSpec{text: text}, p.driver.New()
+func (o *observer) check(text json.RawMessage) *checkedSpec {
+	spec, cluster := &checkedSpec{text: text}, o.driver.New()
 	whole, err := json.Marshal(specAndStatus{Spec: text})
 	if spec.refusal = errors.Join(err, json.Unmarshal(whole, cluster)); spec.refusal != nil {
 		return spec
 	}
-	cluster.SetNamespace(p.site.Namespace)
-	if spec.Blueprint, spec.refusal = p.driver.Blueprint(cluster, p.Images); spec.refusal != nil {
+	cluster.SetNamespace(o.site.Namespace)
+	if spec.Blueprint, spec.refusal = o.driver.Blueprint(cluster, o.Images); spec.refusal != nil {
 		return spec
 	}
 	if spec.database = v1.DatabaseSpecOf(cluster); spec.database.Backup != nil && spec.database.Backup.Schedule != "" {
@@ -140,7 +140,7 @@ func (p *pass) check(text json.RawMessage) *checkedSpec {
 	for _, wanted := range spec.Desired().Groups {
 		if revision := wanted.Pod.Revision(); !tried[revision] && spec.refusal == nil {
 			tried[revision] = true
-			_, spec.refusal = p.site.PodTemplate(groupOf(spec, lifecycle.Group{Name: wanted.Name, Revision: revision}, wanted.Pod), p.Agent)
+			_, spec.refusal = o.site.PodTemplate(groupOf(spec, lifecycle.Group{Name: wanted.Name, Revision: revision}, wanted.Pod), o.Agent)
 		}
 	}
 	return spec

@@ -86,9 +86,15 @@ func (p *pass) do(ctx context.Context, reading engine.Reading, step lifecycle.St
 		err = p.remove(ctx, &corev1.Pod{ObjectMeta: identify(step.Member, step.UID)}, options...)
 	case lifecycle.LabelPod:
 		patch := fmt.Appendf(nil, `{"metadata":{"uid":%q,"labels":{%q:%q}}}`, step.UID, v1.LabelRole, step.Role)
-		err = client.IgnoreNotFound(p.cache.Patch(ctx, &corev1.Pod{ObjectMeta: identify(step.Member, step.UID)}, client.RawPatch(types.MergePatchType, patch)))
+		err = client.IgnoreNotFound(p.kube.Patch(ctx, &corev1.Pod{ObjectMeta: identify(step.Member, step.UID)}, client.RawPatch(types.MergePatchType, patch)))
 	case lifecycle.DeleteClaim:
 		err = p.removeClaim(ctx, &corev1.PersistentVolumeClaim{ObjectMeta: identify(workload.ClaimName(step.Member), step.UID)}, step.Proof)
+	case lifecycle.CreateBackup:
+		request := &v1.DataBackup{ObjectMeta: identify(step.Name, ""), Spec: v1.DataBackupSpec{Target: v1.Target{Kind: p.site.Kind, Name: p.site.Name}}}
+		request.Labels = map[string]string{v1.LabelKind: p.site.Kind, v1.LabelCluster: p.site.Name, v1.LabelScheduled: "true"}
+		err = client.IgnoreAlreadyExists(p.kube.Create(ctx, request))
+	case lifecycle.DropBackup:
+		err = p.remove(ctx, &v1.DataBackup{ObjectMeta: identify(step.Name, step.UID)})
 	case lifecycle.Mend:
 		if err = step.Proof.Allows(step.Name); err == nil {
 			err = channel.Tell(ctx, p.agents, step.IP, protocol.Mend, step.Repair)
@@ -98,7 +104,7 @@ func (p *pass) do(ctx context.Context, reading engine.Reading, step lifecycle.St
 		claim.Spec.Resources.Requests = corev1.ResourceList{corev1.ResourceStorage: *resource.NewQuantity(step.Size, resource.BinarySI)}
 		var patch []byte
 		if patch, err = json.Marshal(claim); err == nil {
-			err = p.cache.Patch(ctx, claim, client.RawPatch(types.MergePatchType, patch))
+			err = p.kube.Patch(ctx, claim, client.RawPatch(types.MergePatchType, patch))
 		}
 	default:
 		return p.send(ctx, reading, step)

@@ -36,20 +36,23 @@ func (t *turns) end(cluster types.UID) {
 }
 
 // compareAgents goes by each StatefulSet's template, so that no pod is restarted only to get the same agent again.
-func (p *pass) compareAgents(snapshot *lifecycle.Snapshot, found *objects) {
+func (o *observer) compareAgents(snapshot *lifecycle.Snapshot, found *objects) {
 	for _, m := range snapshot.Members {
-		if set := found.sets[p.site.SetName(m.Group)]; m.Pod != nil && set != nil {
+		if set := found.sets[o.site.SetName(m.Group)]; m.Pod != nil && set != nil {
 			next := set.Spec.Template.Labels[v1.LabelAgent]
-			m.Pod.AgentOutdated = next == p.Agent.Identity() && m.Pod.Agent != next
+			m.Pod.AgentOutdated = next == o.Agent.Identity() && m.Pod.Agent != next
 		}
 	}
+}
+
+func (p *pass) delivery() lifecycle.Delivery {
 	switch {
 	case p.AgentRollouts == 0:
+		return lifecycle.HeldBack
 	case p.turns.holds(p.uid):
-		snapshot.NewAgents = lifecycle.Underway
-	default:
-		snapshot.NewAgents = lifecycle.Queued
+		return lifecycle.Underway
 	}
+	return lifecycle.Queued
 }
 
 // passTurn begins and ends a turn only while the cluster is Ready.

@@ -71,7 +71,7 @@ func versionOf(object client.Object) string {
 
 // apply makes an object as wanted, unless it is so already. Existing is the cache's copy, or nil.
 func apply[Item any, Pointer pointerTo[Item]](ctx context.Context, p *pass, wanted, existing Pointer) error {
-	kind, err := p.cache.GroupVersionKindFor(wanted)
+	kind, err := p.kube.GroupVersionKindFor(wanted)
 	if err != nil {
 		return err
 	}
@@ -99,7 +99,7 @@ func apply[Item any, Pointer pointerTo[Item]](ctx context.Context, p *pass, want
 		return err
 	}
 	delete(object.Object, "status")
-	if err := p.cache.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.FieldOwner(fieldManager), client.ForceOwnership); err != nil {
+	if err := p.kube.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.FieldOwner(fieldManager), client.ForceOwnership); err != nil {
 		return fmt.Errorf("apply %s %s: %w", kind.Kind, wanted.GetName(), err)
 	}
 	applied.versions[1] = versionOf(object)

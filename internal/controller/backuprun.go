@@ -21,12 +21,9 @@ const longestAttempt = 24 * time.Hour
 
 // backupRun is one attempt at a backup. It runs beside the loop, and nothing of it is kept: a new operator starts another.
 type backupRun struct {
-	request types.UID
+	attempt lifecycle.BackupAttempt
 	store   v1.Store
-	// layout and pods, by member's name, are what it relies on.
-	layout string
-	pods   map[string]string
-	cancel context.CancelCauseFunc
+	cancel  context.CancelCauseFunc
 
 	// done is closed once the rest is set.
 	done    chan struct{}
@@ -37,13 +34,17 @@ type backupRun struct {
 	pruneErr error
 }
 
-func (r *backupRun) ended() bool {
+func (r *backupRun) state() *lifecycle.BackupAttempt {
+	if r == nil {
+		return nil
+	}
+	attempt := r.attempt
 	select {
 	case <-r.done:
-		return true
+		attempt.Ended, attempt.Err = true, r.err
 	default:
-		return false
 	}
+	return &attempt
 }
 
 // backupWork is all that an attempt takes from the pass that starts it.
@@ -59,9 +60,9 @@ type backupWork struct {
 	helpers []Courier
 }
 
-func (p *pass) startBackup(request *v1.DataBackup, at backup.Location, snapshot *lifecycle.Snapshot, sources []lifecycle.Source, layout string) {
-	rules := p.spec.database.Backup
-	run := &backupRun{request: request.UID, store: rules.Store, layout: layout, pods: map[string]string{}, done: make(chan struct{})}
+func (p *pass) startBackup(request *v1.DataBackup, attempt *lifecycle.BackupAttempt, snapshot *lifecycle.Snapshot) {
+	rules, at, sources := p.spec.database.Backup, p.store, attempt.Sources
+	run := &backupRun{attempt: *attempt, store: rules.Store, done: make(chan struct{})}
 	work := &backupWork{at: at, rule: p.retentionFor(int(rules.Keep)), copied: copied(request)}
 	work.manifest.Summary = backup.Summary{
 		Name: request.Name, Request: string(request.UID), Kind: p.site.Kind, Namespace: p.site.Namespace, Cluster: p.site.Name, ClusterID: p.backupID(),
@@ -69,7 +70,7 @@ func (p *pass) startBackup(request *v1.DataBackup, at backup.Location, snapshot 
 		Folder: backup.Folder(request.Name, p.backupID(), strings.ToLower(rand.Text()[:10])),
 	}
 	for _, source := range sources {
-		run.pods[source.Member.Name] = source.Member.Pod.UID
+
 		work.manifest.Pieces, work.savers = append(work.manifest.Pieces, source.Piece), append(work.savers, p.courier(source.Member))
 		work.orders = append(work.orders, backup.Order{Location: at, Folder: work.manifest.Folder, Group: source.Group, After: source.After})
 	}
@@ -94,7 +95,7 @@ func (p *pass) startBackup(request *v1.DataBackup, at backup.Location, snapshot 
 		} else if run.err != nil && ctx.Err() != nil {
 			run.err = context.Cause(ctx)
 		}
-	}(p.reconciler, p.name(p.site.Name))
+	}(p.kind, p.name(p.site.Name))
 }
 
 func (w *backupWork) save(ctx context.Context) (backup.Summary, error) {
@@ -125,17 +126,4 @@ func (w *backupWork) save(ctx context.Context) (backup.Summary, error) {
 	}
 	w.manifest.Files = slices.Concat(files...)
 	return Ask(ctx, w.savers[0], backup.Commit, backup.Draft{Location: w.at, Manifest: w.manifest})
-}
-
-// whyVoid says why an attempt that still runs can no longer end well.
-func (r *backupRun) whyVoid(snapshot *lifecycle.Snapshot, layout string) string {
-	for name, uid := range r.pods {
-		if m := snapshot.Member(name); m == nil || m.Pod == nil || m.Pod.UID != uid || m.Agent == nil && m.UnreadyFor > lifecycle.Patience {
-			return name + " has gone"
-		}
-	}
-	if layout != r.layout {
-		return "data has moved between members"
-	}
-	return ""
 }

@@ -1,48 +1,34 @@
 package controller
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/workload"
 )
 
-const (
-	// With these, a backup fails for good after some four minutes of trouble.
-	backupAttempts = 8
-	longestRest    = time.Minute
-	// backupPatience is how long a backup waits for its cluster. Failing then is what raises the alarm.
-	backupPatience = time.Hour
-)
-
-// backups is what a cluster's passes remember of the DataBackup whose turn it is.
+// backups is what a cluster's passes remember of its backups.
 type backups struct {
-	request  types.UID
-	since    time.Time
-	run      *backupRun
-	failures int
-	failure  string
-	restsTo  time.Time
+	turn lifecycle.BackupTurn
+	run  *backupRun
 	// ended holds requests whose end has been written, and which the cache may still show as running.
 	ended map[types.UID]time.Time
 }
 
-func (b *backups) running() bool { return b.run != nil && !b.run.ended() }
+func scheduled(request *v1.DataBackup) bool { return request.Labels[v1.LabelScheduled] == "true" }
 
 func (b *backups) stop() {
 	if b.run != nil {
@@ -51,102 +37,70 @@ func (b *backups) stop() {
 }
 
 // backupsOf lists a cluster's DataBackups, oldest first. They are the cache's own, and must not be changed.
-func (r *reconciler) backupsOf(ctx context.Context, owner workload.Owner) ([]v1.DataBackup, error) {
+func (w *writer) backupsOf(ctx context.Context, owner workload.Owner) ([]v1.DataBackup, error) {
 	var all v1.DataBackupList
-	target := client.MatchingFields{byTarget: targetKey(v1.Target{Kind: owner.Kind, Name: owner.Name})}
-	err := r.cache.List(ctx, &all, client.InNamespace(owner.Namespace), target, client.UnsafeDisableDeepCopy)
+	err := w.kube.List(ctx, &all, client.InNamespace(owner.Namespace), aimedAt(owner), client.UnsafeDisableDeepCopy)
 	for i := range all.Items {
-		logUnwritten(ctx, r.markOriginal(ctx, &all.Items[i]))
+		logUnwritten(ctx, w.markOriginal(ctx, &all.Items[i]))
 	}
-	slices.SortFunc(all.Items, func(a, b v1.DataBackup) int {
-		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
-	})
+	slices.SortFunc(all.Items, func(a, b v1.DataBackup) int { return byAge(&a.ObjectMeta, &b.ObjectMeta) })
 	return all.Items, err
 }
 
-// tendBackups runs the oldest unfinished DataBackup. Begin starts an attempt, or says why it waits.
-func (p *pass) tendBackups(ctx context.Context, begin func(*v1.DataBackup) (wait string, err error)) (err error) {
-	state := &p.backups
-	maps.DeleteFunc(state.ended, func(_ types.UID, at time.Time) bool { return time.Since(at) > time.Minute })
-	queue := slices.DeleteFunc(slices.Clone(p.requests), func(b v1.DataBackup) bool { return b.Finished() || !state.ended[b.UID].IsZero() })
-	at := slices.IndexFunc(queue, func(b v1.DataBackup) bool { return b.UID == state.request })
-	if at < 0 {
-		if state.stop(); len(queue) == 0 || state.running() {
-			return nil
-		}
-		at, *state = 0, backups{request: queue[0].UID, since: time.Now(), ended: state.ended}
+// backupRequests needs no spec.
+func (p *pass) backupRequests() *lifecycle.Backups {
+	maps.DeleteFunc(p.backups.ended, func(_ types.UID, at time.Time) bool { return time.Since(at) > time.Minute })
+	known := &lifecycle.Backups{Turn: p.backups.turn, Attempt: p.backups.run.state()}
+	for i := range p.requests {
+		request := &p.requests[i]
+		_, ended := p.backups.ended[request.UID]
+		known.Requests = append(known.Requests, lifecycle.BackupRequest{
+			UID: string(request.UID), Name: request.Name, Scheduled: scheduled(request),
+			// One whose end the cache does not show yet must not be taken for a failure.
+			Finished: request.Finished() || ended, Whole: request.Whole() || !request.Finished(),
+		})
 	}
-	for i := range queue {
-		if i != at {
-			err = errors.Join(err, p.reportBackup(ctx, &queue[i], v1.ReasonRunning, "waiting for "+queue[at].Name, nil))
-		}
-	}
-	return errors.Join(err, p.tendBackup(ctx, &queue[at], begin))
+	return known
 }
 
-func (p *pass) tendBackup(ctx context.Context, request *v1.DataBackup, begin func(*v1.DataBackup) (string, error)) error {
-	state := &p.backups
-	if run := state.run; run != nil && run.ended() {
-		switch {
-		case run.err == nil:
-			return p.completeBackup(ctx, request, run)
-		case errors.Is(run.err, protocol.ErrLasting):
-			return p.endBackup(ctx, request, v1.ReasonFailed, run.err.Error(), nil)
-		case state.failures+1 == backupAttempts:
-			return p.endBackup(ctx, request, v1.ReasonFailed, fmt.Sprintf("gave up after %d attempts: %v", backupAttempts, run.err), nil)
-		}
-		state.run, state.failures, state.failure, state.since = nil, state.failures+1, run.err.Error(), time.Now()
-		state.restsTo = time.Now().Add(min(time.Second<<state.failures, longestRest))
+func (p *pass) backupWish(ctx context.Context) lifecycle.Backups {
+	known, spec := p.backupRequests(), p.spec.database.Backup
+	if known.Pending = p.spec != p.specs.offered; spec == nil {
+		return *known
 	}
-	doing := "waiting to try again"
-	if state.run == nil && time.Now().After(state.restsTo) {
-		wait, err := begin(request)
-		switch doing = "waiting, because " + wait; {
-		case err != nil:
-			return p.endBackup(ctx, request, v1.ReasonFailed, err.Error(), nil)
-		case wait != "" && time.Since(state.since) > backupPatience:
-			return p.endBackup(ctx, request, v1.ReasonFailed, "could not begin within an hour, because "+wait, nil)
+	// The cluster's ID lets namesakes share a prefix.
+	known.Rules = &lifecycle.BackupRules{Claim: spec.ClaimName, Schedule: p.spec.schedule, NameFor: func(at time.Time) string {
+		return p.site.BaseName() + at.UTC().Format("-20060102-150405-") + p.backupID()[:min(len(p.backupID()), 4)]
+	}}
+	if !known.Saving() && slices.ContainsFunc(known.Requests, func(request lifecycle.BackupRequest) bool { return !request.Finished }) {
+		var err error
+		if p.store, err = Locate(ctx, p.live, p.site.Namespace, spec.Store); err != nil {
+			known.Rules.StoreFault = err.Error()
 		}
 	}
-	if state.run != nil {
-		doing = "saving from " + strings.Join(slices.Sorted(maps.Keys(state.run.pods)), ", ")
-	}
-	if state.failures > 0 {
-		doing += fmt.Sprintf("; attempt %d failed: %s", state.failures, state.failure)
-	}
-	return p.reportBackup(ctx, request, v1.ReasonRunning, doing, nil)
+	return *known
 }
 
-// backUp is tendBackups for a cluster that has been observed.
-func (p *pass) backUp(ctx context.Context, snapshot *lifecycle.Snapshot, database lifecycle.Database, plan *lifecycle.Plan) error {
-	if run := p.backups.run; p.backups.running() {
-		if why := run.whyVoid(snapshot, database.Layout()); why != "" {
-			run.cancel(errors.New(why))
+// backUp carries out a plan. The snapshot is needed only by one that begins an attempt.
+func (p *pass) backUp(ctx context.Context, plan lifecycle.BackupPlan, snapshot *lifecycle.Snapshot) (err error) {
+	if p.backups.turn = plan.Turn; plan.Stop != "" {
+		p.backups.run.cancel(errors.New(plan.Stop))
+	}
+	for _, outcome := range plan.Outcomes {
+		request := &p.requests[slices.IndexFunc(p.requests, func(b v1.DataBackup) bool { return string(b.UID) == outcome.Request })]
+		if plan.Begin != nil && plan.Begin.Request == outcome.Request {
+			p.startBackup(request, plan.Begin, snapshot)
+		}
+		switch outcome.Reason {
+		case v1.ReasonSucceeded:
+			err = errors.Join(err, p.completeBackup(ctx, request, p.backups.run))
+		case v1.ReasonFailed:
+			err = errors.Join(err, p.endBackup(ctx, request, outcome.Reason, outcome.Message, nil))
+		default:
+			err = errors.Join(err, p.reportBackup(ctx, request, outcome.Reason, outcome.Message, nil))
 		}
 	}
-	return p.tendBackups(ctx, func(request *v1.DataBackup) (string, error) {
-		rules := p.spec.database.Backup
-		if rules == nil && time.Since(p.backups.since) > targetWait && p.spec == p.specs.offered {
-			return "", errors.New(p.site.Kind + " " + p.site.Name + " has no spec.backup, which says where backups go")
-		} else if rules == nil {
-			return "no spec.backup is in force", nil
-		}
-		sources := plan.Sources(snapshot, database)
-		if sources.Wait != "" {
-			return sources.Wait, nil
-		}
-		for _, m := range snapshot.Members {
-			if m.Pod != nil && rules.ClaimName != "" && p.record.Pods[m.Pod.Revision].BackupClaim != rules.ClaimName {
-				return m.Name + " does not mount the claim yet", nil
-			}
-		}
-		at, err := Locate(ctx, p.live, p.site.Namespace, rules.Store)
-		if err != nil {
-			return err.Error(), nil //nolint:nilerr // The Secret may be on its way.
-		}
-		p.startBackup(request, at, snapshot, sources.Pieces, database.Layout())
-		return "", nil
-	})
+	return err
 }
 
 // completeBackup first retires the objects of what retention has removed, since nothing is done again after the last write.
@@ -201,7 +155,7 @@ func (p *pass) endBackup(ctx context.Context, request *v1.DataBackup, reason, me
 }
 
 // reportBackup fails on a stale copy, so that a DataBackup that has ended is never shown running again.
-func (r *reconciler) reportBackup(ctx context.Context, request *v1.DataBackup, reason, message string, fill func(*v1.DataBackupStatus)) error {
+func (w *writer) reportBackup(ctx context.Context, request *v1.DataBackup, reason, message string, fill func(*v1.DataBackupStatus)) error {
 	next, outcome := request.DeepCopy(), lifecycle.Outcome{Reason: reason, Message: message}
 	if outcome.Status(request.Generation, metav1.Now(), &next.Status.OperationStatus); fill != nil {
 		fill(&next.Status)
@@ -209,18 +163,35 @@ func (r *reconciler) reportBackup(ctx context.Context, request *v1.DataBackup, r
 	if equality.Semantic.DeepEqual(next.Status, request.Status) {
 		return nil
 	}
-	return client.IgnoreNotFound(r.cache.Status().Patch(ctx, next, client.MergeFromWithOptions(request, client.MergeFromWithOptimisticLock{})))
+	return client.IgnoreNotFound(w.kube.Status().Patch(ctx, next, client.MergeFromWithOptions(request, client.MergeFromWithOptimisticLock{})))
 }
 
 // refuseBackups ends the DataBackups of a cluster that does not exist. It returns how long some may still wait for it.
 func (r *reconciler) refuseBackups(ctx context.Context, owner workload.Owner) (wait time.Duration, err error) {
 	requests, err := r.backupsOf(ctx, owner)
 	for i := range requests {
-		if left := targetWait - time.Since(requests[i].CreationTimestamp.Time); left > 0 {
+		if left := lifecycle.TargetWait - time.Since(requests[i].CreationTimestamp.Time); left > 0 {
 			wait = left
 		} else if !requests[i].Finished() {
 			err = errors.Join(err, r.reportBackup(ctx, &requests[i], v1.ReasonTargetNotFound, noTarget(owner), nil))
 		}
 	}
 	return wait, err
+}
+
+// backupSummary comes from the DataBackups alone, so a backup that has been deleted is not shown as the last good one.
+func (p *pass) backupSummary() *v1.BackupSummary {
+	var summary v1.BackupSummary
+	for _, request := range p.requests {
+		switch end := meta.FindStatusCondition(request.Status.Conditions, v1.Ready); {
+		case request.Whole() && request.Status.ClusterID == p.backupID():
+			summary = v1.BackupSummary{LastName: request.Name, LastTime: request.Status.StartTime}
+		case end != nil && end.Reason == v1.ReasonFailed:
+			summary.Failure = request.Name + ": " + end.Message
+		}
+	}
+	if summary == (v1.BackupSummary{}) {
+		return nil
+	}
+	return &summary
 }

@@ -40,21 +40,21 @@ type parsedCertificates struct {
 }
 
 // settleCertificates brings the certificates in keys up to date. While the user's Secret is bad or gone, those in force stay.
-func (p *pass) settleCertificates(spec v1.TLS, keys map[string][]byte) error {
+func (o *observer) settleCertificates(spec v1.TLS, keys map[string][]byte) error {
 	if !spec.Enabled {
 		return nil
 	}
-	present, err := p.sourceInForce(spec, keys)
-	wanted, given := present, p.spec.given.certificate
+	present, err := o.sourceInForce(spec, keys)
+	wanted, given := present, o.spec.given.certificate
 	switch {
-	case err != nil, p.desired.Paused && present != nil:
+	case err != nil, o.desired.Paused && present != nil:
 	case spec.SecretName == "":
-		wanted, err = p.renewAuthority(spec, keys)
+		wanted, err = o.renewAuthority(spec, keys)
 	case given != nil:
 		wanted = given.Source()
 	}
 	if err != nil || wanted == nil {
-		return fmt.Errorf("the certificates in Secret %s cannot be used: %w", p.site.KeysName(), cmp.Or(err, errors.New("there are none")))
+		return fmt.Errorf("the certificates in Secret %s cannot be used: %w", o.site.KeysName(), cmp.Or(err, errors.New("there are none")))
 	}
 
 	now := time.Now()
@@ -69,8 +69,8 @@ func (p *pass) settleCertificates(spec v1.TLS, keys map[string][]byte) error {
 		}
 		if !passed(comingUntilKey) && !present.Wanted(nil, now).Expired(now.Add(secretsAge)) {
 			present.Trust += wanted.Trust + string(keys[formerKey])
-			p.site.Certificates = present
-			p.findings = append(p.findings, *lifecycle.Findingf(v1.ReasonRollingOut, "the binding has the new authority, whose certificates members take at %s", keys[comingUntilKey]))
+			o.site.Certificates = present
+			o.findings = append(o.findings, *lifecycle.Findingf(v1.ReasonRollingOut, "the binding has the new authority, whose certificates members take at %s", keys[comingUntilKey]))
 			return nil
 		}
 		keys[formerKey], keys[formerUntilKey] = []byte(present.Trust), stamp(formerTrust)
@@ -86,36 +86,36 @@ func (p *pass) settleCertificates(spec v1.TLS, keys map[string][]byte) error {
 	}
 	maps.DeleteFunc(keys, func(key string, _ []byte) bool { return slices.Contains(stale, key) })
 	wanted.Trust += string(keys[formerKey])
-	p.site.Certificates = wanted
+	o.site.Certificates = wanted
 	return nil
 }
 
 // settleClientAuthorities keeps those in force while the user's Secret is bad or gone.
-func (p *pass) settleClientAuthorities(source *v1.SecretKey, keys map[string][]byte) {
-	if given := p.spec.given.clientAuthorities; source == nil {
+func (o *observer) settleClientAuthorities(source *v1.SecretKey, keys map[string][]byte) {
+	if given := o.spec.given.clientAuthorities; source == nil {
 		delete(keys, clientAuthoritiesKey)
-	} else if given != "" && !p.desired.Paused {
+	} else if given != "" && !o.desired.Paused {
 		keys[clientAuthoritiesKey] = []byte(given)
 	}
-	p.site.ClientAuthorities = string(keys[clientAuthoritiesKey])
+	o.site.ClientAuthorities = string(keys[clientAuthoritiesKey])
 }
 
 // sourceInForce is nil for a new cluster.
-func (p *pass) sourceInForce(spec v1.TLS, keys map[string][]byte) (_ *pki.Source, err error) {
-	switch known := p.certificates.given; {
+func (o *observer) sourceInForce(spec v1.TLS, keys map[string][]byte) (_ *pki.Source, err error) {
+	switch known := o.certificates.given; {
 	case keys[givenKey] == nil && keys[authorityKey] == nil:
 		return nil, nil
 	case keys[givenKey] == nil:
-		return p.renewAuthority(spec, keys)
+		return o.renewAuthority(spec, keys)
 	case known == nil || known.Certificate != string(keys[givenCertificate]) || known.Authorities != string(keys[givenAuthorities]):
-		if p.certificates.given, err = pki.ParseGiven(keys[givenCertificate], keys[givenKey], keys[givenAuthorities]); err != nil {
+		if o.certificates.given, err = pki.ParseGiven(keys[givenCertificate], keys[givenKey], keys[givenAuthorities]); err != nil {
 			return nil, err
 		}
 	}
-	return p.certificates.given.Source(), nil
+	return o.certificates.given.Source(), nil
 }
 
-func (p *pass) renewAuthority(wanted v1.TLS, keys map[string][]byte) (*pki.Source, error) {
+func (o *observer) renewAuthority(wanted v1.TLS, keys map[string][]byte) (*pki.Source, error) {
 	open := func(known *pki.Authority, certificate, key string) (*pki.Authority, error) {
 		switch pair := (pki.Pair{Certificate: string(keys[certificate]), Key: string(keys[key])}); {
 		case pair.Certificate == "" || pair.Key == "":
@@ -126,17 +126,17 @@ func (p *pass) renewAuthority(wanted v1.TLS, keys map[string][]byte) (*pki.Sourc
 			return pki.Open(pair)
 		}
 	}
-	present, presentErr := open(p.certificates.own.Present, authorityCertificate, authorityKey)
-	next, nextErr := open(p.certificates.own.Next, nextCertificate, nextKey)
+	present, presentErr := open(o.certificates.own.Present, authorityCertificate, authorityKey)
+	next, nextErr := open(o.certificates.own.Next, nextCertificate, nextKey)
 	lifetime := pki.DefaultLifetime
 	if wanted.Lifetime != nil {
 		lifetime = wanted.Lifetime.Duration
 	}
-	own, err := pki.Succession{Present: present, Next: next}.Renew(p.site.Namespace+"."+p.site.BaseName(), lifetime, time.Now())
+	own, err := pki.Succession{Present: present, Next: next}.Renew(o.site.Namespace+"."+o.site.BaseName(), lifetime, time.Now())
 	if err = errors.Join(presentErr, nextErr, err); err != nil {
 		return nil, err
 	}
-	p.certificates.own = own
+	o.certificates.own = own
 	keys[authorityCertificate], keys[authorityKey] = []byte(own.Present.Certificate), []byte(own.Present.Key)
 	delete(keys, nextCertificate)
 	delete(keys, nextKey)

@@ -1,4 +1,8 @@
 // Package controller runs the pass over each cluster. It is the only place that writes clusters' objects to Kubernetes.
+//
+// A pass has two halves. The observer only reads: it settles the spec in force and the keys, asks Kubernetes and the agents,
+// and calls lifecycle.Decide. What it finds due in the record or the keys it merely stages. The plugin uses it by itself.
+// The pass around it writes: first what was staged and the record, then objects and status, and last the steps.
 package controller
 
 import (
@@ -20,9 +24,8 @@ import (
 	"drover.dev/drover/internal/workload"
 )
 
-// +kubebuilder:rbac:groups=drover.dev,resources=redisclusters;redis;zookeepers;searchclusters;glusterpools,verbs=get;list;watch
 // +kubebuilder:rbac:groups=drover.dev,resources=operations,verbs=list;watch
-// +kubebuilder:rbac:groups=drover.dev,resources=redisclusters/status;redis/status;zookeepers/status;searchclusters/status;glusterpools/status;operations/status;databackups/status,verbs=patch
+// +kubebuilder:rbac:groups=drover.dev,resources=operations/status;databackups/status,verbs=patch
 // +kubebuilder:rbac:groups=drover.dev,resources=databackups,verbs=list;watch;create;delete
 // +kubebuilder:rbac:groups=apps,resources=statefulsets,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=policy,resources=poddisruptionbudgets,verbs=get;list;watch;create;patch;delete
@@ -77,23 +80,34 @@ func New(ctx context.Context, options Options, driver engine.Driver, clients Cli
 
 func newReconciler(ctx context.Context, options Options, driver engine.Driver, clients Clients, turns *turns) *reconciler {
 	return &reconciler{
-		Options: options, driver: driver, cache: clients.Cache, live: clients.Live, events: clients.Events, poke: clients.Poke,
-		lifetime: ctx, turns: turns, newcomers: make(chan struct{}, newcomerWorkers), states: map[types.NamespacedName]*state{},
+		reader:    &reader{Options: options, driver: driver, cache: clients.Cache, live: clients.Live, poke: clients.Poke},
+		writer:    &writer{kube: clients.Cache, events: clients.Events, lifetime: ctx, turns: turns},
+		newcomers: make(chan struct{}, newcomerWorkers), states: map[types.NamespacedName]*state{},
 	}
 }
 
-type reconciler struct {
+// reader is all that it takes to read the clusters of one kind.
+type reader struct {
 	Options
-	driver engine.Driver
-	cache  client.Client
-	live   client.Reader
+	driver      engine.Driver
+	cache, live client.Reader
+	poke        func(types.NamespacedName)
+}
+
+// writer is all that it takes to change them.
+type writer struct {
+	kube   client.Client
 	events record.EventRecorder
-	poke   func(types.NamespacedName)
 	// lifetime ends when the operator stops. Jobs outlive the pass that starts them.
-	lifetime  context.Context
-	deletions deletions
+	lifetime context.Context
 	// turns is shared by all kinds.
 	turns *turns
+}
+
+type reconciler struct {
+	*reader
+	*writer
+	deletions deletions
 	// newcomers holds a token for each pass over a cluster that has not formed.
 	newcomers chan struct{}
 
@@ -123,9 +137,15 @@ type state struct {
 	failures       map[lifecycle.StepID]string
 	written        writtenStatus
 	measuredReason string
+	// news awaits the write of the record and the keys that it tells of.
+	news []news
 	// announced holds when each message last became an Event, and stirred when anything last was new.
 	announced map[string]time.Time
 	stirred   time.Time
+}
+
+func newState(uid types.UID) *state {
+	return &state{uid: uid, warnings: map[types.UID]warning{}, announced: map[string]time.Time{}}
 }
 
 // Reconcile makes one pass over a cluster. It always asks for the next itself, so that no error slows the healing.
@@ -147,7 +167,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 			return reconcile.Result{}, nil
 		}
 	}
-	p := &pass{reconciler: r, state: r.stateOf(request.NamespacedName, cluster.GetUID()), cluster: cluster}
+	p := &pass{observer: r.observerOf(cluster, r.stateOf(request.NamespacedName, cluster.GetUID())), writer: r.writer, kind: r}
 	if p.isNewcomer() {
 		select {
 		case r.newcomers <- struct{}{}:
@@ -156,8 +176,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 			return reconcile.Result{RequeueAfter: wait.Jitter(watchfully, 1)}, nil
 		}
 	}
-	p.site = engine.Site{Owner: r.ownerOf(request.NamespacedName), Domain: r.Domain, OperatorNamespace: r.Namespace}
-	p.site.UID = cluster.GetUID()
+
 	return reconcile.Result{RequeueAfter: p.run(ctx)}, nil
 }
 
@@ -169,7 +188,7 @@ func (p *pass) isNewcomer() bool {
 	return !p.record.Bootstrapped
 }
 
-func (r *reconciler) ownerOf(name types.NamespacedName) workload.Owner {
+func (r *reader) ownerOf(name types.NamespacedName) workload.Owner {
 	return workload.Owner{Kind: r.driver.Kind, Suffix: r.driver.Suffix, Namespace: name.Namespace, Name: name.Name}
 }
 
@@ -180,7 +199,7 @@ func (r *reconciler) stateOf(name types.NamespacedName, uid types.UID) *state {
 		if known != nil {
 			r.drop(name, known)
 		}
-		r.states[name] = &state{uid: uid, warnings: map[types.UID]warning{}, announced: map[string]time.Time{}}
+		r.states[name] = newState(uid)
 	}
 	return r.states[name]
 }

@@ -37,19 +37,19 @@ func copied(request client.Object) bool {
 	return original != "" && original != string(request.GetUID())
 }
 
-func (r *reconciler) markOriginal(ctx context.Context, request client.Object) error {
+func (w *writer) markOriginal(ctx context.Context, request client.Object) error {
 	if request.GetAnnotations()[originalAnnotation] != "" {
 		return nil
 	}
 	patch := fmt.Appendf(nil, `{"metadata":{"uid":%[1]q,"annotations":{%[2]q:%[1]q}}}`, request.GetUID(), originalAnnotation)
-	return client.IgnoreNotFound(r.cache.Patch(ctx, request.DeepCopyObject().(client.Object), client.RawPatch(types.MergePatchType, patch)))
+	return client.IgnoreNotFound(w.kube.Patch(ctx, request.DeepCopyObject().(client.Object), client.RawPatch(types.MergePatchType, patch)))
 }
 
 // settleKey gives a cluster its key, and a copy one of its own, so that it can neither reach nor pass for the original.
 // It comes before any StatefulSet is made.
-func (p *pass) settleKey(ctx context.Context, keys *corev1.Secret, wanted map[string][]byte, found *objects) error {
-	record, key := p.record.Clone(), channel.Key(wanted[protocol.KeyEntry])
-	isCopy, err := p.isCopy(ctx, keys, found)
+func (o *observer) settleKey(ctx context.Context, keys *corev1.Secret, wanted map[string][]byte, found *objects) error {
+	record, key := &o.record.Record, channel.Key(wanted[protocol.KeyEntry])
+	isCopy, err := o.isCopy(ctx, keys, found)
 	switch {
 	case err != nil:
 		return err
@@ -59,36 +59,35 @@ func (p *pass) settleKey(ctx context.Context, keys *corev1.Secret, wanted map[st
 			record.Bootstrapped = false
 		}
 		key = channel.NewKey(record.Lineage)
-		p.announce(ctx, corev1.EventTypeNormal, "AdoptCopy", "this cluster was copied or restored, and gets an identity of its own")
+		o.news = append(o.news, news{corev1.EventTypeNormal, "AdoptCopy", "this cluster was copied or restored, and gets an identity of its own"})
 	case len(key) == 0:
 		key = channel.NewKey(record.Lineage)
 	default:
 		record.Lineage = key.Lineage()
 	}
 	wanted[protocol.KeyEntry], wanted[protocol.FingerprintEntry], wanted[originalKey] = key, []byte(key.Fingerprint()), []byte(keys.UID)
-	_, err = p.saveRecord(ctx, &record)
-	return err
+	return nil
 }
 
 // isCopy is false for a cluster whose keys were deleted or put back while it ran.
-func (p *pass) isCopy(ctx context.Context, keys *corev1.Secret, found *objects) (bool, error) {
+func (o *observer) isCopy(ctx context.Context, keys *corev1.Secret, found *objects) (bool, error) {
 	original, marked := keys.Data[originalKey]
 	switch {
-	case keys.UID == "" && !p.record.Bootstrapped:
+	case keys.UID == "" && !o.record.Bootstrapped:
 		return false, nil
 	case marked && (len(original) == 0 || string(original) == string(keys.UID)): // It is empty just after the Secret is made.
 		return false, nil
 	}
 	for _, cached := range found.sets {
 		var set appsv1.StatefulSet
-		if err := p.live.Get(ctx, client.ObjectKeyFromObject(cached), &set); err != nil {
+		if err := o.live.Get(ctx, client.ObjectKeyFromObject(cached), &set); err != nil {
 			return false, err
 		}
 		// A set that was orphaned here, and not copied, may still name this namespace.
 		madeHere := func(container corev1.Container) bool {
-			return slices.Contains(container.Env, corev1.EnvVar{Name: protocol.EnvNamespace, Value: p.site.Namespace})
+			return slices.Contains(container.Env, corev1.EnvVar{Name: protocol.EnvNamespace, Value: o.site.Namespace})
 		}
-		if metav1.IsControlledBy(&set, p.cluster) || !marked && slices.ContainsFunc(set.Spec.Template.Spec.Containers, madeHere) {
+		if metav1.IsControlledBy(&set, o.cluster) || !marked && slices.ContainsFunc(set.Spec.Template.Spec.Containers, madeHere) {
 			return false, nil
 		}
 	}
@@ -96,4 +95,4 @@ func (p *pass) isCopy(ctx context.Context, keys *corev1.Secret, found *objects) 
 }
 
 // backupID marks the cluster's backups, which a copy must not take for its own.
-func (p *pass) backupID() string { return cmp.Or(p.record.Lineage, p.site.ClusterID) }
+func (o *observer) backupID() string { return cmp.Or(o.record.Lineage, o.record.ClusterID) }

@@ -23,9 +23,6 @@ import (
 	"drover.dev/drover/internal/workload"
 )
 
-// targetWait lets an Operation be applied in one go with its cluster.
-const targetWait = 10 * time.Second
-
 // deletions remembers the clusters that were seen being deleted under the policy Delete.
 //
 // Drover uses no finalizer, so no deletion ever hangs on it. In return, a cluster that is deleted
@@ -142,7 +139,7 @@ func (r *reconciler) settleLegacy(ctx context.Context, owner workload.Owner, sto
 }
 
 // remainsOf lists the claims and pods that may hold data of a cluster of this kind and name.
-func (r *reconciler) remainsOf(ctx context.Context, owner workload.Owner) (remains []client.Object, err error) {
+func (r *reader) remainsOf(ctx context.Context, owner workload.Owner) (remains []client.Object, err error) {
 	named := []client.ListOption{client.InNamespace(owner.Namespace), client.MatchingLabels(owner.Selector("")), client.HasLabels{v1.LabelClusterID}}
 	var claims corev1.PersistentVolumeClaimList
 	var sets appsv1.StatefulSetList
@@ -172,7 +169,7 @@ func (r *reconciler) refuseOperations(ctx context.Context, owner workload.Owner)
 	}
 	operations, err := r.operationsOn(ctx, owner)
 	for _, operation := range operations {
-		if left := targetWait - time.Since(operation.CreationTimestamp.Time); left > 0 {
+		if left := lifecycle.TargetWait - time.Since(operation.CreationTimestamp.Time); left > 0 {
 			result.RequeueAfter = left
 			continue
 		}
@@ -187,14 +184,14 @@ func noTarget(owner workload.Owner) string {
 }
 
 // remove deletes this very object, and not another that has taken its name since.
-func (r *reconciler) remove(ctx context.Context, object client.Object, options ...client.DeleteOption) error {
-	return client.IgnoreNotFound(r.cache.Delete(ctx, object, append(options, client.Preconditions{UID: new(object.GetUID())})...))
+func (w *writer) remove(ctx context.Context, object client.Object, options ...client.DeleteOption) error {
+	return client.IgnoreNotFound(w.kube.Delete(ctx, object, append(options, client.Preconditions{UID: new(object.GetUID())})...))
 }
 
 // removeClaim is the only way in which a member's volume is deleted.
-func (r *reconciler) removeClaim(ctx context.Context, claim *corev1.PersistentVolumeClaim, needless proof.Proof) error {
+func (w *writer) removeClaim(ctx context.Context, claim *corev1.PersistentVolumeClaim, needless proof.Proof) error {
 	if err := needless.Allows(workload.MemberOfClaim(claim.Name)); err != nil {
 		return err
 	}
-	return r.remove(ctx, claim)
+	return w.remove(ctx, claim)
 }

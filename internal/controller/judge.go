@@ -18,28 +18,28 @@ import (
 var errUnread = errors.New("cannot read")
 
 // judge holds a spec against what really ran and exists, never against the previous spec, so that a typo can be taken back.
-func (p *pass) judge(ctx context.Context, spec *checkedSpec, found *objects) error {
+func (o *observer) judge(ctx context.Context, spec *checkedSpec, found *objects) error {
 	err := spec.refusal
 	if err == nil {
-		err = spec.CheckRelease(p.record.Ran)
+		err = spec.CheckRelease(o.record.Ran)
 	}
-	if err == nil && spec != p.specs.accepted {
-		err = cmp.Or(checkSizes(spec), spec.CheckRecord(&p.record.Record), p.refuseOtherRestore(spec), p.refuseUnsafeConfig(spec))
+	if err == nil && spec != o.specs.accepted {
+		err = cmp.Or(checkSizes(spec), spec.CheckRecord(&o.record.Record), o.refuseOtherRestore(spec), o.refuseUnsafeConfig(spec))
 	}
-	if err == nil && spec != p.specs.accepted {
-		if err = p.checkVolumes(ctx, spec, found); errors.Is(err, errUnread) {
+	if err == nil && spec != o.specs.accepted {
+		if err = o.checkVolumes(ctx, spec, found); errors.Is(err, errUnread) {
 			return err
 		}
 	}
 	if err != nil {
 		return blocked(v1.ReasonSpecRefused, "%v", err)
 	}
-	return p.loadSecrets(ctx, spec)
+	return o.loadSecrets(ctx, spec)
 }
 
-func (p *pass) checkVolumes(ctx context.Context, spec *checkedSpec, found *objects) error {
+func (o *observer) checkVolumes(ctx context.Context, spec *checkedSpec, found *objects) error {
 	desired := spec.Desired()
-	members := found.members(p.site.Name, &p.record.Record)
+	members := found.members(o.site.Name, &o.record.Record)
 	if err := lifecycle.CheckVolumes(&desired, members); err != nil {
 		return err
 	}
@@ -55,12 +55,12 @@ func (p *pass) checkVolumes(ctx context.Context, spec *checkedSpec, found *objec
 		if has := *cmp.Or(class, new("")); storage.ClassName != "" && storage.ClassName != has {
 			return fmt.Errorf("storage.className: the volume of %s has the class %s, which cannot change", m.Name, cmp.Or(has, `""`))
 		}
-		if m.Claim.Capacity >= desired.Group(m.Group).VolumeSize || len(p.Watched) > 0 {
+		if m.Claim.Capacity >= desired.Group(m.Group).VolumeSize || len(o.Watched) > 0 {
 			continue
 		}
 		var offer storagev1.StorageClass
 		if class != nil && *class != "" {
-			if err := p.live.Get(ctx, types.NamespacedName{Name: *class}, &offer); err != nil && !apierrors.IsNotFound(err) {
+			if err := o.live.Get(ctx, types.NamespacedName{Name: *class}, &offer); err != nil && !apierrors.IsNotFound(err) {
 				return fmt.Errorf("%w StorageClass %s: %w", errUnread, *class, err)
 			}
 		}
@@ -72,9 +72,9 @@ func (p *pass) checkVolumes(ctx context.Context, spec *checkedSpec, found *objec
 }
 
 // refuseUnsafeConfig holds a new config against the one that the data was stored under. After a lost record that is unknown.
-func (p *pass) refuseUnsafeConfig(spec *checkedSpec) error {
-	switch accepted := p.specs.accepted; {
-	case !p.record.Bootstrapped:
+func (o *observer) refuseUnsafeConfig(spec *checkedSpec) error {
+	switch accepted := o.specs.accepted; {
+	case !o.record.Bootstrapped:
 		return spec.Config().RefuseChange(nil)
 	case accepted != nil && accepted.refusal == nil:
 		return spec.Config().RefuseChange(accepted.Config().ByGroup)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,69 +14,67 @@ import (
 	"drover.dev/drover/internal/agent/protocol"
 )
 
-// loadKeys reads the cluster's key, passwords and certificates, and makes or renews what is due.
-func (p *pass) loadKeys(ctx context.Context, found *objects) error {
-	keys, err := p.readKeys(ctx, found)
+// loadKeys reads the cluster's key, passwords and certificates, and stages what is to be made or renewed.
+func (o *observer) loadKeys(ctx context.Context, found *objects) error {
+	keys, err := o.readKeys(ctx, found)
 	if err != nil {
 		return err
 	}
-	wanted, access := maps.Clone(keys.Data), p.spec.Access(&p.site)
+	wanted, access := maps.Clone(keys.Data), o.spec.Access(&o.site)
 	if wanted == nil {
 		wanted = map[string][]byte{}
 	}
-	if err := p.settleKey(ctx, keys, wanted, found); err != nil {
+	if err := o.settleKey(ctx, keys, wanted, found); err != nil {
 		return err
 	}
-	if err := errors.Join(p.settlePasswords(ctx, &access, wanted), p.settleCertificates(access.TLS, wanted)); err != nil {
+	if err := errors.Join(o.settlePasswords(ctx, &access, wanted), o.settleCertificates(access.TLS, wanted)); err != nil {
 		return err
 	}
-	p.settleClientAuthorities(access.ClientAuthority, wanted)
-	if err := p.writeKeys(ctx, keys, wanted); err != nil {
-		return fmt.Errorf("write Secret %s: %w", p.site.KeysName(), err)
-	}
-
-	if key := channel.Key(wanted[protocol.KeyEntry]); !bytes.Equal(key, p.key) {
-		poke, name := p.poke, p.name(p.site.Name)
-		agents, err := p.Network.Connect(key, func() { poke(name) })
+	o.settleClientAuthorities(access.ClientAuthority, wanted)
+	o.keys, o.wantedKeys = keys, wanted
+	if key := channel.Key(wanted[protocol.KeyEntry]); !bytes.Equal(key, o.key) {
+		poke, name := o.poke, o.name(o.site.Name)
+		agents, err := o.Network.Connect(key, func() { poke(name) })
 		if err != nil {
 			return err
 		}
-		p.key, p.agents = key, agents
+		o.key, o.agents = key, agents
 	}
-	p.site.Network = p.Network
-	p.site.Key, p.site.Agents = p.key, p.agents
+	o.site.Network = o.Network
+	o.site.Key, o.site.Agents = o.key, o.agents
 	return nil
 }
 
 // readKeys returns an empty Secret when there is none.
-func (p *pass) readKeys(ctx context.Context, found *objects) (*corev1.Secret, error) {
-	keys, name := &corev1.Secret{}, p.name(p.site.KeysName())
-	if p.cache.Get(ctx, name, keys) == nil && keys.ResourceVersion == p.keysVersion {
+func (o *observer) readKeys(ctx context.Context, found *objects) (*corev1.Secret, error) {
+	keys, name := &corev1.Secret{}, o.name(o.site.KeysName())
+	if o.cache.Get(ctx, name, keys) == nil && keys.ResourceVersion == o.keysVersion {
 		return keys, nil
 	}
 	keys = &corev1.Secret{}
-	if err := p.live.Get(ctx, name, keys); err != nil {
+	if err := o.live.Get(ctx, name, keys); err != nil {
 		return keys, client.IgnoreNotFound(err)
 	}
-	if keys.Labels[v1.LabelClusterID] != p.site.ClusterID {
-		if madeFor(p.site.Owner, keys) && len(found.claims) == 0 {
-			return nil, recordUnusable(p.site.RecordName(), "is another cluster's; delete it to have it rebuilt from the volumes")
+	if keys.Labels[v1.LabelClusterID] != o.site.ClusterID {
+		if madeFor(o.site.Owner, keys) && len(found.claims) == 0 {
+			return nil, recordUnusable(o.site.RecordName(), "is another cluster's; delete it to have it rebuilt from the volumes")
 		}
 		return nil, nameTaken("Secret", keys.Name)
 	}
-	p.keysVersion = keys.ResourceVersion
+	o.keysVersion = keys.ResourceVersion
 	return keys, nil
 }
 
-func (p *pass) writeKeys(ctx context.Context, keys *corev1.Secret, data map[string][]byte) error {
-	if maps.EqualFunc(keys.Data, data, bytes.Equal) {
+func (p *pass) writeKeys(ctx context.Context) error {
+	keys, data := p.keys, p.wantedKeys
+	if keys == nil || maps.EqualFunc(keys.Data, data, bytes.Equal) {
 		return nil
 	}
 	p.keysVersion = ""
 	if keys.UID == "" {
-		return p.cache.Create(ctx, &corev1.Secret{ObjectMeta: p.site.Lasting(p.site.KeysName()), Data: data})
+		return p.kube.Create(ctx, &corev1.Secret{ObjectMeta: p.site.Lasting(p.site.KeysName()), Data: data})
 	}
 	changed := keys.DeepCopy()
 	changed.Data = data
-	return p.cache.Patch(ctx, changed, client.MergeFromWithOptions(keys, client.MergeFromWithOptimisticLock{}))
+	return p.kube.Patch(ctx, changed, client.MergeFromWithOptions(keys, client.MergeFromWithOptimisticLock{}))
 }

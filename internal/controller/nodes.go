@@ -40,19 +40,19 @@ func announcesDrain(taint corev1.Taint) bool {
 	return slices.Contains([]string{"karpenter.sh/disrupted", "karpenter.sh/disruption", "ToBeDeletedByClusterAutoscaler"}, taint.Key)
 }
 
-func (p *pass) readerFor(found *objects) client.Reader {
+func (o *observer) readerFor(found *objects) client.Reader {
 	if found.fresh {
-		return p.live
+		return o.live
 	}
-	return p.cache
+	return o.cache
 }
 
-func (p *pass) lookUpNode(ctx context.Context, name string, found *objects) (lifecycle.Node, error) {
+func (o *observer) lookUpNode(ctx context.Context, name string, found *objects) (lifecycle.Node, error) {
 	var node corev1.Node
-	err := p.cache.Get(ctx, types.NamespacedName{Name: name}, &node, client.UnsafeDisableDeepCopy)
+	err := o.cache.Get(ctx, types.NamespacedName{Name: name}, &node, client.UnsafeDisableDeepCopy)
 	if found.fresh && (err != nil || describeNode(&node).Gone) {
 		node = corev1.Node{}
-		err = p.live.Get(ctx, types.NamespacedName{Name: name}, &node)
+		err = o.live.Get(ctx, types.NamespacedName{Name: name}, &node)
 	}
 	if apierrors.IsNotFound(err) {
 		return lifecycle.Node{Name: name, Silent: true, Gone: true}, nil
@@ -62,9 +62,9 @@ func (p *pass) lookUpNode(ctx context.Context, name string, found *objects) (lif
 
 // stranded reports whether a volume is tied to nodes that are all gone. One that is tied only to a zone is not:
 // a node may well come up there.
-func (p *pass) stranded(ctx context.Context, claim *corev1.PersistentVolumeClaim, found *objects) (bool, error) {
+func (o *observer) stranded(ctx context.Context, claim *corev1.PersistentVolumeClaim, found *objects) (bool, error) {
 	var volume corev1.PersistentVolume
-	if err := p.live.Get(ctx, types.NamespacedName{Name: claim.Spec.VolumeName}, &volume); err != nil {
+	if err := o.live.Get(ctx, types.NamespacedName{Name: claim.Spec.VolumeName}, &volume); err != nil {
 		return false, client.IgnoreNotFound(err)
 	}
 	if volume.Spec.NodeAffinity == nil || volume.Spec.NodeAffinity.Required == nil || !namesNodes(volume.Spec.NodeAffinity.Required) {
@@ -72,7 +72,7 @@ func (p *pass) stranded(ctx context.Context, claim *corev1.PersistentVolumeClaim
 	}
 	selector := nodeaffinity.NewLazyErrorNodeSelector(volume.Spec.NodeAffinity.Required)
 	var nodes corev1.NodeList
-	if err := p.readerFor(found).List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
+	if err := o.readerFor(found).List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
 		return false, err
 	}
 	for i := range nodes.Items {

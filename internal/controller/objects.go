@@ -34,7 +34,7 @@ type objects struct {
 	policies map[string]*networkingv1.NetworkPolicy
 }
 
-func (p *pass) list(ctx context.Context, fresh bool) (*objects, error) {
+func (o *observer) list(ctx context.Context, fresh bool) (*objects, error) {
 	var (
 		pods     corev1.PodList
 		claims   corev1.PersistentVolumeClaimList
@@ -44,14 +44,14 @@ func (p *pass) list(ctx context.Context, fresh bool) (*objects, error) {
 		budgets  policyv1.PodDisruptionBudgetList
 		policies networkingv1.NetworkPolicyList
 	)
-	here := client.InNamespace(p.site.Namespace)
+	here := client.InNamespace(o.site.Namespace)
 	cached := func(list client.ObjectList) error {
-		return p.cache.List(ctx, list, here, client.MatchingFields{byClusterID: p.site.ClusterID}, client.UnsafeDisableDeepCopy)
+		return o.cache.List(ctx, list, here, client.MatchingFields{byClusterID: o.site.ClusterID}, client.UnsafeDisableDeepCopy)
 	}
 	current := cached
 	if fresh {
 		current = func(list client.ObjectList) error {
-			return p.live.List(ctx, list, here, client.MatchingLabels{v1.LabelClusterID: p.site.ClusterID})
+			return o.live.List(ctx, list, here, client.MatchingLabels{v1.LabelClusterID: o.site.ClusterID})
 		}
 	}
 	if err := errors.Join(current(&pods), current(&claims), cached(&sets), cached(&services), cached(&secrets), cached(&budgets), cached(&policies)); err != nil {
@@ -65,7 +65,7 @@ func (p *pass) list(ctx context.Context, fresh bool) (*objects, error) {
 	for name, claim := range byName(claims.Items) {
 		found.claims[workload.MemberOfClaim(name)] = claim
 	}
-	p.site.Services = found.services
+	o.site.Services = found.services
 	return found, nil
 }
 

@@ -1,20 +1,15 @@
 package controller
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"time"
-
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/lifecycle"
-	"drover.dev/drover/internal/workload"
 )
 
 const (
@@ -23,67 +18,49 @@ const (
 	silentTimeout = 600 * time.Millisecond
 )
 
-func (p *pass) observe(ctx context.Context, found *objects) (*lifecycle.Snapshot, error) {
-	snapshot := &lifecycle.Snapshot{
-		Name: p.site.Name, Now: time.Now(), Desired: p.desired, Record: p.record.Record, Findings: p.findings,
-		Members: found.members(p.site.Name, &p.record.Record), SetRevisions: map[string]string{},
-		// Jobs are read before the members, so that one that has ended is judged by what it left.
-		Jobs: p.jobs.states(), Failures: p.failures, BackingUp: p.backups.running(),
-	}
+func (o *observer) observe(ctx context.Context, found *objects, snapshot *lifecycle.Snapshot) error {
+	snapshot.Name, snapshot.Now, snapshot.Desired, snapshot.Record = o.site.Name, time.Now(), o.desired, o.record.Record
+	// Jobs are read before the members, so that one that has ended is judged by what it left.
+	snapshot.Findings, snapshot.Jobs, snapshot.Failures = o.findings, o.jobs.states(), o.failures
+	snapshot.Members, snapshot.SetRevisions = found.members(o.site.Name, &o.record.Record), map[string]string{}
 	for _, set := range found.sets {
 		if set.Status.ObservedGeneration >= set.Generation {
 			snapshot.SetRevisions[set.Labels[v1.LabelGroup]] = set.Spec.Template.Labels[v1.LabelRevision]
 		}
 	}
-	p.tracker.Stamp(snapshot)
-	p.compareAgents(snapshot, found)
+	o.tracker.Stamp(snapshot)
+	o.compareAgents(snapshot, found)
 	for _, m := range snapshot.Members {
-		if err := p.locate(ctx, m, found); err != nil {
-			return nil, err
+		if err := o.locate(ctx, m, found); err != nil {
+			return err
 		}
 		if !snapshot.Retired(m) {
-			p.explainDelay(ctx, m, found)
+			o.explainDelay(ctx, m, found)
 		}
 	}
-	p.askAgents(ctx, snapshot.Members)
-	if err := p.catchUp(ctx, snapshot); err != nil {
-		return nil, err
-	}
-	snapshot.Restore = p.restoreWish(ctx, snapshot.Members)
-
-	operations, err := p.operationsOn(ctx, p.site.Owner)
-	p.operations = map[string]*v1.Operation{}
-	for _, operation := range operations {
-		if copied(operation) {
-			outcome := lifecycle.Outcome{Reason: v1.ReasonRefused, Message: "this is a copy of an Operation that has run before, so nothing was done"}
-			logUnwritten(ctx, p.reportOutcome(ctx, operation, &outcome))
-			continue
-		}
-		p.operations[string(operation.UID)] = operation
-		snapshot.Operations = append(snapshot.Operations, lifecycle.Operation{
-			OperationSpec: operation.Spec, UID: string(operation.UID), Name: operation.Name, Created: operation.CreationTimestamp.Time,
-		})
-	}
-	return snapshot, err
+	o.askAgents(ctx, snapshot.Members)
+	o.catchUp(snapshot)
+	snapshot.Restore = o.restoreWish(ctx, snapshot.Members)
+	return nil
 }
 
-func (p *pass) locate(ctx context.Context, m *lifecycle.Member, found *objects) (err error) {
+func (o *observer) locate(ctx context.Context, m *lifecycle.Member, found *objects) (err error) {
 	switch {
-	case m.Pod == nil || len(p.Watched) > 0:
+	case m.Pod == nil || len(o.Watched) > 0:
 	case m.Pod.Node.Name != "":
-		m.Pod.Node, err = p.lookUpNode(ctx, m.Pod.Node.Name, found)
+		m.Pod.Node, err = o.lookUpNode(ctx, m.Pod.Node.Name, found)
 	case m.Obstacle != nil && m.Claim != nil && m.Claim.Bound:
-		m.Claim.Stranded, err = p.stranded(ctx, found.claims[m.Name], found)
+		m.Claim.Stranded, err = o.stranded(ctx, found.claims[m.Name], found)
 	}
 	return err
 }
 
 // askAgents asks all members at once. Each yields a report, or the cause of its silence.
-func (p *pass) askAgents(ctx context.Context, members []*lifecycle.Member) {
+func (o *observer) askAgents(ctx context.Context, members []*lifecycle.Member) {
 	var asking sync.WaitGroup
 	var memo protocol.Memo
-	if p.patience == 0 { // Only the operator speaks for the record.
-		memo = p.record.Memo()
+	if o.patience == 0 { // Only the operator speaks for the record.
+		memo = o.record.Memo()
 	}
 	for _, m := range members {
 		if m.Pod == nil || m.Pod.IP == "" || m.Pod.Node.Gone {
@@ -91,13 +68,13 @@ func (p *pass) askAgents(ctx context.Context, members []*lifecycle.Member) {
 			continue
 		}
 		timeout := answerTimeout
-		if p.silent[m.Name] || m.Pod.Terminating {
+		if o.silent[m.Name] || m.Pod.Terminating {
 			timeout = silentTimeout
 		}
 		asking.Go(func() {
-			ctx, cancel := context.WithTimeout(ctx, max(timeout, p.patience))
+			ctx, cancel := context.WithTimeout(ctx, max(timeout, o.patience))
 			defer cancel()
-			switch report, err := channel.Call(ctx, p.agents, m.Pod.IP, protocol.GetReport, memo); {
+			switch report, err := channel.Call(ctx, o.agents, m.Pod.IP, protocol.GetReport, memo); {
 			case errors.Is(err, context.DeadlineExceeded):
 				m.Silence = "timed out"
 			case err != nil:
@@ -110,29 +87,10 @@ func (p *pass) askAgents(ctx context.Context, members []*lifecycle.Member) {
 		})
 	}
 	asking.Wait()
-	p.silent = map[string]bool{}
+	o.silent = map[string]bool{}
 	for _, m := range members {
 		if m.Agent == nil {
-			p.silent[m.Name] = true
+			o.silent[m.Name] = true
 		}
 	}
-}
-
-// operationsOn lists the unfinished Operations on a cluster, oldest first.
-func (r *reconciler) operationsOn(ctx context.Context, owner workload.Owner) (unfinished []*v1.Operation, err error) {
-	var all v1.OperationList
-	target := client.MatchingFields{byTarget: targetKey(v1.Target{Kind: owner.Kind, Name: owner.Name})}
-	if err := r.cache.List(ctx, &all, client.InNamespace(owner.Namespace), target); err != nil {
-		return nil, err
-	}
-	for i := range all.Items {
-		logUnwritten(ctx, r.markOriginal(ctx, &all.Items[i]))
-		if !all.Items[i].Finished() {
-			unfinished = append(unfinished, &all.Items[i])
-		}
-	}
-	slices.SortFunc(unfinished, func(a, b *v1.Operation) int {
-		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
-	})
-	return unfinished, nil
 }

@@ -1,17 +1,18 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/engine"
+	"drover.dev/drover/internal/backup"
 	"drover.dev/drover/internal/lifecycle"
 )
 
@@ -30,23 +31,15 @@ const (
 
 // pass is one look at one cluster, and what follows from it.
 type pass struct {
-	*reconciler
-	*state
-	cluster v1.Cluster
-	site    engine.Site
-
-	// spec is the one in force, and desired what the planner makes of it.
-	spec     *checkedSpec
-	desired  lifecycle.Desired
-	findings []lifecycle.Finding
-	// patience is set for agents that are reached through the API server.
-	patience time.Duration
-	// loginsSent is the book of logins that this pass gives to members.
-	loginsSent []byte
+	*observer
+	*writer
+	kind *reconciler
 	// operations are the unfinished ones, by UID.
 	operations map[string]*v1.Operation
 	// requests are all DataBackups of the cluster, oldest first.
 	requests []v1.DataBackup
+	// store is where the next attempt at a backup goes, if one may be due.
+	store backup.Location
 }
 
 // blocked returns a reason why a cluster cannot even be observed.
@@ -80,7 +73,7 @@ func (p *pass) run(ctx context.Context) (next time.Duration) {
 	p.jobs.stop()
 	why := findingOf(err)
 	logUnwritten(ctx, p.reportBlocked(ctx, why))
-	logUnwritten(ctx, p.tendBackups(ctx, func(*v1.DataBackup) (string, error) { return "the cluster cannot be observed: " + why.Message, nil }))
+	logUnwritten(ctx, p.backUp(ctx, p.backupRequests().Postpone(time.Now(), "the cluster cannot be observed: "+why.Message), nil))
 	return watchfully
 }
 
@@ -89,20 +82,18 @@ func (p *pass) advance(ctx context.Context) (next time.Duration, err error) {
 	if p.requests, err = p.backupsOf(ctx, p.site.Owner); err != nil {
 		return 0, err
 	}
-	if err := p.loadRecord(ctx); err != nil {
-		return 0, err
-	}
-	found, err := p.list(ctx, false)
+	operations, err := p.readOperations(ctx)
 	if err == nil {
-		found, err = p.accountFor(ctx, found)
+		err = p.loadRecord(ctx)
+	}
+	if err == nil && p.record.object != nil && p.record.saved.Owner != string(p.site.UID) {
+		err = p.inherit(ctx)
 	}
 	if err != nil {
 		return 0, err
 	}
-	if err := p.accept(ctx, found); err != nil {
-		return 0, err
-	}
-	if err := p.loadKeys(ctx, found); err != nil {
+	found, err := p.prepare(ctx, false)
+	if err = cmp.Or(p.commit(ctx), err); err != nil {
 		return 0, err
 	}
 	if !p.desired.Paused {
@@ -115,15 +106,40 @@ func (p *pass) advance(ctx context.Context) (next time.Duration, err error) {
 		return 0, err
 	}
 
-	snapshot, reading, plan, err := p.decide(ctx, found)
-	if err == nil && plan.Destructive() {
+	asked := lifecycle.Snapshot{Operations: operations, NewAgents: p.delivery(), Backups: p.backupWish(ctx)}
+	decided, err := p.decide(ctx, found, asked)
+	if err == nil && decided.plan.Destructive() {
 		if found, err = p.list(ctx, true); err == nil {
-			snapshot, reading, plan, err = p.decide(ctx, found)
+			decided, err = p.decide(ctx, found, asked)
 		}
 	}
 	if err != nil {
 		return 0, err
 	}
+	return p.carryOut(ctx, found, decided)
+}
+
+// commit writes what the observer has staged. The record goes first, since it notes which key is the cluster's.
+func (p *pass) commit(ctx context.Context) error {
+	if p.record.ClusterID == "" { // There is none, and none is to be made.
+		return nil
+	}
+	if _, err := p.saveRecord(ctx, &p.record.Record); err != nil {
+		return err
+	}
+	if err := p.writeKeys(ctx); err != nil {
+		p.news = nil
+		return fmt.Errorf("write Secret %s: %w", p.site.KeysName(), err)
+	}
+	for _, item := range p.news {
+		p.announce(ctx, item.kind, item.reason, item.message)
+	}
+	p.news = nil
+	return nil
+}
+
+func (p *pass) carryOut(ctx context.Context, found *objects, decided decision) (next time.Duration, err error) {
+	snapshot, reading, plan := decided.snapshot, decided.reading, decided.plan
 	if p.tracker.Learn(snapshot, plan); plan.Configured() {
 		p.loginsHeld = p.loginsSent
 	}
@@ -142,10 +158,7 @@ func (p *pass) advance(ctx context.Context) (next time.Duration, err error) {
 	logUnwritten(ctx, errors.Join(p.report(ctx, snapshot, reading, plan), p.reportOutcomes(ctx, plan.Outcomes)))
 	p.runJobs(ctx, reading, plan.Jobs)
 	progressed := p.act(ctx, reading, plan.Steps) || recorded
-	if database, is := reading.(lifecycle.Database); is {
-		logUnwritten(ctx, p.backUp(ctx, snapshot, database, plan))
-		logUnwritten(ctx, p.schedule(ctx))
-	}
+	logUnwritten(ctx, p.backUp(ctx, plan.Backups, snapshot))
 	return p.pace(plan, progressed), nil
 }
 
@@ -154,18 +167,6 @@ func logUnwritten(ctx context.Context, err error) {
 	if err != nil && !apierrors.IsConflict(err) {
 		log.FromContext(ctx).Error(err, "cannot write to the API server")
 	}
-}
-
-func (p *pass) decide(ctx context.Context, found *objects) (*lifecycle.Snapshot, engine.Reading, *lifecycle.Plan, error) {
-	snapshot, err := p.observe(ctx, found)
-	if err != nil {
-		return nil, nil, nil, err
-	}
-	reading, err := p.spec.Read(ctx, &p.site, snapshot)
-	if err != nil {
-		return nil, nil, nil, recordUnusable(p.site.RecordName(), "cannot be used: "+err.Error())
-	}
-	return snapshot, reading, lifecycle.Decide(snapshot, reading), nil
 }
 
 func (p *pass) pace(plan *lifecycle.Plan, progressed bool) time.Duration {
@@ -179,8 +180,4 @@ func (p *pass) pace(plan *lifecycle.Plan, progressed bool) time.Duration {
 		return eagerly
 	}
 	return watchfully
-}
-
-func (p *pass) name(object string) types.NamespacedName {
-	return types.NamespacedName{Namespace: p.site.Namespace, Name: object}
 }

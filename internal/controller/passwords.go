@@ -24,29 +24,29 @@ const (
 )
 
 // settlePasswords brings the passwords in keys up to date. The user's are copied, so that the cluster still heals when their Secret is gone.
-func (p *pass) settlePasswords(ctx context.Context, access *engine.Access, keys map[string][]byte) error {
+func (o *observer) settlePasswords(ctx context.Context, access *engine.Access, keys map[string][]byte) error {
 	if access.Auth == nil {
 		return nil
 	}
-	given, hashes := p.spec.given.passwords, map[string]string{}
+	given, hashes := o.spec.given.passwords, map[string]string{}
 	exact := map[string][]byte{}
 	maps.Copy(exact, given)
 	if !access.Auth.Disabled {
-		if password := given[logins.DefaultUser]; password != nil && !p.desired.Paused {
+		if password := given[logins.DefaultUser]; password != nil && !o.desired.Paused {
 			keys[passwordKey] = password
 		}
 		if len(keys[passwordKey]) == 0 {
 			// Clients keep working when the keys were deleted, but the binding still has the password.
-			if keys[passwordKey] = p.publishedPassword(ctx); len(keys[passwordKey]) == 0 {
+			if keys[passwordKey] = o.publishedPassword(ctx); len(keys[passwordKey]) == 0 {
 				keys[passwordKey] = []byte(rand.Text())
 			}
 		}
 		password := keys[passwordKey]
 		// A server that takes one password must go on with the one that its clients have.
-		if exact[logins.DefaultUser] = password; access.Overlap != nil || p.site.Production {
+		if exact[logins.DefaultUser] = password; access.Overlap != nil || o.site.Production {
 			password = typed(password)
 		}
-		p.site.Password, hashes[logins.DefaultUser] = string(password), logins.Hash(password)
+		o.site.Password, hashes[logins.DefaultUser] = string(password), logins.Hash(password)
 	}
 	if access.Overlap == nil {
 		return nil
@@ -54,43 +54,44 @@ func (p *pass) settlePasswords(ctx context.Context, access *engine.Access, keys 
 
 	book, err := logins.Parse(keys[loginsKey])
 	if err != nil {
-		return fmt.Errorf("%s in Secret %s cannot be used; remove that key: %w", loginsKey, p.site.KeysName(), err)
+		return fmt.Errorf("%s in Secret %s cannot be used; remove that key: %w", loginsKey, o.site.KeysName(), err)
 	}
 	for user := range access.Users {
 		if hashes[user] = ""; given[user] != nil {
 			hashes[user] = logins.Hash(typed(given[user]))
 		}
 	}
-	if !p.desired.Paused || len(book.Users) == 0 {
-		if until := time.Now().Add(*access.Overlap).UTC(); bytes.Equal(p.loginsHeld, keys[loginsKey]) {
+	if !o.desired.Paused || len(book.Users) == 0 {
+		if until := time.Now().Add(*access.Overlap).UTC(); bytes.Equal(o.loginsHeld, keys[loginsKey]) {
 			for _, user := range book.Settle(until) {
-				p.announce(ctx, corev1.EventTypeNormal, "RotatePassword", fmt.Sprintf("the new password of %s works, and the old one ends at %s", user, until.Format(time.RFC3339)))
+				message := fmt.Sprintf("the new password of %s works, and the old one ends at %s", user, until.Format(time.RFC3339))
+				o.news = append(o.news, news{corev1.EventTypeNormal, "RotatePassword", message})
 			}
 		}
 		book.Update(hashes, time.Now())
 	}
 	// The binding must never hold a password that members would refuse.
-	if published := p.publishedPassword(ctx); book.Outgoing(logins.DefaultUser, logins.Hash(published)) {
-		p.site.Password = string(published)
+	if published := o.publishedPassword(ctx); book.Outgoing(logins.DefaultUser, logins.Hash(published)) {
+		o.site.Password = string(published)
 	}
 	keys[loginsKey], err = json.Marshal(book)
-	p.site.Logins, p.loginsSent, p.site.UserPasswords = book.Hashes(), keys[loginsKey], map[string]string{}
+	o.site.Logins, o.loginsSent, o.site.UserPasswords = book.Hashes(), keys[loginsKey], map[string]string{}
 	for user := range access.Users {
 		if password := typed(given[user]); book.Settled(user, logins.Hash(password)) {
-			p.site.UserPasswords[user] = string(password)
+			o.site.UserPasswords[user] = string(password)
 		}
 	}
 	for user, password := range exact { // An application that reads the Secret itself may keep the newline.
-		if known := p.site.Logins[user]; len(known) > 0 && known[0] == logins.Hash(typed(password)) && !slices.Contains(known, logins.Hash(password)) {
-			p.site.Logins[user] = append(known, logins.Hash(password))
+		if known := o.site.Logins[user]; len(known) > 0 && known[0] == logins.Hash(typed(password)) && !slices.Contains(known, logins.Hash(password)) {
+			o.site.Logins[user] = append(known, logins.Hash(password))
 		}
 	}
 	return err
 }
 
-func (p *pass) publishedPassword(ctx context.Context) []byte {
+func (o *observer) publishedPassword(ctx context.Context) []byte {
 	var binding corev1.Secret
-	if p.cache.Get(ctx, p.name(p.site.BaseName()), &binding) != nil || binding.Labels[v1.LabelClusterID] != p.site.ClusterID {
+	if o.cache.Get(ctx, o.name(o.site.BaseName()), &binding) != nil || binding.Labels[v1.LabelClusterID] != o.site.ClusterID {
 		return nil
 	}
 	return binding.Data[passwordKey]

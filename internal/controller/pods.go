@@ -87,12 +87,12 @@ type warning struct {
 
 // explainDelay finds the causes that only Events tell: a pod that may not be created, a volume that
 // cannot be made or mounted, a sandbox that does not start.
-func (p *pass) explainDelay(ctx context.Context, m *lifecycle.Member, found *objects) {
+func (o *observer) explainDelay(ctx context.Context, m *lifecycle.Member, found *objects) {
 	if m.UnreadyFor < slowStart || m.Obstacle != nil && m.Obstacle.Reason != v1.ReasonUnschedulable || m.Pod != nil && (m.Pod.Running || m.Pod.Terminating) {
 		return
 	}
 	var about types.UID
-	switch set := found.sets[p.site.SetName(m.Group)]; {
+	switch set := found.sets[o.site.SetName(m.Group)]; {
 	case m.Pod == nil && set != nil:
 		about = set.UID
 	case m.Pod != nil && m.Claim != nil && !m.Claim.Bound:
@@ -103,30 +103,30 @@ func (p *pass) explainDelay(ctx context.Context, m *lifecycle.Member, found *obj
 		return
 	}
 	// Times in Events are whole seconds.
-	if last := p.lastWarning(ctx, about); last.message != "" && time.Since(last.at) < m.UnreadyFor+slowStart {
+	if last := o.lastWarning(ctx, about); last.message != "" && time.Since(last.at) < m.UnreadyFor+slowStart {
 		m.Obstacle = lifecycle.Findingf(v1.ReasonCannotStart, "cannot start: %s", last.message)
 	}
 }
 
-func (p *pass) lastWarning(ctx context.Context, about types.UID) warning {
-	for uid, known := range p.warnings {
+func (o *observer) lastWarning(ctx context.Context, about types.UID) warning {
+	for uid, known := range o.warnings {
 		if time.Since(known.lookedAt) > slowStart {
-			delete(p.warnings, uid)
+			delete(o.warnings, uid)
 		}
 	}
-	if known, looked := p.warnings[about]; looked {
+	if known, looked := o.warnings[about]; looked {
 		return known
 	}
 	last := warning{lookedAt: time.Now()}
 	var events corev1.EventList
 	// Without Events the status is only less helpful.
-	_ = p.live.List(ctx, &events, client.InNamespace(p.site.Namespace), client.MatchingFields{"involvedObject.uid": string(about), "type": corev1.EventTypeWarning})
+	_ = o.live.List(ctx, &events, client.InNamespace(o.site.Namespace), client.MatchingFields{"involvedObject.uid": string(about), "type": corev1.EventTypeWarning})
 	for i := range events.Items {
 		// The pod's own status says it while scheduling fails, and the Event stays after that.
 		if event := &events.Items[i]; event.Reason != "FailedScheduling" && event.LastTimestamp.After(last.at) {
 			last.message, last.at = event.Message, event.LastTimestamp.Time
 		}
 	}
-	p.warnings[about] = last
+	o.warnings[about] = last
 	return last
 }

@@ -21,48 +21,53 @@ const recordKey = "record.json"
 
 // storedRecord is the record with the ConfigMap that it was read from, which is nil when there is none.
 type storedRecord struct {
+	// Record includes what the observer has staged, and saved is what the object holds.
 	lifecycle.Record
+	saved  lifecycle.Record
 	object *corev1.ConfigMap
 }
 
 // loadRecord never leaves the pass with a stale record: the cache only tells whether someone else has changed it.
-func (p *pass) loadRecord(ctx context.Context) (err error) {
-	defer func() {
-		if p.site.ClusterID = p.record.ClusterID; p.record.object != nil {
-			p.site.Production = hasProductionDefaults(p.record.object)
-		}
-	}()
+func (o *observer) loadRecord(ctx context.Context) error {
 	var cached corev1.ConfigMap
-	if known := p.record.object; known != nil && p.cache.Get(ctx, p.name(known.Name), &cached) == nil && cached.ResourceVersion == known.ResourceVersion {
+	if known := o.record.object; known != nil && o.cache.Get(ctx, o.name(known.Name), &cached) == nil && cached.ResourceVersion == known.ResourceVersion {
 		return nil
 	}
-	stored, err := p.readRecord(ctx, p.site.Owner)
-	if err != nil {
-		return err
+	stored, err := o.readRecord(ctx, o.site.Owner)
+	if err == nil {
+		o.record = stored
 	}
-	if stored.object != nil && stored.Owner != string(p.site.UID) {
-		if stored, err = p.settleLegacy(ctx, p.site.Owner, stored); err != nil {
-			return err
-		}
-	}
-	if stored.object == nil {
-		if p.cluster.CommonSpec().Paused {
-			return blocked(v1.ReasonPaused, "paused, so nothing is created")
-		}
-		if stored.Record, err = p.recoverRecord(ctx); err != nil {
-			return err
-		}
-	}
-	p.record = stored
-	owned := stored.Clone()
-	owned.Owner, owned.Purging, owned.PurgingIn = string(p.site.UID), false, ""
-	if _, err = p.saveRecord(ctx, &owned); err != nil {
+	return err
+}
+
+// inherit deals with a record that an earlier object of the cluster's name has left.
+func (p *pass) inherit(ctx context.Context) (err error) {
+	if p.record, err = p.kind.settleLegacy(ctx, p.site.Owner, p.record); err != nil {
 		p.record = storedRecord{}
 	}
 	return err
 }
 
-func (r *reconciler) readRecord(ctx context.Context, owner workload.Owner) (storedRecord, error) {
+// adoptRecord makes the record this object's, and starts one where there is none.
+func (o *observer) adoptRecord(ctx context.Context) error {
+	switch {
+	case o.record.object != nil:
+		o.site.Production = hasProductionDefaults(o.record.object)
+	case o.cluster.CommonSpec().Paused:
+		return blocked(v1.ReasonPaused, "paused, so nothing is created")
+	default:
+		recovered, err := o.recoverRecord(ctx)
+		if err != nil {
+			return err
+		}
+		o.record.Record = recovered
+	}
+	o.site.ClusterID = o.record.ClusterID
+	o.record.Owner, o.record.Purging, o.record.PurgingIn = string(o.site.UID), false, ""
+	return nil
+}
+
+func (r *reader) readRecord(ctx context.Context, owner workload.Owner) (storedRecord, error) {
 	object := &corev1.ConfigMap{}
 	err := r.live.Get(ctx, types.NamespacedName{Namespace: owner.Namespace, Name: owner.RecordName()}, object)
 	if err != nil {
@@ -75,27 +80,27 @@ func (r *reconciler) readRecord(ctx context.Context, owner workload.Owner) (stor
 	if err != nil {
 		return storedRecord{}, recordUnusable(object.Name, "cannot be used: "+err.Error()+". Restore it, or delete it to have it rebuilt from the volumes")
 	}
-	return storedRecord{record, object}, nil
+	return storedRecord{record, record, object}, nil
 }
 
 // recoverRecord starts a record. If volumes of this cluster exist, it takes their ID and shape, and assumes that they hold data.
-func (p *pass) recoverRecord(ctx context.Context) (lifecycle.Record, error) {
+func (o *observer) recoverRecord(ctx context.Context) (lifecycle.Record, error) {
 	record := lifecycle.Record{Format: lifecycle.RecordFormat, ClusterID: strings.ToLower(rand.Text())}
-	p.site.Production = true
+	o.site.Production = true
 	var keys corev1.Secret
-	if err := p.live.Get(ctx, p.name(p.site.KeysName()), &keys); err == nil && madeFor(p.site.Owner, &keys) {
-		record.ClusterID, p.site.Production = keys.Labels[v1.LabelClusterID], hasProductionDefaults(&keys)
+	if err := o.live.Get(ctx, o.name(o.site.KeysName()), &keys); err == nil && madeFor(o.site.Owner, &keys) {
+		record.ClusterID, o.site.Production = keys.Labels[v1.LabelClusterID], hasProductionDefaults(&keys)
 	} else if err != nil && !apierrors.IsNotFound(err) {
 		return record, err
 	}
-	remains, err := p.remainsOf(ctx, p.site.Owner)
+	remains, err := o.remainsOf(ctx, o.site.Owner)
 	for _, object := range remains {
-		place, found := placeOf(p.site.Name, object)
+		place, found := placeOf(o.site.Name, object)
 		if !found {
 			continue
 		}
 		record.ClusterID, record.Bootstrapped = object.GetLabels()[v1.LabelClusterID], true
-		p.site.Production = hasProductionDefaults(object)
+		o.site.Production = hasProductionDefaults(object)
 		group := record.Group(place.Group)
 		group.Members = max(group.Members, place.Ordinal+1)
 		record.SetGroup(group)
@@ -104,48 +109,48 @@ func (p *pass) recoverRecord(ctx context.Context) (lifecycle.Record, error) {
 }
 
 // accountFor comes before anything is rendered from the record, which would stop the members that it does not name.
-func (p *pass) accountFor(ctx context.Context, found *objects) (_ *objects, err error) {
+func (o *observer) accountFor(ctx context.Context, found *objects) (_ *objects, err error) {
 	unaccounted := func() bool {
-		return slices.ContainsFunc(found.members(p.site.Name, &p.record.Record), p.record.Unaccounted)
+		return slices.ContainsFunc(found.members(o.site.Name, &o.record.Record), o.record.Unaccounted)
 	}
 	if !unaccounted() {
 		return found, nil
 	}
-	if found, err = p.list(ctx, true); err != nil || !unaccounted() {
+	if found, err = o.list(ctx, true); err != nil || !unaccounted() {
 		return found, err
 	}
-	record := p.record.Clone()
-	record.TakeIn(found.members(p.site.Name, &record))
-	return found, p.correctRecord(ctx, &record, "the record lacks members that have volumes")
+	record := o.record.Clone()
+	record.TakeIn(found.members(o.site.Name, &record))
+	o.correctRecord(record, "the record lacks members that have volumes")
+	return found, nil
 }
 
 // catchUp holds the record against the members' memos.
-func (p *pass) catchUp(ctx context.Context, snapshot *lifecycle.Snapshot) error {
-	record := p.record.Clone()
-	if !record.CatchUp(snapshot.Members, p.spec.database.Restore != nil) {
-		return nil
+func (o *observer) catchUp(snapshot *lifecycle.Snapshot) {
+	record := o.record.Clone()
+	if !record.CatchUp(snapshot.Members, o.spec.database.Restore != nil) {
+		return
 	}
 	if snapshot.Record = record; record.Restore != nil {
 		record.Restore.Widen(&snapshot.Desired)
 	}
-	return p.correctRecord(ctx, &record, "the record is older than what the members have seen")
+	o.correctRecord(record, "the record is older than what the members have seen")
 }
 
-func (p *pass) correctRecord(ctx context.Context, record *lifecycle.Record, why string) error {
-	_, err := p.saveRecord(ctx, record)
-	if err == nil {
-		p.announce(ctx, corev1.EventTypeWarning, "RebuildRecord", why+", and is rebuilt from them")
-	}
-	return err
+func (o *observer) correctRecord(record lifecycle.Record, why string) {
+	o.record.Record = record
+	o.news = append(o.news, news{corev1.EventTypeWarning, "RebuildRecord", why + ", and is rebuilt from them"})
 }
 
 // saveRecord writes the record if it has changed, and fails if anyone else has changed it meanwhile.
 func (p *pass) saveRecord(ctx context.Context, record *lifecycle.Record) (changed bool, err error) {
-	if p.record.object != nil && record.Equal(&p.record.Record) {
+	if p.record.object != nil && record.Equal(&p.record.saved) {
+		p.record.Record = p.record.saved
 		return false, nil
 	}
-	stored, err := p.writeRecord(ctx, p.site.Owner, storedRecord{*record, p.record.object})
+	stored, err := p.writeRecord(ctx, p.site.Owner, storedRecord{Record: *record, object: p.record.object})
 	if err != nil {
+		p.news = nil
 		p.record = storedRecord{} // The write may have landed.
 		return false, err
 	}
@@ -153,7 +158,7 @@ func (p *pass) saveRecord(ctx context.Context, record *lifecycle.Record) (change
 	return true, nil
 }
 
-func (r *reconciler) writeRecord(ctx context.Context, owner workload.Owner, stored storedRecord) (storedRecord, error) {
+func (w *writer) writeRecord(ctx context.Context, owner workload.Owner, stored storedRecord) (storedRecord, error) {
 	var earlier string
 	if stored.object != nil {
 		earlier = stored.object.Data[recordKey]
@@ -165,16 +170,16 @@ func (r *reconciler) writeRecord(ctx context.Context, owner workload.Owner, stor
 	owner.ClusterID = stored.ClusterID
 	object := &corev1.ConfigMap{ObjectMeta: owner.Lasting(owner.RecordName()), Data: map[string]string{recordKey: text}}
 	if stored.object == nil {
-		err = r.cache.Create(ctx, object)
+		err = w.kube.Create(ctx, object)
 	} else {
 		stored.object.ObjectMeta.DeepCopyInto(&object.ObjectMeta)
-		err = r.cache.Update(ctx, object)
+		err = w.kube.Update(ctx, object)
 	}
 	if err != nil {
 		return stored, fmt.Errorf("write the record: %w", err)
 	}
 	object.ManagedFields = nil
-	return storedRecord{stored.Record, object}, nil
+	return storedRecord{stored.Record, stored.Record, object}, nil
 }
 
 // madeFor reports whether Drover made the object for a cluster of this kind and name.

@@ -31,26 +31,26 @@ type lookup struct {
 }
 
 // restoring reports whether spec.restore is in force.
-func (p *pass) restoring() bool {
-	return p.spec.database.Restore != nil && (!p.record.Bootstrapped || p.record.Restore != nil)
+func (o *observer) restoring() bool {
+	return o.spec.database.Restore != nil && (!o.record.Bootstrapped || o.record.Restore != nil)
 }
 
 // refuseOtherRestore keeps a restore that has passed the point at which its files could be taken back.
-func (p *pass) refuseOtherRestore(spec *checkedSpec) error {
-	if begun, wanted := p.record.Restore, spec.database.Restore; begun != nil && begun.Placed && (wanted == nil || wanted.BackupName != begun.Name) {
+func (o *observer) refuseOtherRestore(spec *checkedSpec) error {
+	if begun, wanted := o.record.Restore, spec.database.Restore; begun != nil && begun.Placed && (wanted == nil || wanted.BackupName != begun.Name) {
 		return fmt.Errorf("restore: backup %s is being restored, which cannot be called off; to start otherwise, delete the cluster with its volumes", begun.Name)
 	}
 	return nil
 }
 
 // restoreStore says where the backup is.
-func (p *pass) restoreStore(ctx context.Context) (v1.Store, error) {
-	restore := p.spec.database.Restore
+func (o *observer) restoreStore(ctx context.Context) (v1.Store, error) {
+	restore := o.spec.database.Restore
 	if restore.Store != (v1.Store{}) {
 		return restore.Store, nil
 	}
 	var source v1.DataBackup
-	switch err := p.cache.Get(ctx, p.name(restore.BackupName), &source); {
+	switch err := o.cache.Get(ctx, o.name(restore.BackupName), &source); {
 	case apierrors.IsNotFound(err):
 		return v1.Store{}, blocked(v1.ReasonRestoreFailed, "restore: there is no DataBackup %s in this namespace; for a backup that has none, give restore.s3 or restore.claimName", restore.BackupName)
 	case err != nil || source.Whole():
@@ -62,59 +62,59 @@ func (p *pass) restoreStore(ctx context.Context) (v1.Store, error) {
 }
 
 // shapeForBackups gives pods the claims that hold backups, and a cluster that is being restored the backup's groups.
-func (p *pass) shapeForBackups(ctx context.Context) {
+func (o *observer) shapeForBackups(ctx context.Context) {
 	var restoreClaim string
-	if p.spec.database.Restore != nil && len(p.record.Groups) > 0 {
+	if o.spec.database.Restore != nil && len(o.record.Groups) > 0 {
 		// It stays for as long as the field does, so that neither the end of a restore nor one that is ignored restarts a pod.
-		restoreClaim = p.record.Pods[p.record.Groups[0].Revision].RestoreClaim
+		restoreClaim = o.record.Pods[o.record.Groups[0].Revision].RestoreClaim
 	}
-	if p.restoring() {
-		if store, err := p.restoreStore(ctx); err == nil {
+	if o.restoring() {
+		if store, err := o.restoreStore(ctx); err == nil {
 			restoreClaim = store.ClaimName
 		}
 	}
-	for i := range p.desired.Groups {
-		pod := &p.desired.Groups[i].Pod
-		if pod.RestoreClaim = restoreClaim; p.spec.database.Backup != nil {
-			pod.BackupClaim = p.spec.database.Backup.ClaimName
+	for i := range o.desired.Groups {
+		pod := &o.desired.Groups[i].Pod
+		if pod.RestoreClaim = restoreClaim; o.spec.database.Backup != nil {
+			pod.BackupClaim = o.spec.database.Backup.ClaimName
 		}
 	}
-	if p.record.Restore != nil {
-		p.record.Restore.Widen(&p.desired)
+	if o.record.Restore != nil {
+		o.record.Restore.Widen(&o.desired)
 	}
 }
 
-func (p *pass) restoreWish(ctx context.Context, members []*lifecycle.Member) *lifecycle.RestoreWish {
-	if !p.restoring() {
+func (o *observer) restoreWish(ctx context.Context, members []*lifecycle.Member) *lifecycle.RestoreWish {
+	if !o.restoring() {
 		return nil
 	}
-	wish := &lifecycle.RestoreWish{Name: p.spec.database.Restore.BackupName}
-	if p.record.Restore != nil && p.record.Restore.Placed {
+	wish := &lifecycle.RestoreWish{Name: o.spec.database.Restore.BackupName}
+	if o.record.Restore != nil && o.record.Restore.Placed {
 		return wish
 	}
-	if last := &p.lookup; last.spec != p.spec || time.Since(last.at) > lookupAge {
-		summary, err := p.lookUp(ctx, members)
+	if last := &o.lookup; last.spec != o.spec || time.Since(last.at) > lookupAge {
+		summary, err := o.lookUp(ctx, members)
 		// A store that is away for a moment does not end the transfers, which report for themselves.
-		if last.spec != p.spec || last.summary == nil || err == nil || errors.Is(err, protocol.ErrLasting) {
+		if last.spec != o.spec || last.summary == nil || err == nil || errors.Is(err, protocol.ErrLasting) {
 			last.summary, last.err = summary, err
 		}
-		if last.spec = p.spec; !errors.Is(err, errNoCourier) {
+		if last.spec = o.spec; !errors.Is(err, errNoCourier) {
 			last.at = time.Now()
 		}
 	}
-	switch wish.Backup = p.lookup.summary; {
-	case errors.Is(p.lookup.err, protocol.ErrLasting):
-		wish.Obstacle = lifecycle.Findingf(v1.ReasonRestoreFailed, "restore: %v", p.lookup.err)
-	case p.lookup.err != nil:
-		wish.Obstacle = new(findingOf(p.lookup.err))
+	switch wish.Backup = o.lookup.summary; {
+	case errors.Is(o.lookup.err, protocol.ErrLasting):
+		wish.Obstacle = lifecycle.Findingf(v1.ReasonRestoreFailed, "restore: %v", o.lookup.err)
+	case o.lookup.err != nil:
+		wish.Obstacle = new(findingOf(o.lookup.err))
 	}
 	return wish
 }
 
 var errNoCourier = blocked(v1.ReasonStarting, "waiting for a member that can read the backup")
 
-func (p *pass) lookUp(ctx context.Context, members []*lifecycle.Member) (*backup.Summary, error) {
-	ref, err := p.restoreRef(ctx)
+func (o *observer) lookUp(ctx context.Context, members []*lifecycle.Member) (*backup.Summary, error) {
+	ref, err := o.restoreRef(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -124,18 +124,18 @@ func (p *pass) lookUp(ctx context.Context, members []*lifecycle.Member) (*backup
 	}
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
-	summary, err := Ask(ctx, p.courier(members[at]), backup.Find, ref)
+	summary, err := Ask(ctx, o.courier(members[at]), backup.Find, ref)
 	if err != nil {
 		return nil, err
 	}
 	if summary == nil {
 		return nil, protocol.Lasting("there is no backup %s in %s", ref.Name, ref.Location)
 	}
-	wrote, reads := lifecycle.Release{Distribution: summary.Distribution, Version: summary.Version}, p.desired.Groups[0].Pod.Release
+	wrote, reads := lifecycle.Release{Distribution: summary.Distribution, Version: summary.Version}, o.desired.Groups[0].Pod.Release
 	switch {
-	case summary.Kind != p.site.Kind:
-		return nil, protocol.Lasting("backup %s is of a %s, and this is a %s", ref.Name, summary.Kind, p.site.Kind)
-	case p.spec.CheckRelease(wrote) == nil:
+	case summary.Kind != o.site.Kind:
+		return nil, protocol.Lasting("backup %s is of a %s, and this is a %s", ref.Name, summary.Kind, o.site.Kind)
+	case o.spec.CheckRelease(wrote) == nil:
 		return summary, nil
 	case wrote.Distribution == reads.Distribution:
 		return nil, protocol.Lasting("backup %s is from %s, which is newer than %s; use that version or a later one", ref.Name, wrote, reads)
@@ -143,16 +143,16 @@ func (p *pass) lookUp(ctx context.Context, members []*lifecycle.Member) (*backup
 	return nil, protocol.Lasting("backup %s is from %s, whose files %s cannot read", ref.Name, wrote, reads)
 }
 
-func (p *pass) restoreRef(ctx context.Context) (ref backup.Ref, err error) {
-	store, err := p.restoreStore(ctx)
+func (o *observer) restoreRef(ctx context.Context) (ref backup.Ref, err error) {
+	store, err := o.restoreStore(ctx)
 	if err == nil {
-		ref.Name = p.spec.database.Restore.BackupName
-		ref.Location, err = Locate(ctx, p.live, p.site.Namespace, store)
+		ref.Name = o.spec.database.Restore.BackupName
+		ref.Location, err = Locate(ctx, o.live, o.site.Namespace, store)
 	}
 	return ref, err
 }
 
-func (p *pass) courier(m *lifecycle.Member) Courier { return Courier{p.agents, m.Name, m.Pod.IP} }
+func (o *observer) courier(m *lifecycle.Member) Courier { return Courier{o.agents, m.Name, m.Pod.IP} }
 
 // restoreJob returns the work of a step that restores, or nil. It takes what it needs from the pass, which it outlives.
 func (p *pass) restoreJob(ctx context.Context, step lifecycle.Step) func(context.Context) error {

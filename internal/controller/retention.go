@@ -64,7 +64,7 @@ func (r *reconciler) backupsInUse(ctx context.Context) (names []string, err erro
 }
 
 func (r *reconciler) backupsInUseIn(ctx context.Context, namespace string) (names []string, err error) {
-	list, err := r.cache.Scheme().New(v1.GroupVersion.WithKind(r.driver.Kind + "List"))
+	list, err := r.kube.Scheme().New(v1.GroupVersion.WithKind(r.driver.Kind + "List"))
 	if err == nil {
 		err = r.live.List(ctx, list.(client.ObjectList), client.InNamespace(namespace))
 	}

@@ -36,15 +36,15 @@ type givenSecrets struct {
 }
 
 // loadSecrets reads all that the spec names, so that one bad Secret does not hold back an edit of another.
-func (p *pass) loadSecrets(ctx context.Context, spec *checkedSpec) error {
+func (o *observer) loadSecrets(ctx context.Context, spec *checkedSpec) error {
 	if time.Now().Before(spec.given.renewAt) {
 		return spec.given.fault
 	}
-	access := spec.Access(&p.site)
+	access := spec.Access(&o.site)
 	given := givenSecrets{passwords: map[string][]byte{}, renewAt: time.Now().Add(secretsAge)}
 	readPassword := func(user, field string, source v1.Auth) {
 		key := cmp.Or(source.Key, passwordKey)
-		data, err := readSecret(ctx, p.live, p.name(source.SecretName), field, key)
+		data, err := readSecret(ctx, o.live, o.name(source.SecretName), field, key)
 		given.passwords[user], given.fault = data[key], cmp.Or(given.fault, err)
 	}
 	if access.Auth != nil && access.Auth.SecretName != "" {
@@ -54,11 +54,11 @@ func (p *pass) loadSecrets(ctx context.Context, spec *checkedSpec) error {
 		readPassword(user, "users: "+user, access.Users[user])
 	}
 	if access.TLS.SecretName != "" {
-		certificate, err := p.readCertificate(ctx, &access)
+		certificate, err := o.readCertificate(ctx, &access)
 		given.certificate, given.fault = certificate, cmp.Or(given.fault, err)
 	}
 	if access.ClientAuthority != nil {
-		authorities, err := p.readClientAuthorities(ctx, access.ClientAuthority)
+		authorities, err := o.readClientAuthorities(ctx, access.ClientAuthority)
 		given.clientAuthorities, given.fault = authorities, cmp.Or(given.fault, err)
 	}
 	if given.fault != nil {
@@ -68,11 +68,11 @@ func (p *pass) loadSecrets(ctx context.Context, spec *checkedSpec) error {
 	return given.fault
 }
 
-func (p *pass) readCertificate(ctx context.Context, access *engine.Access) (*pki.Given, error) {
+func (o *observer) readCertificate(ctx context.Context, access *engine.Access) (*pki.Given, error) {
 	name, keys := access.TLS.SecretName, access.TLS.Keys
 	certificate, key := cmp.Or(keys.Certificate, corev1.TLSCertKey), cmp.Or(keys.PrivateKey, corev1.TLSPrivateKeyKey)
 	authority := cmp.Or(keys.Authority, authorityCertificate)
-	data, err := readSecret(ctx, p.live, p.name(name), "tls.secretName", certificate, key, authority)
+	data, err := readSecret(ctx, o.live, o.name(name), "tls.secretName", certificate, key, authority)
 	if err != nil {
 		return nil, err
 	}
@@ -86,10 +86,10 @@ func (p *pass) readCertificate(ctx context.Context, access *engine.Access) (*pki
 	return given, nil
 }
 
-func (p *pass) readClientAuthorities(ctx context.Context, source *v1.SecretKey) (string, error) {
+func (o *observer) readClientAuthorities(ctx context.Context, source *v1.SecretKey) (string, error) {
 	const field = "auth.clientAuthority"
 	key := cmp.Or(source.Key, authorityCertificate)
-	data, err := readSecret(ctx, p.live, p.name(source.SecretName), field, key)
+	data, err := readSecret(ctx, o.live, o.name(source.SecretName), field, key)
 	if err != nil {
 		return "", err
 	}

@@ -116,7 +116,7 @@ func (p *pass) findMounters(found *objects) {
 // applyClass keeps one StorageClass. Most of a class cannot change, so it is made anew, which its volumes do not notice.
 func (p *pass) applyClass(ctx context.Context, wanted *storagev1.StorageClass) error {
 	wanted.Labels[labelNamespace] = p.site.Namespace
-	own, err := p.classesOf(ctx, p.cache, p.site.Owner)
+	own, err := classesOf(ctx, p.cache, p.site.Owner)
 	if err != nil {
 		return err
 	}
@@ -150,11 +150,11 @@ func (p *pass) createClass(ctx context.Context, wanted *storagev1.StorageClass) 
 	case client.IgnoreNotFound(err) != nil:
 		return err
 	}
-	err := client.IgnoreAlreadyExists(p.cache.Create(ctx, wanted, client.FieldOwner(fieldManager)))
+	err := client.IgnoreAlreadyExists(p.kube.Create(ctx, wanted, client.FieldOwner(fieldManager)))
 	return cmp.Or(err, blocked(v1.ReasonConfiguring, "creating StorageClass %s", wanted.Name))
 }
 
-func (*reconciler) classesOf(ctx context.Context, from client.Reader, owner workload.Owner) ([]*storagev1.StorageClass, error) {
+func classesOf(ctx context.Context, from client.Reader, owner workload.Owner) ([]*storagev1.StorageClass, error) {
 	var classes storagev1.StorageClassList
 	labels := owner.Selector("")
 	labels[labelNamespace] = owner.Namespace
@@ -162,7 +162,7 @@ func (*reconciler) classesOf(ctx context.Context, from client.Reader, owner work
 	return slices.Collect(maps.Values(byName(classes.Items))), err
 }
 
-func (r *reconciler) servedVolumes(ctx context.Context, from client.Reader, owner workload.Owner) (served []*corev1.PersistentVolume, err error) {
+func (r *reader) servedVolumes(ctx context.Context, from client.Reader, owner workload.Owner) (served []*corev1.PersistentVolume, err error) {
 	var volumes corev1.PersistentVolumeList
 	err = from.List(ctx, &volumes, client.UnsafeDisableDeepCopy)
 	for i := range volumes.Items {
@@ -200,7 +200,7 @@ func (r *reconciler) release(ctx context.Context, cluster v1.Cluster) (held bool
 			return true, err
 		}
 	}
-	classes, err := r.classesOf(ctx, r.live, owner)
+	classes, err := classesOf(ctx, r.live, owner)
 	for _, class := range classes {
 		err = errors.Join(err, r.remove(ctx, class))
 	}
@@ -210,10 +210,10 @@ func (r *reconciler) release(ctx context.Context, cluster v1.Cluster) (held bool
 	return false, client.IgnoreNotFound(r.setFinalizer(ctx, cluster, controllerutil.RemoveFinalizer))
 }
 
-func (r *reconciler) setFinalizer(ctx context.Context, cluster v1.Cluster, change func(client.Object, string) bool) error {
+func (w *writer) setFinalizer(ctx context.Context, cluster v1.Cluster, change func(client.Object, string) bool) error {
 	changed := cluster.DeepCopyObject().(client.Object)
 	if !change(changed, volumesFinalizer) {
 		return nil
 	}
-	return r.cache.Patch(ctx, changed, client.MergeFromWithOptions(cluster, client.MergeFromWithOptimisticLock{}))
+	return w.kube.Patch(ctx, changed, client.MergeFromWithOptions(cluster, client.MergeFromWithOptimisticLock{}))
 }

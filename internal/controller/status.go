@@ -121,7 +121,7 @@ func (p *pass) announceChanges(ctx context.Context, before, after []metav1.Condi
 }
 
 // replaceStatus writes the status whole, whatever else has changed in the object, unless it is another by now.
-func (r *reconciler) replaceStatus(ctx context.Context, object client.Object, status json.RawMessage) error {
+func (w *writer) replaceStatus(ctx context.Context, object client.Object, status json.RawMessage) error {
 	type operation struct {
 		Op    string          `json:"op"`
 		Path  string          `json:"path"`
@@ -131,7 +131,7 @@ func (r *reconciler) replaceStatus(ctx context.Context, object client.Object, st
 	if err != nil {
 		return err
 	}
-	return client.IgnoreNotFound(r.cache.Status().Patch(ctx, object, client.RawPatch(types.JSONPatchType, patch)))
+	return client.IgnoreNotFound(w.kube.Status().Patch(ctx, object, client.RawPatch(types.JSONPatchType, patch)))
 }
 
 func (p *pass) reportOutcomes(ctx context.Context, outcomes []lifecycle.Outcome) (err error) {
@@ -142,13 +142,13 @@ func (p *pass) reportOutcomes(ctx context.Context, outcomes []lifecycle.Outcome)
 }
 
 // reportOutcome fails on a stale copy, so that an Operation that has ended is never shown running again.
-func (r *reconciler) reportOutcome(ctx context.Context, operation *v1.Operation, outcome *lifecycle.Outcome) error {
+func (w *writer) reportOutcome(ctx context.Context, operation *v1.Operation, outcome *lifecycle.Outcome) error {
 	next := operation.DeepCopy()
 	outcome.Status(operation.Generation, metav1.Now(), &next.Status)
 	if equality.Semantic.DeepEqual(next.Status, operation.Status) {
 		return nil
 	}
-	err := r.cache.Status().Patch(ctx, next, client.MergeFromWithOptions(operation, client.MergeFromWithOptimisticLock{}))
+	err := w.kube.Status().Patch(ctx, next, client.MergeFromWithOptions(operation, client.MergeFromWithOptimisticLock{}))
 	if apierrors.IsConflict(err) {
 		return nil // The next pass has the newer copy.
 	}

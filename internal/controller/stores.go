@@ -42,11 +42,7 @@ type Courier struct {
 // Ask sends a verb, and words its failure for a person.
 func Ask[Request, Reply any](ctx context.Context, c Courier, verb protocol.Verb[Request, Reply], request Request) (Reply, error) {
 	reply, err := channel.Call(ctx, c.Agents, c.IP, verb, request)
-	switch {
-	case err == nil || errors.Is(err, protocol.ErrLasting):
-	case errors.Is(err, channel.ErrUnknownVerb):
-		err = protocol.Lasting("%s runs an agent from before Drover had backups; restart the cluster to give it a new one", c.Member)
-	default:
+	if err != nil && !errors.Is(err, protocol.ErrLasting) {
 		err = fmt.Errorf("%s: %w", c.Member, channel.RootCause(err))
 	}
 	return reply, err

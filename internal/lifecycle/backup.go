@@ -1,6 +1,28 @@
 package lifecycle
 
-import "drover.dev/drover/internal/backup"
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/agent/protocol"
+	"drover.dev/drover/internal/backup"
+)
+
+const (
+	// TargetWait lets an Operation or a DataBackup be applied in one go with its cluster.
+	TargetWait = 10 * time.Second
+	// With these, a backup fails for good after some four minutes of trouble.
+	backupAttempts = 8
+	longestRest    = time.Minute
+	// backupPatience is how long a backup waits for its cluster. Failing then is what raises the alarm.
+	backupPatience = time.Hour
+)
 
 // Database is an Engine whose data can be backed up.
 type Database interface {
@@ -23,15 +45,200 @@ type Source struct {
 	After  backup.Mark
 }
 
-// Sources says who saves a backup beside this plan. A pod that the plan deletes would not live to finish.
-func (p *Plan) Sources(s *Snapshot, engine Database) Sources {
+// Backups is what is known of a cluster's backups. One DataBackup at a time has its turn, and gets attempts until it ends.
+type Backups struct {
+	// Requests are all of the cluster's DataBackups, oldest first.
+	Requests []BackupRequest
+	// Turn is as the last plan left it. Attempt is the last that was begun, or nil. A new operator has neither, and begins anew.
+	Turn    BackupTurn
+	Attempt *BackupAttempt
+	// Rules is nil unless the spec in force says where backups go. Pending means that a newer spec is refused, or waits.
+	Rules   *BackupRules
+	Pending bool
+}
+
+// BackupRules is spec.backup.
+type BackupRules struct {
+	// Claim is empty for a bucket.
+	Claim string
+	// StoreFault is why the store's keys cannot be read.
+	StoreFault string
+	// Schedule may be nil. NameFor gives the same name for the same time, so that creating a DataBackup twice makes one.
+	Schedule *backup.Schedule
+	NameFor  func(time.Time) string
+}
+
+// BackupRequest is a DataBackup.
+type BackupRequest struct {
+	UID, Name                  string
+	Scheduled, Finished, Whole bool
+}
+
+// BackupTurn is how far the DataBackup has come whose turn it is.
+type BackupTurn struct {
+	Request string
+	// Since is when it last began to wait.
+	Since, RestsTo time.Time
+	// Failures counts its attempts that have ended, and Failure is why the last did.
+	Failures int
+	Failure  string
+}
+
+// BackupAttempt is one try at a DataBackup.
+type BackupAttempt struct {
+	// Request and Number are the turn's Request and Failures when it began.
+	Request string
+	Number  int
+	// Layout and Pods, which holds a UID for each member's name, are what it relies on.
+	Layout  string
+	Pods    map[string]string
+	Sources []Source
+
+	Ended bool
+	Err   error
+}
+
+// BackupPlan is what becomes of the DataBackups in one pass.
+type BackupPlan struct {
+	Turn BackupTurn
+	// Stop is why the attempt that runs must end.
+	Stop string
+	// Begin is nil unless another is to start.
+	Begin    *BackupAttempt
+	Outcomes []BackupOutcome
+}
+
+// BackupOutcome says how a DataBackup stands. With ReasonSucceeded it has no message, since only the attempt knows the backup.
+type BackupOutcome struct{ Request, Reason, Message string }
+
+// Saving reports whether members are saving a backup.
+func (b *Backups) Saving() bool { return b.Attempt != nil && !b.Attempt.Ended }
+
+// Postpone plans for a cluster that cannot begin an attempt.
+func (b *Backups) Postpone(now time.Time, why string) BackupPlan {
+	return b.decide(now, func(*BackupTurn) (*BackupAttempt, Verdict) { return nil, Verdict{Wait: why} })
+}
+
+// attempter returns the next attempt, or why there is none.
+type attempter func(*BackupTurn) (*BackupAttempt, Verdict)
+
+func (b *Backups) decide(now time.Time, attempt attempter) BackupPlan {
+	plan := BackupPlan{Turn: b.Turn}
+	queue := slices.DeleteFunc(slices.Clone(b.Requests), func(request BackupRequest) bool { return request.Finished })
+	at := slices.IndexFunc(queue, func(request BackupRequest) bool { return request.UID == b.Turn.Request })
 	switch {
-	case s.Desired.Paused:
-		return Sources{Wait: "the cluster is paused"}
-	case !s.Record.Bootstrapped || s.Record.Restore != nil:
-		return Sources{Wait: "the cluster has not formed yet"}
-	case p.Destructive():
-		return Sources{Wait: "members are being restarted or removed"}
+	case at >= 0:
+	case b.Saving():
+		plan.Stop = "its DataBackup is gone"
+		return plan
+	case len(queue) == 0:
+		return plan
+	default:
+		at, plan.Turn = 0, BackupTurn{Request: queue[0].UID, Since: now}
 	}
-	return engine.Sources()
+	for _, waiting := range slices.Concat(queue[:at], queue[at+1:]) {
+		plan.Outcomes = append(plan.Outcomes, BackupOutcome{waiting.UID, v1.ReasonRunning, "waiting for " + queue[at].Name})
+	}
+	reason, message := plan.advance(now, b.Attempt, attempt)
+	if turn := plan.Turn; reason == v1.ReasonRunning && turn.Failures > 0 {
+		message += fmt.Sprintf("; attempt %d failed: %s", turn.Failures, turn.Failure)
+	}
+	plan.Outcomes = append(plan.Outcomes, BackupOutcome{plan.Turn.Request, reason, message})
+	return plan
+}
+
+// advance says how the DataBackup stands whose turn it is.
+func (p *BackupPlan) advance(now time.Time, last *BackupAttempt, attempt attempter) (reason, message string) {
+	turn := &p.Turn
+	switch current := last != nil && last.Request == turn.Request && last.Number == turn.Failures; {
+	case !current:
+	case !last.Ended:
+		return v1.ReasonRunning, last.doing()
+	case last.Err == nil:
+		return v1.ReasonSucceeded, ""
+	case errors.Is(last.Err, protocol.ErrLasting):
+		return v1.ReasonFailed, last.Err.Error()
+	case turn.Failures+1 == backupAttempts:
+		return v1.ReasonFailed, fmt.Sprintf("gave up after %d attempts: %v", backupAttempts, last.Err)
+	default:
+		turn.Failures, turn.Failure, turn.Since = turn.Failures+1, last.Err.Error(), now
+		turn.RestsTo = now.Add(min(time.Second<<turn.Failures, longestRest))
+	}
+	if now.Before(turn.RestsTo) {
+		return v1.ReasonRunning, "waiting to try again"
+	}
+	var verdict Verdict
+	switch p.Begin, verdict = attempt(turn); {
+	case p.Begin != nil:
+		return v1.ReasonRunning, p.Begin.doing()
+	case verdict.Never != "":
+		return v1.ReasonFailed, verdict.Never
+	case now.Sub(turn.Since) > backupPatience:
+		return v1.ReasonFailed, "could not begin within an hour, because " + verdict.Wait
+	}
+	return v1.ReasonRunning, "waiting, because " + verdict.Wait
+}
+
+func (a *BackupAttempt) doing() string {
+	return "saving from " + strings.Join(slices.Sorted(maps.Keys(a.Pods)), ", ")
+}
+
+// backUp comes last, since a pod that the plan deletes would not live to finish.
+func (p *planner) backUp() {
+	backups := &p.Snapshot.Backups
+	p.Plan.Backups = backups.decide(p.Now, p.attemptBackup)
+	if database, is := p.engine.(Database); is && backups.Saving() {
+		p.Plan.Backups.Stop = cmp.Or(p.Plan.Backups.Stop, p.whyVoid(backups.Attempt, database.Layout()))
+	}
+}
+
+func (p *planner) attemptBackup(turn *BackupTurn) (*BackupAttempt, Verdict) {
+	database, isDatabase := p.engine.(Database)
+	rules := p.Snapshot.Backups.Rules
+	switch mayYetCome := p.Snapshot.Backups.Pending || p.Now.Sub(turn.Since) <= TargetWait; {
+	case !isDatabase:
+		return nil, Verdict{Never: "this kind has no backups"}
+	case rules == nil && mayYetCome:
+		return nil, Waitf("no spec.backup is in force")
+	case rules == nil:
+		return nil, Verdict{Never: p.Name + " has no spec.backup, which says where backups go"}
+	case p.Desired.Paused:
+		return nil, Waitf("the cluster is paused")
+	case !p.was.Bootstrapped || p.was.Restore != nil:
+		return nil, Waitf("the cluster has not formed yet")
+	case p.Destructive():
+		return nil, Waitf("members are being restarted or removed")
+	}
+	sources := database.Sources()
+	if wait := cmp.Or(sources.Wait, p.unmounted(rules.Claim), rules.StoreFault); wait != "" {
+		return nil, Verdict{Wait: wait}
+	}
+	attempt := &BackupAttempt{Request: turn.Request, Number: turn.Failures, Layout: database.Layout(), Pods: map[string]string{}, Sources: sources.Pieces}
+	for _, source := range sources.Pieces {
+		attempt.Pods[source.Member.Name] = source.Member.Pod.UID
+	}
+	return attempt, Verdict{}
+}
+
+func (p *planner) unmounted(claim string) string {
+	for _, m := range p.Members {
+		if m.Pod != nil && claim != "" && p.was.Pods[m.Pod.Revision].BackupClaim != claim {
+			return m.Name + " does not mount the claim yet"
+		}
+	}
+	return ""
+}
+
+// whyVoid says why an attempt that still runs can no longer end well.
+func (p *planner) whyVoid(attempt *BackupAttempt, layout string) string {
+	for name, uid := range attempt.Pods {
+		m := p.Member(name)
+		if replaced := m == nil || m.Pod == nil || m.Pod.UID != uid; replaced || m.Agent == nil && m.UnreadyFor > Patience {
+			return name + " has gone"
+		}
+	}
+	if layout != attempt.Layout {
+		return "data has moved between members"
+	}
+	return ""
 }

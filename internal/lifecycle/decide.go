@@ -55,12 +55,14 @@ func Decide(s *Snapshot, engine Engine) *Plan {
 	p.resizeVolumes()
 	p.rollOut(releaseRose)
 	p.leaveCordonedNodes()
+	p.scheduleBackup()
 	p.explainSteps()
 	p.advise()
 
 	if s.Desired.Paused {
 		p.pause(sustained, sustaining)
 	}
+	p.backUp()
 	plan.Record.tidy()
 	slices.SortStableFunc(plan.Findings, func(a, b Finding) int { return cmp.Compare(a.Urgency(), b.Urgency()) })
 	return plan

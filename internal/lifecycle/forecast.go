@@ -44,7 +44,7 @@ const forecastRounds = 20_000
 func Foresee(s *Snapshot, engine Explainer) *Forecast {
 	first, last := engine.Foresee()
 	f := &future{Snapshot: *s, now: s, engine: engine, pending: first, health: Health{Members: maps.Clone(engine.Health().Members)}}
-	f.Members, f.Findings, f.Operations, f.Failures = nil, nil, nil, nil
+	f.Members, f.Findings, f.Operations, f.Failures, f.Backups = nil, nil, nil, nil, Backups{}
 	if s.Restore != nil {
 		f.pending = append([]About{{Reason: "Restore", Message: "restoring backup " + s.Restore.Name + ", in the shape that it was taken in"}}, first...)
 	}

@@ -21,6 +21,7 @@ type Plan struct {
 	AwaitsAgents bool
 	// Outcomes say how each Operation stands.
 	Outcomes []Outcome
+	Backups  BackupPlan
 	// Fragile names the groups that cannot spare a member.
 	Fragile map[string]bool
 	// Doubts name states that mostly pass by themselves, and call for a step only if they last.

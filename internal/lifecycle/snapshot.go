@@ -29,8 +29,7 @@ type Snapshot struct {
 	Restore *RestoreWish
 	// NewAgents says which pods with an outdated agent may restart for that now.
 	NewAgents Delivery
-	// BackingUp means that members are saving a backup.
-	BackingUp bool
+	Backups   Backups
 	// Jobs is the state of background work, by ID.
 	Jobs map[string]JobState
 	// Failures is the last error of each step that failed.

@@ -11,7 +11,7 @@ import (
 )
 
 // removal matches the calls that delete, truncate or overwrite: files, Kubernetes objects, objects in a bucket, and a server's data.
-var removal = regexp.MustCompile(`\b(os|vfs)\.(Remove|RemoveAll|Rename|Truncate)\(|\.Truncate\(|\bRmdir\(|\b(cache|live|client)\.Delete\(|` +
+var removal = regexp.MustCompile(`\b(os|vfs)\.(Remove|RemoveAll|Rename|Truncate)\(|\.Truncate\(|\bRmdir\(|\b(kube|client)\.Delete\(|` +
 	`\.RemoveObject|\b[rR]oot\.(Remove|RemoveAll|Rename)\(|http\.MethodDelete|(?i:flush(all|db))|ClusterReset|"CLUSTER", "RESET"`)
 
 // withoutProof lists each file that has such a call, with why that needs no Proof there.

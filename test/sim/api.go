@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"sync"
 	"time"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
@@ -25,7 +26,11 @@ import (
 	"drover.dev/drover/internal/controller"
 )
 
-var scheme, _ = controller.Scheme() // The operator would not start if this failed.
+// scheme is made late, so that it has the kinds of engines outside the product.
+var scheme = sync.OnceValue(func() *runtime.Scheme {
+	kinds, _ := controller.Scheme() // The operator would not start if this failed.
+	return kinds
+})
 
 // api is one operator's way to the API server, or through its cache. Unlike controller-runtime's fake it can be stale, and encodes nothing for a read.
 type api struct {
@@ -35,10 +40,10 @@ type api struct {
 	live bool
 }
 
-func (api) Scheme() *runtime.Scheme { return scheme }
+func (api) Scheme() *runtime.Scheme { return scheme() }
 
 func (api) GroupVersionKindFor(object runtime.Object) (schema.GroupVersionKind, error) {
-	return apiutil.GVKForObject(object, scheme)
+	return apiutil.GVKForObject(object, scheme())
 }
 
 func (a api) read(kind reflect.Type, name string, look func(store)) (err error) {
@@ -199,7 +204,7 @@ func (s statusWriter) Patch(ctx context.Context, object client.Object, patch cli
 func (a api) Apply(_ context.Context, configuration runtime.ApplyConfiguration, _ ...client.ApplyOption) error {
 	given := configuration.(client.Object)
 	text, err := json.Marshal(given)
-	blank, kindErr := scheme.New(given.GetObjectKind().GroupVersionKind())
+	blank, kindErr := scheme().New(given.GetObjectKind().GroupVersionKind())
 	if err = errors.Join(err, kindErr, json.Unmarshal(text, blank)); err != nil {
 		return err
 	}

@@ -63,8 +63,10 @@ func (m *model) Audit(_ *lifecycle.Snapshot, decided *lifecycle.Plan) {
 		switch action := action.(type) {
 		case lifecycle.DeletePod:
 			stopped[action.Member] = !m.world.AskedToReplace(action.Member) || m.seenToServe(action.Member)
-		case step.Reconfigure:
-			next = was.With(action.Change.Server, action.Change.Seat)
+		case lifecycle.Call:
+			if change, reconfigures := action.Request.(peer.Change); reconfigures {
+				next = was.With(change.Server, change.Seat)
+			}
 		}
 	}
 	kept := decided.Record.Group(plan.Group).Members

@@ -71,11 +71,11 @@ spec:
                   kind:
                     description: Kind of the cluster.
                     enum:
-                    - RedisCluster
-                    - Redis
-                    - ZooKeeper
-                    - SearchCluster
                     - GlusterPool
+                    - Redis
+                    - RedisCluster
+                    - SearchCluster
+                    - ZooKeeper
                     type: string
                   name:
                     description: Name of the cluster.

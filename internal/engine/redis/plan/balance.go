@@ -84,7 +84,7 @@ func (c *Cluster) whyNotBegin() string {
 	switch {
 	case slices.ContainsFunc(c.memory.Moves, func(m move) bool { return m.Goal != c.goal() }):
 		return "an earlier move is being ended"
-	case c.snapshot.BackingUp:
+	case c.snapshot.Backups.Saving():
 		return "a backup comes first"
 	case c.snapshot.Record.Restore != nil:
 		return "the restore comes first"
