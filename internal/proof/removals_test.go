@@ -11,7 +11,7 @@ import (
 )
 
 // removal matches the calls that delete, truncate or overwrite: files, Kubernetes objects, objects in a bucket, and a server's data.
-var removal = regexp.MustCompile(`\b(os|vfs)\.(Remove|RemoveAll|Rename|Truncate)\(|\.Truncate\(|\bRmdir\(|\b(kube|client)\.Delete\(|` +
+var removal = regexp.MustCompile(`\b(os|vfs)\.(Remove|RemoveAll|Rename|Truncate)\(|\.Truncate\(|\bRmdir\(|\b(kube|cache|client)\.Delete\(|` +
 	`\.RemoveObject|\b[rR]oot\.(Remove|RemoveAll|Rename)\(|http\.MethodDelete|(?i:flush(all|db))|ClusterReset|"CLUSTER", "RESET"`)
 
 // withoutProof lists each file that has such a call, with why that needs no Proof there.
@@ -23,6 +23,7 @@ var withoutProof = map[string]string{
 	"agent/notes.go":                        "removes notes",
 	"backup/store/claim.go":                 "carries out a proven expiry, a person's command, or the sweep of an attempt that has no manifest",
 	"backup/store/s3.go":                    "as backup/store/claim.go",
+	"cli/backup.go":                         "deletes a DataBackup at a person's command",
 	"controller/deletion.go":                "deletes objects, and a claim only with a proof",
 	"csi/node/mounts.go":                    "removes an empty mount point",
 	"csi/node/run.go":                       "removes a socket",

@@ -11,6 +11,7 @@ package sim
 import (
 	"maps"
 	"strconv"
+	"time"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -50,6 +51,8 @@ type Engine struct {
 	Lacks []string
 	// Zones is the most that the nodes are spread over. With 0 they have none.
 	Zones int
+	// Lag is how old a part of an agent's report may be.
+	Lag time.Duration
 	// Seeds is the length of a default run.
 	Seeds int
 }

@@ -108,7 +108,7 @@ func (c *Cluster) Settled() bool {
 	if !c.shows(v1.Ready) || c.whyUnready() != "" {
 		c.unreadyAt = c.Now()
 	}
-	current := c.Status().ObservedGeneration == c.object().GetGeneration() && c.observedAt > max(c.operator.stale.until, c.faultAt, c.unreadyAt+Tick)
+	current := c.Status().ObservedGeneration == c.object().GetGeneration() && c.observedAt > max(c.operator.stale.until, c.faultAt, c.unreadyAt+Tick+c.engine.Lag)
 	return c.idle && current && len(c.operations()) == 0
 }
 

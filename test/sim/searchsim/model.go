@@ -24,7 +24,7 @@ var configs = []map[string]string{nil, {"thread_pool.write.size": "2"}, {"http.c
 
 // Engine is OpenSearch. A spec's Members are its data nodes, and its Groups pick one of the layouts.
 var Engine = &sim.Engine{
-	Driver: search.Driver, Manifest: manifest,
+	Driver: search.Driver, Manifest: manifest, Lag: 5 * time.Second,
 	New:    func(c *sim.Cluster) sim.Model { return &model{world: c, unreplicated: c.Roll(2) == 1} },
 	Groups: []int{0, 0, 0, 1, 2, 2, 3, 4, 5, 6, 7}, Members: []int{3, 1, 2, 3, 2, 4},
 	Versions: []string{"2.19.1", "3.5.0"},
