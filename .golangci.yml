@@ -51,6 +51,7 @@ linters:
             - "**/internal/backup/**"
             - "**/internal/engine/*/member/**"
             - "**/internal/engine/gluster/{brick,hosts,mounter,share}/**"
+            - "**/examples/memcached/{member,server}/**"
           deny:
             - {pkg: k8s.io, desc: the agent knows nothing of Kubernetes}
             - {pkg: sigs.k8s.io, desc: the agent knows nothing of Kubernetes}

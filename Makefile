@@ -40,7 +40,8 @@ vet: ## Run go vet
 	go vet -tags $(TAGS) ./...
 
 unit: ## Run unit tests, with real servers for the contract test
-	servers=$$(hack/servers) && DROVER_TEST_SERVERS=$$servers go test -tags servers ./...
+	servers=$$(hack/servers) && memcached=$$(hack/tool memcached) && \
+	  DROVER_TEST_SERVERS=$$servers DROVER_TEST_MEMCACHED=$$memcached go test -tags servers ./...
 
 race: ## Run the agents' tests with the race detector, which needs a C compiler
 	CGO_ENABLED=1 go test -race ./internal/agent/... ./internal/engine/*/member ./internal/engine/redis/sentinel ./internal/engine/gluster/hosts
