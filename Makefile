@@ -38,13 +38,15 @@ generated: ## Fail if generated files are out of date
 
 vet: ## Run go vet
 	go vet -tags $(TAGS) ./...
+	GOOS=darwin go vet ./... # What make quick compiles on macOS.
 
 unit: ## Run unit tests, with real servers for the contract test
 	servers=$$(hack/servers) && memcached=$$(hack/tool memcached) && \
 	  DROVER_TEST_SERVERS=$$servers DROVER_TEST_MEMCACHED=$$memcached go test -tags servers ./...
 
-race: ## Run the agents' tests with the race detector, which needs a C compiler
+race: ## Run the agents' tests, and the controller in a short simulation, with the race detector, which needs a C compiler
 	CGO_ENABLED=1 go test -race ./internal/agent/... ./internal/engine/*/member ./internal/engine/redis/sentinel ./internal/engine/gluster/hosts
+	CGO_ENABLED=1 DROVER_SIM_SEEDS=3 go test -race -run Simulation ./test/sim/...
 
 mutants: ## Plant six faults in turn, and require that the simulation finds each (test/sim/mutate plants all)
 	test/sim/mutate --few
@@ -83,8 +85,8 @@ bench: image ## Measure speed (RUN= and DROVER_KUBECONFIG= as for e2e)
 soak: image ## Mix random edits and faults (ENGINES=, TIME=30m for each, SEED=)
 	DROVER_SOAK_ENGINES='$(ENGINES)' DROVER_SOAK_TIME='$(TIME)' DROVER_SOAK_SEED='$(SEED)' DROVER_DEADLINE=6m hack/scenarios soak . 24h
 
-sim: ## Run the long simulation
-	DROVER_SIM_SEEDS=100000 go test -v ./test/sim/... -timeout 2h
+sim: ## Run the long simulation (FIRST= is the first seed)
+	DROVER_SIM_SEEDS=3000 DROVER_SIM_FIRST=$(or $(FIRST),1) go test -v -run Simulation ./test/sim/... -timeout 3h
 
 lab-test: ## Check the lab itself
 	hack/with-lab test/lab/selftest

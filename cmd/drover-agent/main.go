@@ -1,3 +1,5 @@
+//go:build linux
+
 // Command drover-agent is PID 1 of every engine container.
 package main
 

@@ -1,3 +1,5 @@
+//go:build linux
+
 // Command drover-csi is the CSI plugin that gives a node's pods their volumes from Gluster pools.
 package main
 

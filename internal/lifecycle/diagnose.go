@@ -48,7 +48,7 @@ func (p *planner) whyUnready(m *Member) *Finding {
 		return Findingf(v1.ReasonStarting, "its pod is starting")
 
 	case m.Agent == nil:
-		return Findingf(v1.ReasonMemberNotReady, "its agent does not answer: %s", m.Silence)
+		return Unreadyf("its agent does not answer: %s", m.Silence)
 	case m.Agent.Foreign != "":
 		return Findingf(v1.ReasonForeignData, "%s. Give it its own volume back, or discard this one with an Operation of type ReplaceMember", m.Agent.Foreign)
 	case m.Agent.Disk.Full():

@@ -24,6 +24,11 @@ func Findingf(reason, format string, args ...any) *Finding {
 	return &Finding{Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
+// Unreadyf returns the Finding for a member that does not do its job, where no other reason fits.
+func Unreadyf(format string, args ...any) *Finding {
+	return Findingf(v1.ReasonMemberNotReady, format, args...)
+}
+
 // With gives the finding a remedy of its own.
 func (f *Finding) With(remedy v1.Remedy) *Finding {
 	f.Remedy = &remedy

@@ -179,6 +179,12 @@ func (s *Snapshot) Retired(m *Member) bool { return m.Ordinal >= s.Record.Group(
 // Leaving reports whether the spec has no place for the member.
 func (s *Snapshot) Leaving(m *Member) bool { return m.Ordinal >= s.Desired.Group(m.Group).Members }
 
+// AwaitsSeries reports whether the member runs another series than the spec's, and so cannot judge the spec's config.
+func (s *Snapshot) AwaitsSeries(m *Member, health *Health) bool {
+	runs := health.Members[m.Name].Release
+	return runs.Version != "" && runs.CompareSeries(s.Desired.Group(m.Group).Pod.Release) != 0
+}
+
 // Ephemeral reports whether a group keeps its data only as long as its pods.
 func (s *Snapshot) Ephemeral(group string) bool {
 	return s.Desired.Ephemeral || s.Record.Group(group).Ephemeral

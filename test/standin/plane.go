@@ -1,3 +1,5 @@
+//go:build linux
+
 // Package standin runs the real operator against a real API server, with stand-ins for the kubelets and the members. All of it is on loopback.
 package standin
 

@@ -1,3 +1,5 @@
+//go:build linux
+
 // Package node is the CSI plugin on each node. It binds claims' directories from the pools' mounts into pods.
 //
 // It holds no state and no FUSE client, so restarting it disturbs no mount.

@@ -1,3 +1,5 @@
+//go:build linux
+
 // Package s3test runs a real S3 server, SeaweedFS, where the lab's pods can reach it.
 package s3test
 

@@ -1,3 +1,5 @@
+//go:build linux
+
 // Package mounter is the agent of the pods that keep a pool mounted on every node.
 // They are apart from the CSI plugin, so that a restart of that ends no mount.
 package mounter

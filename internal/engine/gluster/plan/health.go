@@ -36,7 +36,7 @@ func (p *Pool) assess() *lifecycle.Health {
 func (p *Pool) whyUnready(m *member) *lifecycle.Finding {
 	switch {
 	case m.seen == nil:
-		return lifecycle.Findingf(v1.ReasonMemberNotReady, "its state is unknown")
+		return lifecycle.Unreadyf("its state is unknown")
 	case p.blank(m):
 		return lifecycle.Findingf(v1.ReasonRecovering, "it has lost its files, and has no brick yet")
 	case m.seen.Settings == nil:
@@ -44,9 +44,9 @@ func (p *Pool) whyUnready(m *member) *lifecycle.Finding {
 	case m.index < 0:
 		return lifecycle.Findingf(v1.ReasonJoining, "it is not part of the volume yet")
 	case m.seen.Offline != "":
-		return lifecycle.Findingf(v1.ReasonMemberNotReady, "%s", m.seen.Offline)
+		return lifecycle.Unreadyf("%s", m.seen.Offline)
 	case m.seen.WritesWait:
-		return lifecycle.Findingf(v1.ReasonMemberNotReady, "its quotad does not answer")
+		return lifecycle.Unreadyf("its quotad does not answer")
 	case p.lost(m):
 		return lifecycle.Findingf(v1.ReasonRecovering, "it is being rebuilt; its peers know of %d more files and directories for it so far", p.behind(m))
 	case p.behind(m) > 0:

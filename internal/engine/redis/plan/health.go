@@ -83,20 +83,17 @@ func (m *member) release() lifecycle.Release {
 }
 
 func (m *member) whyUnready() *lifecycle.Finding {
-	unready := func(format string, args ...any) *lifecycle.Finding {
-		return lifecycle.Findingf(v1.ReasonMemberNotReady, format, args...)
-	}
 	switch {
 	case m.seen == nil:
-		return unready("its state is unknown")
+		return lifecycle.Unreadyf("its state is unknown")
 	case m.seen.Settings == nil:
 		return lifecycle.Findingf(v1.ReasonStarting, "waiting for its settings")
 	case m.seen.Server.Loading:
-		return unready("loading its data")
+		return lifecycle.Unreadyf("loading its data")
 	case !m.up():
-		return unready("%s", m.seen.Silence)
+		return lifecycle.Unreadyf("%s", m.seen.Silence)
 	case m.seen.Certificate.Expired(time.UnixMilli(m.seen.Server.Now)):
-		return unready("its certificate has expired")
+		return lifecycle.Unreadyf("its certificate has expired")
 	case m.seen.Server.DiskError:
 		return lifecycle.Findingf(v1.ReasonDiskFull, "the server cannot write to its disk, and refuses writes")
 	case m.unsound() && m != m.shard.primary:
@@ -104,11 +101,11 @@ func (m *member) whyUnready() *lifecycle.Finding {
 	case m != m.shard.primary && m.self.Follows == "":
 		return lifecycle.Findingf(v1.ReasonJoining, "joining %s", m.shard.title)
 	case !m.seen.Server.ClusterOK:
-		return unready("the server says that the cluster is down")
+		return lifecycle.Unreadyf("the server says that the cluster is down")
 	case m.self.Follows != "" && !m.inSync():
-		return unready("not in sync with a primary of %s", m.shard.title)
+		return lifecycle.Unreadyf("not in sync with a primary of %s", m.shard.title)
 	case m.self.Follows == "" && !m.seen.Writable:
-		return unready("takes no writes until it is confirmed as primary")
+		return lifecycle.Unreadyf("takes no writes until it is confirmed as primary")
 	}
 	return nil
 }

@@ -39,16 +39,11 @@ func (c *Cluster) configureOne(plan *lifecycle.Plan, m *member, settings func(*m
 		what := difference(m.seen.Settings, &wanted)
 		plan.Do(lifecycle.Tell(m.Target(), node.Configure, wanted, lifecycle.AboutConfigure(m.Name, what)))
 		plan.Report(v1.ReasonConfiguring, "giving members %s", what)
-	case m.seen.Rejected != "" && !c.awaitsNewVersion(m):
+	case m.seen.Rejected != "" && !c.snapshot.AwaitsSeries(m.Member, c.health):
 		plan.RejectConfig(m.seen.Rejected)
 	case (m.up() || isSentinel(m.Member) && m.watches()) && !m.seen.Applied:
 		plan.Report(v1.ReasonConfiguring, "%s is applying its settings", m.Name)
 	}
-}
-
-func (c *Cluster) awaitsNewVersion(m *member) bool {
-	runs := c.health.Members[m.Name].Release
-	return runs.Version != "" && runs.CompareSeries(c.snapshot.Desired.Group(m.Group).Pod.Release) != 0
 }
 
 func (c *Cluster) settings(m *member) node.Settings {

@@ -68,14 +68,14 @@ func (c *Cluster) roleOf(m *member) string {
 func (c *Cluster) whyUnready(m *member) *lifecycle.Finding {
 	switch {
 	case m.seen == nil:
-		return lifecycle.Findingf(v1.ReasonMemberNotReady, "its state is unknown")
+		return lifecycle.Unreadyf("its state is unknown")
 	case m.seen.Settings == nil:
 		return lifecycle.Findingf(v1.ReasonStarting, "waiting for its settings")
 	case m.seen.LacksSecurity && c.wish.Secure:
 		return lifecycle.Findingf(v1.ReasonSecurityMissing, "its image lacks the security plugin, so it is not started. "+
 			"Use an image that has it, or set auth.disabled to run with no password and no TLS")
 	case m.seen.Silence != "":
-		return lifecycle.Findingf(v1.ReasonMemberNotReady, "%s", m.seen.Silence)
+		return lifecycle.Unreadyf("%s", m.seen.Silence)
 	case m.holdsState() && m.seen.Identity.Era == c.memory.Era && m.seen.Identity.ClusterUUID != c.memory.ClusterUUID:
 		return lifecycle.Findingf(v1.ReasonForeignData, "its volume is of the cluster with UUID %s; discard it with an Operation of type ReplaceMember", m.seen.Identity.ClusterUUID)
 	case !m.joined:

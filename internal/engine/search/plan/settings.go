@@ -45,17 +45,12 @@ func (c *Cluster) configure(plan *lifecycle.Plan) {
 		case what != "":
 			plan.Do(Configure{m.Target(), wanted, what})
 			plan.Report(v1.ReasonConfiguring, "giving members %s", what)
-		case m.seen.Rejected != "" && !c.leaving(m) && !c.awaitsNewVersion(m):
+		case m.seen.Rejected != "" && !c.leaving(m) && !c.snapshot.AwaitsSeries(m.Member, c.health):
 			plan.RejectConfig(m.seen.Rejected)
 		case m.joined && c.wish.Secure && m.seen.PasswordID != c.wish.PasswordID:
 			plan.Report(v1.ReasonConfiguring, "%s is applying the password", m.Name)
 		}
 	}
-}
-
-func (c *Cluster) awaitsNewVersion(m *member) bool {
-	runs := c.health.Members[m.Name].Release
-	return runs.Version != "" && runs.CompareSeries(c.snapshot.Desired.Group(m.Group).Pod.Release) != 0
 }
 
 func (c *Cluster) settings(m *member) node.Settings {

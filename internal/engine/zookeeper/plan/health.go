@@ -37,26 +37,23 @@ func (e *Ensemble) assess() *lifecycle.Health {
 }
 
 func (e *Ensemble) whyUnready(m *member) *lifecycle.Finding {
-	unready := func(format string, args ...any) *lifecycle.Finding {
-		return lifecycle.Findingf(v1.ReasonMemberNotReady, format, args...)
-	}
 	switch {
 	case m.seen == nil:
-		return unready("its state is unknown")
+		return lifecycle.Unreadyf("its state is unknown")
 	case m.seen.Settings == nil:
 		return lifecycle.Findingf(v1.ReasonStarting, "waiting for its settings")
 	case m.seen.Silence != "":
-		return unready("%s", m.seen.Silence)
+		return lifecycle.Unreadyf("%s", m.seen.Silence)
 	case m.mode() == peer.NotServing && !m.seen.HasData:
 		return lifecycle.Findingf(v1.ReasonJoining, "it is empty, and does not vote until it has synced with a leader")
 	case m.mode() == peer.NotServing:
-		return unready("it is looking for a leader, or syncing with one")
+		return lifecycle.Unreadyf("it is looking for a leader, or syncing with one")
 	case m.mode() == peer.Leading && m != e.leader:
-		return unready("it leads too few voters")
+		return lifecycle.Unreadyf("it leads too few voters")
 	case m.seen.Expired:
-		return unready("its certificate has expired")
+		return lifecycle.Unreadyf("its certificate has expired")
 	case m.astray:
-		return unready("it follows another leader than %s", e.leader.Name)
+		return lifecycle.Unreadyf("it follows another leader than %s", e.leader.Name)
 	case e.seat(m.id) == peer.NoSeat:
 		return lifecycle.Findingf(v1.ReasonJoining, "it has synced, and is not part of the ensemble")
 	case (e.seat(m.id) == peer.Observer) != (m.mode() == peer.Observing):
