@@ -44,7 +44,7 @@ func (m *Member) enforce(ctx context.Context) error {
 		}
 		return err
 	}
-	// On the bus a replica may be elected before its agent knows. In a roster it must not be copied until it has claimed.
+	// On the bus a replica may be elected before its agent knows. In a roster it must not be copied until its term has begun.
 	if feeds := now.trusted && (self.HasSlots || m.topology.roster() == nil); run.feeds != feeds {
 		state := map[bool]string{true: "on", false: "off"}[feeds]
 		if err := m.server.ACLSetUser(ctx, node.ReplicationUser(m.host.Group), state).Err(); err != nil {

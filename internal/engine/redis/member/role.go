@@ -85,7 +85,7 @@ func (u *unsharded) align(ctx context.Context, run *run, now *outlook) (map[stri
 // revise is where Sentinel's decisions enter the roster.
 func (u *unsharded) revise(roster *node.Roster, told *role, now *outlook, promoted bool) {
 	roster.Announce(now.settings.Announce)
-	if promoted && roster.ClaimElection() {
+	if promoted && roster.BeginElectedTerm() {
 		slog.Info("Sentinel has made this member primary")
 	}
 	if !roster.Disowned() || !now.trusted {

@@ -254,7 +254,7 @@ func TestARosterOfFormat1StartsAReplica(t *testing.T) {
 			t.Errorf("%s is %q, want %q", name, got, want)
 		}
 	}
-	if self := m.topology.roster().Self; self.ID != "a" || self.Primary != (node.Claim{ID: "b", Epoch: 7}) || string(key) != "KEY" {
+	if self := m.topology.roster().Self; self.ID != "a" || self.Primary != (node.Term{ID: "b", Epoch: 7}) || string(key) != "KEY" {
 		t.Errorf("it is %+v, with the key %q", self, key)
 	}
 }

@@ -133,7 +133,7 @@ type Standing struct {
 	Barred bool `json:"barred,omitempty"`
 	// Backs is the node ID of the primary that its Pledge is to, while that lasts.
 	Backs string `json:"backs,omitempty"`
-	// Promoted is true when Sentinel has made it primary, and it has not claimed that yet.
+	// Promoted is true when Sentinel has made it primary, and it has not begun its term yet.
 	Promoted bool `json:"promoted,omitempty"`
 	// Unwilling is true when it would refuse to become primary.
 	Unwilling bool `json:"unwilling,omitempty"`

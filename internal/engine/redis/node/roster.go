@@ -18,13 +18,13 @@ const (
 	Amend protocol.Verb[Amendment, protocol.Nothing] = "redis/amend"
 )
 
-// Claim says who is primary. Of two, the one with the higher epoch holds.
-type Claim struct {
+// Term says who is primary. Of two, the one with the higher epoch holds.
+type Term struct {
 	ID    string `json:"id,omitempty"`
 	Epoch uint64 `json:"epoch,omitempty"`
 }
 
-func (c Claim) outranks(other Claim) bool {
+func (c Term) outranks(other Term) bool {
 	return cmp.Or(cmp.Compare(c.Epoch, other.Epoch), cmp.Compare(c.ID, other.ID)) > 0
 }
 
@@ -34,14 +34,14 @@ type Card struct {
 	IP string `json:"ip"`
 	// Announce is its address for Sentinels, which outlasts its pod. It is zero where there are none.
 	Announce Announce `json:"announce,omitzero"`
-	// Primary is the highest claim that it knows of.
-	Primary Claim `json:"primary,omitzero"`
-	// Joined means that it has been primary or replica, and from then on follows whoever has the highest claim.
+	// Primary is the highest term that it knows of.
+	Primary Term `json:"primary,omitzero"`
+	// Joined means that it has been primary or replica, and from then on follows whoever has the highest term.
 	Joined bool `json:"joined,omitempty"`
 
 	// Sentinel is the ordinal of a Sentinel plus one, and Names whom that takes for primary.
-	Sentinel int   `json:"sentinel,omitempty"`
-	Names    Claim `json:"names,omitzero"`
+	Sentinel int  `json:"sentinel,omitempty"`
+	Names    Term `json:"names,omitzero"`
 	// Silent means that the holder of the card has not heard from its owner lately.
 	Silent bool `json:"silent,omitempty"`
 }
@@ -99,7 +99,7 @@ func (r *Roster) Find(id string) *Card {
 	return nil
 }
 
-// Leads reports whether this member has the highest claim that it knows of.
+// Leads reports whether this member has the highest term that it knows of.
 func (r *Roster) Leads() bool { return r.Self.Primary.ID == r.Self.ID }
 
 // Greeting is what to tell a peer.
@@ -126,7 +126,7 @@ func (r *Roster) Hear(greeting Greeting) {
 		return
 	}
 	r.Self.Primary, greeting.Primary.Silent = from.Primary, true
-	// The sender's word on where the primary is came with the claim, and so is newer than that of a silent card.
+	// The sender's word on where the primary is came with the term, and so is newer than that of a silent card.
 	if known := r.Find(from.Primary.ID); known == nil {
 		r.Peers = append(r.Peers, greeting.Primary)
 	} else if known.Silent {
@@ -140,7 +140,7 @@ func (r *Roster) Lead(epoch uint64) {
 	for _, peer := range r.Peers {
 		epoch = max(epoch, peer.Names.Epoch+1)
 	}
-	r.Self.Primary, r.Self.Joined = Claim{r.Self.ID, epoch}, true
+	r.Self.Primary, r.Self.Joined = Term{r.Self.ID, epoch}, true
 }
 
 // Announce changes this agent's address for Sentinels. They take a primary's new one only with a new epoch.

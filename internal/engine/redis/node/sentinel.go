@@ -20,15 +20,15 @@ const SentinelUser = "drover-sentinel"
 const (
 	// StrayTime is how long a server may keep a role or a primary that Sentinel has given it, before the roster must agree.
 	StrayTime = 6 * time.Second
-	// ReassertTime is how long Sentinels may name another primary that makes no claim.
+	// ReassertTime is how long Sentinels may name another primary that begins no term.
 	ReassertTime = 3 * time.Second
 	// electionMargin lifts an elected primary above hand-overs that the Sentinels never heard of.
 	// They renew its lease, so it is the one that has gone on taking writes.
 	electionMargin = 100
 )
 
-// ClaimElection makes a replica that Sentinel has promoted the primary, once a Sentinel names it under a newer epoch than the last claim.
-func (r *Roster) ClaimElection() bool {
+// BeginElectedTerm makes a replica that Sentinel has promoted the primary, once a Sentinel names it under a newer epoch than the last term.
+func (r *Roster) BeginElectedTerm() bool {
 	for _, peer := range r.Peers {
 		if !peer.Silent && peer.Names.ID == r.Self.ID && peer.Names.Epoch > r.Self.Primary.Epoch {
 			r.Lead(peer.Names.Epoch + electionMargin)
@@ -38,7 +38,7 @@ func (r *Roster) ClaimElection() bool {
 	return false
 }
 
-// Disowned reports whether this is the primary, and a Sentinel names another that its claim does not outrank.
+// Disowned reports whether this is the primary, and a Sentinel names another that its term does not outrank.
 func (r *Roster) Disowned() bool {
 	return r.Leads() && slices.ContainsFunc(r.Peers, func(peer Card) bool {
 		return !peer.Silent && peer.Names.ID != r.Self.ID && peer.Names.Epoch >= r.Self.Primary.Epoch

@@ -55,16 +55,16 @@ func (c *Cluster) Layout() string {
 
 // crownSeeds gives each member that holds a piece of a backup the slots that go with it.
 func (c *Cluster) crownSeeds(plan *lifecycle.Plan, restore *lifecycle.Restoring) {
-	claims := make([]slots.Set, len(restore.Seeds))
+	promised := make([]slots.Set, len(restore.Seeds))
 	for i, seed := range restore.Seeds {
-		if err := claims[i].UnmarshalText([]byte(seed.Slots)); err != nil {
+		if err := promised[i].UnmarshalText([]byte(seed.Slots)); err != nil {
 			plan.Report(v1.ReasonRestoreFailed, "the manifest of backup %s is damaged: %v", restore.Name, err)
 			return
 		}
 	}
 	for i, seed := range restore.Seeds {
 		m := c.byName[seed.Member]
-		m.shard.Claim = claims[i]
+		m.shard.Promised = promised[i]
 		c.crown(m.shard, m)
 	}
 	plan.Record.Bootstrapped = true

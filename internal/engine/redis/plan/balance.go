@@ -98,7 +98,7 @@ func (c *Cluster) whyNotBegin() string {
 
 // whyNotPart says why a shard cannot begin to give or take slots.
 func (c *Cluster) whyNotPart(s *shard) string {
-	if !s.primary.serves() || !s.primary.Staying() || s.Fencing || !s.Claim.Empty() {
+	if !s.primary.serves() || !s.primary.Staying() || s.Fencing || !s.Promised.Empty() {
 		return "waiting for the primary of " + s.name
 	}
 	// If the source's epoch rose in a collision, it could win back slots that it has just given away.

@@ -159,7 +159,7 @@ func (c *Cluster) owners() []*shard {
 // Sustain keeps primaries' leases running.
 func (c *Cluster) Sustain(plan *lifecycle.Plan) {
 	for _, s := range c.shards {
-		c.finishClaim(s)
+		c.finishAssignment(s)
 		c.noteLaggards(s)
 		c.confirm(plan, s)
 	}

@@ -57,7 +57,7 @@ func (c *Cluster) failOver(plan *lifecycle.Plan, s *shard) {
 func (c *Cluster) heir(s *shard) *member {
 	lost := s.primaryLost() || s.primary.damaged()
 	switch {
-	case !s.Claim.Empty() || s.primary == nil && !lost:
+	case !s.Promised.Empty() || s.primary == nil && !lost:
 		return nil
 	case !lost && s.primary.leads() && !s.superseded():
 		return nil

@@ -42,7 +42,7 @@ func (c *Cluster) inShape() bool {
 func (c *Cluster) shareOut(free slots.Set, among []*shard) {
 	total := free.Len()
 	for i, s := range among {
-		s.Claim, free = free.Cut(slots.Share(total, len(among), i))
+		s.Promised, free = free.Cut(slots.Share(total, len(among), i))
 		c.crown(s, c.blankCandidate(s))
 	}
 }
@@ -74,10 +74,10 @@ func (c *Cluster) blankCandidate(s *shard) (best *member) {
 
 // appoint gives a primary to a shard that has no data.
 func (c *Cluster) appoint(plan *lifecycle.Plan, s *shard) {
-	vacant := s.Primary == "" || s.primaryLost() && (!s.Claim.Empty() || c.orphans().Empty())
+	vacant := s.Primary == "" || s.primaryLost() && (!s.Promised.Empty() || c.orphans().Empty())
 	strayed := s.primary.up() && s.primary.self.Follows != "" && s.slots.Empty() && c.unserved().Empty()
 	outgrown := s.primary.blank() && c.snapshot.Leaving(s.primary.Member) && s.index < c.goal() && c.idle(s) && c.unserved().Empty()
-	if !vacant && !strayed && !outgrown || s.index >= c.goal() && s.Claim.Empty() && !c.moving(s) {
+	if !vacant && !strayed && !outgrown || s.index >= c.goal() && s.Promised.Empty() && !c.moving(s) {
 		return
 	}
 	// Waiting a moment for all members lets primaries spread over the nodes.
@@ -95,7 +95,7 @@ func (c *Cluster) appoint(plan *lifecycle.Plan, s *shard) {
 // lostShards had slots, and have no copy on any volume.
 func (c *Cluster) lostShards() []*shard {
 	lost := slices.DeleteFunc(slices.Clone(c.shards), func(s *shard) bool {
-		return !s.primaryLost() || !s.Claim.Empty() || !s.all(func(m *member) bool { return m.up() && !c.mayInherit(m, true) })
+		return !s.primaryLost() || !s.Promised.Empty() || !s.all(func(m *member) bool { return m.up() && !c.mayInherit(m, true) })
 	})
 	if len(lost) == 0 || c.orphans().Empty() {
 		return nil

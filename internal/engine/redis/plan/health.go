@@ -36,7 +36,7 @@ func (c *Cluster) assess() *lifecycle.Health {
 		}
 	}
 	for _, s := range c.shards {
-		health.Bereft[s.name] = s.primaryLost() && s.Claim.Empty() && !s.slots.Empty()
+		health.Bereft[s.name] = s.primaryLost() && s.Promised.Empty() && !s.slots.Empty()
 	}
 	for _, move := range c.memory.Moves {
 		if state := c.snapshot.Jobs[move.id()]; state.Running && state.Err == "" {

@@ -18,7 +18,7 @@ const (
 // confirm renews the lease of a primary whose replicas cannot, and opens one that has started closed.
 func (c *Cluster) confirm(plan *lifecycle.Plan, s *shard) {
 	primary := s.primary
-	if !primary.leads() || s.Fencing || !s.Claim.Empty() || primary.seen.Barred || c.mayBeVotedOut(s) {
+	if !primary.leads() || s.Fencing || !s.Promised.Empty() || primary.seen.Barred || c.mayBeVotedOut(s) {
 		return
 	}
 	seen := primary.seen

@@ -104,7 +104,7 @@ func (c *Cluster) attach(plan *lifecycle.Plan) {
 		s, primary := m.shard, m.shard.primary
 		// Only a primary that is open is fit to be copied, and it must need a lease before it has a rival.
 		if m == primary || !m.up() || !m.Staying() || !primary.leads() || !primary.seen.Writable || primary.seen.Settings.Lone ||
-			m.seen.Settings.Lone || s.Fencing || !s.Claim.Empty() || s.slots.Empty() && s.index >= c.goal() {
+			m.seen.Settings.Lone || s.Fencing || !s.Promised.Empty() || s.slots.Empty() && s.index >= c.goal() {
 			continue
 		}
 		known := m.seen.Peers.Find(primary.id)
@@ -131,7 +131,7 @@ func (c *Cluster) forget(plan *lifecycle.Plan) {
 		if !s.all(func(m *member) bool { return !s.Nodes[m.Name].Unknown }) {
 			return
 		}
-		if accounted = accounted.Union(s.Claim); s.primary.leads() {
+		if accounted = accounted.Union(s.Promised); s.primary.leads() {
 			accounted = accounted.Union(s.slots)
 		}
 	}

@@ -25,7 +25,7 @@ func (c *Cluster) findPrimary(s *shard) {
 	recorded := c.byID[s.Primary]
 	steppedDown := recorded != nil && recorded.seen != nil && (recorded.seen.Follows != "" || !recorded.seen.HasSlots)
 	// While slots are promised, views may still name the lost owner. Only a member's own word counts then.
-	credible := s.Claim.Empty() || c.byID[best.ID].leads()
+	credible := s.Promised.Empty() || c.byID[best.ID].leads()
 	if best.ID != "" && credible && (best.Epoch > s.Epoch || steppedDown || s.Primary == "" || s.Primary == unknownPrimary) {
 		s.lead(best.ID, best.Epoch)
 	}

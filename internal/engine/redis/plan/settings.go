@@ -67,7 +67,7 @@ func (c *Cluster) settings(m *member) node.Settings {
 // lone is true for the only member of a shard, and stays so until a second one is there to renew its lease.
 func (c *Cluster) lone(m *member) bool {
 	s := m.shard
-	if m != s.primary || !s.Claim.Empty() || c.hasRemains(s) || !m.seen.Trusted && !m.wasLone() {
+	if m != s.primary || !s.Promised.Empty() || c.hasRemains(s) || !m.seen.Trusted && !m.wasLone() {
 		return false
 	}
 	return len(s.members) == 1 || m.wasLone() && s.all(func(other *member) bool { return other == m || other.id == "" })

@@ -19,7 +19,7 @@ var wait = lifecycle.Waitf
 func (c *Cluster) drained(s *shard) bool {
 	claimsSlots := func(m *member) bool { return m.shard == s && m.leads() && !m.self.Slots.Empty() }
 	switch {
-	case !s.slots.Empty() || !s.Claim.Empty():
+	case !s.slots.Empty() || !s.Promised.Empty():
 		return false
 	case slices.ContainsFunc(c.members, claimsSlots):
 		return false

@@ -57,7 +57,7 @@ func (m *Member) tend(ctx context.Context) (well bool) {
 		m.host.Process.Answered()
 		m.host.Process.Recovered()
 		err = m.keeper.Change(func(roster *node.Roster) {
-			roster.Self.Names = node.Claim{ID: roster.At(seen.Primary), Epoch: seen.epoch}
+			roster.Self.Names = node.Term{ID: roster.At(seen.Primary), Epoch: seen.epoch}
 		})
 	} else {
 		m.host.Process.Unanswered()
@@ -104,8 +104,8 @@ func (m *Member) align(ctx context.Context, run *run, settings *node.Settings, r
 		}
 	}
 
-	primary, claim := roster.Watch(settings.Sentinels).Primary, roster.Self.Primary
-	if seen.epoch >= claim.Epoch || primary.Host == "" {
+	primary, term := roster.Watch(settings.Sentinels).Primary, roster.Self.Primary
+	if seen.epoch >= term.Epoch || primary.Host == "" {
 		return seen, nil
 	}
 	peers := slices.DeleteFunc(roster.Sentinels(settings.Sentinels), func(peer node.Card) bool { return peer.Announce.Host == "" })
@@ -115,7 +115,7 @@ func (m *Member) align(ctx context.Context, run *run, settings *node.Settings, r
 	}
 	// This is how Sentinels tell each other, and the only way that makes one announce the switch to its clients. It must bear a peer's name.
 	from := peers[0]
-	hello := fmt.Sprintf("%s,%d,%s,%d,%s,%s,%d,%d", from.Announce.Host, from.Announce.Port, from.ID, claim.Epoch, settings.Name, primary.Host, primary.Port, claim.Epoch)
+	hello := fmt.Sprintf("%s,%d,%s,%d,%s,%s,%d,%d", from.Announce.Host, from.Announce.Port, from.ID, term.Epoch, settings.Name, primary.Host, primary.Port, term.Epoch)
 	if err := m.server.Publish(ctx, "__sentinel__:hello", hello).Err(); err != nil {
 		return seen, fmt.Errorf("tell the Sentinel of the new primary: %w", err)
 	}

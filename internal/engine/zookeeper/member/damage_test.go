@@ -90,7 +90,7 @@ func TestSalvageKeepsAllButTheGarbledTransaction(t *testing.T) {
 
 func TestAMembershipThatIsCutShortMakesNoQuorumOfOne(t *testing.T) {
 	m, three := memberOn(t, t.TempDir()), peer.Membership{Version: 7 << 32, Voters: []peer.ID{2, 3, 4}}
-	must(t, m.configure(t.Context(), peer.Settings{Seed: three}))
+	must(t, m.configure(t.Context(), peer.Settings{Committed: three}))
 	start(t, m)
 	must(t, vfs.EnsureFile(filepath.Join(m.disk.confDir(), dynamicFiles+"700000000"), []byte(formatServer(2, "host", peer.Voter, false))))
 	m = memberOn(t, m.host.DataDir)

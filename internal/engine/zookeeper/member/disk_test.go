@@ -22,7 +22,7 @@ func TestVolumeOfFormat1(t *testing.T) {
 	wantStored := &stored{
 		Settings: peer.Settings{
 			Config: map[string]string{"tickTime": "1"}, Fallback: map[string]string{"tickTime": "2"}, Namespace: "shop",
-			Subdomain: "locks-zookeeper-members", Seed: peer.Membership{Version: 1 << 32, Voters: []peer.ID{1}, Observers: []peer.ID{3}},
+			Subdomain: "locks-zookeeper-members", Committed: peer.Membership{Version: 1 << 32, Voters: []peer.ID{1}, Observers: []peer.ID{3}},
 		},
 		Proven: map[string]string{"tickTime": "3"}, Founding: peer.Founding{Epoch: 1, Empty: true}, Founded: true,
 	}

@@ -47,7 +47,7 @@ func (m *Member) configure(_ context.Context, settings peer.Settings) error {
 	if err := m.stored.Set(next); err != nil {
 		return err
 	}
-	if m.run != nil && m.run.report.mode == peer.NotServing && (onDisk.Committed.Misleads(m.id, settings.Seed) || settings.Overrules(onDisk.Proposed)) {
+	if m.run != nil && m.run.report.mode == peer.NotServing && (onDisk.Committed.Misleads(m.id, settings.Committed) || settings.Overrules(onDisk.Proposed)) {
 		m.host.Process.Restart()
 	}
 	m.host.Process.RetryNow()

@@ -27,7 +27,7 @@ func (m *Member) Command(ctx context.Context) (none agent.Command, err error) {
 	if err != nil {
 		return none, err
 	}
-	start := peer.NextStart(m.id, onDisk.Committed.Newer(m.stored.Get().Settings.Seed), m.stored.Get().Founding, m.stored.Get().Founded)
+	start := peer.NextStart(m.id, onDisk.Committed.Newer(m.stored.Get().Settings.Committed), m.stored.Get().Founding, m.stored.Get().Founded)
 	if next.founding = start.Founding; start.Founding > 0 {
 		if err := m.disk.prepareFounding(m.stored.Get().Founding); err != nil {
 			return none, err

@@ -45,7 +45,7 @@ var seed = peer.Membership{Version: 7 << 32, Voters: []peer.ID{1, 3}}
 
 func TestAJoinerNeverListsItselfAsAVoter(t *testing.T) {
 	m := memberOn(t, t.TempDir())
-	must(t, m.configure(t.Context(), peer.Settings{Seed: seed}))
+	must(t, m.configure(t.Context(), peer.Settings{Committed: seed}))
 	for range 2 {
 		settings, membership := start(t, memberOn(t, m.host.DataDir))
 		want := peer.Membership{Version: seed.Version - 1, Voters: seed.Voters, Observers: []peer.ID{2}}
@@ -57,7 +57,7 @@ func TestAJoinerNeverListsItselfAsAVoter(t *testing.T) {
 
 func TestAFounderVotesEmptyAfterACrashButNotAfterItHasLed(t *testing.T) {
 	m := memberOn(t, t.TempDir())
-	must(t, m.configure(t.Context(), peer.Settings{Seed: seed}))
+	must(t, m.configure(t.Context(), peer.Settings{Committed: seed}))
 	if m.found(t.Context(), peer.Founding{Epoch: 9}) == nil {
 		t.Error("a founder that was chosen for its data goes on without it")
 	}
@@ -80,7 +80,7 @@ func TestAProposalIsDroppedOnlyOnceALaterLeaderHasServedWithoutIt(t *testing.T) 
 	m := memberOn(t, t.TempDir())
 	must(t, vfs.EnsureFile(filepath.Join(m.disk.confDir(), proposedFile), []byte(formatServer(2, "host", peer.Voter, false)+"\nversion=700000005\n")))
 	for _, c := range []struct{ epoch, want int64 }{{0, 0x700000005}, {7, 0x700000005}, {8, 0}} {
-		must(t, m.configure(t.Context(), peer.Settings{Seed: seed, Epoch: c.epoch}))
+		must(t, m.configure(t.Context(), peer.Settings{Committed: seed, Epoch: c.epoch}))
 		start(t, m)
 		if proposed, err := m.disk.proposed(); err != nil || proposed.Version != c.want {
 			t.Errorf("after a leader of epoch %d, it starts with the proposal %+v, %v", c.epoch, proposed, err)
@@ -90,7 +90,7 @@ func TestAProposalIsDroppedOnlyOnceALaterLeaderHasServedWithoutIt(t *testing.T) 
 
 func TestAConfigIsBlamedOnlyIfTheServerStartsWithoutIt(t *testing.T) {
 	m := memberOn(t, t.TempDir())
-	must(t, m.configure(t.Context(), peer.Settings{Seed: seed, Config: map[string]string{"tickTime": "1"}, Fallback: map[string]string{"tickTime": "2"}}))
+	must(t, m.configure(t.Context(), peer.Settings{Committed: seed, Config: map[string]string{"tickTime": "1"}, Fallback: map[string]string{"tickTime": "2"}}))
 	for i, c := range []struct {
 		want   string
 		gaveUp bool

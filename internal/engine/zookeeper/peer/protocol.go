@@ -48,9 +48,9 @@ type Settings struct {
 	TLS bool `json:"tls,omitempty"`
 	// Login is nil when clients need none.
 	Login *Login `json:"login,omitempty"`
-	// Seed is a committed membership, for a server that has none on its disk or an older one.
-	Seed Membership `json:"seed"`
-	// Epoch, unless 0, is that of a leader which served with Seed.
+	// Committed is a membership, for a server that has none on its disk or an older one.
+	Committed Membership `json:"seed"`
+	// Epoch, unless 0, is that of a leader which served with Committed.
 	Epoch int64 `json:"epoch,omitempty"`
 }
 
@@ -73,7 +73,7 @@ func (l *Login) Equal(other *Login) bool {
 // Overrules reports whether a proposed membership can never commit, since a later leader has gone on without it.
 // A server that holds on to one waits for a quorum of it, which may never come.
 func (s Settings) Overrules(proposed Membership) bool {
-	return proposed.Version > s.Seed.Version && proposed.Version>>32 < s.Epoch
+	return proposed.Version > s.Committed.Version && proposed.Version>>32 < s.Epoch
 }
 
 // Addresses holds pod IPs.

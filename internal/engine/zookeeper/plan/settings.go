@@ -55,7 +55,7 @@ func (e *Ensemble) configure(plan *lifecycle.Plan) {
 
 func (e *Ensemble) settings() peer.Settings {
 	settings := peer.Settings{
-		Config: e.wish.Config, Namespace: e.wish.Namespace, Subdomain: e.wish.Subdomain, Seed: e.memory.Committed,
+		Config: e.wish.Config, Namespace: e.wish.Namespace, Subdomain: e.wish.Subdomain, Committed: e.memory.Committed,
 		TLS: e.wish.Certificate != nil, Login: e.wish.Login,
 	}
 	if e.leader != nil {
@@ -73,7 +73,7 @@ func (e *Ensemble) difference(m *member) string {
 		return "the new config"
 	case !has.Login.Equal(e.wish.Login) && !e.needsAgentForLogin(m):
 		return "the login"
-	case has.Seed.Version < e.memory.Committed.Version && e.cannotLearnMembership(m):
+	case has.Committed.Version < e.memory.Committed.Version && e.cannotLearnMembership(m):
 		return "the present membership"
 	case m.mode() == peer.NotServing && e.settings().Overrules(m.seen.Proposed) && !has.Overrules(m.seen.Proposed):
 		return "the membership without an abandoned change"

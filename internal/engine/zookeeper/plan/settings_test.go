@@ -20,7 +20,7 @@ func TestALeaderOfAnOutdatedMembershipRestartsWithThePresentOne(t *testing.T) {
 			{Committed: five}, {Committed: three, Mode: peer.Following}, {Committed: three, Mode: peer.Leading, SyncedVoters: 2}, {Committed: five}, {Committed: five},
 		} {
 			m := &lifecycle.Member{Name: lifecycle.MemberName("c", Group, ordinal), Group: Group, Ordinal: ordinal, Pod: &lifecycle.Pod{}, UnreadyFor: unreadyFor}
-			facts.Settings, facts.HasData = &peer.Settings{Seed: seed}, ordinal < 3
+			facts.Settings, facts.HasData = &peer.Settings{Committed: seed}, ordinal < 3
 			snapshot.Members, seen[m.Name] = append(snapshot.Members, m), &facts
 		}
 		ensemble, err := Read(snapshot, Wish{Voters: 5}, seen)

@@ -16,7 +16,7 @@ import (
 func (c *Cluster) orphans() slots.Set {
 	left := slots.All()
 	for _, s := range c.shards {
-		if left = left.Minus(s.Claim); !s.primaryLost() {
+		if left = left.Minus(s.Promised); !s.primaryLost() {
 			left = left.Minus(s.slots)
 		}
 	}
@@ -27,7 +27,7 @@ func (c *Cluster) orphans() slots.Set {
 func (c *Cluster) adoptOrphans(plan *lifecycle.Plan) {
 	orphans := c.orphans()
 	unsure := func(s *shard) bool {
-		return !s.Claim.Empty() || s.Primary != "" && !s.primary.up() || !s.slots.Empty() && !s.primary.leads()
+		return !s.Promised.Empty() || s.Primary != "" && !s.primary.up() || !s.slots.Empty() && !s.primary.leads()
 	}
 	if orphans.Empty() || c.health.Loss != nil || slices.ContainsFunc(c.shards, unsure) || c.busyWithRoles(plan) {
 		return
@@ -40,9 +40,9 @@ func (c *Cluster) adoptOrphans(plan *lifecycle.Plan) {
 		if !s.primary.leads() {
 			continue
 		}
-		if s.Claim = orphans.Intersect(c.heritage(s)); !s.Claim.Empty() {
-			orphans = orphans.Minus(s.Claim)
-			plan.Do(lifecycle.Note{Reason: "AdoptSlots", Message: c.word(fmt.Sprintf("%d slots with no owner go to %s", s.Claim.Len(), s.name), s.primary.Name+" is to be primary"), Destructive: true})
+		if s.Promised = orphans.Intersect(c.formerSlots(s)); !s.Promised.Empty() {
+			orphans = orphans.Minus(s.Promised)
+			plan.Do(lifecycle.Note{Reason: "AdoptSlots", Message: c.word(fmt.Sprintf("%d slots with no owner go to %s", s.Promised.Len(), s.name), s.primary.Name+" is to be primary"), Destructive: true})
 		}
 	}
 	if !orphans.Empty() && c.agreed() {
@@ -79,8 +79,8 @@ func (c *Cluster) busyWithRoles(plan *lifecycle.Plan) bool {
 		})
 }
 
-// heritage is the slots that were on their way to the shard, or that some view ascribes to one of its nodes.
-func (c *Cluster) heritage(s *shard) (heritage slots.Set) {
+// formerSlots are the slots that were on their way to the shard, or that some view ascribes to one of its nodes.
+func (c *Cluster) formerSlots(s *shard) (former slots.Set) {
 	if len(c.shards) == 1 {
 		return slots.All()
 	}
@@ -90,26 +90,26 @@ func (c *Cluster) heritage(s *shard) (heritage slots.Set) {
 		}
 		for _, entry := range viewer.seen.Peers {
 			if entry.ID == s.Former || c.byID[entry.ID].in(s) {
-				heritage = heritage.Union(entry.Slots)
+				former = former.Union(entry.Slots)
 			}
 		}
 	}
 	// A source lets go of a slot only after the target has all of its keys.
 	for _, move := range c.memory.Moves {
 		if move.To == s.name {
-			heritage = heritage.Union(move.Slots)
+			former = former.Union(move.Slots)
 		} else {
-			heritage = heritage.Minus(move.Slots)
+			former = former.Minus(move.Slots)
 		}
 	}
-	return heritage
+	return former
 }
 
 // assign gives primaries the slots that the record promises them. It reports whether one is still alone,
 // and so can take its epoch by command rather than by collision.
 func (c *Cluster) assign(plan *lifecycle.Plan) (alone bool) {
 	for _, s := range c.shards {
-		if s.Claim.Empty() {
+		if s.Promised.Empty() {
 			continue
 		}
 		plan.Report(v1.ReasonForming, "%s", c.word("giving "+s.name+" its slots", "choosing the primary"))
@@ -121,7 +121,7 @@ func (c *Cluster) assign(plan *lifecycle.Plan) (alone bool) {
 		} else if s.primary.self.Slots.Empty() && !c.knowsAll(s.primary) {
 			continue // It must know the highest epoch in order to pass it.
 		}
-		plan.Do(step.Assign{Peer: s.primary.peer(), Slots: s.Claim, Epoch: c.highestEpoch() + 1 + uint64(s.index), Primaries: c.mayOwn(s.Claim)})
+		plan.Do(step.Assign{Peer: s.primary.peer(), Slots: s.Promised, Epoch: c.highestEpoch() + 1 + uint64(s.index), Primaries: c.mayOwn(s.Promised)})
 	}
 	return alone
 }
@@ -137,15 +137,15 @@ func (c *Cluster) mayOwn(set slots.Set) (ids []string) {
 	return ids
 }
 
-// finishClaim drops what the primary has got, and what turns out to be another's.
-func (c *Cluster) finishClaim(s *shard) {
-	left := s.Claim
+// finishAssignment drops what the primary has got, and what turns out to be another's.
+func (c *Cluster) finishAssignment(s *shard) {
+	left := s.Promised
 	for _, owner := range c.shards {
 		if owner.primary.leads() {
 			left = left.Minus(owner.slots)
 		}
 	}
-	if !s.Claim.Empty() && left.Empty() && s.primary.leads() {
-		s.Claim, s.Epoch = nil, s.primary.self.Epoch
+	if !s.Promised.Empty() && left.Empty() && s.primary.leads() {
+		s.Promised, s.Epoch = nil, s.primary.self.Epoch
 	}
 }
