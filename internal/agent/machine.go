@@ -1,9 +1,11 @@
 package agent
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"os"
@@ -45,6 +47,8 @@ type Child interface {
 	// Terminate asks it to stop, and Kill ends it at once.
 	Terminate()
 	Kill()
+	// Runnable reports whether its main thread is on a CPU or waits for one. One that is frozen, or waits for a disk, is not.
+	Runnable() bool
 	// Wait returns once it has ended, with all that it has started.
 	Wait() Exit
 }
@@ -115,6 +119,11 @@ type process struct {
 
 func (p process) Terminate() { _ = p.Process.Signal(syscall.SIGTERM) }
 func (p process) Kill()      { _ = syscall.Kill(-p.Process.Pid, syscall.SIGKILL) }
+
+func (p process) Runnable() bool {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Process.Pid)) // It may just have ended.
+	return bytes.Contains(status, []byte("\nState:\tR"))
+}
 
 func (p process) Wait() Exit {
 	_ = p.Cmd.Wait() // ProcessState tells more.

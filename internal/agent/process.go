@@ -139,6 +139,13 @@ func (p *Process) Running() (running bool) {
 	return running
 }
 
+// Working reports whether the server is using a CPU, or waits for one. That tells a slow one from one that has hung.
+func (p *Process) Working() bool {
+	var child Child
+	p.locked(func() { child = p.child })
+	return child != nil && child.Runnable()
+}
+
 // Kill ends the server at once. It is then started again.
 func (p *Process) Kill() {
 	p.locked(func() {

@@ -8,12 +8,15 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/lifecycle"
@@ -113,6 +116,7 @@ func (o *objects) members(cluster string, record *lifecycle.Record) []*lifecycle
 	for _, pod := range o.pods {
 		member := at(pod)
 		member.Pod, member.Obstacle = describePod(pod), podObstacle(pod)
+		member.Pod.RestartAsked = o.restartAsked(pod)
 	}
 	for _, claim := range o.claims {
 		at(claim).Claim = describeClaim(claim)
@@ -121,6 +125,21 @@ func (o *objects) members(cluster string, record *lifecycle.Record) []*lifecycle
 	return slices.SortedFunc(maps.Values(places), func(a, b *lifecycle.Member) int {
 		return cmp.Or(cmp.Compare(len(a.Group), len(b.Group)), cmp.Compare(a.Group, b.Group), cmp.Compare(a.Ordinal, b.Ordinal))
 	})
+}
+
+// restartedAt is what kubectl rollout restart writes into a pod template. It restarts no pod of an OnDelete StatefulSet by itself.
+const restartedAt = "kubectl.kubernetes.io/restartedAt"
+
+// restartAsked goes by the times, since the cache may show a pod that is newer than its StatefulSet.
+func (o *objects) restartAsked(pod *corev1.Pod) bool {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	if owner == nil || o.sets[owner.Name] == nil {
+		return false
+	}
+	set := o.sets[owner.Name]
+	asked, _ := time.Parse(time.RFC3339, set.Spec.Template.Annotations[restartedAt]) // The zero time is before any.
+	made, _ := time.Parse(time.RFC3339, pod.Annotations[restartedAt])
+	return set.Status.ObservedGeneration >= set.Generation && asked.After(made)
 }
 
 func describeClaim(claim *corev1.PersistentVolumeClaim) *lifecycle.Claim {

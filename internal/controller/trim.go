@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -36,7 +37,8 @@ func trimPod(pod *corev1.Pod) {
 	for i, container := range pod.Spec.Containers {
 		containers[i] = corev1.Container{Name: container.Name, Resources: corev1.ResourceRequirements{Limits: container.Resources.Limits}}
 	}
-	pod.Annotations, pod.Spec = nil, corev1.PodSpec{NodeName: pod.Spec.NodeName, Containers: containers}
+	maps.DeleteFunc(pod.Annotations, func(name, _ string) bool { return name != restartedAt })
+	pod.Spec = corev1.PodSpec{NodeName: pod.Spec.NodeName, Containers: containers}
 	for _, statuses := range [][]corev1.ContainerStatus{pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses} {
 		for i, status := range statuses {
 			statuses[i] = corev1.ContainerStatus{Name: status.Name, Image: status.Image, Ready: status.Ready, State: status.State, LastTerminationState: status.LastTerminationState}

@@ -68,8 +68,12 @@ func (p *planner) rollOut(releaseRose bool) {
 }
 
 func (p *planner) outdated(m *Member) bool {
-	return m.Pod != nil && !p.Retired(m) &&
-		(m.Pod.Revision != p.wantedRevision(m.Group) || p.restarts[m.Pod.UID] || p.health.Members[m.Name].NeedsRestart || p.dueForAgent(m))
+	if m.Pod == nil || p.Retired(m) {
+		return false
+	}
+	asked := p.restarts[m.Pod.UID] || m.Pod.RestartAsked
+	changed := m.Pod.Revision != p.wantedRevision(m.Group) || p.health.Members[m.Name].NeedsRestart
+	return asked || changed || p.dueForAgent(m)
 }
 
 // stuck reports whether an outdated pod is known to serve nothing, so that the engine need not be asked.

@@ -109,6 +109,8 @@ type Pod struct {
 	// Agent identifies the one that it was made with. AgentOutdated means that its successor would get another.
 	Agent         string
 	AgentOutdated bool
+	// RestartAsked means that it is from before a kubectl rollout restart of its StatefulSet.
+	RestartAsked bool
 	// OOMKilledAt is when the engine's container last ended for lack of memory, if that was its last end.
 	OOMKilledAt time.Time
 	// MemoryLimit is that of the engine's container in bytes, or 0.

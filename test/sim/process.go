@@ -84,6 +84,9 @@ func (c child) Kill() {
 	c.container.Locked(func() { c.end(agent.Exit{Cause: "signal: killed"}, true) })
 }
 
+// Runnable is false, since a modelled server takes no time.
+func (child) Runnable() bool { return false }
+
 func (c child) Terminate() {
 	c.container.Locked(func() {
 		if c.OnTerminate == nil {

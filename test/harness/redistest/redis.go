@@ -41,8 +41,8 @@ func StartRedis(t *testing.T, engine Engine, fields string) *Redis {
 	return r
 }
 
-// WatchedRedis returns one that need not exist yet, with the witness already watching.
-func WatchedRedis(t *testing.T, namespace *harness.Namespace, name string) *Redis {
+// UnwatchedRedis has no witness, for faults of which status can learn only by trying again and again.
+func UnwatchedRedis(t *testing.T, namespace *harness.Namespace, name string) *Redis {
 	t.Helper()
 	harness.BelongsTo(t, "redis")
 	r := &Redis{}
@@ -51,6 +51,13 @@ func WatchedRedis(t *testing.T, namespace *harness.Namespace, name string) *Redi
 		return servers.String()
 	})
 	r.binding = r.LiveBinding()
+	return r
+}
+
+// WatchedRedis returns one that need not exist yet, with the witness already watching.
+func WatchedRedis(t *testing.T, namespace *harness.Namespace, name string) *Redis {
+	t.Helper()
+	r := UnwatchedRedis(t, namespace, name)
 	r.Witness = harness.NewWitness(t, r.Cluster, func(state harness.State) (harness.Truth, error) {
 		_, truth, err := r.truth(state)
 		return truth, err

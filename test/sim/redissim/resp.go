@@ -101,6 +101,8 @@ func converse(users acl, answer func(name string, args []string) reply, done fun
 				answered, inTransaction, queued = array(queued...), false, nil
 			case inTransaction: // A transaction comes in one batch, so nobody can tell that it runs as it arrives.
 				answered, queued = "+QUEUED\r\n", append(queued, answer(name, command[1:]))
+			case name == "ACL" && strings.EqualFold(command[1], "LIST"):
+				answered = users.list()
 			case name == "ACL":
 				answered = users.change(command[1:])
 			case name == "PING":
@@ -129,6 +131,14 @@ func (a acl) change(args []string) reply {
 		a[args[1]] = append(slices.DeleteFunc(a[args[1]], func(earlier string) bool { return earlier == rule || rule == "reset" }), rule)
 	}
 	return ok
+}
+
+func (a acl) list() reply {
+	var lines []string
+	for name, rules := range a {
+		lines = append(lines, "user "+name+" "+strings.Join(rules, " "))
+	}
+	return words(lines...)
 }
 
 func (a acl) outranks(user, rule string, others ...string) bool {

@@ -219,6 +219,12 @@ func (s *server) answerSetting(name string, args []string) reply {
 	switch {
 	case name != "CONFIG":
 		return unknown(name, args)
+	case strings.EqualFold(args[0], "GET") && args[1] == "*":
+		var pairs []string
+		for name, value := range s.config {
+			pairs = append(pairs, name, value)
+		}
+		return words(pairs...)
 	case strings.EqualFold(args[0], "GET"):
 		return words(args[1], cmp.Or(s.config[args[1]], "0"))
 	case slices.Contains(args, immutableSetting):
@@ -262,6 +268,8 @@ func (s *server) answer(name string, args []string) reply {
 		s.savedAt, s.saving, s.savingSince = s.world.Now()+sim.Tick+s.world.Jitter(3), s.data, time.Now()
 	case "MEMORY":
 		return integer(1 << 10) // The weight of a key stands for many small ones.
+	case "EVAL":
+		return integer(1)
 	case "FUNCTION":
 		return array()
 	default:

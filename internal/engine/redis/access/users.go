@@ -49,11 +49,13 @@ type Users struct {
 	given node.Logins
 	// Rejected holds the server's objection to each user's rules.
 	Rejected map[string]string
+	// Altered means that someone else has changed them since.
+	Altered bool
 }
 
 // Has reports whether Apply has nothing to do.
 func (u *Users) Has(wanted node.Logins) bool {
-	return u.given != nil && u.given.Equal(withDefault(wanted))
+	return u.given != nil && !u.Altered && u.given.Equal(withDefault(wanted))
 }
 
 func withDefault(given node.Logins) node.Logins {

@@ -34,9 +34,17 @@ func (m *Member) hearPrimary(caller node.Caller) (wasElectable bool) {
 		return false
 	}
 	wasSilent := m.clock()-m.heardAt >= lately
-	m.heardAt = m.clock()
+	if m.heardAt = m.clock(); caller.Busy {
+		m.heardBusyAt = m.heardAt
+	}
 	watched := m.run != nil && m.stored.Get().Settings.Sentinels > 0
 	return watched && (m.run.electable || wasSilent)
+}
+
+// excusesPrimary outlasts the long command, since servers keep a primary flagged as failed for two node timeouts. It needs mu.
+func (m *Member) excusesPrimary(tuned map[string]string) bool {
+	flagged := 2*node.TimeoutIn(tuned) + lately
+	return m.clock()-m.heardAt < lately && m.heardBusyAt > 0 && m.clock()-m.heardBusyAt < flagged
 }
 
 // mayBePrimary covers the moments in which a member counts as a replica, and its server is none. It needs mu.

@@ -68,7 +68,7 @@ func (*bus) inquire(ctx context.Context, pipe redis.Pipeliner, withNodes bool) f
 
 func (b *bus) align(ctx context.Context, _ *run, now *outlook) (map[string]string, error) {
 	wanted := announced(now.settings.Announce, &now.info, now.settings.TLS)
-	wanted["cluster-replica-no-failover"] = yesNo(now.settings.Standby || now.self.Barred)
+	wanted["cluster-replica-no-failover"] = yesNo(now.settings.Standby || now.self.Fenced() || now.excusesPrimary)
 	if now.info.HasClientAddress() {
 		return wanted, nil
 	}
@@ -119,6 +119,14 @@ func (b *bus) mend(ctx context.Context, info *node.Info) {
 
 func (b *bus) promote(ctx context.Context) error {
 	return b.server.Do(ctx, "CLUSTER", "FAILOVER", "TAKEOVER").Err()
+}
+
+func (b *bus) takeOver(ctx context.Context, order node.Amendment) error {
+	view, err := b.current(ctx)
+	if self := view.Self(); err != nil || self.ID != order.ID || self.Follows != order.Follows {
+		return channel.NotDone("its role has changed since it was observed")
+	}
+	return b.promote(ctx)
 }
 
 // yieldTo has the heir stand for election. The servers would not do that by themselves, since this one is alive again.

@@ -38,6 +38,7 @@ func (m *Member) reloadCertificate(ctx context.Context, run *run) error {
 		return err
 	}
 	// Setting one makes the server read all.
+	delete(run.expectedSettings, files[0][0])
 	if err := m.server.ConfigSet(ctx, files[0][0], files[0][1]).Err(); err != nil {
 		return fmt.Errorf("load the certificate: %w", err)
 	}
@@ -50,6 +51,7 @@ func (m *Member) admit(ctx context.Context, run *run, wanted node.Logins) error 
 	if run.users.Has(wanted) {
 		return nil
 	}
+	defer m.expectAnew(&run.expectedUsers)
 	users, err := run.users.Apply(ctx, m.server, wanted, func(name string) (own, proven []string) {
 		if name == logins.DefaultUser {
 			return access.DefaultRules(wanted), access.DefaultRules(wanted)

@@ -23,6 +23,8 @@ type outlook struct {
 	lookedAt              time.Duration
 	self                  node.Standing
 	trusted, hearsPrimary bool
+	// excusesPrimary means that the servers may take its primary for failed, only because that was busy.
+	excusesPrimary bool
 }
 
 // enforce makes the server match the gate and the stored settings. It needs acting.
@@ -34,12 +36,12 @@ func (m *Member) enforce(ctx context.Context) error {
 		return nil
 	}
 	settings, tuned, info, self := m.stored.Get().Settings, m.tuned(m.stored.Get().Accepted), run.info, m.standing()
-	now := &outlook{settings, info, run.answeredAt, self, run.gate.Trusted, m.clock()-m.heardAt < lately}
+	now := &outlook{settings, info, run.answeredAt, self, run.gate.Trusted, m.clock()-m.heardAt < lately, m.excusesPrimary(tuned)}
 	writable := run.gate.Writable(m.clock(), self, settings.Lone)
 	m.mu.Unlock()
 
 	if err := m.setGate(ctx, run, tuned, writable); err != nil {
-		if self.Barred && self.Follows == "" && run.writable {
+		if self.Fenced() && self.Follows == "" && run.writable {
 			m.host.Process.Kill() // A successor is about to start, and this server cannot be told to stop.
 		}
 		return err
@@ -106,11 +108,13 @@ func (m *Member) set(ctx context.Context, run *run, wanted map[string]string) er
 	for name, value := range wanted {
 		if has, known := run.applied[name]; !known || has != value {
 			command = append(command, name, value)
+			delete(run.expectedSettings, name)
 		}
 	}
 	if len(command) == 2 {
 		return nil
 	}
+	defer m.unchecked.Ring()
 	err := m.server.Do(ctx, command...).Err()
 	applied := maps.Clone(run.applied)
 	for name, value := range wanted {

@@ -30,18 +30,18 @@ type round struct {
 	sentinels int
 }
 
-// nextRound is nil unless the server is a primary that answers. A silent one gets no lease, so that its replicas can be promoted.
+// nextRound is nil unless the server is a primary that answers or is at work. Any other gets no lease, so that its replicas can be promoted.
 func (m *Member) nextRound() *round {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	run, self := m.run, m.standing()
-	answers := run != nil && run.silence == nil
+	alive := run != nil && (run.silence == nil || run.busy)
 	isPrimary := self.ID != "" && self.Follows == ""
-	if !answers || !isPrimary {
+	if !alive || !isPrimary {
 		return nil
 	}
 	r := &round{run: run, at: m.clock(), self: self, replicas: m.view.Followers(self.ID)}
-	r.caller = node.Caller{ID: self.ID, Writable: run.writable, Untrusted: !run.gate.Trusted}
+	r.caller = node.Caller{ID: self.ID, Writable: run.writable, Busy: run.busy, Untrusted: !run.gate.Trusted}
 	settings, fitToLead := &m.stored.Get().Settings, run.gate.Trusted && self.HasSlots
 	if fitToLead && !settings.Lone {
 		r.sentinels = settings.Sentinels

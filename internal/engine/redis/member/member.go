@@ -6,6 +6,7 @@
 //   - watch looks at the server, and enforce then sends it whatever differs from the gate and the settings.
 //   - keepLease has a primary poll its replicas, whose answers renew its lease.
 //   - keepBackstop closes the server when a lease ends, even if enforce is held up.
+//   - keepInLine puts back what others have changed on the server, and keepProbing tries it as a client would.
 //   - keepFiles checksums the logs as they grow, so that damage is found before the next start.
 //
 // A RedisCluster and a Redis differ only in how a member learns its place, which is the interface topology.
@@ -45,9 +46,11 @@ type Member struct {
 
 	copyOn agent.Note[node.Copy]
 
-	wake     agent.Bell
-	backstop backstop
-	topology topology
+	wake agent.Bell
+	// unchecked rings when the agent has changed the server, so that keepInLine learns the result before others can add to it.
+	unchecked agent.Bell
+	backstop  backstop
+	topology  topology
 
 	disk disk
 	// retired mirrors the seal's RetiredAt for enforce, which must not wait for the disk.
@@ -64,17 +67,20 @@ type Member struct {
 	// mu guards what follows, and is never held while waiting for the server or a peer.
 	mu sync.Mutex
 	// stored and identity, which is empty without TLS, change only under both locks.
-	stored      agent.Kept[stored]
-	identity    agent.Kept[pki.Identity]
-	rejected    string
-	barredAt    time.Duration
-	copy        node.Copy
-	view        node.View
-	pledge      node.Pledge
-	run         *run
-	duty        duty
-	heardAt     time.Duration
-	confirmedAt time.Duration
+	stored   agent.Kept[stored]
+	identity agent.Kept[pki.Identity]
+	rejected string
+
+	copy   node.Copy
+	view   node.View
+	pledge node.Pledge
+	run    *run
+	duty   duty
+	// barredAt is when the bar began to stand, and upheldAt when the operator last meant it.
+	barredAt, upheldAt time.Duration
+	// heardAt is when its primary last said that it serves, and heardBusyAt that it is busy.
+	heardAt, heardBusyAt time.Duration
+	confirmedAt          time.Duration
 	// reportedAt is when the operator last called, and stirredAt when the server was last told whom to follow.
 	reportedAt, stirredAt time.Duration
 	// succeededAt is when it was last handed a shard that has other replicas.
@@ -114,8 +120,19 @@ type run struct {
 	// lookedForStray is guarded by the disk's lock.
 	lookedForStray bool
 
+	// expectedSettings and expectedUsers are the server's own words for what the agent has given it. Member.acting guards them.
+	expectedSettings, expectedUsers map[string]string
+	// putBack names what was restored at putBackAt.
+	putBack   []string
+	putBackAt time.Duration
+	// turnsAway is why clients cannot write. fullAt is the memory in use when a write was last refused for that, or 0.
+	turnsAway string
+	fullAt    int64
+
 	info    node.Info
 	silence error
+	// busy, beside silence, means that the server is at work.
+	busy bool
 	// lookedAt is when the last look began, and answeredAt the last that was answered.
 	lookedAt   time.Duration
 	answeredAt time.Duration
@@ -141,7 +158,8 @@ func Unsharded(binary string) func(agent.Host) (agent.Member, error) {
 func running(binary string, newTopology func(*Member) (topology, error)) func(agent.Host) (agent.Member, error) {
 	return func(host agent.Host) (agent.Member, error) {
 		m := &Member{
-			host: host, binary: binary, born: time.Now(), copyOn: agent.NoteOn[node.Copy](host, "copy"), wake: agent.NewBell(), acting: agent.NewTurn(),
+			host: host, binary: binary, born: time.Now(), copyOn: agent.NoteOn[node.Copy](host, "copy"), acting: agent.NewTurn(),
+			wake: agent.NewBell(), unchecked: agent.NewBell(),
 			heardAt: -lately, confirmedAt: -lately, succeededAt: -node.Regroup, reportedAt: -operatorAway, stirredAt: -stirredTime,
 		}
 		m.server, m.disk.note = dial.Socket(host, m.socket(), node.AdminUser, host.Key.Password(node.AdminUser)), agent.NoteOn[files.Seal](host, "seal")
@@ -169,7 +187,7 @@ func (m *Member) Run(ctx context.Context) error {
 		m.leave(serving)
 		stop()
 	})
-	agent.RunLoops(serving, m.host.Process.Keep(m), m.watch, m.keepLease, m.keepFiles, m.keepBackstop, m.topology.keep)
+	agent.RunLoops(serving, m.host.Process.Keep(m), m.watch, m.keepLease, m.keepFiles, m.keepBackstop, m.keepInLine, m.keepProbing, m.topology.keep)
 	return nil
 }
 
@@ -179,6 +197,8 @@ func (m *Member) Register(server *channel.Server) {
 	m.topology.register(server)
 	channel.HandleAction(server, node.Certify, m.certify)
 	channel.HandleAction(server, node.Grant, m.grant)
+	channel.HandleAction(server, node.Uphold, m.uphold)
+	channel.HandleAction(server, node.Promote, m.promote)
 	channel.HandleAction(server, node.HandOver, m.handOver)
 	channel.HandleAction(server, node.Succeed, m.succeed)
 	channel.Handle(server, node.Poll, m.answerPoll)

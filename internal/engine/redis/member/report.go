@@ -48,7 +48,7 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 	m.reportedAt = now
 	facts := node.Facts{
 		Standing: m.standing(), Rejected: m.rejected, Info: sight.infoText, Nodes: sight.nodesText, Roster: m.topology.roster(),
-		Unconfirmed: now-m.confirmedAt >= lately, HearsPrimary: now-m.heardAt < lately, BarredFor: now - m.barredAt,
+		Unconfirmed: now-m.confirmedAt >= lately, HearsPrimary: now-m.heardAt < lately, BarredFor: m.barredFor(), BarsLapse: true,
 	}
 	if err != nil {
 		facts.Silence = err.Error()
@@ -64,6 +64,10 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 		facts.Token = node.Token{Run: run.id, Clock: now}
 		facts.Trusted, facts.Writable, facts.Unsound = run.gate.Trusted, run.writable, run.unsound
 		facts.Applied, facts.NeedsRestart = run.upToDate, len(run.awaiting) > 0
+		facts.Busy, facts.TurnsAway, facts.Full = run.busy, run.turnsAway, run.fullAt > 0
+		if now-run.putBackAt < putBackShown {
+			facts.PutBack = run.putBack
+		}
 	}
 	return json.Marshal(facts)
 }
@@ -75,6 +79,7 @@ func (m *Member) standing() node.Standing {
 	standing.Backs = m.pledge.Backs(m.clock())
 	if m.stored.Get() != nil {
 		standing.Barred = m.stored.Get().Settings.Bar.Covers(self)
+		standing.Lapsed = standing.Barred && m.barLapsed()
 		standing.Unwilling = standing.Unwilling || m.stored.Get().Settings.Standby
 	}
 	return standing

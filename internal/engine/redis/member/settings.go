@@ -62,7 +62,7 @@ func (m *Member) adopt(ctx context.Context, settings node.Settings) error {
 	m.stored.Publish(next)
 	m.rejected, m.judged = rejected, true
 	if !settings.Bar.Equal(previous.Bar) {
-		m.barredAt = m.clock()
+		m.barredAt, m.upheldAt = m.clock(), m.clock()
 	}
 	if m.run != nil {
 		m.run.upToDate = false
@@ -93,6 +93,9 @@ func (m *Member) change(ctx context.Context, from, to map[string]string) error {
 		return nil
 	}
 
+	// One setting may change others, so all are read anew afterwards. What is not Drover's own must go first.
+	_ = m.putBackSettings(ctx, run)
+	defer m.expectAnew(&run.expectedSettings)
 	awaiting := map[string]bool{}
 	maps.Copy(awaiting, run.awaiting)
 	var undo []func()

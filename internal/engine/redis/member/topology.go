@@ -41,6 +41,8 @@ type topology interface {
 	// promote makes a replica primary, and stepDown has the old primary follow it. Both need acting.
 	promote(ctx context.Context) error
 	stepDown(ctx context.Context, heir *node.Entry) error
+	// takeOver is promote for a failover, unless the member is no longer what the order takes it for.
+	takeOver(ctx context.Context, order node.Amendment) error
 	// yieldTo is for a primary that came back from a crash with less than the heir.
 	yieldTo(ctx context.Context, heir *node.Entry)
 	// clientsFollow reports whether clients would find a new primary now. It needs mu.

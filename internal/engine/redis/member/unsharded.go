@@ -136,6 +136,10 @@ func (u *unsharded) promote(ctx context.Context) error {
 	return u.enforce(ctx)
 }
 
+func (u *unsharded) takeOver(ctx context.Context, order node.Amendment) error {
+	return u.amend(ctx, order)
+}
+
 func (u *unsharded) stepDown(ctx context.Context, heir *node.Entry) error {
 	u.keeper.Greet(ctx, heir.IP)
 	return u.enforce(ctx)

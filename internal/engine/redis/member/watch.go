@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -23,6 +24,8 @@ const (
 	answerTimeout       = time.Second
 	silentAnswerTimeout = 400 * time.Millisecond
 )
+
+var errBusy = errors.New("the server is busy with a script or a long command. SCRIPT KILL or FUNCTION KILL ends a script that has not written")
 
 // watch keeps what is known about the server fresh, and the server in line with it.
 func (m *Member) watch(ctx context.Context) {
@@ -84,6 +87,8 @@ func (m *Member) look(ctx context.Context, withNodes bool) (sight, error) {
 		return sight{}, ctx.Err() // The caller's haste says nothing about the server.
 	}
 	view, viewErr := m.topology.saved()
+	scripting := redis.HasErrorPrefix(err, "BUSY ")
+	busy := scripting || timedOut(err) && m.host.Process.Working()
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -93,14 +98,21 @@ func (m *Member) look(ctx context.Context, withNodes bool) (sight, error) {
 	if at < run.lookedAt {
 		return seen, err
 	}
+	if run.busy = busy && run.admits; run.busy { // Until its users are set up, it is only starting.
+		err = errBusy
+	}
 	run.lookedAt, run.silence = at, err
 	if viewErr == nil && view.Self().ID != "" {
 		m.view = view
+	}
+	if scripting {
+		m.host.Process.Answered()
 	}
 	if err != nil {
 		m.host.Process.Unanswered()
 		return seen, err
 	}
+	run.noteFullness(&seen.info)
 	run.info, run.answeredAt = seen.info, at
 	m.host.Process.Answered()
 	m.takeIn(run, at)
@@ -164,4 +176,9 @@ func (m *Member) noteCopy(durably bool) {
 	if write(noted) != nil && durably {
 		_ = m.copyOn.Remove() // An old note could claim more than the disk holds.
 	}
+}
+
+func timedOut(err error) bool {
+	failure, ofNetwork := errors.AsType[net.Error](err)
+	return ofNetwork && failure.Timeout()
 }

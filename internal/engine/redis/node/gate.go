@@ -8,6 +8,8 @@ const (
 	Lease = 4 * time.Second
 	// LeaseOver is how long a bar must have stood before the barred primary has surely stopped.
 	LeaseOver = Lease + 750*time.Millisecond
+	// BarLapse is how long the bar of a failover stands after the operator has last upheld it.
+	BarLapse = 4 * time.Second
 	// NodeTimeout is the least that cluster-node-timeout may be.
 	NodeTimeout = 5 * time.Second
 	// Regroup is how long after a hand-over the other replicas may need to attach to the new primary, and to tell it so.
@@ -19,6 +21,8 @@ const (
 //   - Every run of a server starts closed, since it may have been replaced, or have lost data, while it was away.
 //   - A primary with replicas is open for one Lease after the operator, or a replica that still follows it, confirms it.
 //   - A successor opens only once every lease of the old primary has surely run out. See Pledge and Bar.
+//   - A failover that the operator leaves unfinished lapses. The primary then needs the word of every replica,
+//     since one of them may have been promoted, and only that one would know.
 //   - The only member of a shard needs no lease, since nobody could succeed it.
 //
 // The zero value is closed. Times are on the agent's own monotonic clock.
@@ -34,7 +38,7 @@ func (g *Gate) Writable(now time.Duration, self Standing, lone bool) bool {
 	switch {
 	case !g.Trusted:
 		return false
-	case self.Barred: // The operator is replacing it.
+	case self.Fenced(): // The operator is replacing it.
 		return false
 	case self.Backs != "": // It renewed another primary's lease, which may still run.
 		return false
@@ -58,14 +62,21 @@ func (g *Gate) Notice(at time.Duration, self Standing, lone bool) {
 // Hear takes in the answers to a poll that was sent at the given moment to all known replicas,
 // which number asked. It reports whether the lease was renewed.
 func (g *Gate) Hear(at time.Duration, self Standing, asked int, answers []Standing) bool {
-	confirmed := 0
+	confirmed, lapsed := 0, 0
 	for _, peer := range answers {
 		if peer.BacksRivalOf(self.ID) && !steppedDown(peer.Backs, answers) {
 			return false
 		}
-		if peer.confirms(self) {
+		switch {
+		case !peer.confirms(self):
+		case peer.Lapsed:
+			lapsed++
+		default:
 			confirmed++
 		}
+	}
+	if unanimous := confirmed+lapsed >= asked; unanimous {
+		confirmed += lapsed
 	}
 	switch {
 	case confirmed == 0:
@@ -87,8 +98,11 @@ func (g *Gate) Hear(at time.Duration, self Standing, asked int, answers []Standi
 func (s Standing) confirms(primary Standing) bool {
 	follows := s.Follows == primary.ID
 	isAhead := s.Copy.Supersedes(primary.Copy)
-	return follows && !s.Barred && !isAhead
+	return follows && !s.Fenced() && !isAhead
 }
+
+// Fenced reports whether the member is under a bar that has not lapsed.
+func (s Standing) Fenced() bool { return s.Barred && !s.Lapsed }
 
 // Outvotable reports whether the primaries that one cannot hear are enough to elect its successor.
 func Outvotable(primaries, unheard int) bool { return unheard > primaries/2 }

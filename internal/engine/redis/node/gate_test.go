@@ -39,6 +39,7 @@ func TestHear(t *testing.T) {
 	follower := Standing{ID: "r", Follows: "p"}
 	backer := Standing{ID: "s", Follows: "p", Backs: "q"}
 	ahead := Standing{ID: "s", Follows: "p", Copy: Copy{History: "h", Offset: 101, Live: true}}
+	lapsed := Standing{ID: "s", Follows: "p", Barred: true, Lapsed: true}
 	for name, c := range map[string]struct {
 		trusted bool
 		self    Standing
@@ -46,17 +47,20 @@ func TestHear(t *testing.T) {
 		answers []Standing
 		want    bool
 	}{
-		"one of two renews":            {true, crashed, 2, []Standing{follower}, true},
-		"silence does not":             {true, crashed, 2, nil, false},
-		"a promoted replica does not":  {true, crashed, 1, []Standing{{ID: "r"}}, false},
-		"another's replica does not":   {true, crashed, 1, []Standing{{ID: "r", Follows: "q"}}, false},
-		"a barred replica does not":    {true, crashed, 1, []Standing{{ID: "r", Follows: "p", Barred: true}}, false},
-		"a rival's backer forbids it":  {true, crashed, 2, []Standing{follower, backer}, false},
-		"unless the rival has yielded": {true, crashed, 2, []Standing{backer, {ID: "q", Follows: "p"}}, true},
-		"one of two does not open":     {false, crashed, 2, []Standing{follower}, false},
-		"one that is ahead keeps shut": {false, crashed, 2, []Standing{follower, ahead}, false},
-		"nobody opens an empty one":    {false, Standing{ID: "p"}, 1, []Standing{follower}, false},
-		"asking nobody opens nothing":  {false, crashed, 0, nil, false},
+		"one of two renews":             {true, crashed, 2, []Standing{follower}, true},
+		"silence does not":              {true, crashed, 2, nil, false},
+		"a promoted replica does not":   {true, crashed, 1, []Standing{{ID: "r"}}, false},
+		"another's replica does not":    {true, crashed, 1, []Standing{{ID: "r", Follows: "q"}}, false},
+		"a barred replica does not":     {true, crashed, 1, []Standing{{ID: "r", Follows: "p", Barred: true}}, false},
+		"all lapsed bars renew":         {true, crashed, 2, []Standing{lapsed, lapsed}, true},
+		"one of two lapsed does not":    {true, crashed, 2, []Standing{lapsed}, false},
+		"nor beside a promoted replica": {true, crashed, 2, []Standing{lapsed, {ID: "r"}}, false},
+		"a rival's backer forbids it":   {true, crashed, 2, []Standing{follower, backer}, false},
+		"unless the rival has yielded":  {true, crashed, 2, []Standing{backer, {ID: "q", Follows: "p"}}, true},
+		"one of two does not open":      {false, crashed, 2, []Standing{follower}, false},
+		"one that is ahead keeps shut":  {false, crashed, 2, []Standing{follower, ahead}, false},
+		"nobody opens an empty one":     {false, Standing{ID: "p"}, 1, []Standing{follower}, false},
+		"asking nobody opens nothing":   {false, crashed, 0, nil, false},
 	} {
 		gate, want := Gate{Trusted: c.trusted}, Gate{Trusted: c.trusted}
 		if c.want {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // Info is what Drover reads from INFO and CLUSTER INFO.
@@ -38,6 +39,8 @@ type Info struct {
 	Links []Link
 	// RefusedWrites counts those that clients have sent to it as a replica.
 	RefusedWrites int64
+	// RefusedForMemory counts the commands that it has answered with OOM.
+	RefusedForMemory int64
 	// GoodReplicas is what the server holds against min-replicas-to-write, while that is set.
 	GoodReplicas int64
 }
@@ -91,6 +94,7 @@ func ParseInfo(text string) Info {
 	info.PrimaryIP, info.PrimaryPort = fields["master_host"], int(number(fields["master_port"]))
 	info.Syncing = fields["master_sync_in_progress"] == "1"
 	info.RefusedWrites = number(part(fields["errorstat_READONLY"], "count"))
+	info.RefusedForMemory = number(part(fields["errorstat_OOM"], "count"))
 	info.LinkUp = fields["master_link_status"] == "up"
 	info.History = fields["master_replid"]
 	info.Offset = number(fields["master_repl_offset"])
@@ -110,6 +114,11 @@ func ReplicasNeeded(config map[string]string) int64 {
 		return 0
 	}
 	return number(config["min-replicas-to-write"])
+}
+
+// TimeoutIn is a config's cluster-node-timeout.
+func TimeoutIn(config map[string]string) time.Duration {
+	return cmp.Or(time.Duration(number(config["cluster-node-timeout"]))*time.Millisecond, NodeTimeout)
 }
 
 // AtLeast reports whether the server has the given version or a later one.

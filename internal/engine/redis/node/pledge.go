@@ -32,7 +32,7 @@ func (p *Pledge) Answer(now time.Duration, caller Caller, self Standing) Standin
 	case caller.ID == "" || caller.ID != self.Follows || !free:
 	case caller.Untrusted:
 		*p = Pledge{}
-	case !self.Barred:
+	case !self.Fenced():
 		*p = PledgeTo(caller.ID, now)
 	}
 	self.Backs = p.Backs(now)

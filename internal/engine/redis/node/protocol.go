@@ -38,6 +38,10 @@ const (
 	Certify protocol.Verb[pki.Identity, protocol.Nothing] = "redis/certify"
 	// Grant lets a primary take writes for one Lease from the moment at which the token was reported.
 	Grant protocol.Verb[Token, protocol.Nothing] = "redis/grant"
+	// Uphold keeps the bar of the given round from lapsing, or has it stand anew.
+	Uphold protocol.Verb[int, protocol.Nothing] = "redis/uphold"
+	// Promote makes a replica primary, if its own bar has stood for LeaseOver. It takes ID, Follows and Lead.
+	Promote protocol.Verb[Amendment, protocol.Nothing] = "redis/promote"
 	// HandOver makes a primary pass its role to the replica with the given node ID.
 	HandOver protocol.Verb[string, protocol.Nothing] = "redis/hand-over"
 	// Succeed is the replica's half of HandOver.
@@ -71,6 +75,7 @@ type Settings struct {
 type Bar struct {
 	IDs []string `json:"ids,omitempty"`
 	// Round differs for each attempt at a failover, so that the time served by an earlier bar does not count.
+	// It is 0 once the primaries have been replaced, and the bar then never lapses.
 	Round int `json:"round,omitempty"`
 }
 
@@ -109,6 +114,8 @@ type Caller struct {
 	Writable bool `json:"writable,omitempty"`
 	// Opening is true when it will if the answers allow. Like Writable, it makes a replica refuse to be promoted by Sentinel.
 	Opening bool `json:"opening,omitempty"`
+	// Busy is true while its server is at work on one command, and so answers nobody.
+	Busy bool `json:"busy,omitempty"`
 	// Untrusted is true when it holds no lease, and will take none from the answers.
 	Untrusted bool `json:"untrusted,omitempty"`
 }
@@ -131,6 +138,8 @@ type Standing struct {
 	Epoch    uint64 `json:"epoch,omitempty"`
 	// Barred is true when this member is a barred primary, or follows one.
 	Barred bool `json:"barred,omitempty"`
+	// Lapsed, beside Barred, means that the operator has stopped upholding the bar.
+	Lapsed bool `json:"lapsed,omitempty"`
 	// Backs is the node ID of the primary that its Pledge is to, while that lasts.
 	Backs string `json:"backs,omitempty"`
 	// Promoted is true when Sentinel has made it primary, and it has not begun its term yet.
@@ -160,8 +169,18 @@ type Facts struct {
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
 	// HearsPrimary is true when this replica's primary has lately said that it takes writes.
 	HearsPrimary bool `json:"hearsPrimary,omitempty"`
-	// BarredFor is how long Settings.Bar has been in force.
+	// BarredFor is how long Settings.Bar has stood without a break.
 	BarredFor time.Duration `json:"barredFor,omitempty"`
+	// BarsLapse is true for an agent that takes Uphold and Promote.
+	BarsLapse bool `json:"barsLapse,omitempty"`
+	// Busy means that the server gives no answer because it is at work.
+	Busy bool `json:"busy,omitempty"`
+	// TurnsAway is why a client cannot write to this primary, although it is open.
+	TurnsAway string `json:"turnsAway,omitempty"`
+	// Full means that it has refused a write for lack of memory, and has had no more room since.
+	Full bool `json:"full,omitempty"`
+	// PutBack names the settings and users that someone has just changed on the server, and the agent has restored.
+	PutBack []string `json:"putBack,omitempty"`
 
 	// Unsound says why the server could not start from its files now. It is writing them anew.
 	Unsound string `json:"unsound,omitempty"`

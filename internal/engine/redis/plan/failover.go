@@ -2,7 +2,6 @@ package plan
 
 import (
 	"slices"
-	"strconv"
 	"time"
 
 	v1 "drover.dev/drover/api/v1"
@@ -18,6 +17,7 @@ const electionTime = 4 * time.Second
 //
 // That the operator cannot reach it proves nothing. So the record is written first, which stops the operator's
 // own renewals; then every other member bars it; and only when its lease must have ended is a replica promoted.
+// Each pass upholds the bars, so they lapse if the operator dies or cannot write the record.
 func (c *Cluster) failOver(plan *lifecycle.Plan, s *shard) {
 	heir := c.heir(s)
 	if heir == nil {
@@ -42,14 +42,28 @@ func (c *Cluster) failOver(plan *lifecycle.Plan, s *shard) {
 	}
 	if wait := c.whyNotPromote(s, heir); wait != "" {
 		plan.Report(v1.ReasonFailingOver, "%s is to become primary of %s: %s", heir.Name, s.title, wait)
+		s.upholdBars(plan)
 		return
 	}
 	plan.Report(v1.ReasonFailingOver, "promoting %s", heir.Name)
 	s.Deposed = s.Primary
 	s.lead(heir.id, c.highestEpoch())
 	s.primary = heir
-	if heir.self.Follows != "" {
-		plan.Do(step.TakeOver{Peer: heir.peer(), Follows: heir.self.Follows, Epoch: s.Epoch + 1})
+	switch takeOver := (step.TakeOver{Peer: heir.peer(), Follows: heir.self.Follows, Epoch: s.Epoch + 1}); {
+	case heir.self.Follows == "":
+	case heir.seen.BarsLapse:
+		plan.Do(lifecycle.Tell(heir.Target(), node.Promote, node.Amendment{ID: heir.id, Follows: takeOver.Follows, Lead: takeOver.Epoch}, takeOver.About()))
+	default:
+		plan.Do(takeOver)
+	}
+}
+
+func (s *shard) upholdBars(plan *lifecycle.Plan) {
+	for _, m := range slices.Concat(s.members, s.remains) {
+		if m.seen != nil && m.seen.BarsLapse && m.seen.Settings != nil && m.seen.Settings.Bar.Round == s.Round {
+			about := lifecycle.About{Reason: "Uphold", Message: "telling " + m.Name + " that the failover goes on", Routine: true}
+			plan.Do(lifecycle.Tell(m.Target(), node.Uphold, s.Round, about))
+		}
 	}
 }
 
@@ -60,6 +74,8 @@ func (c *Cluster) heir(s *shard) *member {
 	case !s.Promised.Empty() || s.primary == nil && !lost:
 		return nil
 	case !lost && s.primary.leads() && !s.superseded():
+		return nil
+	case !lost && s.primary.busy():
 		return nil
 	case lost && c.health.Bereft[s.name] && slices.ContainsFunc(c.snapshot.Members, func(m *lifecycle.Member) bool { return m.Group == s.name && c.recallable(m) }):
 		return nil
@@ -117,14 +133,17 @@ func (c *Cluster) grace(s *shard, heir *member) time.Duration {
 			present++
 		}
 	}
-	if present <= len(voters)/2 || heir.seen.Unwilling || s.primary.seen != nil && s.primary.seen.Server.Version != "" {
+	old, timeout := s.primary.seen, node.TimeoutIn(heir.seen.InForce)
+	stalls := old != nil && old.Trusted && old.Server.Version == "" // Its process is there, as during a fork or a slow sync.
+	switch elects := present > len(voters)/2 && !heir.seen.Unwilling; {
+	case old != nil && old.Server.Version != "":
 		return blip
+	case elects:
+		return timeout + electionTime
+	case stalls:
+		return timeout
 	}
-	timeout := node.NodeTimeout
-	if millis, err := strconv.Atoi(heir.seen.InForce["cluster-node-timeout"]); err == nil {
-		timeout = time.Duration(millis) * time.Millisecond
-	}
-	return timeout + electionTime
+	return blip
 }
 
 func (c *Cluster) whyNotPromote(s *shard, heir *member) string {

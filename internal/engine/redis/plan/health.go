@@ -148,9 +148,12 @@ func (c *Cluster) shardOutage(s *shard, owners []*shard) *lifecycle.Finding {
 	if unready := primary.whyUnready(); unready != nil {
 		return lifecycle.Findingf(v1.ReasonNotServing, "%s, the primary of %s: %s", primary.Name, s.title, unready.Message)
 	}
-	if server := &primary.seen.Server; server.MemoryFull() {
+	if server := &primary.seen.Server; server.MemoryFull() || primary.seen.Full {
 		return lifecycle.Findingf(v1.ReasonMemoryFull, "%s refuses writes, having used all of its %s; raise the memory limit%s",
 			primary.Name, lifecycle.Bytes(server.MaxMemory), c.word(" or add shards", ""))
+	}
+	if why := primary.seen.TurnsAway; why != "" {
+		return lifecycle.Findingf(v1.ReasonNotServing, "clients cannot write to %s: %s", primary.Name, why)
 	}
 	if needed, has := node.ReplicasNeeded(primary.seen.InForce), primary.seen.Server.GoodReplicas; has < needed {
 		return lifecycle.Findingf(v1.ReasonNotServing, "%s refuses writes: min-replicas-to-write is %d, and it has %d", primary.Name, needed, has)

@@ -3,6 +3,7 @@ package plan
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/engine/redis/node"
@@ -27,6 +28,9 @@ func (c *Cluster) configureOne(plan *lifecycle.Plan, m *member, settings func(*m
 	}
 	if m.seen == nil {
 		return
+	}
+	if what := m.seen.PutBack; len(what) > 0 {
+		plan.Do(lifecycle.Notef("PutBack", "putting back what was changed on %s and not in the spec: %s", m.Name, strings.Join(what, ", ")))
 	}
 	if c.wish.TLS {
 		if wanted := c.wish.Certificate(m.Member); m.seen.Certificate.Outdated(wanted) {

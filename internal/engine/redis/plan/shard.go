@@ -39,6 +39,9 @@ func (m *member) up() bool {
 	return m != nil && m.seen != nil && m.self.ID != "" && !m.seen.Server.Loading
 }
 
+// busy reports whether the server is at work on one long command.
+func (m *member) busy() bool { return m.seen != nil && m.seen.Busy }
+
 // leads reports whether the server is up and a primary.
 func (m *member) leads() bool { return m.up() && m.self.Follows == "" }
 

@@ -1,0 +1,61 @@
+package member
+
+import (
+	"context"
+	"time"
+
+	"drover.dev/drover/internal/agent/channel"
+	"drover.dev/drover/internal/engine/redis/node"
+)
+
+// promoteTimeout ends well before the bar that it relies on could lapse.
+const promoteTimeout = node.BarLapse / 2
+
+// barLapsed reports whether the operator has left a failover unfinished. It needs mu.
+func (m *Member) barLapsed() bool {
+	switch settings := &m.stored.Get().Settings; {
+	case settings.Bar.Round == 0:
+		return false
+	case settings.Lone || settings.Sentinels > 0: // Such a primary would open without its replicas' word.
+		return false
+	}
+	return m.clock()-m.upheldAt > node.BarLapse
+}
+
+// barredFor needs mu.
+func (m *Member) barredFor() time.Duration {
+	if m.stored.Get() == nil || m.barLapsed() {
+		return 0
+	}
+	return m.clock() - m.barredAt
+}
+
+func (m *Member) uphold(_ context.Context, round int) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.stored.Get() == nil || m.stored.Get().Settings.Bar.Round != round {
+		return channel.NotDone("that failover has ended")
+	}
+	if m.barLapsed() {
+		m.barredAt = m.clock()
+		m.wake.Ring()
+	}
+	m.upheldAt = m.clock()
+	return nil
+}
+
+// promote may come late, when the bar has lapsed and the primary takes writes again.
+func (m *Member) promote(ctx context.Context, order node.Amendment) error {
+	ctx, cancel := context.WithTimeout(ctx, promoteTimeout)
+	defer cancel()
+	m.mu.Lock()
+	fenced := m.barredFor() >= node.LeaseOver
+	if fenced {
+		m.upheldAt = m.clock()
+	}
+	m.mu.Unlock()
+	if !fenced {
+		return channel.NotDone("the old primary is no longer fenced")
+	}
+	return m.topology.takeOver(ctx, order)
+}
