@@ -17,7 +17,7 @@ type Engine interface {
 
 	// MayRetire says whether a member that the spec has no place for can be removed with its volume.
 	MayRetire(m *Member) Verdict
-	// MayStop says whether a member can restart now, beside those that are already stopping.
+	// MayStop says whether a member can restart now, beside those that this plan stops. Those that an earlier one stopped are not Staying.
 	MayStop(m *Member, stopping []*Member) Verdict
 	// HandOver says how a leader passes its role to one of the members for which fit is true.
 	HandOver(from *Member, fit func(*Member) bool) Verdict
