@@ -160,6 +160,9 @@ func (r *Redis) truth(state harness.State) (Servers, harness.Truth, error) {
 	var want redisShape
 	specErr := json.Unmarshal(state.Spec, &want)
 	servers, err := r.trySurvey()
+	if len(servers) == 0 { // A copy has its binding before its Service, and DNS would remember that the name was missing.
+		return servers, servers.truth(want, errors.New("it has no pods")), errors.Join(specErr, err)
+	}
 	front := r.client(ByService)
 	defer func() { _ = front.Close() }()
 	return servers, servers.truth(want, tryWrite(context.Background(), front, 0)), errors.Join(specErr, err)
