@@ -79,7 +79,9 @@ func (m *Member) standing() node.Standing {
 	standing.Backs = m.pledge.Backs(m.clock())
 	if m.stored.Get() != nil {
 		standing.Barred = m.stored.Get().Settings.Bar.Covers(self)
-		standing.Lapsed = standing.Barred && m.barLapsed()
+		if standing.Barred && m.barLapsed() {
+			standing.Lapsed, standing.Heirs = true, m.stored.Get().Settings.Bar.Heirs
+		}
 		standing.Unwilling = standing.Unwilling || m.stored.Get().Settings.Standby
 	}
 	return standing

@@ -62,7 +62,7 @@ func (g *Gate) Notice(at time.Duration, self Standing, lone bool) {
 // Hear takes in the answers to a poll that was sent at the given moment to all known replicas,
 // which number asked. It reports whether the lease was renewed.
 func (g *Gate) Hear(at time.Duration, self Standing, asked int, answers []Standing) bool {
-	confirmed, lapsed := 0, 0
+	confirmed, lapsed, heirs := 0, 0, asked
 	for _, peer := range answers {
 		if peer.BacksRivalOf(self.ID) && !steppedDown(peer.Backs, answers) {
 			return false
@@ -70,12 +70,12 @@ func (g *Gate) Hear(at time.Duration, self Standing, asked int, answers []Standi
 		switch {
 		case !peer.confirms(self):
 		case peer.Lapsed:
-			lapsed++
+			lapsed, heirs = lapsed+1, max(heirs, peer.Heirs)
 		default:
 			confirmed++
 		}
 	}
-	if unanimous := confirmed+lapsed >= asked; unanimous {
+	if unanimous := confirmed+lapsed >= heirs; unanimous {
 		confirmed += lapsed
 	}
 	switch {

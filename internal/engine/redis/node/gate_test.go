@@ -55,6 +55,7 @@ func TestHear(t *testing.T) {
 		"all lapsed bars renew":         {true, crashed, 2, []Standing{lapsed, lapsed}, true},
 		"one of two lapsed does not":    {true, crashed, 2, []Standing{lapsed}, false},
 		"nor beside a promoted replica": {true, crashed, 2, []Standing{lapsed, {ID: "r"}}, false},
+		"nor with an unknown heir":      {true, crashed, 1, []Standing{{ID: "s", Follows: "p", Barred: true, Lapsed: true, Heirs: 2}}, false},
 		"a rival's backer forbids it":   {true, crashed, 2, []Standing{follower, backer}, false},
 		"unless the rival has yielded":  {true, crashed, 2, []Standing{backer, {ID: "q", Follows: "p"}}, true},
 		"one of two does not open":      {false, crashed, 2, []Standing{follower}, false},

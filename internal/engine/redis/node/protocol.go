@@ -77,9 +77,11 @@ type Bar struct {
 	// Round differs for each attempt at a failover, so that the time served by an earlier bar does not count.
 	// It is 0 once the primaries have been replaced, and the bar then never lapses.
 	Round int `json:"round,omitempty"`
+	// Heirs counts the members that could be promoted in this round, of which the primary may not know all.
+	Heirs int `json:"heirs,omitempty"`
 }
 
-// Equal reports whether both are the same bar.
+// Equal reports whether both are the same bar. It ignores Heirs, since a member that joins later has no copy to succeed with.
 func (b Bar) Equal(other Bar) bool { return b.Round == other.Round && slices.Equal(b.IDs, other.IDs) }
 
 // Covers reports whether the node is a barred primary, or follows one.
@@ -138,8 +140,9 @@ type Standing struct {
 	Epoch    uint64 `json:"epoch,omitempty"`
 	// Barred is true when this member is a barred primary, or follows one.
 	Barred bool `json:"barred,omitempty"`
-	// Lapsed, beside Barred, means that the operator has stopped upholding the bar.
+	// Lapsed, beside Barred, means that the operator has stopped upholding the bar. Heirs is then the bar's.
 	Lapsed bool `json:"lapsed,omitempty"`
+	Heirs  int  `json:"heirs,omitempty"`
 	// Backs is the node ID of the primary that its Pledge is to, while that lasts.
 	Backs string `json:"backs,omitempty"`
 	// Promoted is true when Sentinel has made it primary, and it has not begun its term yet.

@@ -195,7 +195,7 @@ func (m *member) bar() node.Bar {
 	var bar node.Bar
 	s := m.shard
 	if s.Fencing {
-		bar = node.Bar{IDs: []string{s.Primary}, Round: s.Round}
+		bar = node.Bar{IDs: []string{s.Primary}, Round: s.Round, Heirs: len(s.Nodes) - 1}
 	}
 	stale := m.seen.Follows
 	if stale == "" && m.seen.HasSlots {
