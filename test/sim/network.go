@@ -37,7 +37,7 @@ type endpoint struct {
 
 // Network is the one that the operator has now.
 func (w *World) Network() channel.Network {
-	return &endpoint{World: w, operator: &operator{World: w, alive: context.Background()}}
+	return &endpoint{World: w, operator: &operator{World: w, alive: context.Background(), hungUp: map[string]func(){}}}
 }
 
 func (e *endpoint) lifetime() context.Context {

@@ -12,9 +12,12 @@ import (
 
 // The parts of the client protocol that the agent uses.
 const (
-	opReconfig     = 16
-	connectionLoss = -4
-	badArguments   = -8
+	opReconfig         = 16
+	connectionLoss     = -4
+	badArguments       = -8
+	newConfigNoQuorum  = -13
+	reconfigInProgress = -14
+	badVersion         = -103
 )
 
 func (s *server) accept() sim.Session {
@@ -82,8 +85,11 @@ func (s *server) reconfigure(change peer.Change) (failure int32) {
 			return connectionLoss
 		}
 	}
-	if leader.disk.Full() || leader.propose(change) != nil {
+	if leader.disk.Full() {
 		return badArguments
+	}
+	if failure = leader.propose(change); failure != 0 {
+		return failure
 	}
 	if s.world.Roll(2) == 0 {
 		leader.broadcast()

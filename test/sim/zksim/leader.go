@@ -1,7 +1,6 @@
 package zksim
 
 import (
-	"errors"
 	"slices"
 	"time"
 
@@ -90,23 +89,23 @@ func (s *server) commit(acks idSet) {
 }
 
 // propose makes the checks of the server's PrepRequestProcessor.
-func (s *server) propose(change peer.Change) error {
+func (s *server) propose(change peer.Change) (failure int32) {
 	d := s.disk
 	next := d.committed.With(change.Server, change.Seat)
 	switch {
 	case d.changing():
-		return errors.New("another reconfiguration is in progress")
+		return reconfigInProgress
 	case change.Version != d.committed.Version:
-		return errors.New("version conflict")
-	case len(next.Voters) == 0 || change.Seat == peer.Voter && d.committed.SeatOf(change.Server) == peer.Observer:
-		return errors.New("invalid arguments")
+		return badVersion
+	case len(next.Voters) == 0:
+		return badArguments
 	case !s.forwarding().carries(next):
-		return errors.New("the new configuration has no quorum")
+		return newConfigNoQuorum
 	}
 	d.log = d.log.next(s.term.reign).next(s.term.reign) // The first write opens the agent's session.
 	next.Version = d.log.zxid()
 	d.proposed = next
-	return nil
+	return 0
 }
 
 // forwarding is the leader, and the followers that it takes to be in sync.

@@ -118,9 +118,12 @@ func (m *model) Tick() {
 	m.checkCopies("a server")
 }
 
+// running is also found on a Model that wraps this one.
+func (m *model) running() []*server { return m.servers }
+
 func (m *model) serverOf(pod *sim.Pod) *server {
 	if pod != nil {
-		for _, s := range pod.Cluster.Model.(*model).servers {
+		for _, s := range pod.Cluster.Model.(interface{ running() []*server }).running() {
 			if s.pod == pod {
 				return s
 			}
