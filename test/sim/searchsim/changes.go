@@ -3,6 +3,7 @@ package searchsim
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -55,7 +56,7 @@ func (s *server) allocate(next *state, body []byte) error {
 func (st *state) excludeVoters(ids []string) error {
 	excluded := slices.Compact(slices.Sorted(slices.Values(slices.Concat(st.excludedVoters, ids))))
 	if len(excluded) > maxExcludedVoters {
-		return errors.New("too many voting exclusions")
+		return fmt.Errorf("the exclusions would exceed the maximum of [%d]", maxExcludedVoters)
 	}
 	st.excludedVoters = excluded
 	return nil

@@ -39,7 +39,9 @@ func (s *server) route(next *state, sh *shard) {
 	}
 	if len(sh.placed) < sh.wanted {
 		to := next.home(sh, nil)
-		if to != nil && (to.disk.copies[sh.key] != "" || s.world.Now() >= sh.delayedUntil) {
+		// While the master asks the nodes what they have of the replica, it may move a primary that has to leave.
+		overtaken := to != nil && !next.allows(sh, sh.placed[0].on, sh.placed[0].on) && s.world.Roll(2) == 1
+		if to != nil && !overtaken && (to.disk.copies[sh.key] != "" || s.world.Now() >= sh.delayedUntil) {
 			s.assign(sh, to, nil)
 			return
 		}
