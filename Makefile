@@ -4,10 +4,10 @@ export CGO_ENABLED := 0
 VERSION ?= dev
 IMAGE ?= localhost/drover:dev
 RUN ?= .
-TAGS := e2e,bench,soak,servers
+TAGS := e2e,bench,soak,servers,contracts
 
 .NOTPARALLEL:
-.PHONY: help test quick tools race mutants lint generate generated vet unit image dist check-release core e2e e2e-fresh-lab bench soak sim lab-test demo demo-down
+.PHONY: help test quick tools race mutants lint generate generated vet unit contracts image dist check-release core e2e e2e-fresh-lab bench soak sim lab-test demo demo-down
 
 help: ## List these targets
 	@awk -F':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' Makefile
@@ -43,6 +43,10 @@ vet: ## Run go vet
 unit: ## Run unit tests, with real servers for the contract test
 	servers=$$(hack/servers) && memcached=$$(hack/tool memcached) && \
 	  DROVER_TEST_SERVERS=$$servers DROVER_TEST_MEMCACHED=$$memcached go test -tags servers ./...
+
+contracts: ## Hold the ZooKeeper and search models' contracts against real servers
+	servers=$$(hack/contract-servers) && eval "$$servers" && \
+	  go test -tags contracts -p 1 -count 1 -timeout 30m -run '^TestContractOfServers$$' ./test/sim/zksim ./test/sim/searchsim
 
 race: ## Run the agents' tests, and the controller in a short simulation, with the race detector, which needs a C compiler
 	CGO_ENABLED=1 go test -race ./internal/agent/... ./internal/engine/*/member ./internal/engine/redis/sentinel ./internal/engine/gluster/hosts
