@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [e2e, bench, soak, servers]
+  build-tags: [e2e, bench, soak, servers, contracts]
 
 linters:
   default: standard

@@ -76,7 +76,7 @@ func (c *contract) startFrom(id peer.ID, seed peer.Membership) {
 	c.release(id)
 	tell(c, id, peer.Locate, c.addresses())
 	// A server that a busy machine has held up is not to be taken for dead.
-	tell(c, id, peer.Configure, peer.Settings{Namespace: "contract", Seed: seed, Config: map[string]string{"syncLimit": "15"}})
+	tell(c, id, peer.Configure, peer.Settings{Namespace: "contract", Committed: seed, Config: map[string]string{"syncLimit": "15"}})
 }
 
 func (c *contract) stop(id peer.ID) {

@@ -62,7 +62,7 @@ func (e *Ensemble) settled() bool {
 // candidates lists the changes that are due, in the order that keeps the ensemble strongest.
 func (e *Ensemble) candidates() (changes []peer.Change) {
 	add := func(id peer.ID, seat peer.Seat) { changes = append(changes, peer.Change{Server: id, Seat: seat}) }
-	// An observer cannot be promoted in one change. Once it is out, it follows like any joiner.
+	// An observer is promoted in one change only if the others are a quorum without it. Once it is out, it follows like any joiner.
 	for _, id := range e.surplus(e.memory.Committed.Observers) {
 		add(id, peer.NoSeat)
 	}
