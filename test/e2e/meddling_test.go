@@ -40,7 +40,7 @@ func TestALongScriptCostsNoFailover(t *testing.T) {
 
 func TestChangesBehindDroversBackArePutBack(t *testing.T) {
 	for _, engine := range []redistest.Engine{redistest.Redis72, redistest.Redis88, redistest.Valkey91} {
-		t.Run(engine.Name(), func(t *testing.T) {
+		t.Run(engine.String(), func(t *testing.T) {
 			t.Parallel()
 			r := redistest.UnwatchedRedis(t, harness.NewNamespace(t), "db")
 			r.Create(t, engine, "members: 2, config: {maxmemory: 16mb, maxclients: 40}")

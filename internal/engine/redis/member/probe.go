@@ -29,9 +29,12 @@ func (m *Member) keepProbing(ctx context.Context) {
 		m.mu.Lock()
 		run := m.run
 		open := m.ready() == nil && !run.info.Replica
+		crowded := open && run.info.Crowded
 		m.mu.Unlock()
 		var why string
-		if open {
+		if crowded { // The server hangs up on a new client, often before that has read why.
+			why = "it has as many clients as maxclients allows"
+		} else if open {
 			why = m.probe(ctx)
 		}
 		if failures, rest = failures+1, steadyInterval; why == "" {
@@ -53,8 +56,7 @@ func (m *Member) probe(ctx context.Context) (why string) {
 	err := client.Eval(ctx, emptyWrite, nil).Err()
 	_, answered := errors.AsType[redis.Error](err)
 	switch {
-	case redis.IsMaxClientsError(err):
-		return "it has as many clients as maxclients allows"
+
 	case err == nil || answered:
 		return ""
 	case timedOut(err):

@@ -39,6 +39,8 @@ type Info struct {
 	Links []Link
 	// RefusedWrites counts those that clients have sent to it as a replica.
 	RefusedWrites int64
+	// Crowded means that it has as many connections as maxclients allows.
+	Crowded bool
 	// RefusedForMemory counts the commands that it has answered with OOM.
 	RefusedForMemory int64
 	// GoodReplicas is what the server holds against min-replicas-to-write, while that is set.
@@ -95,6 +97,8 @@ func ParseInfo(text string) Info {
 	info.Syncing = fields["master_sync_in_progress"] == "1"
 	info.RefusedWrites = number(part(fields["errorstat_READONLY"], "count"))
 	info.RefusedForMemory = number(part(fields["errorstat_OOM"], "count"))
+	connections := number(fields["connected_clients"]) + number(fields["connected_slaves"]) + number(fields["cluster_connections"])
+	info.Crowded = fields["maxclients"] != "" && connections >= number(fields["maxclients"])
 	info.LinkUp = fields["master_link_status"] == "up"
 	info.History = fields["master_replid"]
 	info.Offset = number(fields["master_repl_offset"])
