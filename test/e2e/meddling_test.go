@@ -93,8 +93,8 @@ func TestChangesBehindDroversBackArePutBack(t *testing.T) {
 					refusal = admin.Set(t.Context(), fmt.Sprint("big", i), strings.Repeat("x", 50_000), 0).Err()
 				}
 				harness.Must(t, harness.Says(fmt.Sprint(refusal), "OOM"))
-				r.AwaitCondition(t, "Available", false, "MemoryFull")
-				harness.Hold(t, 5*time.Second, "it stays unavailable", func() error { return r.Expect("Available", false, "MemoryFull") })
+				r.AwaitCondition(t, "Available", false, "having used all")
+				harness.Hold(t, 5*time.Second, "it stays unavailable", func() error { return r.Expect("Available", false, "having used all") })
 				harness.Must(t, admin.FlushAll(t.Context()).Err())
 				r.AwaitReady(t)
 			})

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -23,7 +24,7 @@ var (
 	// derived settings mirror the role and the user "default", which are kept in other ways.
 	derived = []string{"replicaof", "requirepass"}
 	// lent settings are those that libraries and people set as they go. They are put back only if config names them.
-	lent = []string{"notify-keyspace-events", "loglevel", "slowlog-log-slower-than", "slowlog-max-len", "latency-monitor-threshold"}
+	lent = regexp.MustCompile(`^(notify-keyspace-events|loglevel|latency-monitor-threshold|(slowlog|commandlog)-.*)$`)
 )
 
 // keepInLine puts back the settings and users that someone else has changed on the server.
@@ -67,7 +68,7 @@ func (m *Member) putBackSettings(ctx context.Context, run *run) error {
 	maps.DeleteFunc(found, func(name, _ string) bool {
 		_, configured := m.stored.Get().Accepted[name]
 		isAlias := strings.Contains(name, "slave")
-		return isAlias || slices.Contains(derived, name) || slices.Contains(lent, name) && !configured
+		return isAlias || slices.Contains(derived, name) || lent.MatchString(name) && !configured
 	})
 	for _, name := range drifted(&run.expectedSettings, found) {
 		if _, gates := closed[name]; gates { // Only enforce may say whether the server is open.
