@@ -202,11 +202,12 @@ func (s *server) appendLog(commands []byte) {
 	if s.unwritten != nil {
 		commands = append(s.unwritten, commands...)
 	}
-	if s.disk.Append(s.log, commands) == nil {
+	switch {
+	case s.disk.Append(s.log, commands) == nil:
 		s.written, s.unwritten = s.data, nil
-	} else if s.unwritten == nil {
+	case s.unwritten == nil:
 		s.unwritten = append(make([]byte, 16), commands...)
-	} else {
+	default:
 		s.unwritten = commands
 	}
 }
