@@ -12,7 +12,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -22,7 +21,7 @@ import (
 	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/engine/search/member"
 	"drover.dev/drover/internal/engine/search/node"
-	"drover.dev/drover/internal/vfs"
+	"drover.dev/drover/test/sim/loopback"
 )
 
 func TestContractOfServers(t *testing.T) {
@@ -30,12 +29,13 @@ func TestContractOfServers(t *testing.T) {
 	if java == "" || home == "" {
 		t.Fatal("DROVER_TEST_JAVA or DROVER_TEST_OPENSEARCH is not set; run make contracts")
 	}
-	useRealFiles()
+	loopback.UseRealFiles()
 	r := &realRig{t: t, java: filepath.Join(t.TempDir(), "java")}
 	// The server's user may be kept out of the folder in which these are installed, so it gets copies.
 	r.done(os.Chmod(filepath.Dir(filepath.Dir(r.java)), 0o755))
 	r.done(run("cp", "-R", java, r.java), handOver(filepath.Dir(r.java)))
-	r.ports = freePorts(t, r.ip(first), r.ip(second))
+	free := loopback.FreePorts(t, 23000, 3, r.ip(first), r.ip(second))
+	r.ports = ports{free[0], free[1], free[2]}
 	for ordinal := range r.pods {
 		r.boot(ordinal, home)
 	}
@@ -45,15 +45,6 @@ func TestContractOfServers(t *testing.T) {
 	defer r.client.Close()
 	checkContract(t, r)
 }
-
-// useRealFiles undoes what a simulation earlier in this process has done.
-var useRealFiles = func() func() {
-	open, space := vfs.OpenFile, vfs.Space
-	return func() {
-		vfs.OpenFile, vfs.Stat, vfs.ReadDir, vfs.MkdirAll = open, os.Stat, os.ReadDir, os.MkdirAll
-		vfs.RemoveAll, vfs.Rename, vfs.Link, vfs.Space = os.RemoveAll, os.Rename, os.Link, space
-	}
-}()
 
 const contractKey = "contract"
 
@@ -68,38 +59,18 @@ type realRig struct {
 
 type ports struct{ agent, http, transport int }
 
-// freePorts stays below those that the kernel hands out, so that nobody is given one while its server is down.
-func freePorts(t *testing.T, ips ...string) ports {
-	var free []int
-	for port := 23000; len(free) < 3; port++ {
-		var taken error
-		for _, ip := range ips {
-			listener, err := net.Listen("tcp", net.JoinHostPort(ip, strconv.Itoa(port)))
-			if taken = errors.Join(taken, err); err == nil {
-				_ = listener.Close()
-			}
-		}
-		if taken == nil {
-			free = append(free, port)
-		} else if port > 24000 {
-			t.Fatal(taken)
-		}
-	}
-	return ports{free[0], free[1], free[2]}
-}
-
 // boot runs an agent beside a copy of the server, until the test ends.
 func (r *realRig) boot(ordinal int, installed string) {
 	root := r.t.TempDir()
-	m := &machine{rig: r, ip: r.ip(ordinal)}
+	m := &machine{Machine: loopback.Machine{IP: r.ip(ordinal)}, rig: r}
 	m.Port, r.pods[ordinal] = r.ports.agent, m
-	variables := map[string]string{protocol.EnvClusterID: "contract", protocol.EnvMember: r.name(ordinal), protocol.EnvPodIP: m.ip, protocol.EnvKey: contractKey}
+	variables := map[string]string{protocol.EnvClusterID: "contract", protocol.EnvMember: r.name(ordinal), protocol.EnvPodIP: m.IP, protocol.EnvKey: contractKey}
 	host, err := agent.NewHost(m, root, func(name string) string { return variables[name] })
 	r.done(err)
 	host.MemoryLimit, m.scratch = 512<<20, host.RunDir // Half is for the heap.
 	home := root + "/usr/share/opensearch"
 	r.done(run("mkdir", "-p", host.DataDir, host.RunDir, home+"/plugins"), run("cp", "-R", installed+"/.", home), handOver(root))
-	m.log, err = os.Create(filepath.Join(root, "server.log"))
+	m.Log, err = os.Create(filepath.Join(root, "server.log"))
 	r.done(err)
 	half, err := member.Running(node.OpenSearch)(host)
 	r.done(err)
@@ -109,15 +80,15 @@ func (r *realRig) boot(ordinal int, installed string) {
 	go func() { ended <- agent.Run(ctx, host, half) }()
 	r.t.Cleanup(func() {
 		cancel()
-		m.hold(true)
+		m.Hold(true)
 		if err := <-ended; err != nil {
 			r.t.Errorf("agent %d: %v", ordinal, err)
 		}
-		m.closeListeners()
-		if text, _ := os.ReadFile(m.log.Name()); r.t.Failed() {
+		m.CloseListeners()
+		if text, _ := os.ReadFile(m.Log.Name()); r.t.Failed() {
 			r.t.Logf("the log of server %d ends with:\n%s", ordinal, text[max(len(text)-16<<10, 0):])
 		}
-		_ = m.log.Close()
+		_ = m.Log.Close()
 	})
 }
 
@@ -136,8 +107,8 @@ func run(program string, args ...string) error {
 }
 
 func (r *realRig) agents() *channel.Client { return r.client }
-func (r *realRig) hold(ordinal int)        { r.pods[ordinal].hold(true) }
-func (r *realRig) release(ordinal int)     { r.pods[ordinal].hold(false) }
+func (r *realRig) hold(ordinal int)        { r.pods[ordinal].Hold(true) }
+func (r *realRig) release(ordinal int)     { r.pods[ordinal].Hold(false) }
 func (*realRig) name(ordinal int) string   { return fmt.Sprint("search-", ordinal) }
 
 // ip follows from the process ID, so that two runs keep apart.
@@ -158,7 +129,7 @@ func (r *realRig) furnish() error {
 }
 
 func (r *realRig) put(path, body string) error {
-	request, err := http.NewRequestWithContext(r.t.Context(), http.MethodPut, "http://"+r.pods[first].at(r.ports.http)+"/"+path, strings.NewReader(body))
+	request, err := http.NewRequestWithContext(r.t.Context(), http.MethodPut, "http://"+r.pods[first].At(r.ports.http)+"/"+path, strings.NewReader(body))
 	if err != nil {
 		return err
 	}

@@ -16,84 +16,34 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"drover.dev/drover/internal/agent"
-	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/engine/zookeeper/peer"
+	"drover.dev/drover/test/sim/loopback"
 )
 
-// machine stands in for a pod. It moves what the agent puts at fixed ports of all addresses to the rig's ports on loopback.
+// machine is the pod of one server.
 type machine struct {
-	agent.Container
+	loopback.Machine
 	rig      *realRig
-	ip       string
-	log      *os.File
 	shutDown func()
-
-	mu        sync.Mutex
-	held      bool
-	server    agent.Child
-	listeners []net.Listener
 }
-
-func (m *machine) at(port int) string { return net.JoinHostPort(m.ip, strconv.Itoa(port)) }
-
-func (m *machine) listen(port int) (net.Listener, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	listener, err := net.Listen("tcp", m.at(port))
-	if err == nil {
-		m.listeners = append(m.listeners, listener)
-	}
-	return listener, err
-}
-
-func (m *machine) closeListeners() {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for _, listener := range m.listeners {
-		_ = listener.Close()
-	}
-}
-
-// Listen is for the probes, which nobody asks.
-func (m *machine) Listen(int) (net.Listener, error) { return m.listen(0) }
-
-func (m *machine) Serve(server *channel.Server, key channel.Key, failed func(error)) error {
-	listener, err := m.listen(m.Port)
-	if err == nil {
-		go func() { failed(server.Serve(listener, key)) }()
-	}
-	return err
-}
-
-func (*machine) LookUp(context.Context, string) []string { return nil }
 
 // Dial is only ever asked for the agent's own server.
 func (m *machine) Dial(ctx context.Context, network, _ string) (net.Conn, error) {
-	conn, err := m.Container.Dial(ctx, network, m.at(m.rig.ports.client))
+	conn, err := m.Container.Dial(ctx, network, m.At(m.rig.ports.client))
 	if err != nil {
 		return nil, err
 	}
 	return movingConn{conn, m.rig}, nil
 }
 
-func (m *machine) hold(held bool) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.held = held; held && m.server != nil {
-		m.server.Kill()
-	}
-}
-
 // Start does the work of zkServer.sh. With setpriv, the server ends even if the test is killed.
 func (m *machine) Start(command agent.Command, output io.Writer) (agent.Child, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.held {
-		return nil, errors.New("held")
-	}
+	return m.Launch(output, func() (agent.Command, error) { return m.prepare(command) })
+}
+
+func (m *machine) prepare(command agent.Command) (agent.Command, error) {
 	variables := map[string]string{}
 	for _, variable := range command.Env {
 		name, value, _ := strings.Cut(variable, "=")
@@ -101,31 +51,12 @@ func (m *machine) Start(command agent.Command, output io.Writer) (agent.Child, e
 	}
 	config := filepath.Join(variables["ZOOCFGDIR"], "zoo.cfg")
 	if err := m.rig.moveFiles(config); err != nil {
-		return nil, err
+		return agent.Command{}, err
 	}
-	child, err := m.Container.Start(agent.Command{Path: "setpriv", Args: slices.Concat(
+	return agent.Command{Path: "setpriv", Args: slices.Concat(
 		[]string{"--pdeathsig", "KILL", m.rig.java + "/bin/java", "-Xmx96m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", m.rig.classPath},
 		strings.Fields(variables["SERVER_JVMFLAGS"]), []string{"org.apache.zookeeper.server.quorum.QuorumPeerMain", config},
-	)}, io.MultiWriter(output, m.log))
-	if err != nil {
-		return nil, err
-	}
-	m.server = child
-	return forgottenChild{child, m}, nil
-}
-
-// forgottenChild keeps hold from signalling a process ID that has been freed.
-type forgottenChild struct {
-	agent.Child
-	machine *machine
-}
-
-func (c forgottenChild) Wait() agent.Exit {
-	exit := c.Child.Wait()
-	c.machine.mu.Lock()
-	defer c.machine.mu.Unlock()
-	c.machine.server = nil
-	return exit
+	)}, nil
 }
 
 var agentsLine = regexp.MustCompile(fmt.Sprintf(`server\.(\d+)=([^:]+):%d:%d:(\w+);0\.0\.0\.0:%d`, peer.QuorumPort, peer.ElectionPort, peer.Port))

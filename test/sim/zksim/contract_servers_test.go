@@ -6,10 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"os"
 	"path/filepath"
-	"strconv"
+	"slices"
 	"testing"
 	"time"
 
@@ -18,7 +19,7 @@ import (
 	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/engine/zookeeper/member"
 	"drover.dev/drover/internal/engine/zookeeper/peer"
-	"drover.dev/drover/internal/vfs"
+	"drover.dev/drover/test/sim/loopback"
 )
 
 func TestContractOfServers(t *testing.T) {
@@ -26,12 +27,13 @@ func TestContractOfServers(t *testing.T) {
 	if r.java == "" || r.classPath == "" {
 		t.Fatal("DROVER_TEST_JAVA or DROVER_TEST_ZOOKEEPER is not set; run make contracts")
 	}
-	useRealFiles()
+	loopback.UseRealFiles()
 	for _, id := range everyone {
 		// The process ID keeps two runs apart.
 		r.ips[id] = net.IPv4(127, byte(os.Getpid()>>8), byte(os.Getpid()), byte(10+id)).String()
 	}
-	r.ports = freePorts(t, r.ips)
+	free := loopback.FreePorts(t, 21000, 4, slices.Collect(maps.Values(r.ips))...)
+	r.ports = ports{free[0], free[1], free[2], free[3]}
 	for _, id := range everyone {
 		r.boot(id)
 	}
@@ -42,15 +44,6 @@ func TestContractOfServers(t *testing.T) {
 	defer r.client.Close()
 	checkContract(t, r)
 }
-
-// useRealFiles undoes what a simulation earlier in this process has done.
-var useRealFiles = func() func() {
-	open, space := vfs.OpenFile, vfs.Space
-	return func() {
-		vfs.OpenFile, vfs.Stat, vfs.ReadDir, vfs.MkdirAll = open, os.Stat, os.ReadDir, os.MkdirAll
-		vfs.RemoveAll, vfs.Rename, vfs.Link, vfs.Space = os.RemoveAll, os.Rename, os.Link, space
-	}
-}()
 
 const contractKey = "contract"
 
@@ -66,37 +59,17 @@ type realRig struct {
 
 type ports struct{ agent, client, quorum, election int }
 
-// freePorts stays below those that the kernel hands out, so that nobody is given one while its server is down.
-func freePorts(t *testing.T, ips peer.Addresses) ports {
-	var free []int
-	for port := 21000; len(free) < 4; port++ {
-		var taken error
-		for _, ip := range ips {
-			listener, err := net.Listen("tcp", net.JoinHostPort(ip, strconv.Itoa(port)))
-			if taken = errors.Join(taken, err); err == nil {
-				_ = listener.Close()
-			}
-		}
-		if taken == nil {
-			free = append(free, port)
-		} else if port > 22000 {
-			t.Fatal(taken)
-		}
-	}
-	return ports{free[0], free[1], free[2], free[3]}
-}
-
 // boot runs an agent on a new volume, until the test ends.
 func (r *realRig) boot(id peer.ID) {
 	root := r.t.TempDir()
-	m := &machine{rig: r, ip: r.ips[id]}
+	m := &machine{Machine: loopback.Machine{IP: r.ips[id]}, rig: r}
 	m.Port, r.pods[id] = r.ports.agent, m
 	variables := map[string]string{
-		protocol.EnvClusterID: "contract", protocol.EnvMember: fmt.Sprint("zk-", int(id)-1), protocol.EnvPodIP: m.ip, protocol.EnvKey: contractKey,
+		protocol.EnvClusterID: "contract", protocol.EnvMember: fmt.Sprint("zk-", int(id)-1), protocol.EnvPodIP: m.IP, protocol.EnvKey: contractKey,
 	}
 	host, err := agent.NewHost(m, root, func(name string) string { return variables[name] })
 	if err == nil {
-		m.log, err = os.Create(filepath.Join(root, "server.log"))
+		m.Log, err = os.Create(filepath.Join(root, "server.log"))
 	}
 	var half agent.Member
 	if err = errors.Join(err, os.MkdirAll(host.DataDir, 0o750), os.MkdirAll(host.RunDir, 0o750)); err == nil {
@@ -115,23 +88,23 @@ func (r *realRig) boot(id peer.ID) {
 	}()
 	m.shutDown = func() {
 		cancel()
-		m.hold(true)
+		m.Hold(true)
 		<-ended
-		m.closeListeners()
+		m.CloseListeners()
 	}
 	r.t.Cleanup(func() {
 		m.shutDown()
-		if text, _ := os.ReadFile(m.log.Name()); r.t.Failed() {
+		if text, _ := os.ReadFile(m.Log.Name()); r.t.Failed() {
 			r.t.Logf("the log of server %d ends with:\n%s", id, text[max(len(text)-16<<10, 0):])
 		}
-		_ = m.log.Close()
+		_ = m.Log.Close()
 	})
 }
 
 func (r *realRig) agents() *channel.Client   { return r.client }
 func (r *realRig) addresses() peer.Addresses { return r.ips }
-func (r *realRig) hold(id peer.ID)           { r.pods[id].hold(true) }
-func (r *realRig) release(id peer.ID)        { r.pods[id].hold(false) }
+func (r *realRig) hold(id peer.ID)           { r.pods[id].Hold(true) }
+func (r *realRig) release(id peer.ID)        { r.pods[id].Hold(false) }
 
 func (r *realRig) wipe(id peer.ID) {
 	r.pods[id].shutDown()
