@@ -13,7 +13,6 @@ import (
 	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/engine/redis/dial"
 	"drover.dev/drover/internal/engine/redis/node"
-	"drover.dev/drover/internal/pki"
 	"drover.dev/drover/internal/vfs"
 )
 
@@ -133,8 +132,7 @@ func (b *bus) takeOver(ctx context.Context, order node.Amendment) error {
 func (b *bus) yieldTo(ctx context.Context, heir *node.Entry) {
 	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
-	trust := cmp.Or(b.identity.Get(), &pki.Identity{}).Trust
-	client := dial.Address(b.host, heir.IP, node.Port, node.AdminUser, b.host.Key.Password(node.AdminUser), trust)
+	client := b.dialServer(heir.IP)
 	defer func() { _ = client.Close() }()
 	slog.Info("yielding to a replica that may be ahead", "ip", heir.IP, "error", client.Do(ctx, "CLUSTER", "FAILOVER", "FORCE").Err())
 }

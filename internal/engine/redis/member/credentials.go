@@ -1,12 +1,16 @@
 package member
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/redis/go-redis/v9"
+
 	"drover.dev/drover/internal/engine/redis/access"
+	"drover.dev/drover/internal/engine/redis/dial"
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/logins"
 	"drover.dev/drover/internal/pki"
@@ -79,4 +83,10 @@ func (m *Member) admit(ctx context.Context, run *run, wanted node.Logins) error 
 		run.users, run.admits = users, true
 	})
 	return err
+}
+
+// dialServer reaches one of the cluster's servers at the port for clients.
+func (m *Member) dialServer(ip string) *redis.Client {
+	trust := cmp.Or(m.identity.Get(), &pki.Identity{}).Trust
+	return dial.Address(m.host, ip, node.Port, node.AdminUser, m.host.Key.Password(node.AdminUser), trust)
 }

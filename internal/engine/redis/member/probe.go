@@ -1,7 +1,6 @@
 package member
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -10,9 +9,7 @@ import (
 
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/agent/channel"
-	"drover.dev/drover/internal/engine/redis/dial"
 	"drover.dev/drover/internal/engine/redis/node"
-	"drover.dev/drover/internal/pki"
 )
 
 const (
@@ -50,8 +47,7 @@ func (m *Member) keepProbing(ctx context.Context) {
 func (m *Member) probe(ctx context.Context) (why string) {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
-	trust := cmp.Or(m.identity.Get(), &pki.Identity{}).Trust
-	client := dial.Address(m.host, m.host.IP, node.Port, node.AdminUser, m.host.Key.Password(node.AdminUser), trust)
+	client := m.dialServer(m.host.IP)
 	defer func() { _ = client.Close() }()
 	err := client.Eval(ctx, emptyWrite, nil).Err()
 	_, answered := errors.AsType[redis.Error](err)
