@@ -18,7 +18,6 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
-	"path/filepath"
 	"time"
 
 	"drover.dev/drover/internal/agent/channel"
@@ -68,7 +67,7 @@ func Run(ctx context.Context, host Host, member Member) error {
 	if err != nil {
 		return err
 	}
-	aside := &asideSummary{root: filepath.Join(host.DataDir, protocol.AsideDir)}
+	aside := &asideSummary{host: host}
 	channel.HandleAction(server, protocol.Mend, host.Quarantine.Order)
 	channel.Handle(server, protocol.GetReport, func(ctx context.Context, memo protocol.Memo) (protocol.Report, error) {
 		server.Watch(ctx)

@@ -69,9 +69,31 @@ func moveInto(folder string, paths []string) error {
 	return nil
 }
 
+// Aside sums up the files that have been set aside.
+func (h Host) Aside() (aside protocol.Aside) {
+	for _, incident := range h.incidents() {
+		folder := filepath.Join(h.DataDir, protocol.AsideDir, incident.Name())
+		if why, err := vfs.ReadFile(filepath.Join(folder, whyFile)); err == nil {
+			aside.Why = strings.TrimSpace(string(why))
+		}
+		_ = vfs.WalkDir(folder, func(path string, entry fs.DirEntry, _ error) error {
+			if entry != nil && entry.Type().IsRegular() && entry.Name() != whyFile {
+				aside.Bytes += vfs.Size(path)
+			}
+			return nil
+		})
+	}
+	return aside
+}
+
+func (h Host) incidents() []fs.DirEntry {
+	incidents, _ := vfs.ReadDir(filepath.Join(h.DataDir, protocol.AsideDir))
+	return incidents
+}
+
 // asideSummary walks the folder only when an incident has come or gone, or it was last walked a while ago.
 type asideSummary struct {
-	root string
+	host Host
 
 	mu        sync.Mutex
 	known     protocol.Aside
@@ -80,23 +102,12 @@ type asideSummary struct {
 }
 
 func (a *asideSummary) get() protocol.Aside {
-	incidents, _ := vfs.ReadDir(a.root)
+	incidents := a.host.incidents()
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if len(incidents) == a.incidents && a.known.Bytes > 0 && time.Since(a.walkedAt) < time.Minute {
 		return a.known
 	}
-	a.known, a.incidents, a.walkedAt = protocol.Aside{}, len(incidents), time.Now()
-	for _, incident := range incidents {
-		if why, err := vfs.ReadFile(filepath.Join(a.root, incident.Name(), whyFile)); err == nil {
-			a.known.Why = strings.TrimSpace(string(why))
-		}
-		_ = vfs.WalkDir(filepath.Join(a.root, incident.Name()), func(path string, entry fs.DirEntry, _ error) error {
-			if entry != nil && entry.Type().IsRegular() && entry.Name() != whyFile {
-				a.known.Bytes += vfs.Size(path)
-			}
-			return nil
-		})
-	}
+	a.known, a.incidents, a.walkedAt = a.host.Aside(), len(incidents), time.Now()
 	return a.known
 }

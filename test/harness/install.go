@@ -77,6 +77,10 @@ func installChart(chart string, values ...string) error {
 		logs, _ := OperatorLogs()
 		return fmt.Errorf("%w\noperator log:\n%s", err, lastLines(logs, 30))
 	}
+	// kubectl looks up a category, such as drover, in a cache that may be older than the CRDs. This renews it.
+	if _, err := run("kubectl", "api-resources"); err != nil {
+		return err
+	}
 	return poll(Deadline, operatorSettled)
 }
 

@@ -11,6 +11,8 @@ type Damage struct {
 	What string `json:"what"`
 	// Lost estimates the bytes that a salvage would not bring back. It orders damaged copies.
 	Lost int64 `json:"lost,omitempty"`
+	// Aside is how many bytes had been set aside when it was found. It tells this damage from an earlier one that reads the same.
+	Aside int64 `json:"aside,omitempty"`
 }
 
 // Repair sets the damaged files aside. The member then starts empty, or with all that can be salvaged.

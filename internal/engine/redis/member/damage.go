@@ -45,7 +45,7 @@ func (m *Member) checkFiles() (*protocol.Damage, error) {
 	}
 	next, err := d.seal.Check(m.host.DataDir, true)
 	if flaw, damaged := errors.AsType[files.FlawError](cmp.Or(err, placeErr)); damaged {
-		return &protocol.Damage{What: flaw.Error(), Lost: d.seal.Lost(m.host.DataDir)}, nil
+		return &protocol.Damage{What: flaw.Error(), Lost: d.seal.Lost(m.host.DataDir), Aside: m.host.Aside().Bytes}, nil
 	}
 	if err = cmp.Or(err, placeErr); err == nil && next.Holed() {
 		err = d.breakSeal()

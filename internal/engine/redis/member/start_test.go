@@ -16,6 +16,7 @@ import (
 
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/agent/channel"
+	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/engine/redis/files"
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/logins"
@@ -161,6 +162,28 @@ func TestDiskDecidesWhichFileIsLoaded(t *testing.T) {
 		if got := startConfig(t, m)["appendonly"]; !slices.Equal(got, []string{c.want}) {
 			t.Errorf("appendonly %s with the files %q starts as %q", c.asked, c.files, got)
 		}
+	}
+}
+
+// The token of a loss is made from the Damage alone, so that it holds while the repair sets files aside.
+func TestDamageThatReturnsIsAnotherIncident(t *testing.T) {
+	m := memberWith(t, node.Settings{}, node.Copy{})
+	var found []protocol.Damage
+	for range 2 {
+		if err := vfs.EnsureFile(m.host.DataPath(files.Manifest), []byte("garbled")); err != nil {
+			t.Fatal(err)
+		}
+		damage, err := m.checkFiles()
+		if err != nil || damage == nil {
+			t.Fatalf("a garbled manifest gives %v and %v", damage, err)
+		}
+		found = append(found, *damage)
+		if err := m.repair(protocol.Repair{Of: *damage}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if found[0].What != found[1].What || found[0] == found[1] {
+		t.Errorf("the same flaw, twice, gives %+v", found)
 	}
 }
 

@@ -12,7 +12,9 @@ type Info struct {
 	Valkey  bool
 	Version string
 	// Now is the server's clock in Unix milliseconds.
-	Now       int64
+	Now int64
+	// Uptime is in whole seconds.
+	Uptime    time.Duration
 	Loading   bool
 	ClusterOK bool
 	Keys      int64
@@ -76,6 +78,7 @@ func ParseInfo(text string) Info {
 	info.Valkey = fields["valkey_version"] != ""
 	info.Version = cmp.Or(fields["valkey_version"], fields["redis_version"])
 	info.Now = number(fields["server_time_usec"]) / 1000
+	info.Uptime = time.Duration(number(fields["uptime_in_seconds"])) * time.Second
 	info.Loading = fields["loading"] == "1"
 	info.ClusterOK = fields["cluster_state"] == "ok"
 

@@ -196,4 +196,6 @@ type Facts struct {
 	Roster *Roster `json:"roster,omitempty"`
 	// Trouble is why a Sentinel could not do its part in a failover.
 	Trouble string `json:"trouble,omitempty"`
+	// Unheard is how long ago a Sentinel last had an answer from each address that it watches.
+	Unheard map[string]time.Duration `json:"unheard,omitempty"`
 }

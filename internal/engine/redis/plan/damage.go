@@ -53,7 +53,7 @@ func (c *Cluster) damageLoss() *lifecycle.Loss {
 		if best == nil {
 			continue
 		}
-		damage, earlier := best.Agent.Damage, strconv.FormatInt(best.Agent.Aside.Bytes, 10)
+		damage, earlier := best.Agent.Damage, strconv.FormatInt(best.Agent.Damage.Aside, 10)
 		return &lifecycle.Loss{
 			Token: lifecycle.Token(c.snapshot.Volume(best.Member), damage.What, earlier), Groups: []string{s.name},
 			What: fmt.Sprintf("every copy of %s is damaged or gone. The best is that of %s, where %s. Accepting the loss salvages all of it but about %s, "+

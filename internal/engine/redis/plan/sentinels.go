@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"time"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/engine/redis/node"
@@ -116,6 +117,8 @@ func (u *Unsharded) acquaint(plan *lifecycle.Plan, m *member) {
 		theirs, ours := roster.Find(other.id), other.seen.Roster.Find(m.id)
 		if theirs == nil || ours == nil || theirs.IP != other.Pod.IP || ours.IP != m.Pod.IP {
 			meet.Others = append(meet.Others, other.peer())
+		} else if m.missesSinceItsStart(other) && !u.whole.Leaving(m.Member) && !u.whole.Leaving(other.Member) {
+			plan.Report(v1.ReasonJoining, "%s has not reached %s since that started", m.Name, other.Name)
 		}
 	}
 	if len(meet.Others) > 0 {
@@ -124,6 +127,12 @@ func (u *Unsharded) acquaint(plan *lifecycle.Plan, m *member) {
 	} else if m.watches() && m.seen.Trouble != "" && !u.whole.Leaving(m.Member) {
 		plan.Report(v1.ReasonJoining, "%s: %s", m.Name, m.seen.Trouble)
 	}
+}
+
+// missesSinceItsStart reports whether a Sentinel last heard from an earlier run of the other. It takes seconds to flag that itself.
+func (m *member) missesSinceItsStart(other *member) bool {
+	answers := other.seen.Server.Version != ""
+	return answers && m.seen.Unheard[other.seen.Roster.Self.Announce.String()] > other.seen.Server.Uptime+time.Second
 }
 
 // forgetSentinels drops what Cluster.forget cannot see: Sentinels in members' rosters, and anyone in a Sentinel's.

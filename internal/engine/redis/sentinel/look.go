@@ -30,6 +30,7 @@ type sight struct {
 	answering, failingOver bool
 	// trouble is why it could not do its part in a failover, or empty.
 	trouble string
+	unheard map[string]time.Duration
 }
 
 // look needs tending.
@@ -48,7 +49,7 @@ func (m *Member) look(ctx context.Context, name string) (sight, error) {
 		return sight{}, fmt.Errorf("the Sentinel does not answer: %w", channel.RootCause(err))
 	}
 
-	seen := sight{info: info.Val(), failingOver: strings.Contains(primary.Val()["flags"], "failover_in_progress")}
+	seen := sight{info: info.Val(), unheard: map[string]time.Duration{}, failingOver: strings.Contains(primary.Val()["flags"], "failover_in_progress")}
 	seen.Primary = addressOf(address.Val()[0], address.Val()[1])
 	seen.epoch, _ = strconv.ParseUint(primary.Val()["config-epoch"], 10, 64)
 	if strings.Contains(seen.info, "sentinel_tilt:1") {
@@ -56,8 +57,9 @@ func (m *Member) look(ctx context.Context, name string) (sight, error) {
 	}
 	note := func(what string, fields map[string]string) node.Announce {
 		at := addressOf(fields["ip"], fields["port"])
+		silence, _ := strconv.ParseInt(fields["last-ok-ping-reply"], 10, 64)
+		seen.unheard[at.String()] = time.Duration(silence) * time.Millisecond
 		if at == seen.Primary {
-			silence, _ := strconv.ParseInt(fields["last-ok-ping-reply"], 10, 64)
 			seen.answering = silence < pingsMissed.Milliseconds()
 		}
 		if unreached(fields["flags"]) {

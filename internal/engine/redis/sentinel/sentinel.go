@@ -173,7 +173,8 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 		facts.Silence = err.Error()
 	}
 	if run := m.run; run != nil {
-		facts.Token.Run, facts.Applied, facts.Info, facts.Trouble = roster.Self.ID, run.upToDate, run.seen.info, run.seen.trouble
+		facts.Token.Run, facts.Applied = roster.Self.ID, run.upToDate
+		facts.Info, facts.Trouble, facts.Unheard = run.seen.info, run.seen.trouble, run.seen.unheard
 	}
 	return json.Marshal(facts)
 }

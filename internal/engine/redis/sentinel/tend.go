@@ -91,7 +91,8 @@ func (m *Member) align(ctx context.Context, run *run, settings *node.Settings, r
 	defer cancel()
 	if !run.users.Has(settings.Logins) {
 		// By default it learns only every 10 s of a new replica, or of one that has become fit to lead.
-		m.server.Do(ctx, "SENTINEL", "DEBUG", "INFO-PERIOD", "1000")
+		// And it would wait 15 s on a connection that a Service has sent to a pod that is gone.
+		m.server.Do(ctx, "SENTINEL", "DEBUG", "INFO-PERIOD", "1000", "MIN-LINK-RECONNECT-PERIOD", "1000")
 		server := node.ParseInfo(seen.info)
 		run.users, err = run.users.Apply(ctx, m.server, settings.Logins, func(name string) (own, proven []string) {
 			if slices.Contains(settings.Logins[name].Rules, "off") {
