@@ -41,6 +41,10 @@ type ClusterStatus struct {
 	// +optional
 	Advice []Advice `json:"advice,omitempty"`
 
+	// Formed is true once the cluster may have held data. From then on it never starts empty unless you accept that loss.
+	// +optional
+	Formed bool `json:"formed,omitempty"`
+
 	// Version is the lowest version that a running member reports.
 	// +optional
 	Version string `json:"version,omitempty"`

@@ -57,7 +57,7 @@ func (p *pass) backupRequests() *lifecycle.Backups {
 		known.Requests = append(known.Requests, lifecycle.BackupRequest{
 			UID: string(request.UID), Name: request.Name, Scheduled: scheduled(request),
 			// One whose end the cache does not show yet must not be taken for a failure.
-			Finished: request.Finished() || ended, Whole: request.Whole() || !request.Finished(),
+			Finished: request.Finished() || ended, Failed: request.Finished() && !request.Whole(),
 		})
 	}
 	return known

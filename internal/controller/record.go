@@ -125,10 +125,14 @@ func (o *observer) accountFor(ctx context.Context, found *objects) (_ *objects, 
 	return found, nil
 }
 
-// catchUp holds the record against the members' memos.
+// catchUp holds the record against the members' memos, and against status, which outlasts the loss of every volume.
 func (o *observer) catchUp(snapshot *lifecycle.Snapshot) {
 	record := o.record.Clone()
-	if !record.CatchUp(snapshot.Members, o.spec.database.Restore != nil) {
+	older := record.CatchUp(snapshot.Members, o.spec.database.Restore != nil)
+	if o.cluster.CommonStatus().Formed && !record.Bootstrapped && record.Restore == nil {
+		record.Bootstrapped, record.Engine, older = true, nil, true
+	}
+	if !older {
 		return
 	}
 	if snapshot.Record = record; record.Restore != nil {

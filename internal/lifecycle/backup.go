@@ -70,8 +70,8 @@ type BackupRules struct {
 
 // BackupRequest is a DataBackup.
 type BackupRequest struct {
-	UID, Name                  string
-	Scheduled, Finished, Whole bool
+	UID, Name                   string
+	Scheduled, Finished, Failed bool
 }
 
 // BackupTurn is how far the DataBackup has come whose turn it is.

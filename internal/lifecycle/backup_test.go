@@ -85,7 +85,7 @@ func TestAScheduledTimeCountsAsDoneOnlyOnceItsBackupExists(t *testing.T) {
 		t.Fatal(err)
 	}
 	failed := func(name string) BackupRequest {
-		return BackupRequest{Name: name, UID: name, Scheduled: true, Finished: true}
+		return BackupRequest{Name: name, UID: name, Scheduled: true, Finished: true, Failed: true}
 	}
 	for name, c := range map[string]struct {
 		requests []BackupRequest

@@ -47,6 +47,7 @@ func (p *Plan) Status(s *Snapshot, generation int64, status *v1.ClusterStatus) {
 		status.Members = append(status.Members, entry)
 	}
 	status.Version, status.Advice = lowest.Version, p.Advice
+	status.Formed = status.Formed || p.Record.Bootstrapped && p.Record.Restore == nil
 	if p.health.Loss != nil {
 		status.DataLoss, status.DataLossToken = clip(p.health.Loss.What, maxMessage), p.health.Loss.Token
 	}

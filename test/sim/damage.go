@@ -110,11 +110,19 @@ func (c *Cluster) putBackRecord(pick int) {
 	if !c.mayForget() {
 		return
 	}
-	c.Forgetful = true
 	older := choose(c.records, c.Roll(len(c.records)))
 	if pick%2 == 0 && c.settledRecord != "" {
 		older = c.settledRecord
 	}
+	c.PutBackRecord(older)
+}
+
+// Records are all that the operator has written, oldest first.
+func (c *Cluster) Records() []string { return c.records }
+
+// PutBackRecord replaces the record with one of Records.
+func (c *Cluster) PutBackRecord(older string) {
+	c.Forgetful = true
 	change(c.World, c.key(c.recordObject().Name), func(record *corev1.ConfigMap) { record.Data[recordKey] = older })
 }
 

@@ -661,6 +661,10 @@ spec:
                   on nodes which are being emptied.
                 format: int32
                 type: integer
+              formed:
+                description: Formed is true once the cluster may have held data. From
+                  then on it never starts empty unless you accept that loss.
+                type: boolean
               health:
                 default: unknown
                 description: Health is green, yellow or red as the elected master

@@ -630,6 +630,10 @@ spec:
                 description: DataLossToken is set while data is lost. It is the confirm
                   value for AcceptDataLoss.
                 type: string
+              formed:
+                description: Formed is true once the cluster may have held data. From
+                  then on it never starts empty unless you accept that loss.
+                type: boolean
               leader:
                 description: Leader is the pod that leads. Absent when none is known
                   to.

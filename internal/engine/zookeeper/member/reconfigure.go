@@ -2,6 +2,7 @@ package member
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -18,6 +19,8 @@ const (
 	sessionTimeout = 10 * time.Second
 	// commitWait is for a leader that removes itself, and so drops the connection before it can answer.
 	commitWait = time.Second
+	// newConfigNoQuorum is all that the client library makes of that code of the server's.
+	newConfigNoQuorum = "unknown error: -13"
 )
 
 // withSession does work as the super-user. The session ends with ctx, which also ends a call that waits.
@@ -58,6 +61,9 @@ func (m *Member) reconfigure(ctx context.Context, change peer.Change) error {
 		if now, _ := m.disk.committed(); now.Version > change.Version && now.SeatOf(change.Server) == change.Seat {
 			return nil
 		}
+	}
+	if err != nil && err.Error() == newConfigNoQuorum {
+		err = errors.New("too few of the new voters are connected to the leader")
 	}
 	if err != nil {
 		return fmt.Errorf("the server refuses the change: %w", err)
