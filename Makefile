@@ -44,9 +44,9 @@ unit: ## Run unit tests, with real servers for the contract test
 	servers=$$(hack/servers) && memcached=$$(hack/tool memcached) && \
 	  DROVER_TEST_SERVERS=$$servers DROVER_TEST_MEMCACHED=$$memcached go test -tags servers ./...
 
-contracts: ## Hold the ZooKeeper and search models' contracts against real servers
-	servers=$$(hack/contract-servers) && eval "$$servers" && \
-	  go test -tags contracts -p 1 -count 1 -timeout 30m -run '^TestContractOfServers$$' ./test/sim/zksim ./test/sim/searchsim
+contracts: ## Hold the contracts of the ZooKeeper, search and Sentinel models against real servers
+	servers=$$(hack/contract-servers) && eval "$$servers" && redis=$$(hack/servers) && DROVER_TEST_SERVERS=$$redis \
+	  go test -tags contracts -p 1 -parallel 3 -count 1 -timeout 30m -run 'ContractOfServers$$' ./test/sim/...
 
 race: ## Run the agents' tests, and the controller in a short simulation, with the race detector, which needs a C compiler
 	CGO_ENABLED=1 go test -race ./internal/agent/... ./internal/engine/*/member ./internal/engine/redis/sentinel ./internal/engine/gluster/hosts

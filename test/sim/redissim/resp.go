@@ -151,7 +151,9 @@ func (a acl) admits(user, password string) bool {
 	return a.outranks(user, "on", "off") && slices.Contains(a[user], "#"+hex.EncodeToString(sum[:]))
 }
 
-func (a acl) allows(user, command string) bool { return a.outranks(user, "+"+command, "-@all") }
+func (a acl) allows(user, command string) bool {
+	return a.outranks(user, "+"+command, "-@all", "-"+command) || a.outranks(user, "+@all", "-@all", "-"+command)
+}
 
 var configWord = regexp.MustCompile(`"[^"]*"|\S+`)
 
