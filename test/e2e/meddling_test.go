@@ -38,6 +38,20 @@ func TestALongScriptCostsNoFailover(t *testing.T) {
 	}
 }
 
+func TestALogThatSomeoneTurnedOnIsNeverLoaded(t *testing.T) {
+	t.Parallel()
+	r := redistest.UnwatchedRedis(t, harness.NewNamespace(t), "db")
+	r.Create(t, redistest.Redis72, `members: 1, config: {appendonly: "no"}`)
+	r.AwaitReady(t)
+	admin := redistest.Administer(t, r.Cluster, r.Primary(t).Pod)
+	harness.Must(t, admin.ConfigSet(t.Context(), "appendonly", "yes").Err())
+	harness.Await(t, "it to be put back", func() error { return harness.Says(admin.Info(t.Context()).Val(), "aof_enabled:0") })
+	harness.Must(t, admin.Set(t.Context(), "written", "afterwards", 0).Err())
+	restartAll(t, r.Cluster)
+	r.AwaitReady(t)
+	harness.Writes{"written": "afterwards"}.ExpectIn(t, r.Store(t))
+}
+
 func TestChangesBehindDroversBackArePutBack(t *testing.T) {
 	for _, engine := range []redistest.Engine{redistest.Redis72, redistest.Redis88, redistest.Valkey91} {
 		t.Run(engine.String(), func(t *testing.T) {

@@ -22,6 +22,9 @@ func (m *Member) answerPoll(ctx context.Context, caller node.Caller) (node.Stand
 	if roleChanged || m.mayBePrimary() {
 		standing.Follows = ""
 	}
+	if mayRenew := standing.Lapsed && caller.ID != "" && !caller.Untrusted; mayRenew {
+		m.barredAt = m.clock()
+	}
 	return m.pledge.Answer(m.clock(), caller, standing), nil
 }
 

@@ -22,9 +22,9 @@ func (m *Member) barLapsed() bool {
 	return m.clock()-m.upheldAt > node.BarLapse
 }
 
-// barredFor needs mu.
+// barredFor goes on through a lapse that the primary does not use, so an operator with slow passes still replaces a dead one. It needs mu.
 func (m *Member) barredFor() time.Duration {
-	if m.stored.Get() == nil || m.barLapsed() {
+	if m.stored.Get() == nil {
 		return 0
 	}
 	return m.clock() - m.barredAt
@@ -37,7 +37,6 @@ func (m *Member) uphold(_ context.Context, round int) error {
 		return channel.NotDone("that failover has ended")
 	}
 	if m.barLapsed() {
-		m.barredAt = m.clock()
 		m.wake.Ring()
 	}
 	m.upheldAt = m.clock()
@@ -49,7 +48,7 @@ func (m *Member) promote(ctx context.Context, order node.Amendment) error {
 	ctx, cancel := context.WithTimeout(ctx, promoteTimeout)
 	defer cancel()
 	m.mu.Lock()
-	fenced := m.barredFor() >= node.LeaseOver
+	fenced := m.barredFor() >= node.LeaseOver && m.stored.Get().Settings.Bar.Round != 0
 	if fenced {
 		m.upheldAt = m.clock()
 	}

@@ -71,10 +71,10 @@ func (m *Member) putBackSettings(ctx context.Context, run *run) error {
 		return isAlias || slices.Contains(derived, name) || lent.MatchString(name) && !configured
 	})
 	for _, name := range drifted(&run.expectedSettings, found) {
-		if _, gates := closed[name]; gates { // Only enforce may say whether the server is open.
-			unsure := maps.Clone(run.applied)
-			delete(unsure, name)
-			m.update(func() { run.applied = unsure })
+		if enforced(name) { // Only enforce may say whether the server is open, and only it retires the files of a change of persistence.
+			applied := maps.Clone(run.applied)
+			applied[name] = found[name]
+			m.update(func() { run.applied = applied })
 			m.wake.Ring()
 		} else if setErr := m.server.ConfigSet(ctx, name, run.expectedSettings[name]).Err(); setErr != nil {
 			err = errors.Join(err, fmt.Errorf("put back %s: %w", name, setErr))

@@ -76,7 +76,7 @@ type Member struct {
 	pledge node.Pledge
 	run    *run
 	duty   duty
-	// barredAt is when the bar began to stand, and upheldAt when the operator last meant it.
+	// barredAt is when the bar was set or last let a renewal through, and upheldAt when the operator last meant it.
 	barredAt, upheldAt time.Duration
 	// heardAt is when its primary last said that it serves, and heardBusyAt that it is busy.
 	heardAt, heardBusyAt time.Duration

@@ -67,10 +67,11 @@ func (r *run) noteFullness(now *node.Info) {
 	refused := now.RefusedForMemory > r.info.RefusedForMemory
 	nearLimit := now.MaxMemory > 0 && now.Memory >= now.MaxMemory/10*9
 	gainedRoom := now.MaxMemory != r.info.MaxMemory || now.Memory < r.fullAt-now.MaxMemory/50
+	takesWrites := !refused && now.Changes > r.info.Changes
 	switch {
 	case refused && nearLimit:
 		r.fullAt = now.Memory
-	case gainedRoom:
+	case gainedRoom || takesWrites:
 		r.fullAt = 0
 	}
 }

@@ -25,7 +25,7 @@ const (
 	silentAnswerTimeout = 400 * time.Millisecond
 )
 
-var errBusy = errors.New("the server is busy with a script or a long command. SCRIPT KILL or FUNCTION KILL ends a script that has not written")
+var errBusy = errors.New("the server is busy with a script or a long command. SCRIPT KILL or FUNCTION KILL ends a script that has not written, and deleting the pod ends any")
 
 // watch keeps what is known about the server fresh, and the server in line with it.
 func (m *Member) watch(ctx context.Context) {

@@ -45,6 +45,8 @@ type Info struct {
 	Crowded bool
 	// RefusedForMemory counts the commands that it has answered with OOM.
 	RefusedForMemory int64
+	// Changes counts the writes since the last snapshot.
+	Changes int64
 	// GoodReplicas is what the server holds against min-replicas-to-write, while that is set.
 	GoodReplicas int64
 }
@@ -100,6 +102,7 @@ func ParseInfo(text string) Info {
 	info.Syncing = fields["master_sync_in_progress"] == "1"
 	info.RefusedWrites = number(part(fields["errorstat_READONLY"], "count"))
 	info.RefusedForMemory = number(part(fields["errorstat_OOM"], "count"))
+	info.Changes = number(fields["rdb_changes_since_last_save"])
 	connections := number(fields["connected_clients"]) + number(fields["connected_slaves"]) + number(fields["cluster_connections"])
 	info.Crowded = fields["maxclients"] != "" && connections >= number(fields["maxclients"])
 	info.LinkUp = fields["master_link_status"] == "up"

@@ -38,7 +38,7 @@ const (
 	Certify protocol.Verb[pki.Identity, protocol.Nothing] = "redis/certify"
 	// Grant lets a primary take writes for one Lease from the moment at which the token was reported.
 	Grant protocol.Verb[Token, protocol.Nothing] = "redis/grant"
-	// Uphold keeps the bar of the given round from lapsing, or has it stand anew.
+	// Uphold keeps the bar of the given round from lapsing, or has it stand again.
 	Uphold protocol.Verb[int, protocol.Nothing] = "redis/uphold"
 	// Promote makes a replica primary, if its own bar has stood for LeaseOver. It takes ID, Follows and Lead.
 	Promote protocol.Verb[Amendment, protocol.Nothing] = "redis/promote"
@@ -172,7 +172,7 @@ type Facts struct {
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
 	// HearsPrimary is true when this replica's primary has lately said that it takes writes.
 	HearsPrimary bool `json:"hearsPrimary,omitempty"`
-	// BarredFor is how long Settings.Bar has stood without a break.
+	// BarredFor is how long Settings.Bar has kept this member from renewing a lease.
 	BarredFor time.Duration `json:"barredFor,omitempty"`
 	// BarsLapse is true for an agent that takes Uphold and Promote.
 	BarsLapse bool `json:"barsLapse,omitempty"`
@@ -180,7 +180,7 @@ type Facts struct {
 	Busy bool `json:"busy,omitempty"`
 	// TurnsAway is why a client cannot write to this primary, although it is open.
 	TurnsAway string `json:"turnsAway,omitempty"`
-	// Full means that it has refused a write for lack of memory, and has had no more room since.
+	// Full means that it has refused a write for lack of memory, and has had no more room and taken no write since.
 	Full bool `json:"full,omitempty"`
 	// PutBack names the settings and users that someone has just changed on the server, and the agent has restored.
 	PutBack []string `json:"putBack,omitempty"`
