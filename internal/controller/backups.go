@@ -73,6 +73,8 @@ func (p *pass) backupWish(ctx context.Context) lifecycle.Backups {
 		return p.site.BaseName() + at.UTC().Format("-20060102-150405-") + p.backupID()[:min(len(p.backupID()), 4)]
 	}}
 	if !known.Saving() && slices.ContainsFunc(known.Requests, func(request lifecycle.BackupRequest) bool { return !request.Finished }) {
+		ctx, cancel := context.WithTimeout(ctx, time.Second) // A slow API server must not delay a failover.
+		defer cancel()
 		var err error
 		if p.store, err = Locate(ctx, p.live, p.site.Namespace, spec.Store); err != nil {
 			known.Rules.StoreFault = err.Error()

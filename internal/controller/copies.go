@@ -95,4 +95,6 @@ func (o *observer) isCopy(ctx context.Context, keys *corev1.Secret, found *objec
 }
 
 // backupID marks the cluster's backups, which a copy must not take for its own.
-func (o *observer) backupID() string { return cmp.Or(o.record.Lineage, o.record.ClusterID) }
+func (o *observer) backupID() string {
+	return cmp.Or(o.record.Lineage, o.record.ClusterID, o.site.ClusterID)
+}

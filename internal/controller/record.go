@@ -129,7 +129,7 @@ func (o *observer) accountFor(ctx context.Context, found *objects) (_ *objects, 
 func (o *observer) catchUp(snapshot *lifecycle.Snapshot) {
 	record := o.record.Clone()
 	older := record.CatchUp(snapshot.Members, o.spec.database.Restore != nil)
-	if o.cluster.CommonStatus().Formed && !record.Bootstrapped && record.Restore == nil {
+	if o.hasFormed() && !record.Bootstrapped && record.Restore == nil {
 		record.Bootstrapped, record.Engine, older = true, nil, true
 	}
 	if !older {

@@ -30,6 +30,7 @@ type writtenStatus struct {
 	text         json.RawMessage
 	conditions   []metav1.Condition
 	troubleSince *metav1.Time
+	formed       bool
 	at           time.Time
 	// confirmed is the status that the object was seen to have at a resource version, which spares an idle pass the encoding.
 	confirmed   v1.Cluster
@@ -66,9 +67,12 @@ func (p *pass) blankStatus() v1.Cluster {
 	if p.written.text != nil {
 		next.CommonStatus().TroubleSince = p.written.troubleSince
 	}
+	next.CommonStatus().Formed = p.hasFormed()
 	next.CommonStatus().Backup = p.backupSummary()
 	return next
 }
+
+func (o *observer) hasFormed() bool { return o.cluster.CommonStatus().Formed || o.written.formed }
 
 func (p *pass) lastConditions() []metav1.Condition {
 	if p.written.text != nil {
@@ -103,7 +107,7 @@ func (p *pass) writeStatus(ctx context.Context, next v1.Cluster) error {
 	conditions := next.CommonStatus().Conditions
 	p.announceChanges(ctx, p.lastConditions(), conditions)
 	p.written, p.stirred = writtenStatus{text: wanted.Status, conditions: conditions, at: time.Now()}, time.Now()
-	p.written.troubleSince = next.CommonStatus().TroubleSince
+	p.written.troubleSince, p.written.formed = next.CommonStatus().TroubleSince, next.CommonStatus().Formed
 	return nil
 }
 

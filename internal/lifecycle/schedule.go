@@ -45,10 +45,10 @@ func (p *planner) createBackup(name string) {
 	case slices.ContainsFunc(scheduled, func(request BackupRequest) bool { return request.Name == name }):
 		p.next.ScheduledAt = p.Now.Unix()
 	case !slices.ContainsFunc(scheduled, func(request BackupRequest) bool { return !request.Finished }):
+		p.Do(CreateBackup{name}) // First, so that a deletion which fails cannot hold it up.
 		failed := slices.DeleteFunc(scheduled, func(request BackupRequest) bool { return !request.Failed })
 		for _, old := range failed[:max(len(failed)-failuresKept, 0)] {
 			p.Do(DropBackup{old.Name, old.UID})
 		}
-		p.Do(CreateBackup{name})
 	}
 }

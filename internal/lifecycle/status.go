@@ -47,7 +47,10 @@ func (p *Plan) Status(s *Snapshot, generation int64, status *v1.ClusterStatus) {
 		status.Members = append(status.Members, entry)
 	}
 	status.Version, status.Advice = lowest.Version, p.Advice
-	status.Formed = status.Formed || p.Record.Bootstrapped && p.Record.Restore == nil
+	// A record that was rebuilt only assumes so, until a member has answered and it has a serial.
+	if p.Record.Bootstrapped && p.Record.Restore == nil && p.Record.Serial > 0 {
+		status.Formed = true
+	}
 	if p.health.Loss != nil {
 		status.DataLoss, status.DataLossToken = clip(p.health.Loss.What, maxMessage), p.health.Loss.Token
 	}

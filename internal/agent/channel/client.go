@@ -22,9 +22,6 @@ const maxMessage = 8 << 20
 // ErrNotDone marks a call that is certain to have had no effect. After any other error it may have had one.
 var ErrNotDone = errors.New("not done")
 
-// ErrUnknownVerb comes from an agent that is older than the verb. It is also ErrNotDone.
-var ErrUnknownVerb = errors.New("the agent does not know the request")
-
 type notDoneError struct{ error }
 
 func (notDoneError) Is(target error) bool { return target == ErrNotDone }
@@ -96,7 +93,7 @@ func (c *Client) post(ctx context.Context, ip, verb string, body []byte) ([]byte
 	case http.StatusUnprocessableEntity:
 		return nil, protocol.Lasting("%s", bytes.TrimSpace(body))
 	case http.StatusNotFound:
-		return nil, notDoneError{ErrUnknownVerb}
+		return nil, NotDone("the agent does not know the request")
 	default:
 		return nil, NotDone("%s", bytes.TrimSpace(body))
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/proof"
 )
@@ -43,8 +44,13 @@ func (p *Pool) doomed(m *member) bool { return m.Claim == nil || m.Claim.Termina
 
 // MayRetire lets only a member go that never had a brick.
 func (p *Pool) MayRetire(from *lifecycle.Member) lifecycle.Verdict {
-	if m := p.member(from.Name); m != nil && !p.spare(m) {
-		return lifecycle.Waitf("it may be part of the volume, which cannot shrink; raise members again")
+	switch m := p.member(from.Name); {
+	case m == nil || p.spare(m):
+	case m.Ordinal < p.memory.Size: // An older record has let this spec pass.
+		refusal := lifecycle.Findingf(v1.ReasonSpecRefused, "members: the pool has %d and cannot shrink; raise members again", p.memory.Size)
+		return lifecycle.Verdict{Wait: refusal.Message, Blocker: refusal}
+	default:
+		return lifecycle.Waitf("it may be part of the volume, which cannot shrink")
 	}
 	return lifecycle.Verdict{}
 }

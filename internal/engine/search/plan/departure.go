@@ -116,7 +116,8 @@ func (c *Cluster) moveVotes(plan *lifecycle.Plan) {
 	returned := func(id string) bool {
 		return needless(id) && slices.ContainsFunc(c.members, func(m *member) bool { return m.id == id })
 	}
-	ours := c.memory.ExcludedVoters
+	// A record that was lost or put back no longer tells whose an exclusion is. One for a node that is gone serves nobody.
+	ours := slices.DeleteFunc(slices.Clone(excluded), func(id string) bool { return !slices.Contains(c.memory.ExcludedVoters, id) && !c.gone(id) })
 	// They can be cleared only all at once, which would give the vote back to a pod that is about to stop.
 	if !lingering && slices.ContainsFunc(ours, needless) && (len(leaving) == 0 || slices.ContainsFunc(ours, returned) || len(excluded) >= maxExcludedVoters) {
 		plan.Do(readmitVoters(c.master.Target()))
@@ -145,8 +146,12 @@ func (c *Cluster) moveVotes(plan *lifecycle.Plan) {
 
 // ghost reports whether a voter is no member, and has no successor. The server never goes below three voters by itself.
 func (c *Cluster) ghost(id string) bool {
-	return c.wanted(node.Roles.Master) < 3 && slices.Contains(c.view.Voters, id) && c.view.Nodes[id] == "" &&
-		!slices.ContainsFunc(c.members, func(m *member) bool { return m.id == id })
+	return c.wanted(node.Roles.Master) < 3 && slices.Contains(c.view.Voters, id) && c.gone(id)
+}
+
+// gone reports whether a node is not in the cluster, and is known of no member's volume.
+func (c *Cluster) gone(id string) bool {
+	return c.view.Nodes[id] == "" && !slices.ContainsFunc(c.members, func(m *member) bool { return m.id == id })
 }
 
 func (c *Cluster) mastersComplete() bool {
