@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"strings"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/engine/search/node"
@@ -10,6 +11,10 @@ import (
 
 // maxExcludedVoters is the server's own limit.
 const maxExcludedVoters = 10
+
+// ownMark begins a second entry of the allocation filter, which matches no node. It tells Drover's entries from a person's,
+// also after the record has been lost or put back.
+const ownMark = "drover:"
 
 // losingVolume reports whether the member's volume is to go: with the member, or from under it.
 func (c *Cluster) losingVolume(m *member) bool {
@@ -29,9 +34,10 @@ func (c *Cluster) drain(plan *lifecycle.Plan) {
 	wanted, ours := has, []string(nil)
 	wanted.Excluded = nil
 	for _, name := range has.Excluded {
-		// A record that was lost or put back no longer tells whose an entry is. One for a member that has been removed serves nobody.
-		member := c.snapshot.Member(name)
-		isOurs := slices.Contains(c.memory.Draining, name) || member != nil && c.snapshot.Retired(member)
+		if strings.HasPrefix(name, ownMark) {
+			continue
+		}
+		isOurs := slices.Contains(c.memory.Draining, name) || slices.Contains(has.Excluded, ownMark+name)
 		if isOurs {
 			ours = append(ours, name)
 		}
@@ -42,6 +48,11 @@ func (c *Cluster) drain(plan *lifecycle.Plan) {
 	for _, name := range draining {
 		if !slices.Contains(has.Excluded, name) {
 			wanted.Excluded, ours = append(wanted.Excluded, name), append(ours, name)
+		}
+	}
+	for _, name := range ours {
+		if slices.Contains(wanted.Excluded, name) {
+			wanted.Excluded = append(wanted.Excluded, ownMark+name)
 		}
 	}
 	c.memory.Draining = ours
@@ -129,7 +140,11 @@ func (c *Cluster) moveVotes(plan *lifecycle.Plan) {
 	// The elected master goes last, so that there is one election.
 	slices.SortStableFunc(leaving, func(a, b *member) int { return boolOrder(a == c.master) - boolOrder(b == c.master) })
 	for _, m := range leaving {
-		if !slices.Contains(excluded, m.id) && m.id != unknownID {
+		// The votes that remain could all fall to one whose volume goes in this very pass.
+		doomedHeir := func(other *member) bool {
+			return other != m && other.roles.Master() && other.listed && c.losingVolume(other) && !slices.Contains(leaving, other)
+		}
+		if !slices.Contains(excluded, m.id) && m.id != unknownID && !slices.ContainsFunc(c.members, doomedHeir) {
 			c.memory.ExcludedVoters = append(c.memory.ExcludedVoters, m.id)
 			plan.Do(excludeVoter(c.master.Target(), m.Name, m.id))
 			return

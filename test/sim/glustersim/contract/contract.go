@@ -5,6 +5,9 @@ package contract
 import (
 	"context"
 	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -74,11 +77,19 @@ func (c contract) restartGlusterd() {
 }
 
 func (c contract) goOnWithoutOne() {
+	volume := c.agree(0, 1, 2)
+	var place [brick.Copies]int
+	for member := range place {
+		path := c.soon(member, "it serves", serves).Path
+		place[member] = slices.IndexFunc(volume.Bricks, func(listed brick.Brick) bool {
+			return listed.Path == path && strings.HasSuffix(listed.Host, strconv.Itoa(member))
+		})
+	}
 	back := c.Remove(2)
 	for member := range 2 {
 		c.soon(member, "it has one peer left", func(seen *brick.Facts) bool { return len(seen.Connected) == 1 })
 		c.soon(member, "it takes writes, and notes that only the absent brick lacks them", func(seen *brick.Facts) bool {
-			return serves(seen) && seen.Heals.Behind[2] > 0 && seen.Heals.Behind[1-member] == 0
+			return serves(seen) && seen.Heals.Behind[place[2]] > 0 && seen.Heals.Behind[place[1-member]] == 0
 		})
 	}
 	c.change(0, brick.SetOptions, "48MB", 0, 1)
@@ -86,7 +97,7 @@ func (c contract) goOnWithoutOne() {
 	c.agree(0, 1, 2)
 	for member := range brick.Copies {
 		c.soon(member, "all is healed, with no order", func(seen *brick.Facts) bool {
-			return serves(seen) && len(seen.Connected) == 2 && seen.Heals.Behind[2] == 0 && seen.Heals.SplitBrain == 0
+			return serves(seen) && len(seen.Connected) == 2 && seen.Heals.Behind[place[2]] == 0 && seen.Heals.SplitBrain == 0
 		})
 	}
 }
