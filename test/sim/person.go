@@ -62,6 +62,10 @@ func (c *Cluster) followAdvice() {
 			done = c.follow(status.Remedies[i], &spec)
 		}
 	}
+	waits := func(o *v1.Operation) bool { return meta.IsStatusConditionTrue(o.Status.Conditions, v1.Reconciling) }
+	if done == "" && spec.Paused && slices.ContainsFunc(c.operations(), waits) { // The Operation's own status says so.
+		done = c.follow(v1.Remedy{Action: v1.ActionResume}, &spec)
+	}
 	if done != "" {
 		c.Tally["remedy "+done]++
 		c.Notef("event", "%sremedy: %s", c.label(), done)
