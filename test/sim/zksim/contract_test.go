@@ -9,8 +9,8 @@ import (
 
 const (
 	firstEpoch, rebuildEpoch = 1, 1000
-	// The server's refusals, as the agent passes them on. Its client has no name for NewConfigNoQuorum.
-	staleVersion, lacksQuorum, senseless = "version conflict", "too few of the new voters", "invalid arguments"
+	// The server's refusals, as the agent passes them on.
+	staleVersion, lacksQuorum, senseless = "version conflict", "too few of the new voters are connected to the leader", "invalid arguments"
 )
 
 var everyone = []peer.ID{1, 2, 3}
