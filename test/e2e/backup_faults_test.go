@@ -258,7 +258,7 @@ func TestBackupSchedule(t *testing.T) {
 		r.Edit(t, `backup: {schedule: "@every 1s", keep: 1}`)
 		harness.Await(t, "failures", func() error { return harness.Says(r.Status(t).Backup.Failure, "refuses the credentials") })
 		harness.Hold(t, 15*time.Second, "the backups stay, and failed objects do not pile up", func() error {
-			if keys, left := s3.Keys(t, "db/"), objects(t); !slices.Equal(keys, good) || len(left) > 8 {
+			if keys, left := s3.Keys(t, "db/"), objects(t); !slices.Equal(keys, good) || len(left) > 7 {
 				return fmt.Errorf("the store has %v, and the objects are %v", keys, left)
 			}
 			return nil
