@@ -40,6 +40,21 @@ type RedisFamilySpec struct {
 	// NetworkPolicy closes the cluster's inner ports to other pods.
 	// +optional
 	NetworkPolicy NetworkPolicy `json:"networkPolicy,omitzero"`
+
+	// Failover says when a primary is replaced.
+	// +optional
+	Failover Failover `json:"failover,omitzero"`
+}
+
+// Failover says when a primary is replaced.
+type Failover struct {
+	// Timeout is how long a primary may be silent before a replica takes over. A primary that is cut off takes writes
+	// for as long, and those are lost. One whose server is seen to end is replaced at once. It is 2s when absent.
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('2s') && duration(self) <= duration('5m')",message="must be a duration from 2s to 5m"
+	// +optional
+	Timeout *metav1.Duration `json:"timeout,omitempty"`
 }
 
 // RedisSpec describes one Redis or Valkey server, or a primary with replicas.

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"crypto/rand"
 	"errors"
 	"flag"
 	"fmt"
@@ -10,11 +11,12 @@ import (
 	"os"
 	"runtime/debug"
 	"strings"
-	"time"
 	_ "time/tzdata" // The image has no time zones, and a schedule may name one.
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
@@ -27,6 +29,7 @@ import (
 	"drover.dev/drover/internal/build"
 	"drover.dev/drover/internal/controller"
 	"drover.dev/drover/internal/csi/provisioner"
+	"drover.dev/drover/internal/election"
 	"drover.dev/drover/internal/engine/catalog"
 	"drover.dev/drover/internal/engine/gluster"
 )
@@ -75,7 +78,7 @@ func parseFlags() *settings {
 	flag.Func("gluster-namespace", "a namespace in which GlusterPools are allowed; may be repeated", appendTo(&s.gluster.Namespaces))
 	flag.StringVar(&s.gluster.ClientImage, "gluster-client-image", "localhost/gluster:10.3", "the image that mounts pools on the nodes")
 	flag.StringVar(&s.gluster.KubeletDir, "kubelet-dir", "/var/lib/kubelet", "the kubelet's folder on the nodes")
-	flag.StringVar(&s.Namespace, "namespace", "drover-system", "the operator's own namespace, which NetworkPolicies let in")
+	flag.StringVar(&s.Namespace, "namespace", "drover-system", "the operator's own namespace, which has its Lease, and which NetworkPolicies let in")
 	flag.StringVar(&s.Domain, "cluster-domain", "cluster.local", "the DNS domain of Services")
 	flag.BoolVar(&s.leaderElect, "leader-elect", true, "act only while holding the lease")
 	flag.StringVar(&s.healthAddress, "health-address", ":8081", "where to answer /healthz and /readyz")
@@ -94,6 +97,18 @@ func appendTo(list *[]string) func(string) error {
 	}
 }
 
+const leaseName = "drover"
+
+func newLease(kubernetes *rest.Config, namespace string) (*election.Lease, error) {
+	pod, err := os.Hostname()
+	if err != nil {
+		return nil, err
+	}
+	holder := resourcelock.ResourceLockConfig{Identity: pod + "_" + rand.Text()}
+	lock, err := resourcelock.NewFromKubeconfig(resourcelock.LeasesResourceLock, namespace, leaseName, holder, kubernetes, election.GiveUp)
+	return &election.Lease{Interface: lock}, err
+}
+
 func run(s *settings) error {
 	if s.Agent.Image == "" {
 		return errors.New("--agent-image is required")
@@ -104,14 +119,19 @@ func run(s *settings) error {
 	if err := errors.Join(configErr, schemeErr, cacheErr); err != nil {
 		return err
 	}
+	lease, err := newLease(kubernetes, s.Namespace)
+	if err != nil {
+		return err
+	}
+	if s.leaderElect {
+		s.Outlasted = lease.Outlasted
+	}
 	mgr, err := manager.New(kubernetes, manager.Options{
 		Scheme: scheme, Cache: cache,
 		HealthProbeBindAddress: s.healthAddress, Metrics: metrics.Options{BindAddress: s.metricsAddress},
 		PprofBindAddress: s.profileAddress,
-		LeaderElection:   s.leaderElect, LeaderElectionID: "drover", LeaderElectionReleaseOnCancel: true,
-		// A failover may be waiting for the next leader. The gap between the two times exceeds a primary's lease,
-		// so one that a cut-off leader renewed has ended before the next leader acts.
-		LeaseDuration: new(15 * time.Second), RenewDeadline: new(8 * time.Second), RetryPeriod: new(time.Second),
+		LeaderElection:   s.leaderElect, LeaderElectionID: leaseName, LeaderElectionResourceLockInterface: lease, LeaderElectionReleaseOnCancel: true,
+		LeaseDuration: new(election.Longest), RenewDeadline: new(election.GiveUp), RetryPeriod: new(election.Interval),
 	})
 	if err != nil {
 		return err

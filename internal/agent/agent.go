@@ -55,7 +55,7 @@ func Run(ctx context.Context, host Host, member Member) error {
 	go host.stopOnNewKey(ctx, stop)
 
 	server := &channel.Server{}
-	host.Process.failed = server.HangUp
+	host.Process.alert = func() { host.HangUp(server) }
 	var restores *landing
 	if database, is := member.(Database); is && foreign == "" {
 		if restores, err = newLanding(host, database); err != nil {
@@ -91,7 +91,7 @@ func Run(ctx context.Context, host Host, member Member) error {
 		slog.Error("the agent stopped listening", "error", err)
 		stop()
 	}
-	listener, err := host.Listen(protocol.ProbePort)
+	listener, err := host.Listen("", protocol.ProbePort)
 	if err := errors.Join(err, host.Serve(server, host.Key, failed)); err != nil {
 		return err
 	}

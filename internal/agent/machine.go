@@ -24,7 +24,10 @@ type Machine interface {
 	channel.Network
 	// Serve begins to answer verbs. Failed is called if that ends.
 	Serve(server *channel.Server, key channel.Key, failed func(error)) error
-	Listen(port int) (net.Listener, error)
+	// HangUp ends the operator's idle connections to server, which brings a pass.
+	HangUp(server *channel.Server)
+	// Listen takes connections at one IP, or at all of the pod's for "".
+	Listen(ip string, port int) (net.Listener, error)
 	LookUp(ctx context.Context, name string) (ips []string)
 	Start(command Command, output io.Writer) (Child, error)
 }
@@ -79,16 +82,19 @@ type Container struct{ channel.TCP }
 
 // Serve answers verbs over TLS.
 func (c Container) Serve(server *channel.Server, key channel.Key, failed func(error)) error {
-	listener, err := c.Listen(protocol.Port)
+	listener, err := c.Listen("", protocol.Port)
 	if err == nil {
 		go func() { failed(server.Serve(listener, key)) }()
 	}
 	return err
 }
 
-// Listen takes connections at all of the pod's addresses.
-func (Container) Listen(port int) (net.Listener, error) {
-	return net.Listen("tcp", ":"+strconv.Itoa(port))
+// HangUp closes real connections.
+func (Container) HangUp(server *channel.Server) { server.HangUp() }
+
+// Listen opens a TCP port.
+func (Container) Listen(ip string, port int) (net.Listener, error) {
+	return net.Listen("tcp", net.JoinHostPort(ip, strconv.Itoa(port)))
 }
 
 // LookUp asks DNS.

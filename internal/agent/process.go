@@ -39,8 +39,8 @@ type Program interface {
 type Process struct {
 	machine Machine
 	retry   Bell
-	// failed is called when a run has ended by itself. It is set before Keep.
-	failed func()
+	// alert is set before Keep.
+	alert func()
 
 	mu       sync.Mutex
 	child    Child
@@ -53,7 +53,7 @@ type Process struct {
 
 // NewProcess returns a Process that runs nothing yet.
 func NewProcess(machine Machine) *Process {
-	return &Process{machine: machine, retry: NewBell(), failed: func() {}}
+	return &Process{machine: machine, retry: NewBell(), alert: func() {}}
 }
 
 // Keep returns a Loop that runs program again and again. As it ends, it stops the server and waits for it.
@@ -68,7 +68,7 @@ func (p *Process) Keep(program Program) Loop {
 			}
 			slog.Error("the server ended", "cause", cause)
 			p.locked(func() { p.lastExit = cause })
-			p.failed()
+			p.Alert()
 			if time.Since(started) > time.Minute {
 				delay = firstRestartDelay
 			}
@@ -167,6 +167,9 @@ func (p *Process) Unanswered() (hasAnswered bool) {
 	}
 	return !last.IsZero()
 }
+
+// Alert has the operator ask for a report now. A run that ends by itself does so too.
+func (p *Process) Alert() { p.alert() }
 
 // RetryNow skips the wait before the next start.
 func (p *Process) RetryNow() { p.retry.Ring() }

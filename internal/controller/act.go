@@ -25,7 +25,7 @@ import (
 )
 
 const (
-	// stepTimeout keeps a pass short enough for the next to renew a lease in time. What takes longer is a job.
+	// stepTimeout keeps one member from holding up the care of the others. What takes longer is a job.
 	stepTimeout = 2500 * time.Millisecond
 	// quietTime is how long a step that is repeated makes no second Event.
 	quietTime = 20 * time.Second
@@ -46,6 +46,9 @@ func (p *pass) act(ctx context.Context, reading engine.Reading, steps []lifecycl
 	for _, queue := range queues {
 		acting.Go(func() {
 			for _, i := range queue {
+				if p.outlasted() {
+					return
+				}
 				if ran[i], errs[i] = true, p.Monitor.Run(steps[i].About(), func() error { return p.do(ctx, reading, steps[i]) }); errs[i] != nil {
 					return
 				}

@@ -53,6 +53,8 @@ type Options struct {
 	Watched []string
 	// AgentRollouts is how many clusters at a time restart for a new agent.
 	AgentRollouts int
+	// Outlasted reports whether another operator could lead by now. It is nil where there is only one.
+	Outlasted func() bool
 }
 
 // Monitor counts steps for Prometheus, or is the simulation's judge.
@@ -127,8 +129,9 @@ type state struct {
 	agents       *channel.Client
 	certificates parsedCertificates
 	// loginsHeld is the last book of logins that all members were seen to have.
-	loginsHeld     []byte
-	silent         map[string]bool
+	loginsHeld []byte
+	// unanswered holds the last pass's calls that brought no report in time.
+	unanswered     map[string]*reportCall
 	warnings       map[types.UID]warning
 	tracker        lifecycle.Tracker
 	jobs           jobs
@@ -142,6 +145,8 @@ type state struct {
 	// announced holds when each message last became an Event, and stirred when anything last was new.
 	announced map[string]time.Time
 	stirred   time.Time
+	// troubled means that the last pass had something to report or to do.
+	troubled bool
 }
 
 func newState(uid types.UID) *state {
@@ -150,6 +155,10 @@ func newState(uid types.UID) *state {
 
 // Reconcile makes one pass over a cluster. It always asks for the next itself, so that no error slows the healing.
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	if r.outlasted() {
+		r.interrupt(request.NamespacedName)
+		return reconcile.Result{RequeueAfter: eagerly}, nil
+	}
 	cluster := r.driver.New()
 	err := r.cache.Get(ctx, request.NamespacedName, cluster)
 	if err != nil && !apierrors.IsNotFound(err) {
@@ -178,6 +187,17 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 
 	return reconcile.Result{RequeueAfter: p.run(ctx)}, nil
+}
+
+func (o *Options) outlasted() bool { return o.Outlasted != nil && o.Outlasted() }
+
+// interrupt stops the jobs that another operator would go on with. A restore would have to begin anew, and two of them harm nothing.
+func (r *reconciler) interrupt(name types.NamespacedName) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if known := r.states[name]; known != nil && known.record.Restore == nil {
+		known.jobs.stop()
+	}
 }
 
 // isNewcomer is false for a cluster that a new operator meets, which may be serving.

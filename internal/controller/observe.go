@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	v1 "drover.dev/drover/api/v1"
@@ -14,8 +15,10 @@ import (
 
 const (
 	answerTimeout = 1200 * time.Millisecond
-	// silentTimeout keeps a member that stays silent from slowing every pass.
-	silentTimeout = 600 * time.Millisecond
+	// stoppingTimeout is for a pod whose address is about to drop packets.
+	stoppingTimeout = 600 * time.Millisecond
+	// silentTimeout keeps a member that stays silent from slowing every pass, and with that its own failover.
+	silentTimeout = 100 * time.Millisecond
 )
 
 func (o *observer) observe(ctx context.Context, found *objects, snapshot *lifecycle.Snapshot) error {
@@ -62,35 +65,68 @@ func (o *observer) askAgents(ctx context.Context, members []*lifecycle.Member) {
 	if o.patience == 0 { // Only the operator speaks for the record.
 		memo = o.record.Memo()
 	}
+	calls := map[string]*reportCall{}
 	for _, m := range members {
 		if m.Pod == nil || m.Pod.IP == "" || m.Pod.Node.Gone {
 			m.Silence = "its pod has no address"
 			continue
 		}
-		timeout := answerTimeout
-		if o.silent[m.Name] || m.Pod.Terminating {
-			timeout = silentTimeout
-		}
+		call, timeout := o.callFor(ctx, m, memo)
+		calls[m.Name] = call
 		asking.Go(func() {
-			ctx, cancel := context.WithTimeout(ctx, max(timeout, o.patience))
-			defer cancel()
-			switch report, err := channel.Call(ctx, o.agents, m.Pod.IP, protocol.GetReport, memo); {
-			case errors.Is(err, context.DeadlineExceeded):
-				m.Silence = "timed out"
-			case err != nil:
-				m.Silence = channel.RootCause(err).Error()
-			case report.Member != m.Name:
-				m.Silence = report.Member + " answers at its address"
-			default:
-				m.Agent = &report
+			select {
+			case <-call.ended:
+				m.Agent, m.Silence = call.report, call.silence
+			case <-time.After(max(timeout, o.patience)):
+				m.Silence = timedOut
 			}
 		})
 	}
 	asking.Wait()
-	o.silent = map[string]bool{}
+	o.unanswered = calls
 	for _, m := range members {
-		if m.Agent == nil {
-			o.silent[m.Name] = true
+		if m.Agent != nil {
+			delete(o.unanswered, m.Name)
 		}
 	}
+}
+
+const timedOut = "timed out"
+
+// reportCall goes on when its pass has stopped waiting. So a member that is only slow is found to be so, and is waited for in the next.
+type reportCall struct {
+	// ended closes once report or silence is set.
+	ended   chan struct{}
+	report  *protocol.Report
+	silence string
+	// answered is shared by all calls since the member fell silent.
+	answered *atomic.Bool
+}
+
+// callFor begins a call, and says how long to wait for it.
+func (o *observer) callFor(ctx context.Context, m *lifecycle.Member, memo protocol.Memo) (call *reportCall, timeout time.Duration) {
+	call, timeout = &reportCall{ended: make(chan struct{}), answered: new(atomic.Bool)}, answerTimeout
+	if last := o.unanswered[m.Name]; last != nil && !last.answered.Load() {
+		call.answered, timeout = last.answered, silentTimeout
+	} else if m.Pod.Terminating {
+		timeout = stoppingTimeout
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), max(answerTimeout, o.patience))
+	agents, name, ip := o.agents, m.Name, m.Pod.IP
+	go func() {
+		defer close(call.ended)
+		defer cancel()
+		switch report, err := channel.Call(ctx, agents, ip, protocol.GetReport, memo); {
+		case errors.Is(err, context.DeadlineExceeded):
+			call.silence = timedOut
+		case err != nil:
+			call.silence = channel.RootCause(err).Error()
+		case report.Member != name:
+			call.silence = report.Member + " answers at its address"
+		default:
+			call.report = &report
+			call.answered.Store(true)
+		}
+	}()
+	return call, timeout
 }

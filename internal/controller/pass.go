@@ -22,7 +22,6 @@ const (
 	// eagerly holds for eagerSpell after anything new has happened.
 	eagerly    = 150 * time.Millisecond
 	eagerSpell = 15 * time.Second
-	// watchfully is short enough to renew a lease.
 	watchfully = 500 * time.Millisecond
 	idly       = 2 * time.Second
 	// passTimeout ends a pass that the API server leaves hanging.
@@ -170,12 +169,17 @@ func logUnwritten(ctx context.Context, err error) {
 }
 
 func (p *pass) pace(plan *lifecycle.Plan, progressed bool) time.Duration {
+	wasTroubled := p.troubled
+	p.troubled = len(plan.Findings)+len(plan.Steps)+len(plan.Outcomes) > 0
 	switch {
 	case progressed:
 		p.stirred = time.Now()
 		return atOnce
-	case len(plan.Findings)+len(plan.Steps)+len(plan.Outcomes) == 0:
+	case !p.troubled:
 		return idly
+	case !wasTroubled:
+		p.stirred = time.Now()
+		return eagerly
 	case time.Since(p.stirred) < eagerSpell && len(plan.Jobs) == 0:
 		return eagerly
 	}

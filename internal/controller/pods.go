@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -25,14 +26,20 @@ func describePod(pod *corev1.Pod) *lifecycle.Pod {
 			memoryLimit = container.Resources.Limits.Memory().Value()
 		}
 	}
-	var oomKilledAt time.Time
+	var endedAt, oomKilledAt time.Time
 	for _, status := range pod.Status.ContainerStatuses {
-		if end := status.LastTerminationState.Terminated; status.Name == workload.EngineContainer && end != nil && end.Reason == "OOMKilled" {
+		if status.Name != workload.EngineContainer {
+			continue
+		}
+		if end := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated); end != nil {
+			endedAt = end.FinishedAt.Time
+		}
+		if end := status.LastTerminationState.Terminated; end != nil && end.Reason == "OOMKilled" {
 			oomKilledAt = end.FinishedAt.Time
 		}
 	}
 	return &lifecycle.Pod{
-		Agent: pod.Labels[v1.LabelAgent], OOMKilledAt: oomKilledAt, MustSpread: pod.Labels[v1.LabelSpread] != "",
+		Agent: pod.Labels[v1.LabelAgent], EndedAt: endedAt, OOMKilledAt: oomKilledAt, MustSpread: pod.Labels[v1.LabelSpread] != "",
 		UID: string(pod.UID), IP: pod.Status.PodIP, Revision: pod.Labels[v1.LabelRevision], Role: pod.Labels[v1.LabelRole], MemoryLimit: memoryLimit,
 		Terminating: pod.DeletionTimestamp != nil, Node: lifecycle.Node{Name: pod.Spec.NodeName, Address: pod.Status.HostIP},
 		Running: slices.ContainsFunc(pod.Status.ContainerStatuses, func(status corev1.ContainerStatus) bool {

@@ -111,6 +111,8 @@ type Pod struct {
 	AgentOutdated bool
 	// RestartAsked means that it is from before a kubectl rollout restart of its StatefulSet.
 	RestartAsked bool
+	// EndedAt is when the kubelet last saw the engine's container end, by its node's clock and rounded down, or zero.
+	EndedAt time.Time
 	// OOMKilledAt is when the engine's container last ended for lack of memory, if that was its last end.
 	OOMKilledAt time.Time
 	// MemoryLimit is that of the engine's container in bytes, or 0.

@@ -33,7 +33,7 @@ func (o Owner) MembersService(port corev1.ContainerPort, inner ...corev1.Contain
 	return service
 }
 
-// MemberService gives one member an outside address. It works before the pod is marked ready, since redirects do.
+// MemberService gives one member an address that outlasts its pods. It works before the pod is marked ready, since redirects do.
 func (o Owner) MemberService(member string, port corev1.ContainerPort, expose *v1.Expose) *corev1.Service {
 	service := o.Service(member, port, expose)
 	service.Spec.Selector[appsv1.StatefulSetPodNameLabel] = member

@@ -74,16 +74,9 @@ func TestCutOffPrimaryStopsBeforeItsSuccessorStarts(t *testing.T) {
 
 func expectNoOverlap(t *testing.T, old, successor redistest.Acceptance) {
 	t.Helper()
-	if successor.First.IsZero() {
-		t.Fatalf("the successor never took a write: %s", successor.Refusal)
+	if writers, err := redistest.CountWriters(old, successor); writers != 2 || err != nil {
+		t.Fatalf("%d primaries took writes: %v. The old one's last refusal is %q, and its successor's %q", writers, err, old.Refusal, successor.Refusal)
 	}
-	if !old.Last.Before(successor.First) {
-		t.Fatalf("the old primary took a write %s after its successor's first", old.Last.Sub(successor.First))
-	}
-	if old.Refusal == "" {
-		t.Fatal("the client beside the old primary saw no refusal, so it cannot have reached it")
-	}
-	t.Logf("the old primary stopped %s before its successor started", successor.First.Sub(old.Last))
 }
 
 // survivesLossOf returns nil when every shard has a member away from the node.

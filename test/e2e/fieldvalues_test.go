@@ -52,6 +52,7 @@ var fieldValues = map[string][2]string{
 var shownElsewhere = map[string]string{
 	"deletionPolicy":        "TestDeletion",
 	"auth.overlap":          "TestPasswordChangesUnderLoad",
+	"failover.timeout":      "TestALongerFailoverTimeoutIsWaitedOut",
 	"auth.superuser":        "TestTheShortestManifest",
 	"auth.clientAuthority.": "TestZooKeeperClientCertificates",
 	"tls.keys.":             "TestZooKeeperClientCertificates",

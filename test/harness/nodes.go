@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -95,6 +96,30 @@ func BlockPorts(t *testing.T, ports string) (restore func()) {
 	}
 	filter("-I")
 	return undoLater(t, func() { filter("-D") })
+}
+
+// Separate drops the traffic between the pods of two nodes.
+func Separate(t *testing.T, node, other string) (join func()) {
+	t.Helper()
+	NeedLab(t, "filters traffic on nodes")
+	filter := func(verb string) {
+		for _, side := range []string{"-s", "-d"} {
+			lab(t, "node-exec", labNumber(node), "iptables", "-w", "-t", "mangle", verb, "FORWARD", side, "10.244."+labNumber(other)+".0/24", "-j", "DROP")
+		}
+	}
+	filter("-I")
+	return undoLater(t, func() { filter("-D") })
+}
+
+// SaturateCPUs keeps two busy processes on each core until the test ends.
+func SaturateCPUs(t *testing.T) {
+	t.Helper()
+	NeedLab(t, "takes the nodes' CPUs")
+	for range 2 * runtime.NumCPU() {
+		spinner := exec.CommandContext(t.Context(), "bash", "-c", "while ((SECONDS < 1200)); do :; done")
+		Must(t, spinner.Start())
+		t.Cleanup(func() { _ = spinner.Wait() }) // It ends by being killed.
+	}
 }
 
 // Cordon marks a node unschedulable.

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -149,6 +150,29 @@ func StopOperator(t *testing.T) (start func()) {
 		return nil
 	})
 	return start
+}
+
+// FreezeAPIServer stops its process. Nothing that needs Kubernetes works until it is thawed.
+func FreezeAPIServer(t *testing.T) (thaw func()) {
+	t.Helper()
+	NeedLab(t, "stops the API server")
+	operatorStopped.Store(true)
+	lab(t, "api", "STOP")
+	return undoLater(t, func() {
+		defer operatorStopped.Store(false)
+		lab(t, "api", "CONT")
+		Await(t, "an operator to renew the Lease", leaseRenewedSince(time.Now()))
+	})
+}
+
+func leaseRenewedSince(moment time.Time) func() error {
+	return func() error {
+		lease, err := Kube.CoordinationV1().Leases(operatorNamespace).Get(context.Background(), operatorLease, metav1.GetOptions{})
+		if err == nil && lease.Spec.RenewTime.Time.Before(moment.Add(time.Second)) {
+			return fmt.Errorf("it was last renewed at %s", lease.Spec.RenewTime)
+		}
+		return err
+	}
 }
 
 // KillOperator kills the leading replica, and waits for another to lead. Outside the lab it can only delete the pod.

@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/controller"
 )
 
@@ -46,9 +47,18 @@ func (api) GroupVersionKindFor(object runtime.Object) (schema.GroupVersionKind, 
 	return apiutil.GVKForObject(object, scheme())
 }
 
+// call is send to an API server that may be frozen.
+func (a api) call(least time.Duration, changes bool, what ...string) error {
+	var frozen time.Duration
+	if a.Locked(func() { frozen = a.thawAt - a.Now() }); frozen > 0 {
+		agent.Pause(a.alive, frozen)
+	}
+	return a.send(least, changes, what...)
+}
+
 func (a api) read(kind reflect.Type, name string, look func(store)) (err error) {
 	if a.live {
-		err = a.send(time.Millisecond, false, kind.String(), name)
+		err = a.call(time.Millisecond, false, kind.String(), name)
 	}
 	a.Locked(func() {
 		if a.live || a.Now() >= a.stale.until || a.stale.spared == kind {
@@ -118,7 +128,7 @@ func selects(options *client.ListOptions, object client.Object) bool {
 
 // write gives edit the stored object of the same name, or nil.
 func (a api) write(object client.Object, edit func(stored client.Object) error) error {
-	err := a.send(2*time.Millisecond, true, reflect.TypeOf(object).String(), object.GetName())
+	err := a.call(2*time.Millisecond, true, reflect.TypeOf(object).String(), object.GetName())
 	if err == nil {
 		a.Locked(func() {
 			a.writes++

@@ -113,9 +113,11 @@ func (c *Cluster) recordObject() *corev1.ConfigMap {
 
 func (c *Cluster) tick() {
 	c.runKubelets()
-	c.releaseClaims()
-	c.runWorkloads()
-	c.schedule()
+	if c.Now() >= c.thawAt {
+		c.releaseClaims()
+		c.runWorkloads()
+		c.schedule()
+	}
 	c.Model.Tick()
 	c.sampleAvailability()
 }

@@ -2,7 +2,6 @@ package sim
 
 import (
 	"context"
-	"errors"
 	"io"
 	"net"
 	"slices"
@@ -14,7 +13,6 @@ import (
 
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/agent/channel"
-	"drover.dev/drover/internal/agent/protocol"
 )
 
 // container is one run of the real agent. It is that agent's Machine.
@@ -120,6 +118,7 @@ func (c *container) kill(blow Blow) {
 	}
 	if blow != PowerCut {
 		c.hangUp()
+		c.pod.endedAt = time.Now().Truncate(time.Second)
 	}
 	c.pod.container, c.pod.startAt = nil, c.Now()+Tick+c.Jitter(6)
 	c.containers = slices.DeleteFunc(c.containers, func(other *container) bool { return other == c })
@@ -136,23 +135,33 @@ func (c *container) Serve(server *channel.Server, key channel.Key, _ func(error)
 	return nil
 }
 
-// Listen is for the probes, which the modelled kubelet asks the member for directly.
-func (c *container) Listen(port int) (net.Listener, error) {
-	if port != protocol.ProbePort {
-		return nil, errors.ErrUnsupported
-	}
-	return quietListener{alive: c.alive}, nil
+func (c *container) HangUp(*channel.Server) {
+	c.Locked(func() {
+		if c.alive.Err() == nil {
+			c.hangUp()
+		}
+	})
+}
+
+// Listen gets no callers: the modelled kubelet asks the member directly, and the modelled clients its server.
+func (c *container) Listen(string, int) (net.Listener, error) {
+	open, closed := context.WithCancel(c.alive)
+	return quietListener{open: open, close: closed}, nil
 }
 
 type quietListener struct {
 	net.Listener
-	alive context.Context
+	open  context.Context
+	close context.CancelFunc
 }
 
-func (quietListener) Close() error { return nil }
+func (l quietListener) Close() error {
+	l.close()
+	return nil
+}
 
 func (l quietListener) Accept() (net.Conn, error) {
-	<-l.alive.Done()
+	<-l.open.Done()
 	return nil, errCutOff
 }
 

@@ -34,6 +34,9 @@ var sharedFaults = []Fault{
 	{"cordon node", 1, onNode((*World).Cordon)},
 	{"heal", 3, func(c *Cluster, _ int) { c.Heal() }},
 	{"crash operator", 4, func(c *Cluster, pick int) { c.CrashOperator(choose(spans, pick)) }},
+	{"dead operator", 1, func(c *Cluster, _ int) { c.CrashOperator(longOutage) }},
+	{"freeze API server", 2, func(c *Cluster, pick int) { c.FreezeAPI(choose(append([]time.Duration{longOutage}, spans...), pick)) }},
+	{"slow CPU", 2, onNode((*World).Starve)},
 	{"stall operator", 2, func(c *Cluster, pick int) { c.stallOperator(choose(spans, pick)) }},
 	{"stale cache", 4, func(c *Cluster, pick int) { c.freezeCache(choose(spans, pick/3), choose(sparedKinds, pick)) }},
 	{"edit groups", 6, edit(func(e *Engine, spec *Spec, pick int) { spec.Groups = chooseOther(e.Groups, spec.Groups, pick) })},
@@ -48,6 +51,8 @@ var sharedFaults = []Fault{
 	{"request ReplaceMember", 1, onMember((*Cluster).Replace)},
 	{"follow advice", 1, func(c *Cluster, _ int) { c.followAdvice() }},
 }
+
+const longOutage = time.Minute
 
 // copyEvent is no Fault, since it comes only at the beginning of a script.
 const copyEvent = "event copy namespace"

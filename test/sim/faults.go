@@ -79,6 +79,7 @@ func (w *World) Cordon(node *Node) {
 // Heal mends the network, and brings back every node that is not lost for good.
 func (w *World) Heal() {
 	for _, node := range w.nodes {
+		node.starved = false
 		if node.off, node.isolated, node.hidden, node.cutFrom = node.doomed, false, false, nil; node.shown.cordoned {
 			node.shown.cordoned = false
 			w.showNode(node)
@@ -101,6 +102,17 @@ func (w *World) freezeCache(span time.Duration, spared reflect.Type) {
 		o.stale = staleness{w.store.view(), spared, w.Now() + span}
 	}
 }
+
+// FreezeAPI has the API server answer nothing, and Kubernetes' controllers do nothing.
+func (w *World) FreezeAPI(span time.Duration) {
+	if w.Now() >= w.thawAt {
+		w.frozenAt, w.thawAt = w.Now(), w.Now()+span
+		w.freezeCache(span, nil)
+	}
+}
+
+// Starve slows all that a node's agents send, also to their own servers, until Heal.
+func (w *World) Starve(node *Node) { node.starved = true }
 
 // stallOperator holds back all that the operator sends, which then arrives late.
 func (w *World) stallOperator(span time.Duration) { w.operator.stalledUntil = w.Now() + span }

@@ -63,7 +63,7 @@ func (c *Cluster) judge(snapshot *lifecycle.Snapshot, plan *lifecycle.Plan) {
 		c.Failf("false status: %sit says Available, but %s", c.label(), c.Model.WhyUnavailable())
 	}
 	why := ""
-	if meta.IsStatusConditionTrue(status.Conditions, v1.Ready) && c.observedAt >= max(c.operator.stale.until, c.operator.stalledUntil) {
+	if meta.IsStatusConditionTrue(status.Conditions, v1.Ready) && c.observedAt >= max(c.operator.stale.until, c.operator.stalledUntil, c.thawAt) {
 		why = c.whyUnready()
 	}
 	switch {

@@ -43,7 +43,9 @@ type Pod struct {
 	container *container
 	// killAt is 0 until the pod is deleted.
 	startAt, killAt time.Duration
-	shown           podStatus
+	// endedAt is when its kubelet last saw a container end.
+	endedAt time.Time
+	shown   podStatus
 }
 
 // Terminating reports whether the pod has been deleted.

@@ -2,6 +2,9 @@ package sim
 
 import (
 	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -14,6 +17,7 @@ type podStatus struct {
 	node, ip                  string
 	running, ready            bool
 	unschedulable, pullFailed bool
+	endedAt                   time.Time
 }
 
 func (p *Pod) show(status podStatus) {
@@ -24,6 +28,9 @@ func (p *Pod) show(status podStatus) {
 	p.Cluster.Notef("kube", "%spod %s: %+v", p.Cluster.label(), p.Name, status)
 	change(p.Cluster.World, p.Cluster.key(p.Name), func(object *corev1.Pod) {
 		engine := corev1.ContainerStatus{Name: p.engine().Name, Image: p.engine().Image}
+		if !status.endedAt.IsZero() {
+			engine.LastTerminationState.Terminated = &corev1.ContainerStateTerminated{FinishedAt: metav1.NewTime(status.endedAt)}
+		}
 		object.Spec.NodeName, object.Status = status.node, corev1.PodStatus{PodIP: status.ip}
 		switch {
 		case status.unschedulable:
@@ -59,7 +66,7 @@ func (c *Cluster) runKubelets() {
 }
 
 func (c *Cluster) tend(pod *Pod) {
-	status := podStatus{node: pod.Node.Name}
+	status := podStatus{node: pod.Node.Name, endedAt: pod.endedAt}
 	switch {
 	case pod.killAt != 0 && pod.container == nil:
 		c.deletePod(pod, true)

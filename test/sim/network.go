@@ -59,7 +59,13 @@ func (e *endpoint) travel(changes bool, what ...string) error {
 	if e.operator != nil {
 		return e.operator.send(100*time.Microsecond, changes, what...)
 	}
-	if time.Sleep(e.delay(50*time.Microsecond, append(what, e.container.pod.IP)...)); e.container.alive.Err() != nil {
+	least := 50 * time.Microsecond
+	e.Locked(func() {
+		if e.container.pod.Node.starved {
+			least = 20 * time.Millisecond
+		}
+	})
+	if time.Sleep(e.delay(least, append(what, e.container.pod.IP)...)); e.container.alive.Err() != nil {
 		return errCutOff
 	}
 	return nil

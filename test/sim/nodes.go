@@ -18,6 +18,7 @@ type Node struct {
 	shown      nodeStatus
 	reportedAt time.Duration
 	off        bool
+	starved    bool
 	// doomed nodes never come back.
 	doomed bool
 	// isolated nodes reach nothing else. Hidden ones are out of the operator's reach only.

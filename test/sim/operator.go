@@ -22,6 +22,9 @@ import (
 // idlePace is the controller's, when it has nothing to do.
 const idlePace = 2 * time.Second
 
+// leaderLease is how long an operator goes on that cannot renew its Lease.
+const leaderLease = 2 * time.Second
+
 var errCutOff = errors.New("the process has ended")
 
 // operator is one run of the real controller, with a work queue in place of its manager.
@@ -56,6 +59,10 @@ func (w *World) startOperator(after time.Duration) {
 	o.alive, o.crash = context.WithCancel(log.IntoContext(context.Background(), logr.Discard()))
 	options := controller.Options{
 		Network: &endpoint{World: w, operator: o}, Monitor: o, Agent: workload.Agent{Image: "drover"}, Images: w.engine.Driver.Images, Domain: "cluster.local", Namespace: "drover",
+	}
+	options.Outlasted = func() (outlasted bool) {
+		w.Locked(func() { outlasted = w.Now() > w.frozenAt+leaderLease && w.Now() < w.thawAt })
+		return outlasted
 	}
 	poke := func(name types.NamespacedName) { w.Locked(func() { o.wake(w.clusterIn(name.Namespace)) }) }
 	o.reconciler = controller.New(o.alive, options, w.engine.Driver, controller.Clients{

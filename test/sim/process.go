@@ -72,9 +72,6 @@ func (p *Process) end(exit agent.Exit, closes bool) {
 	if close(p.ended); p.OnEnd != nil {
 		p.OnEnd(closes)
 	}
-	if p.Command.Server && !exit.Clean && closes {
-		p.container.hangUp()
-	}
 }
 
 // child is a Process as its agent sees it.

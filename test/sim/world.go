@@ -63,6 +63,8 @@ type World struct {
 	containers []*container
 
 	operator *operator
+	// The API server answers nothing from frozenAt to thawAt.
+	frozenAt, thawAt time.Duration
 	// writes counts the operator's steps, and its writes to the API server.
 	writes int
 	// faultAt is when the last event struck.

@@ -1,12 +1,16 @@
 package redis
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/engine"
@@ -51,10 +55,25 @@ func checkSetting(name, value string) error {
 		return errors.New("is not the name of a setting, which has only lower-case letters, digits, dots, hyphens and underscores")
 	case strings.HasPrefix(name, "min-slaves-"):
 		return fmt.Errorf("is an old name; write %s", strings.Replace(name, "slaves", "replicas", 1))
-	case name == "cluster-node-timeout":
-		if millis, err := strconv.ParseInt(value, 10, 64); err != nil || millis < node.NodeTimeout.Milliseconds() {
-			return fmt.Errorf("must be at least %d, so that a primary's lease ends before a failover can begin", node.NodeTimeout.Milliseconds())
+	}
+	return nil
+}
+
+// failoverTimeout is 0 when the spec has none.
+func (f *family) failoverTimeout() time.Duration {
+	return cmp.Or(f.Failover.Timeout, &metav1.Duration{}).Duration
+}
+
+// outwaitLease keeps the servers from an election while a primary's lease can run.
+func (f *family) outwaitLease() error {
+	const name = "cluster-node-timeout"
+	least := node.ElectionTimeout(f.failoverTimeout())
+	if value, set := f.config[name]; set {
+		if millis, err := strconv.ParseInt(value, 10, 64); err != nil || millis < least.Milliseconds() {
+			return fmt.Errorf("config: %q must be at least %d, so that the servers elect no primary within failover.timeout", name, least.Milliseconds())
 		}
+	} else if least > node.NodeTimeout {
+		f.config[name] = strconv.FormatInt(least.Milliseconds(), 10)
 	}
 	return nil
 }

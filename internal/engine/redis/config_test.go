@@ -4,6 +4,9 @@ import (
 	"maps"
 	"strings"
 	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "drover.dev/drover/api/v1"
 )
@@ -38,14 +41,31 @@ func TestConfigRefusals(t *testing.T) {
 		// Names are written to the config unquoted.
 		{[]string{"", "HZ", "port 1", " port", `"port"`, "#hz", "hz\nport", "hz\n", "max*"}, `1`, "is not the name of a setting"},
 		{[]string{"min-slaves-to-write"}, `0`, "write min-replicas-to-write"},
-		{[]string{"cluster-node-timeout"}, `4999`, "at least 5000"},
-		{[]string{"cluster-node-timeout"}, `"15s"`, "at least 5000"},
 		{[]string{"maxmemory-policy"}, `"noeviction\nport 1"`, "has a newline"},
 	} {
 		for _, name := range c.names {
 			if _, err := spellConfig(v1.Config{name: {Raw: []byte(c.raw)}}); err == nil || !strings.Contains(err.Error(), c.want) {
 				t.Errorf("%q: %s gives %v, want %q", name, c.raw, err, c.want)
 			}
+		}
+	}
+}
+
+func TestElectionsOutwaitTheFailoverTimeout(t *testing.T) {
+	const name = "cluster-node-timeout"
+	for _, c := range []struct {
+		timeout     time.Duration
+		given, want string
+	}{
+		{0, "", ""}, {0, "5000", "5000"}, {0, "4999", "at least 5000"}, {0, "15s", "at least 5000"},
+		{30 * time.Second, "", "31000"}, {30 * time.Second, "60000", "60000"}, {30 * time.Second, "15000", "at least 31000"},
+	} {
+		f := family{RedisFamilySpec: &v1.RedisFamilySpec{Failover: v1.Failover{Timeout: &metav1.Duration{Duration: c.timeout}}}, config: map[string]string{}}
+		if c.given != "" {
+			f.config[name] = c.given
+		}
+		if err := f.outwaitLease(); err == nil && f.config[name] != c.want || err != nil && (!strings.HasPrefix(c.want, "at least") || !strings.Contains(err.Error(), c.want)) {
+			t.Errorf("%+v gives %q, %v", c, f.config[name], err)
 		}
 	}
 }

@@ -52,6 +52,9 @@ func readFamily(common *v1.ClusterSpec, spec *v1.RedisFamilySpec, images engine.
 	if f.config, err = spellConfig(common.Config); err != nil {
 		return f, err
 	}
+	if err := f.outwaitLease(); err != nil {
+		return f, err
+	}
 	if needed := node.ReplicasNeeded(f.config); needed >= int64(members) {
 		return f, fmt.Errorf(`config: "min-replicas-to-write" of %d would refuse every write; it needs a %s of %d`, needed, field, needed+1)
 	}
@@ -110,4 +113,14 @@ func (f *family) binding(site *engine.Site) map[string]string {
 	}
 	entries["uri"] = uri.String()
 	return entries
+}
+
+// memberServices give each member an address for as long as it is one.
+func memberServices(site *engine.Site, record *lifecycle.Record, expose *v1.Expose) (services []*corev1.Service) {
+	for _, group := range record.Groups {
+		for ordinal := range group.Members {
+			services = append(services, site.MemberService(lifecycle.MemberName(site.Name, group.Name, ordinal), portOf(group.Name), expose))
+		}
+	}
+	return services
 }

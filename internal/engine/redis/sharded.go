@@ -75,13 +75,7 @@ func (b *sharded) Pod(_ string, inputs *lifecycle.PodInputs) workload.Engine {
 
 func (b *sharded) Connections(site *engine.Site, record *lifecycle.Record) ([]*corev1.Service, *corev1.Secret) {
 	services := []*corev1.Service{site.ClientService(clientPort, b.spec.Expose), site.MembersService(clientPort, innerPorts...)}
-	if b.spec.Expose != nil {
-		for _, group := range record.Groups {
-			for ordinal := range group.Members {
-				services = append(services, site.MemberService(lifecycle.MemberName(site.Name, group.Name, ordinal), clientPort, b.spec.Expose))
-			}
-		}
-	}
+	services = append(services, memberServices(site, record, b.spec.Expose)...)
 	entries := b.binding(site)
 	entries["cluster.nodes"] = net.JoinHostPort(entries["host"], entries["port"])
 	return services, site.Binding("redis", entries)
@@ -90,13 +84,12 @@ func (b *sharded) Connections(site *engine.Site, record *lifecycle.Record) ([]*c
 // Read needs no calls of its own, since the agents' reports hold the servers' words.
 func (b *sharded) Read(_ context.Context, site *engine.Site, snapshot *lifecycle.Snapshot) (engine.Reading, error) {
 	wish := b.wish(site, snapshot, func(m *lifecycle.Member) []string {
-		// Clients are redirected to pod IPs.
-		return slices.Concat([]string{m.Pod.IP}, site.OutsideHosts(site.BaseName(), m), site.OutsideHosts(m.Name, m))
+		// Redirects lead to pod IPs until every member has announced its address.
+		return slices.Concat([]string{m.Pod.IP, site.Host(m.Name)}, site.OutsideHosts(site.BaseName(), m), site.OutsideHosts(m.Name, m))
 	})
 	wish.Exposed, wish.PrivateBus = b.spec.Expose != nil, hasPrivateBus(site)
 	for _, m := range snapshot.Members {
-		// The server announces the address as a host name, which an IPv6 address cannot be.
-		if address := outsideAddress(site, m, b.spec.Expose); address.Host != "" && !strings.Contains(address.Host, ":") {
+		if address := b.address(site, m); address.Host != "" && !strings.Contains(address.Host, ":") {
 			wish.Addresses[m.Name] = address
 		}
 	}
@@ -105,6 +98,18 @@ func (b *sharded) Read(_ context.Context, site *engine.Site, snapshot *lifecycle
 		return nil, err
 	}
 	return shardedReading{cluster, site}, nil
+}
+
+// address is announced as a host name, which an IPv6 address cannot be. Where it can, it is an IP, so that clients need no DNS.
+func (b *sharded) address(site *engine.Site, m *lifecycle.Member) node.Announce {
+	service := site.Services[m.Name]
+	switch {
+	case service == nil || b.spec.Expose != nil:
+		return outsideAddress(site, m, b.spec.Expose)
+	case strings.Contains(service.Spec.ClusterIP, ":"):
+		return node.Announce{Host: site.Host(m.Name), Port: node.Port, Inside: true}
+	}
+	return node.Announce{Host: service.Spec.ClusterIP, Port: node.Port, Inside: true}
 }
 
 type shardedReading struct {

@@ -120,12 +120,7 @@ func (b *unsharded) Connections(site *engine.Site, record *lifecycle.Record) ([]
 	sentinels.Spec.Selector = site.Selector(node.SentinelGroup)
 	services = append(services, sentinels)
 	// Sentinels know everyone by a Service's address, which no restart changes and no other pod inherits.
-	for _, group := range record.Groups {
-		for ordinal := range group.Members {
-			services = append(services, site.MemberService(lifecycle.MemberName(site.Name, group.Name, ordinal), portOf(group.Name), b.spec.Expose))
-		}
-	}
-	return services, site.Binding("redis", entries)
+	return append(services, memberServices(site, record, b.spec.Expose)...), site.Binding("redis", entries)
 }
 
 // Read needs no calls of its own, since the agents' reports hold the servers' words.

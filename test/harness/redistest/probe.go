@@ -27,8 +27,19 @@ const (
 type Acceptance struct {
 	// First is when the first acceptance came back, and Last is when the last accepted write was sent.
 	First, Last time.Time
-	// Refusal is the server's last error reply.
+	// Refusal is why the last write that failed did so.
 	Refusal string
+	// Replies counts the writes that the server has answered with an error.
+	Replies int
+	Writes  []Write
+}
+
+// LongestGap is the longest time between two acknowledgements.
+func (a Acceptance) LongestGap() (gap time.Duration) {
+	for i := 1; i < len(a.Writes); i++ {
+		gap = max(gap, a.Writes[i].Acknowledged.Sub(a.Writes[i-1].Acknowledged))
+	}
+	return gap
 }
 
 type probeTarget struct {
@@ -37,8 +48,8 @@ type probeTarget struct {
 	Slot    int
 }
 
-// probe tries writes until ctx ends, and calls accepted at the first that passes.
-func (p probeTarget) probe(ctx context.Context, accepted func()) Acceptance {
+// probe tries writes until ctx ends, and calls tried after each.
+func (p probeTarget) probe(ctx context.Context, tried func()) Acceptance {
 	ctx, cancel := context.WithTimeout(ctx, probeLifetime)
 	defer cancel()
 	client := connect(p.Address, p.Login)
@@ -46,17 +57,28 @@ func (p probeTarget) probe(ctx context.Context, accepted func()) Acceptance {
 	var seen Acceptance
 	for ; ctx.Err() == nil; time.Sleep(probeInterval) {
 		sent := time.Now()
-		var reply redis.Error
-		if err := tryWrite(ctx, client, p.Slot); err == nil {
+		if writer, err := p.write(ctx, client); err == nil {
+			seen.Writes = append(seen.Writes, Write{sent, time.Now(), writer})
 			if seen.Last = sent; seen.First.IsZero() {
 				seen.First = time.Now()
-				accepted()
 			}
-		} else if errors.As(err, &reply) {
-			seen.Refusal = reply.Error()
+		} else if ctx.Err() == nil {
+			if seen.Refusal = err.Error(); errors.As(err, new(redis.Error)) {
+				seen.Replies++
+			}
 		}
+		tried()
 	}
 	return seen
+}
+
+// write is tryWrite that also names the writer. A server takes a new replication ID each time that it becomes primary.
+func (p probeTarget) write(ctx context.Context, client *redis.Client) (writer string, err error) {
+	pipe := client.TxPipeline()
+	pipe.SetXX(ctx, KeyInSlot(p.Slot, "absent"), "", 0)
+	info := pipe.Info(ctx, "replication")
+	_, err = pipe.Exec(ctx)
+	return parseInfo(info.Val())["master_replid"], err
 }
 
 // Probe tries writes for a slot on one member, until the returned function asks for the outcome.
@@ -78,7 +100,7 @@ func (p probeTarget) start(t *testing.T) (finish func() Acceptance) {
 }
 
 // ProbeFromItsNode is Probe by a client on the member's own node, which still reaches it when the node is
-// unplugged. It returns once a write has passed. The client is this test binary, run again.
+// unplugged. It returns once a write has been tried. The client is this test binary, run again.
 func (c *Cluster) ProbeFromItsNode(t *testing.T, m Member, slot int) (finish func() Acceptance) {
 	t.Helper()
 	return probeTarget{Address(m.Pod), loginOf(c.LiveBinding()()), slot}.startBeside(t, m.Pod)
@@ -108,9 +130,7 @@ func (p probeTarget) startBeside(t *testing.T, pod corev1.Pod) (finish func() Ac
 		harness.Must(t, reports.Decode(&seen))
 		return seen
 	}
-	if first := next(); first.First.IsZero() {
-		t.Fatalf("%s took no write from its own node: %s", pod.Name, first.Refusal)
-	}
+	next()
 	return func() Acceptance { harness.Must(t, stdin.Close()); return next() }
 }
 
@@ -128,7 +148,7 @@ func Main(m *testing.M) int {
 	defer cancel()
 	go func() { _, _ = io.Copy(io.Discard, os.Stdin); cancel() }()
 	reports := json.NewEncoder(os.Stdout)
-	seen := target.probe(ctx, func() { _ = reports.Encode(Acceptance{First: time.Now()}) })
+	seen := target.probe(ctx, sync.OnceFunc(func() { _ = reports.Encode(Acceptance{}) }))
 	if err := reports.Encode(seen); err != nil {
 		return 1
 	}

@@ -38,6 +38,8 @@ func (s Servers) differFrom(want redisShape) error {
 		switch version := cmp.Or(server.Info["valkey_version"], server.Info["redis_version"]); {
 		case server.Pod.DeletionTimestamp != nil || !harness.PodReady(server.Pod):
 			return fmt.Errorf("pod %s is not ready, or being deleted", server.Pod.Name)
+		case server.Relays:
+			return fmt.Errorf("%s passes its clients on", server.Pod.Name)
 		case version != want.Version:
 			return fmt.Errorf("%s runs %s, not %s", server.Pod.Name, version, want.Version)
 		case server.Role == "replica" && server.Info["master_replid"] != primary.Info["master_replid"]:

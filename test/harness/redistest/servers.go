@@ -21,6 +21,8 @@ type Server struct {
 	// NotServing is why it does not do that job, or nil.
 	NotServing error
 	Info       map[string]string
+	// Relays means that another pod's server answers at its address, as the new primary's does for a former one. Info is then empty.
+	Relays bool
 	// Watch is a Sentinel's account of the primary, and Names the run ID of the server that answers at the address which it gives.
 	Watch map[string]string
 	Names string
@@ -54,6 +56,9 @@ func (s *Server) ask(ctx context.Context, as login, name string) error {
 	case isSentinel(s.Pod):
 		s.Role = "sentinel"
 		return s.askSentinel(ctx, client, as, name)
+	case !strings.Contains(fmt.Sprint(client.Do(ctx, "CLIENT", "INFO").Val()), "laddr="+Address(s.Pod)+" "):
+		s.Role, s.Relays, s.Info = "replica", true, nil
+		return client.Ping(ctx).Err()
 	case s.Info["role"] == "master":
 		s.Role = "primary"
 		return tryWrite(ctx, client, 0)

@@ -33,6 +33,7 @@ cmd_control-init() {
     --authorization-mode=RBAC --allow-privileged --service-cluster-ip-range="$service_range" \
     --service-account-issuer=https://kubernetes.default.svc --service-account-key-file=tls.key \
     --service-account-signing-key-file=tls.key --kubelet-preferred-address-types=InternalIP >log/apiserver.log 2>&1 &
+  echo $! >apiserver.process
   retry kubectl get --raw /readyz
   kube-controller-manager --kubeconfig=kubeconfig --leader-elect=false --secure-port=0 --root-ca-file=tls.crt \
     --service-account-private-key-file=tls.key >log/controller-manager.log 2>&1 &

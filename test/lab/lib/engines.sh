@@ -133,6 +133,20 @@ recipe_gluster() {
   config='{"Env":["PATH='$image_path'"],"Cmd":["glusterd","-N"]}'
 }
 
+# The programs of test/clients. The version only tells one state of them from another.
+recipe_clients() {
+  local from=$here/../clients into=$root/clients
+  add_debian bash
+  add_conda python=3.13 nodejs=22 openjdk=21
+  cp -r "$from" "$into"
+  python3 -m pip install -q --target "$into/python" -r "$from/requirements.txt"
+  npm install --silent --ignore-scripts --prefix "$into"
+  mvn -q -B -f "$into/pom.xml" compile dependency:copy-dependencies
+  CGO_ENABLED=0 go build -C "$from" -o "$into/go-clients" .
+  chmod -R a+rX "$root/clients"
+  config='{"User":"1000","Env":["PATH=/opt/engine/bin:'$image_path'","PYTHONPATH=/clients/python"],"WorkingDir":"/clients"}'
+}
+
 cmd_engine() {
   (($# == 2)) || usage
   local engine=$1 version=$2 ref=lab.local/$1:$2 root config

@@ -46,6 +46,11 @@ cmd_kill() {
   esac
 }
 
+cmd_api() {
+  [[ $* == STOP || $* == CONT ]] || usage
+  nsenter --target "$(init_pid control)" --pid bash -c 'kill -s "$@"' kill "$1" "$(<"$state/apiserver.process")"
+}
+
 cmd_node-enter() {
   (($# > 1)) || usage
   need_powered_node "$1"

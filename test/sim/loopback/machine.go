@@ -50,7 +50,7 @@ func (m *Machine) CloseListeners() {
 }
 
 // Listen is for the probes, which nobody asks.
-func (m *Machine) Listen(int) (net.Listener, error) { return m.listen(0) }
+func (m *Machine) Listen(string, int) (net.Listener, error) { return m.listen(0) }
 
 // Serve answers verbs at Port.
 func (m *Machine) Serve(server *channel.Server, key channel.Key, failed func(error)) error {

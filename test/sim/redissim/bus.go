@@ -114,6 +114,7 @@ func (s *server) receive(from *server, ping bool) {
 		return
 	}
 	claim := from.leaderOf(from.self)
+	sender.hostname = from.config[hostnameSetting]
 	sender.heardAt, sender.epoch = s.world.Now(), max(sender.epoch, claim.epoch)
 	s.currentEpoch = max(s.currentEpoch, from.currentEpoch)
 	if ping {

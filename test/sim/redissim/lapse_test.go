@@ -2,11 +2,9 @@ package redissim
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 	"time"
 
-	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/engine/redis/plan"
 	"drover.dev/drover/test/sim"
@@ -26,12 +24,16 @@ func TestAnUnfinishedFailoverLapses(t *testing.T) {
 
 func abandonFailover(t *testing.T, c *sim.Cluster) {
 	c.Settle()
-	primary := c.Status().Members[slices.IndexFunc(c.Status().Members, func(m v1.MemberStatus) bool { return m.Role == plan.RolePrimary })]
-	c.Isolate(c.NodeOf(primary.Name))
-	for c.Tally["step Uphold"] == 0 && c.Now() < time.Minute {
+	c.Isolate(c.NodeOf(firstWith(c, plan.RolePrimary)))
+	c.Trace = func(sim.Line) { // The promotion would come within the same tick.
+		if c.Tally["step Uphold"] > 0 {
+			c.Trace = nil
+			c.CrashOperator(time.Minute)
+		}
+	}
+	for c.Trace != nil && c.Now() < time.Minute {
 		c.Wait(sim.Tick)
 	}
-	c.CrashOperator(time.Minute)
 	c.Heal()
 	if c.Wait(2 * time.Second); c.Model.WhyUnavailable() == "" {
 		t.Fatal("the bar does not close the primary")

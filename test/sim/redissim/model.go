@@ -7,6 +7,9 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/agent"
@@ -20,19 +23,28 @@ const (
 	immutableSetting = "io-threads"
 	unknownSetting   = "no-such-setting"
 	memorySetting    = "maxmemory"
+	hostnameSetting  = "cluster-announce-hostname"
 )
 
 var (
 	versions = []string{"7.0.15", "7.2.11", "8.8.0", "8.8.0"}
 	configs  = []map[string]string{nil, {"hz": "20"}, {immutableSetting: "2"}, {unknownSetting: "1"}, {"appendonly": "no"}, {"appendonly": "no"}}
-	family   = v1.RedisFamilySpec{Distribution: v1.DistributionRedis}
 )
+
+// familyOf lengthens the failover timeout along with one of the configs, so that scripts change it. The modelled elections allow no more.
+func familyOf(spec sim.Spec) v1.RedisFamilySpec {
+	family := v1.RedisFamilySpec{Distribution: v1.DistributionRedis}
+	if spec.Config["hz"] != "" {
+		family.Failover.Timeout = &metav1.Duration{Duration: nodeTimeout - time.Second}
+	}
+	return family
+}
 
 // Engine is the kind RedisCluster.
 var Engine = &sim.Engine{
 	Driver: redis.ClusterDriver,
 	Manifest: func(spec sim.Spec) v1.Cluster {
-		return &v1.RedisCluster{Spec: v1.RedisClusterSpec{ClusterSpec: spec.ClusterSpec(), RedisFamilySpec: family, Shards: int32(spec.Groups), MembersPerShard: int32(spec.Members)}}
+		return &v1.RedisCluster{Spec: v1.RedisClusterSpec{ClusterSpec: spec.ClusterSpec(), RedisFamilySpec: familyOf(spec), Shards: int32(spec.Groups), MembersPerShard: int32(spec.Members)}}
 	},
 	New:    func(c *sim.Cluster) sim.Model { return newModel(c, true) },
 	Groups: []int{1, 2, 3, 1, 2, 1, 3, 4}, Members: []int{2, 2, 1, 2, 3}, Versions: versions, Seeds: 100,
@@ -48,7 +60,7 @@ var Engine = &sim.Engine{
 var Unsharded = &sim.Engine{
 	Driver: redis.Driver,
 	Manifest: func(spec sim.Spec) v1.Cluster {
-		wanted := v1.RedisSpec{ClusterSpec: spec.ClusterSpec(), RedisFamilySpec: family, Members: int32(spec.Members)}
+		wanted := v1.RedisSpec{ClusterSpec: spec.ClusterSpec(), RedisFamilySpec: familyOf(spec), Members: int32(spec.Members)}
 		if spec.Groups > 0 {
 			wanted.Sentinel = &v1.Sentinel{Members: int32(spec.Groups)}
 		}

@@ -52,6 +52,7 @@ func (s *server) parse(text string) error {
 		flags := strings.Split(fields[2], ",")
 		p := &peer{id: fields[0], replica: slices.Contains(flags, "slave"), follows: strings.TrimPrefix(fields[3], "-"), epoch: uint64(number(fields[6]))}
 		p.ip, _, _ = strings.Cut(fields[1], ":")
+		_, p.hostname, _ = strings.Cut(fields[1], ",")
 		p.failed, p.failedAt = slices.Contains(flags, "fail"), s.world.Now()
 		for _, field := range fields[8:] {
 			if slot, id, open := strings.Cut(strings.Trim(field, "[]"), "->-"); open {
@@ -103,13 +104,14 @@ func (s *server) nodes() string {
 // lines leaves out of the file what changes without making the server save it.
 func (s *server) lines(live bool) string {
 	var text []byte
+	s.self.hostname = s.config[hostnameSetting]
 	for _, p := range s.peers {
 		flags := flag(p == s.self, "myself,", "") + flag(p.replica, "slave", "master") + flag(live && p.suspected, ",fail?", "") + flag(p.failed, ",fail", "") + flag(p.ip == "", ",noaddr", "")
 		var pingSent int64
 		if live && p.pingSent != 0 {
 			pingSent = time.Now().Add(p.pingSent - s.world.Now()).UnixMilli()
 		}
-		text = append(text, p.id+" "+p.ip+":6379@16379 "+flags+" "+cmp.Or(p.follows, "-")+" "+strconv.FormatInt(pingSent, 10)+" 0 "...)
+		text = append(text, p.id+" "+p.ip+":6379@16379,"+p.hostname+" "+flags+" "+cmp.Or(p.follows, "-")+" "+strconv.FormatInt(pingSent, 10)+" 0 "...)
 		text = append(strconv.AppendUint(text, s.leaderOf(p).epoch, 10), flag(!live || p.linked || p == s.self, " connected", " disconnected")...)
 		for _, owned := range p.slots {
 			text = append(text, " "+strconv.Itoa(owned.First)+"-"+strconv.Itoa(owned.Last)...)

@@ -93,7 +93,7 @@ func (s *server) replicate() {
 // catchUp takes what the source has, by the stream if their histories allow that and else by a full sync.
 func (s *server) catchUp() {
 	now, source := s.world.Now(), s.source
-	if source == nil || source.exited || !s.reaches(source) {
+	if source == nil || source.exited || !s.reaches(source) || s.paused() {
 		return
 	}
 	continues := s.history == source.history && s.offset <= source.offset || s.history == source.formerHistory && s.offset <= source.formerEnd

@@ -43,7 +43,9 @@ type server struct {
 
 	startedAt, loadedAt, minorityAt, pausedUntil time.Duration
 	clusterOK                                    bool
-	meeting                                      []handshake
+	// held means that a pause has been prolonged, which that of a hand-over is not.
+	held    bool
+	meeting []handshake
 	// banned tells until when gossip may not bring back a node that was forgotten.
 	banned           map[string]time.Duration
 	electAt, retryAt time.Duration
@@ -167,7 +169,7 @@ func (s *server) paused() bool { return s.world.Now() < s.pausedUntil }
 func (s *server) serves() bool {
 	used, limit := s.memory()
 	hasRoom := (limit == 0 || used < limit) && !s.diskError()
-	return s.up() && !s.self.replica && s.clusterOK && s.open() && hasRoom
+	return s.up() && !s.self.replica && s.clusterOK && s.open() && !s.held && hasRoom
 }
 
 func (s *server) takesWrites() bool { return s.serves() && !s.paused() }
@@ -282,9 +284,10 @@ func (s *server) answerClient(args []string) reply {
 	switch strings.ToUpper(args[0]) {
 	case "PAUSE":
 		millis, _ := strconv.Atoi(args[1])
+		s.held = s.paused()
 		s.pausedUntil = s.world.Now() + time.Duration(millis)*time.Millisecond
 	case "UNPAUSE":
-		s.pausedUntil = 0
+		s.pausedUntil, s.held = 0, false
 	case "KILL":
 		if strings.EqualFold(args[2], "master") {
 			s.unlink()

@@ -21,7 +21,8 @@ type table struct {
 // peer is what a server believes about one node.
 type peer struct {
 	// ip is empty once another node has answered there.
-	id, ip string
+	id, ip   string
+	hostname string
 	// A replica's primary may be unknown.
 	replica bool
 	follows string

@@ -1,6 +1,7 @@
 package redissim
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,7 +15,7 @@ import (
 // writers are the servers that take writes. Clients are on every side of every partition.
 func (m *model) writers() (writers []*server) {
 	for _, s := range m.servers {
-		// Nothing fences a lone member. Whoever replaces one that still runs has given up on it.
+		// Nothing fences a primary that needs no replica. Whoever replaces one that still runs has given up on it.
 		if s.takesWrites() && (!s.pod.Abandoned || !s.lone()) {
 			writers = append(writers, s)
 		}
@@ -22,7 +23,26 @@ func (m *model) writers() (writers []*server) {
 	return writers
 }
 
+// lone goes by the last record that had the server as primary.
 func (s *server) lone() bool {
+	for _, text := range slices.Backward(s.world.Records()) {
+		var record struct {
+			Engine struct {
+				Shards map[string]struct {
+					Primary string
+					Alone   bool
+					Nodes   map[string]struct{ ID string }
+				}
+			}
+		}
+		_ = json.Unmarshal([]byte(text), &record) // One that a fault has garbled names nobody.
+		if shard := record.Engine.Shards[s.pod.Group]; shard.Primary != "" && shard.Nodes[s.name()].ID == shard.Primary {
+			if shard.Alone {
+				return true
+			}
+			break
+		}
+	}
 	return strings.Contains(s.disk.Text("drover/settings.json"), `"lone":true`)
 }
 

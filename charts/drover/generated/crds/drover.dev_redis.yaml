@@ -235,6 +235,20 @@ spec:
                 required:
                 - type
                 type: object
+              failover:
+                description: Failover says when a primary is replaced.
+                properties:
+                  timeout:
+                    description: |-
+                      Timeout is how long a primary may be silent before a replica takes over. A primary that is cut off takes writes
+                      for as long, and those are lost. One whose server is seen to end is replaced at once. It is 2s when absent.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 2s to 5m
+                      rule: duration(self) >= duration('2s') && duration(self) <=
+                        duration('5m')
+                type: object
               image:
                 description: Image is a whole image reference, used in place of the
                   chart's repository and version.

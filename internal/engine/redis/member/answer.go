@@ -2,7 +2,9 @@ package member
 
 import (
 	"context"
+	"time"
 
+	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/engine/redis/node"
 )
 
@@ -21,6 +23,12 @@ func (m *Member) answerPoll(ctx context.Context, caller node.Caller) (node.Stand
 	roleChanged := err != nil || view.Self().Follows != standing.Follows
 	if roleChanged || m.mayBePrimary() {
 		standing.Follows = ""
+	}
+	if suspect := view.Find(caller.Suspect); suspect != nil {
+		standing.Suspects = suspect.Failing
+	}
+	if stopped := caller.Untrusted && caller.ID == standing.Follows; stopped {
+		m.missPrimary()
 	}
 	if mayRenew := standing.Lapsed && caller.ID != "" && !caller.Untrusted; mayRenew {
 		m.barredAt = m.clock()
@@ -42,6 +50,41 @@ func (m *Member) hearPrimary(caller node.Caller) (wasElectable bool) {
 	}
 	watched := m.run != nil && m.stored.Get().Settings.Sentinels > 0
 	return watched && (m.run.electable || wasSilent)
+}
+
+func (m *Member) release(_ context.Context, end node.Ending) error {
+	m.update(func() {
+		if m.pledge.Release(end) {
+			m.missPrimary()
+		}
+	})
+	return nil
+}
+
+// missPrimary follows a sure sign that the primary takes no writes. It needs mu.
+func (m *Member) missPrimary() {
+	m.heardAt, m.fedAt = min(m.heardAt, m.clock()-lately), -lately
+}
+
+// hearsPrimary also counts the writes of a primary whose agent is held up, and so could not stop them. It needs mu.
+func (m *Member) hearsPrimary() bool { return m.clock()-max(m.heardAt, m.fedAt) < lately }
+
+// keepListening calls the operator when a poll is overdue. An idle one would take as long as the lease to notice.
+func (m *Member) keepListening(ctx context.Context) {
+	const overdue = pollInterval + 300*time.Millisecond
+	for told, rest := true, overdue; agent.Pause(ctx, rest); {
+		var silence time.Duration
+		var follows bool
+		m.update(func() { silence, follows = m.clock()-m.heardAt, m.view.Self().Follows != "" })
+		if rest = overdue - silence; rest > 0 {
+			told = false
+			continue
+		}
+		if follows && !told {
+			m.host.Process.Alert()
+		}
+		told, rest = true, pollInterval
+	}
 }
 
 // excusesPrimary outlasts the long command, since servers keep a primary flagged as failed for two node timeouts. It needs mu.

@@ -9,14 +9,14 @@ import (
 	"drover.dev/drover/internal/agent"
 )
 
-// backstopDelay leaves the usual way of closing its turn, and ends well within node.LeaseOver.
+// backstopDelay leaves the usual way of closing its turn, and ends well within node.LeaseMargin.
 const backstopDelay = 200 * time.Millisecond
 
 // backstop closes the gate when a lease has ended and enforce is held up, as by a disk that hangs. It takes no lock.
 type backstop struct {
 	// due is on the agent's clock, and zero while the server needs no closing.
 	due atomic.Int64
-	// fired tells enforce that the server's settings are not what it last sent.
+	// fired tells enforce that the server is paused.
 	fired atomic.Bool
 }
 
@@ -38,10 +38,7 @@ func (m *Member) keepBackstop(ctx context.Context) {
 			rest = due - m.clock()
 		default:
 			closing, cancel := context.WithTimeout(ctx, answerTimeout)
-			err := m.server.ConfigSet(closing, "min-replicas-max-lag", closed["min-replicas-max-lag"]).Err()
-			if err == nil {
-				err = m.server.ConfigSet(closing, "min-replicas-to-write", closed["min-replicas-to-write"]).Err()
-			}
+			err := m.pauseWrites(closing)
 			cancel()
 			m.backstop.fired.Store(true)
 			m.wake.Ring()

@@ -44,11 +44,12 @@ func (m *Member) uphold(_ context.Context, round int) error {
 }
 
 // promote may come late, when the bar has lapsed and the primary takes writes again.
-func (m *Member) promote(ctx context.Context, order node.Amendment) error {
+func (m *Member) promote(ctx context.Context, order node.Promotion) error {
 	ctx, cancel := context.WithTimeout(ctx, promoteTimeout)
 	defer cancel()
 	m.mu.Lock()
-	fenced := m.barredFor() >= node.LeaseOver && m.stored.Get().Settings.Bar.Round != 0
+	asObserved := m.run != nil && m.run.id == order.Token.Run && m.barredAt <= order.Token.Clock
+	fenced := asObserved && m.stored.Get().Settings.Bar.Round != 0
 	if fenced {
 		m.upheldAt = m.clock()
 	}
@@ -56,5 +57,6 @@ func (m *Member) promote(ctx context.Context, order node.Amendment) error {
 	if !fenced {
 		return channel.NotDone("the old primary is no longer fenced")
 	}
-	return m.topology.takeOver(ctx, order)
+	defer m.wake.Ring() // Writers are to wait for its confirmation, and not be refused.
+	return m.topology.takeOver(ctx, order.Amendment)
 }

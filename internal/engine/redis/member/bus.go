@@ -30,6 +30,8 @@ func (*bus) keep(context.Context)                        {}
 func (*bus) roster() *node.Roster                        { return nil }
 func (*bus) stepDown(context.Context, *node.Entry) error { return nil }
 func (*bus) clientsFollow() bool                         { return true }
+func (*bus) relays() (now, ending bool)                  { return false, false }
+func (*bus) linger(context.Context)                      {}
 
 func (b *bus) lines() [][]string {
 	lines := [][]string{
@@ -42,6 +44,9 @@ func (b *bus) lines() [][]string {
 	}
 	if b.stored.Get().Settings.TLS || b.stored.Get().Settings.PrivateBus {
 		lines = append(lines, []string{"tls-cluster", "yes"})
+	}
+	for name, value := range named(b.stored.Get().Settings.Announce) {
+		lines = append(lines, []string{name, value})
 	}
 	return lines
 }
@@ -77,23 +82,41 @@ func (b *bus) align(ctx context.Context, _ *run, now *outlook) (map[string]strin
 		wanted["cluster-announce-tls-port"] = strconv.Itoa(node.PeerPort)
 		return wanted, nil
 	}
-	return wanted, b.forwarder.listenOn(ctx, b.host, now.settings.Announce.Port)
+	return wanted, b.forwardFrom(ctx, now.settings.Announce.Port)
 }
 
-// announced returns the settings that give clients, but not peers, the outside address.
+// forwardFrom is for a node port. A server that announces one to clients announces it to its replicas too, and they dial it at the pod's IP.
+func (b *bus) forwardFrom(ctx context.Context, port int) error {
+	if port == b.forwarder.port {
+		return nil
+	}
+	if b.forwarder.close(); port == 0 || port == node.Port {
+		return nil
+	}
+	return b.forwarder.open(context.WithoutCancel(ctx), b.host, "", port, func(string) string { return loopback })
+}
+
+// named is the part of announced that every version takes, and so can be had from the start.
+func named(to node.Announce) map[string]string {
+	config := map[string]string{"cluster-announce-hostname": to.Host, "cluster-preferred-endpoint-type": "ip"}
+	if to.Redirect {
+		config["cluster-preferred-endpoint-type"] = "hostname"
+	}
+	return config
+}
+
+// announced returns the settings that give clients, but not peers, the member's address.
 func announced(to node.Announce, server *node.Info, secure bool) map[string]string {
 	port, portName := strconv.Itoa(to.Port), "port"
 	if secure {
 		portName = "tls-port"
 	}
-	config := map[string]string{"cluster-announce-" + portName: port, "cluster-announce-hostname": to.Host, "cluster-preferred-endpoint-type": "ip"}
-	if to.Redirect {
-		config["cluster-preferred-endpoint-type"] = "hostname"
-	}
+	config := named(to)
+	config["cluster-announce-"+portName] = port
 	if server.HasClientAddress() {
 		config["cluster-announce-"+portName], config["cluster-announce-client-"+portName] = "0", port
 		config["cluster-announce-client-ipv4"] = ""
-		if ip, err := netip.ParseAddr(to.Host); err == nil && ip.Is4() {
+		if ip, err := netip.ParseAddr(to.Host); err == nil && ip.Is4() && !to.Inside { // It hides the pod's IP from the operator too.
 			config["cluster-announce-client-ipv4"] = to.Host
 		}
 	}

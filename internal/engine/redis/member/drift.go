@@ -62,7 +62,7 @@ func (m *Member) expectAnew(expected *map[string]string) {
 // putBackSettings needs acting.
 func (m *Member) putBackSettings(ctx context.Context, run *run) error {
 	found, err := m.server.ConfigGet(ctx, "*").Result()
-	if err != nil || m.backstop.fired.Load() {
+	if err != nil {
 		return err
 	}
 	maps.DeleteFunc(found, func(name, _ string) bool {

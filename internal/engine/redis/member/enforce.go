@@ -12,7 +12,7 @@ import (
 
 // enforced names the user's settings that enforce applies, because their timing matters.
 func enforced(name string) bool {
-	_, gated := closed[name]
+	_, gated := refusing[name]
 	return gated || name == "appendonly" || name == "save"
 }
 
@@ -25,6 +25,8 @@ type outlook struct {
 	trusted, hearsPrimary bool
 	// excusesPrimary means that the servers may take its primary for failed, only because that was busy.
 	excusesPrimary bool
+	// holds means that writers wait.
+	holds bool
 }
 
 // enforce makes the server match the gate and the stored settings. It needs acting.
@@ -36,11 +38,11 @@ func (m *Member) enforce(ctx context.Context) error {
 		return nil
 	}
 	settings, tuned, info, self := m.stored.Get().Settings, m.tuned(m.stored.Get().Accepted), run.info, m.standing()
-	now := &outlook{settings, info, run.answeredAt, self, run.gate.Trusted, m.clock()-m.heardAt < lately, m.excusesPrimary(tuned)}
 	writable := run.gate.Writable(m.clock(), self, settings.Lone)
+	now := &outlook{settings, info, run.answeredAt, self, run.gate.Trusted, m.clock()-m.heardAt < lately, m.excusesPrimary(tuned), m.holdsWriters(run, self, writable)}
 	m.mu.Unlock()
 
-	if err := m.setGate(ctx, run, tuned, writable); err != nil {
+	if err := m.setGate(ctx, run, tuned, writable, now.holds); err != nil {
 		if self.Fenced() && self.Follows == "" && run.writable {
 			m.host.Process.Kill() // A successor is about to start, and this server cannot be told to stop.
 		}
@@ -77,28 +79,6 @@ func (m *Member) enforce(ctx context.Context) error {
 		return err
 	}
 	m.update(func() { run.upToDate = !info.Loading && !m.logsRetired() && !postponed })
-	return nil
-}
-
-func (m *Member) setGate(ctx context.Context, run *run, tuned map[string]string, writable bool) error {
-	wanted := maps.Clone(closed)
-	if writable {
-		for name := range wanted {
-			wanted[name] = tuned[name]
-		}
-	}
-	if m.backstop.fired.Swap(false) {
-		unsure := maps.Clone(run.applied)
-		maps.DeleteFunc(unsure, func(name, _ string) bool { return closed[name] != "" })
-		m.update(func() { run.applied = unsure })
-	}
-	if err := m.set(ctx, run, wanted); err != nil {
-		return err
-	}
-	m.update(func() {
-		run.writable = writable
-		m.armBackstop()
-	})
 	return nil
 }
 

@@ -10,29 +10,16 @@ import (
 	"drover.dev/drover/internal/engine/redis/node"
 )
 
-// forwarder passes connections on the announced port to the server. A server that announces
-// a node port to clients announces it to its replicas too, and they dial it at the pod's IP.
+// forwarder takes connections at a port, and passes each on. Member.acting guards it.
 type forwarder struct {
+	// port is 0 while it takes none.
 	port     int
 	listener net.Listener
 }
 
-// listenOn moves the forwarder to port. Connections that exist go on.
-func (f *forwarder) listenOn(ctx context.Context, machine agent.Machine, port int) error {
-	if port == node.Port {
-		port = 0
-	}
-	if port == f.port {
-		return nil
-	}
-	if f.listener != nil {
-		_ = f.listener.Close()
-	}
-	*f = forwarder{}
-	if port == 0 {
-		return nil
-	}
-	listener, err := machine.Listen(port)
+// open has each connection last until ctx ends. Target returns where it goes, for the IP that it comes from.
+func (f *forwarder) open(ctx context.Context, machine agent.Machine, ip string, port int, target func(from string) string) error {
+	listener, err := machine.Listen(ip, port)
 	if err != nil {
 		return err
 	}
@@ -43,18 +30,30 @@ func (f *forwarder) listenOn(ctx context.Context, machine agent.Machine, port in
 			if err != nil {
 				return
 			}
-			go forward(context.WithoutCancel(ctx), machine, caller)
+			from, _, _ := net.SplitHostPort(caller.RemoteAddr().String())
+			go forward(ctx, machine, caller, target(from))
 		}
 	}()
 	return nil
 }
 
-func forward(ctx context.Context, machine agent.Machine, caller net.Conn) {
+// close leaves the connections that exist.
+func (f *forwarder) close() {
+	if f.listener != nil {
+		_ = f.listener.Close()
+	}
+	*f = forwarder{}
+}
+
+const loopback = "127.0.0.1"
+
+func forward(ctx context.Context, machine agent.Machine, caller net.Conn, ip string) {
 	defer func() { _ = caller.Close() }()
-	server, err := machine.Dial(ctx, "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(node.Port)))
+	server, err := machine.Dial(ctx, "tcp", net.JoinHostPort(ip, strconv.Itoa(node.Port)))
 	if err != nil {
 		return
 	}
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	go func() {
 		_, _ = io.Copy(server, caller)
 		_ = server.Close()

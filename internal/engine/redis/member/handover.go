@@ -17,8 +17,6 @@ const (
 	// catchUpTimeout bounds how long writers wait for a replica that turns out to be too slow.
 	catchUpTimeout  = time.Second
 	handOverTimeout = 3 * time.Second
-	// pauseLength outlasts the hand-over, so that only the agent's word ends the pause.
-	pauseLength = 10 * time.Second
 	// leaveTimeout leaves most of the pod's grace period for saving the data.
 	leaveTimeout = 10 * time.Second
 	// redirectTime lets clients of a leaving primary learn of its successor from a redirect,
@@ -46,10 +44,12 @@ func (m *Member) handOver(ctx context.Context, heirID string) error {
 		return channel.NotDone("%w", err)
 	}
 
-	cleanup, cancelCleanup := context.WithTimeout(context.WithoutCancel(ctx), pauseLength)
+	cleanup, cancelCleanup := context.WithTimeout(context.WithoutCancel(ctx), holdLimit)
 	defer cancelCleanup()
-	defer m.server.ClientUnpause(cleanup)
-	if err := m.server.Do(ctx, "CLIENT", "PAUSE", pauseLength.Milliseconds(), "WRITE").Err(); err != nil {
+	// What it has pledged as a replica says nothing about the lease that the heir is about to take.
+	m.update(func() { run.paused, m.pledge = true, node.Pledge{} })
+	defer func() { _ = m.enforce(cleanup) }() // It ends the pause, and watch tries again if it cannot.
+	if err := m.pauseWrites(ctx); err != nil {
 		return channel.NotDone("pause writes: %w", err)
 	}
 	succession, err := m.succession(ctx)
@@ -131,7 +131,7 @@ func (m *Member) succeed(ctx context.Context, from node.Succession) error {
 			m.succeededAt = m.clock()
 		}
 		if m.run != nil {
-			m.run.gate.Grant(m.clock())
+			m.run.gate.Grant(m.clock() + node.Lease)
 		}
 	})
 	if err := m.enforce(waiting); err != nil {
@@ -141,6 +141,7 @@ func (m *Member) succeed(ctx context.Context, from node.Succession) error {
 		return err
 	}
 	_, _ = m.look(ctx, false) // To answer the next poll with the new role.
+	m.pollDue.Ring()
 	m.mu.Lock()
 	// TAKEOVER keeps an epoch that is already the highest. Either side may win such a tie, so this one waits to be confirmed.
 	now := m.standing()
@@ -171,6 +172,7 @@ func (m *Member) leave(ctx context.Context) {
 	m.update(m.duty.beginLeaving)
 	ctx, cancel := context.WithTimeout(ctx, leaveTimeout)
 	defer cancel()
+	defer m.topology.linger(ctx)
 	for ctx.Err() == nil {
 		m.acting.Lock() // Waits for a promotion that is under way.
 		_, _ = m.look(ctx, false)
@@ -178,11 +180,12 @@ func (m *Member) leave(ctx context.Context) {
 		m.mu.Lock()
 		self, serving := m.standing(), m.ready() == nil && m.topology.clientsFollow()
 		replicas, regrouping := m.view.Followers(self.ID), m.clock()-m.succeededAt < node.Regroup
+		caller := m.caller()
 		m.mu.Unlock()
 		if !serving || !self.HasSlots {
 			return
 		}
-		heir := node.Heir(self, m.poll(ctx, node.Caller{ID: self.ID, Writable: true}, replicas))
+		heir := node.Heir(self, m.poll(ctx, caller, replicas))
 		if heir != nil {
 			if err := m.handOver(ctx, heir.ID); err != nil {
 				slog.Warn("cannot hand over yet", "error", err)

@@ -4,7 +4,7 @@
 // node.Gate has the rule for both. The loops here feed the gate, and make the server obey it:
 //
 //   - watch looks at the server, and enforce then sends it whatever differs from the gate and the settings.
-//   - keepLease has a primary poll its replicas, whose answers renew its lease.
+//   - keepLease has a primary poll its replicas, whose answers renew its lease. keepListening has a replica call the operator when the polls stop.
 //   - keepBackstop closes the server when a lease ends, even if enforce is held up.
 //   - keepInLine puts back what others have changed on the server, and keepProbing tries it as a client would.
 //   - keepFiles checksums the logs as they grow, so that damage is found before the next start.
@@ -13,6 +13,7 @@
 package member
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -47,6 +48,8 @@ type Member struct {
 	copyOn agent.Note[node.Copy]
 
 	wake agent.Bell
+	// pollDue rings when a primary has news for its replicas, or may renew its own lease.
+	pollDue agent.Bell
 	// unchecked rings when the agent has changed the server, so that keepInLine learns the result before others can add to it.
 	unchecked agent.Bell
 	backstop  backstop
@@ -78,9 +81,10 @@ type Member struct {
 	duty   duty
 	// barredAt is when the bar was set or last let a renewal through, and upheldAt when the operator last meant it.
 	barredAt, upheldAt time.Duration
-	// heardAt is when its primary last said that it serves, and heardBusyAt that it is busy.
-	heardAt, heardBusyAt time.Duration
-	confirmedAt          time.Duration
+	// heardAt is when its primary last said that it serves, heardBusyAt that it is busy, and fedAt when it last sent writes.
+	heardAt, heardBusyAt, fedAt time.Duration
+	// readyAt is when it last served.
+	readyAt time.Duration
 	// reportedAt is when the operator last called, and stirredAt when the server was last told whom to follow.
 	reportedAt, stirredAt time.Duration
 	// succeededAt is when it was last handed a shard that has other replicas.
@@ -100,6 +104,11 @@ type stored struct {
 type run struct {
 	id   string
 	gate node.Gate
+	// unconfirmed means that no replica renewed the lease in the last poll.
+	unconfirmed bool
+	// paused means that a CLIENT PAUSE of the agent's may be in force. Writers wait for a closed primary until holdsUntil.
+	paused     bool
+	holdsUntil time.Duration
 	// closedAt is when the gate was last shut by hand. Only a later word opens it again.
 	closedAt time.Duration
 	// started is the config that the server started with, and applied what it has now.
@@ -159,8 +168,8 @@ func running(binary string, newTopology func(*Member) (topology, error)) func(ag
 	return func(host agent.Host) (agent.Member, error) {
 		m := &Member{
 			host: host, binary: binary, born: time.Now(), copyOn: agent.NoteOn[node.Copy](host, "copy"), acting: agent.NewTurn(),
-			wake: agent.NewBell(), unchecked: agent.NewBell(),
-			heardAt: -lately, confirmedAt: -lately, succeededAt: -node.Regroup, reportedAt: -operatorAway, stirredAt: -stirredTime,
+			wake: agent.NewBell(), pollDue: agent.NewBell(), unchecked: agent.NewBell(),
+			heardAt: -lately, fedAt: -lately, readyAt: -readyGrace, succeededAt: -node.Regroup, reportedAt: -operatorAway, stirredAt: -stirredTime,
 		}
 		m.server, m.disk.note = dial.Socket(host, m.socket(), node.AdminUser, host.Key.Password(node.AdminUser)), agent.NoteOn[files.Seal](host, "seal")
 		err := errors.Join(m.stored.Open(host, "settings"), m.identity.Open(host, "certificate"), m.disk.note.ReadInto(&m.disk.seal))
@@ -175,7 +184,7 @@ func running(binary string, newTopology func(*Member) (topology, error)) func(ag
 			m.copy = *noted
 		}
 		m.view, _ = m.topology.saved()
-		m.pledge = node.PledgeTo(m.view.Self().Follows, 0) // The agent before this one may just have renewed a lease.
+		m.pledge = node.FirstPledge(m.view.Self().Follows, &cmp.Or(m.stored.Get(), &stored{}).Settings)
 		return m, nil
 	}
 }
@@ -187,7 +196,7 @@ func (m *Member) Run(ctx context.Context) error {
 		m.leave(serving)
 		stop()
 	})
-	agent.RunLoops(serving, m.host.Process.Keep(m), m.watch, m.keepLease, m.keepFiles, m.keepBackstop, m.keepInLine, m.keepProbing, m.topology.keep)
+	agent.RunLoops(serving, m.host.Process.Keep(m), m.watch, m.keepLease, m.keepListening, m.keepFiles, m.keepBackstop, m.keepInLine, m.keepProbing, m.topology.keep)
 	return nil
 }
 
@@ -197,6 +206,7 @@ func (m *Member) Register(server *channel.Server) {
 	m.topology.register(server)
 	channel.HandleAction(server, node.Certify, m.certify)
 	channel.HandleAction(server, node.Grant, m.grant)
+	channel.HandleAction(server, node.Release, m.release)
 	channel.HandleAction(server, node.Uphold, m.uphold)
 	channel.HandleAction(server, node.Promote, m.promote)
 	channel.HandleAction(server, node.HandOver, m.handOver)
@@ -216,7 +226,7 @@ func (m *Member) newRun(config map[string]string) *run {
 	now := m.clock()
 	return &run{
 		id: rand.Text(), started: config, applied: config, identity: m.identity.Get(),
-		silence: agent.ErrStarting, lookedAt: now, answeredAt: now,
+		silence: agent.ErrStarting, lookedAt: now, answeredAt: now, holdsUntil: now + holdLimit,
 	}
 }
 

@@ -22,7 +22,8 @@ const nodesFile = "nodes.conf"
 var (
 	wholeNodesFile = regexp.MustCompile(`\A(?:[0-9a-f]{40} [\w.:@,=-]+ [a-z,?]+ (?:[0-9a-f]{40}|-) \d+ \d+ \d+ (?:dis)?connected(?: [\w<>\[\]-]+)*\n)+` +
 		`vars currentEpoch \d+ lastVoteEpoch \d+\n+\z`)
-	nodeID = regexp.MustCompile(`\b[0-9a-f]{40}\b`)
+	nodeID   = regexp.MustCompile(`\b[0-9a-f]{40}\b`)
+	hostname = regexp.MustCompile(`(@\d+),[^, ]+`)
 	// peerAddress ends with the flags. Those of the server's own line begin with "myself".
 	peerAddress = regexp.MustCompile(`(?m)^(\w+) \S*?(:\d+@\S+) ((?:master|slave|noflags)\S*?)(?:,noaddr)? `)
 )
@@ -80,7 +81,7 @@ func (b *bus) abandon(why string) error {
 	return err
 }
 
-func (b *bus) prepare(anew bool) error {
+func (b *bus) prepare(_ context.Context, anew bool) error {
 	if !anew {
 		return nil
 	}
@@ -101,7 +102,8 @@ func (b *bus) forgetOriginal() error {
 			}
 			return tag + b.host.Key.Password("node ID " + id)[:32]
 		})
-		if err := vfs.ReplaceFile(b.host.DataPath(nodesFile), []byte(peerAddress.ReplaceAllString(text, "$1 $2 $3,noaddr ")), true); err != nil {
+		text = hostname.ReplaceAllString(peerAddress.ReplaceAllString(text, "$1 $2 $3,noaddr "), "$1,")
+		if err := vfs.ReplaceFile(b.host.DataPath(nodesFile), []byte(text), true); err != nil {
 			return err
 		}
 	}

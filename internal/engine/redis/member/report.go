@@ -5,16 +5,29 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"time"
 
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/engine/redis/node"
+)
+
+// readyGrace keeps a pod in its Services through a failover. The kubelet and kube-proxy would take longer to bring it back than that lasts.
+const readyGrace = 5 * time.Second
+
+var (
+	errUnlinked    = errors.New("not in sync with its primary")
+	errUnconfirmed = errors.New("not confirmed as primary")
 )
 
 // Ready returns why the server is not serving, or nil.
 func (m *Member) Ready() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.ready()
+	err := m.ready()
+	if passing := errors.Is(err, errUnlinked) || errors.Is(err, errUnconfirmed); passing && m.copy.Live && m.clock()-m.readyAt < readyGrace {
+		return nil
+	}
+	return err
 }
 
 func (m *Member) ready() error {
@@ -32,9 +45,9 @@ func (m *Member) ready() error {
 	case run.info.DiskError:
 		return errors.New("cannot write to its disk")
 	case run.info.Replica && !run.info.LinkUp:
-		return errors.New("not in sync with its primary")
+		return errUnlinked
 	case !run.info.Replica && (!run.writable || m.view.Self().Follows != ""):
-		return errors.New("not confirmed as primary")
+		return errUnconfirmed
 	}
 	return nil
 }
@@ -48,8 +61,9 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 	m.reportedAt = now
 	facts := node.Facts{
 		Standing: m.standing(), Rejected: m.rejected, Info: sight.infoText, Nodes: sight.nodesText, Roster: m.topology.roster(),
-		Unconfirmed: now-m.confirmedAt >= lately, HearsPrimary: now-m.heardAt < lately, BarredFor: m.barredFor(), BarsLapse: true,
+		Protocol: node.Protocol, HearsPrimary: m.hearsPrimary(), Bound: m.pledge.Binds(m.view.Self().Follows), BarredFor: m.barredFor(),
 	}
+	facts.Relays, facts.Rerouted = m.topology.relays()
 	if err != nil {
 		facts.Silence = err.Error()
 	}
@@ -63,8 +77,12 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 		facts.Rejected = cmp.Or(facts.Rejected, run.users.Objection())
 		facts.Token = node.Token{Run: run.id, Clock: now}
 		facts.Trusted, facts.Writable, facts.Unsound = run.gate.Trusted, run.writable, run.unsound
+		facts.Alone, facts.Unconfirmed = run.gate.Alone, run.unconfirmed
 		facts.Applied, facts.NeedsRestart = run.upToDate, len(run.awaiting) > 0
 		facts.Busy, facts.TurnsAway, facts.Full = run.busy, run.turnsAway, run.fullAt > 0
+		if m.backstop.fired.Load() {
+			facts.TurnsAway = "writes wait, since its lease has ended"
+		}
 		if now-run.putBackAt < putBackShown {
 			facts.PutBack = run.putBack
 		}

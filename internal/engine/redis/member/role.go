@@ -2,6 +2,7 @@ package member
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -16,9 +17,6 @@ import (
 // redialAfter is how long a replica may try one connection. The server itself waits a minute for an address that drops packets.
 const redialAfter = 3 * time.Second
 
-// serviceMoves is far more than a running operator and Kubernetes need to point the Service at a new primary.
-const serviceMoves = 30 * time.Second
-
 // nowhere is an address at which nothing listens.
 var nowhere = node.Announce{Host: "127.0.0.1", Port: 1}
 
@@ -31,18 +29,21 @@ type role struct {
 	// strayedAt, linkedAt and ownedAt are when it was last seen as told, in touch with its primary, and named by Sentinels.
 	strayedAt, linkedAt, ownedAt time.Duration
 	sentinelRules                []string
-	// led means that clients may take it for the primary, and refusals counts the writes of theirs that it has refused.
-	led      bool
+	// rebound means that the server's bind has been changed, and refusals counts the writes that it has refused as a replica.
+	rebound  bool
 	refusals int64
 }
 
 // sentinelRules lets Sentinel watch. It takes a server that refuses PING for down, and can promote only one that takes REPLICAOF.
-func sentinelRules(settings *node.Settings, alive, electable bool) []string {
+func sentinelRules(settings *node.Settings, alive, electable, paused bool) []string {
 	rules := []string{"-@all", "resetchannels"}
 	if settings.Announce.Host == "" {
 		return rules
 	}
-	rules = append(rules, "&__sentinel__:hello", "+info", "+role", "+subscribe", "+publish", "+multi", "+exec", "+client|setname", "+script|kill")
+	rules = append(rules, "&__sentinel__:hello", "+info", "+role", "+subscribe", "+multi", "+exec", "+client|setname", "+script|kill")
+	if !paused { // A hello would wait like a write, and all pings behind it.
+		rules = append(rules, "+publish")
+	}
 	if alive {
 		rules = append(rules, "+ping")
 	}
@@ -61,7 +62,7 @@ func (u *unsharded) align(ctx context.Context, run *run, now *outlook) (map[stri
 	// A primary that has lost its data must look dead, or Sentinel would keep it. One that its replicas still hear must not be replaced.
 	alive := roster.Self.Follows() != "" || roster.Leads() && now.trusted
 	electable := now.settings.Sentinels > 0 && now.self.Fit() && !now.hearsPrimary && !roster.Leads()
-	rules := sentinelRules(&now.settings, alive, electable)
+	rules := sentinelRules(&now.settings, alive, electable, now.holds)
 	if !slices.Equal(rules, run.role.sentinelRules) {
 		if err := u.server.ACLSetUser(ctx, node.SentinelUser, rules...).Err(); err != nil {
 			return nil, err
@@ -79,7 +80,16 @@ func (u *unsharded) align(ctx context.Context, run *run, now *outlook) (map[stri
 	if moved { // The primary learns the address only as a replica connects.
 		u.server.ClientKillByFilter(ctx, "TYPE", "master")
 	}
-	return wanted, u.assume(ctx, &run.role, roster, now)
+	// Clients must find the relay when they are dropped, and a primary when it ends.
+	if !u.relayDue(roster) {
+		return wanted, errors.Join(u.assume(ctx, &run.role, roster, now), u.endRelay(ctx, run))
+	}
+	begun := u.relay.hangUp == nil
+	err := u.beginRelay(ctx, run)
+	if begun && err == nil {
+		u.dropClients(ctx, now)
+	}
+	return wanted, errors.Join(err, u.assume(ctx, &run.role, roster, now))
 }
 
 // revise is where Sentinel's decisions enter the roster.
@@ -123,7 +133,7 @@ func (u *unsharded) assume(ctx context.Context, told *role, roster *node.Roster,
 	case wanted != told.following || strayed:
 		slog.Info("changing the server's role", "primary", wanted.Host)
 		err = u.follow(ctx, told, wanted)
-		if err == nil && primary != nil && (told.led || !info.Replica) {
+		if err == nil && primary != nil && (u.relay.led || !info.Replica) && u.relay.hangUp == nil {
 			u.dropClients(ctx, now)
 		}
 	case u.clock()-told.linkedAt > redialAfter:
@@ -131,12 +141,10 @@ func (u *unsharded) assume(ctx context.Context, told *role, roster *node.Roster,
 		if err = u.follow(ctx, told, nowhere); err == nil {
 			err = u.follow(ctx, told, wanted)
 		}
-	case told.led && info.RefusedWrites > told.refusals:
+	case u.relay.led && info.RefusedWrites > told.refusals:
 		u.dropClients(ctx, now) // These came through the Service before it had moved.
 	}
-	var moved bool
-	u.update(func() { moved = u.reportedAt > told.toldAt+serviceMoves })
-	told.led, told.refusals = told.led && !moved || roster.Leads(), info.RefusedWrites
+	told.refusals = info.RefusedWrites
 	return err
 }
 

@@ -38,7 +38,7 @@ func (m *Member) Command(ctx context.Context) (none agent.Command, err error) {
 			return none, err
 		}
 	}
-	if err := m.dropIdentityWithoutData(); err != nil {
+	if err := m.dropIdentityWithoutData(ctx); err != nil {
 		return none, err
 	}
 	listening, err := m.listening()
@@ -48,7 +48,7 @@ func (m *Member) Command(ctx context.Context) (none agent.Command, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	config := m.tuned(m.stored.Get().Accepted)
-	maps.Copy(config, closed)
+	maps.Copy(config, refusing)
 	// The server loads only the kind of file that this setting names, and starts empty if that is missing.
 	// So the disk decides, and the user's choice is applied once the data is in memory.
 	if m.HasData() {
@@ -70,16 +70,16 @@ func (m *Member) listening() ([][]string, error) {
 
 // dropIdentityWithoutData makes a member whose data files are gone a new, empty member.
 // Under its old node ID it would claim its slots, and its replicas would copy the emptiness.
-func (m *Member) dropIdentityWithoutData() error {
+func (m *Member) dropIdentityWithoutData(ctx context.Context) error {
 	if m.HasData() {
-		return m.topology.prepare(false)
+		return m.topology.prepare(ctx, false)
 	}
 	var persisted bool
 	m.update(func() { persisted = m.copy.Kept != node.KeptSome })
 	if persisted {
 		slog.Warn("the data files are gone; starting as a new member")
 	}
-	if err := m.topology.prepare(persisted); err != nil {
+	if err := m.topology.prepare(ctx, persisted); err != nil {
 		return err
 	}
 	m.update(func() {
@@ -104,6 +104,7 @@ func (m *Member) Exited(exit agent.Exit) {
 	m.noteCopy(true)
 	m.run = nil
 	m.armBackstop()
+	m.pollDue.Ring()
 	if view, err := m.topology.saved(); err == nil {
 		m.view = view
 	}

@@ -21,8 +21,8 @@ type topology interface {
 	abandon(why string) error
 	// forgetOriginal is the topology's part of ForgetOriginal.
 	forgetOriginal() error
-	// prepare comes before each start. If anew, the member gives up its node ID.
-	prepare(anew bool) error
+	// prepare comes before each start. If anew, the member gives up its node ID. It needs acting.
+	prepare(ctx context.Context, anew bool) error
 	// lines are its part of the config at a start. It needs mu.
 	lines() [][]string
 	// saved works while the server loads or is down. current has the server's own word.
@@ -47,4 +47,8 @@ type topology interface {
 	yieldTo(ctx context.Context, heir *node.Entry)
 	// clientsFollow reports whether clients would find a new primary now. It needs mu.
 	clientsFollow() bool
+	// relays reports whether clients are passed on to the primary, and whether that is about to end. It needs mu.
+	relays() (now, ending bool)
+	// linger waits, before the server stops, until no client needs to be passed on.
+	linger(ctx context.Context)
 }

@@ -10,9 +10,6 @@ import (
 
 const mebibyte = 1 << 20
 
-// closed makes a primary answer every write with NOREPLICAS.
-var closed = map[string]string{"min-replicas-to-write": "1000000", "min-replicas-max-lag": "10"}
-
 // tuned returns the user's config over Drover's defaults.
 func (m *Member) tuned(user map[string]string) map[string]string {
 	config := map[string]string{

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"log/slog"
 	"strconv"
 	"time"
@@ -23,11 +24,13 @@ const operatorAway = 5 * time.Second
 type unsharded struct {
 	*Member
 	keeper *gossip.Keeper
+	relay  relay
 }
 
 func newUnsharded(m *Member) (_ topology, err error) {
 	u := &unsharded{Member: m}
 	u.keeper, err = gossip.Open(m.host, u.noteRoster)
+	u.relay.led = u.roster().Self.ID != "" && u.roster().Leads()
 	return u, err
 }
 
@@ -48,6 +51,7 @@ func (u *unsharded) noteRoster() {
 func (u *unsharded) register(server *channel.Server) {
 	u.keeper.Register(server)
 	channel.HandleAction(server, node.Amend, u.amend)
+	channel.HandleAction(server, node.Rerouted, u.rerouted)
 }
 
 func (u *unsharded) keep(ctx context.Context) { u.keeper.Run(ctx) }
@@ -68,7 +72,11 @@ func (u *unsharded) amend(ctx context.Context, change node.Amendment) error {
 	return u.enforce(ctx)
 }
 
-func (u *unsharded) prepare(anew bool) error {
+func (u *unsharded) prepare(ctx context.Context, anew bool) error {
+	return errors.Join(u.endRelay(ctx, nil), u.introduce(anew))
+}
+
+func (u *unsharded) introduce(anew bool) error {
 	return u.keeper.Change(func(roster *node.Roster) {
 		if anew || roster.Self.ID == "" {
 			*roster = node.Roster{Self: node.Card{ID: rand.Text(), IP: u.host.IP}}
@@ -80,7 +88,7 @@ func (u *unsharded) prepare(anew bool) error {
 func (*unsharded) tend(context.Context) {}
 func (*unsharded) recover() error       { return nil }
 
-func (u *unsharded) abandon(string) error { return u.prepare(true) }
+func (u *unsharded) abandon(string) error { return u.introduce(true) }
 
 // forgetOriginal keeps only who leads, at an address where nothing listens.
 func (u *unsharded) forgetOriginal() error {
@@ -94,7 +102,7 @@ func (u *unsharded) forgetOriginal() error {
 
 func (u *unsharded) lines() [][]string {
 	// Until the first enforce, Sentinel may only listen.
-	lines := [][]string{access.OwnUser(u.host.Key, node.SentinelUser, sentinelRules(&u.stored.Get().Settings, false, false)...)}
+	lines := [][]string{access.OwnUser(u.host.Key, node.SentinelUser, sentinelRules(&u.stored.Get().Settings, false, false, false)...)}
 	if roster := u.roster(); roster.Self.Follows() != "" {
 		primary := roster.Find(roster.Self.Follows()).Address()
 		lines = append(lines, []string{"replicaof", primary.Host, strconv.Itoa(primary.Port)})

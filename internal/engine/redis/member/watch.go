@@ -113,6 +113,11 @@ func (m *Member) look(ctx context.Context, withNodes bool) (sight, error) {
 		return seen, err
 	}
 	run.noteFullness(&seen.info)
+	if !seen.info.LinkUp {
+		m.fedAt = -lately
+	} else if seen.info.Offset > run.info.Offset {
+		m.fedAt = run.answeredAt
+	}
 	run.info, run.answeredAt = seen.info, at
 	m.host.Process.Answered()
 	m.takeIn(run, at)
@@ -147,6 +152,7 @@ func (m *Member) takeIn(run *run, at time.Duration) {
 		m.wake.Ring()
 	}
 	if m.ready() == nil {
+		m.readyAt = at
 		m.host.Process.Recovered()
 	}
 

@@ -3,11 +3,14 @@ package node
 import "time"
 
 const (
-	// Lease is how long a primary with replicas takes writes after its last confirmation.
-	// It ends before the servers' own failover can begin.
-	Lease = 4 * time.Second
-	// LeaseOver is how long a bar must have stood before the barred primary has surely stopped.
-	LeaseOver = Lease + 750*time.Millisecond
+	// Lease is how long a primary with replicas takes writes after its last confirmation, unless spec.failover.timeout is longer.
+	Lease = 2 * time.Second
+	// LeaseMargin is what an agent may need to stop its server's writes once a lease has ended.
+	LeaseMargin = 500 * time.Millisecond
+	// UnpledgedLease is the longest that no pledge covers: an heir's first, and any under an agent of Protocol 0.
+	UnpledgedLease = 4 * time.Second
+	// UnpledgedOver is how long a bar must have stood before such a lease has surely ended.
+	UnpledgedOver = UnpledgedLease + 750*time.Millisecond
 	// BarLapse is how long the bar of a failover stands after the operator has last upheld it.
 	BarLapse = 4 * time.Second
 	// NodeTimeout is the least that cluster-node-timeout may be.
@@ -19,17 +22,22 @@ const (
 // Gate decides whether a server may take writes. At most one server of a shard may, so:
 //
 //   - Every run of a server starts closed, since it may have been replaced, or have lost data, while it was away.
-//   - A primary with replicas is open for one Lease after the operator, or a replica that still follows it, confirms it.
+//   - A primary with replicas is open for one lease after a replica that still follows it confirms it.
+//   - When none does, the operator records that no replica may be promoted, and then lets the primary go on Alone.
+//     It renews its own lease from then on, until a replica is in sync again.
 //   - A successor opens only once every lease of the old primary has surely run out. See Pledge and Bar.
 //   - A failover that the operator leaves unfinished lapses. The primary then needs the word of every replica,
 //     since one of them may have been promoted, and only that one would know.
 //   - The only member of a shard needs no lease, since nobody could succeed it.
 //
+// A closed primary makes writers wait, and refuses them only if that lasts.
 // The zero value is closed. Times are on the agent's own monotonic clock.
 type Gate struct {
 	// Trusted means that this server's data is fit to go on from. Until then, no replica may copy it.
 	Trusted bool
-	// LeaseEnd is never later than one Lease after the start of the last poll or look that confirmed the server.
+	// Alone is true only while the record says that no replica may be promoted.
+	Alone bool
+	// LeaseEnd is never later than one lease after the start of the last poll or look that confirmed the server.
 	LeaseEnd time.Duration
 }
 
@@ -53,16 +61,15 @@ func (g *Gate) Notice(at time.Duration, self Standing, lone bool) {
 	// A replica gets no lease. The primaries that elect it may be cut off with it, and may themselves
 	// have been replaced, while its own primary goes on. So it starts closed, until it is confirmed.
 	if self.Follows != "" {
-		g.Trusted = true
+		g.Trusted, g.Alone = true, false
 	} else if lone && self.HasSlots {
-		g.Grant(at)
+		g.Grant(at + Lease)
 	}
 }
 
-// Hear takes in the answers to a poll that was sent at the given moment to all known replicas,
-// which number asked. It reports whether the lease was renewed.
-func (g *Gate) Hear(at time.Duration, self Standing, asked int, answers []Standing) bool {
-	confirmed, lapsed, heirs := 0, 0, asked
+// Hear takes in the answers to a poll of all known replicas, which number asked. It reports whether they renew the lease until end.
+func (g *Gate) Hear(end time.Duration, self Standing, asked int, answers []Standing) bool {
+	confirmed, lapsed, heirs, inSync := 0, 0, asked, false
 	for _, peer := range answers {
 		if peer.BacksRivalOf(self.ID) && !steppedDown(peer.Backs, answers) {
 			return false
@@ -72,7 +79,7 @@ func (g *Gate) Hear(at time.Duration, self Standing, asked int, answers []Standi
 		case peer.Lapsed:
 			lapsed, heirs = lapsed+1, max(heirs, peer.Heirs)
 		default:
-			confirmed++
+			confirmed, inSync = confirmed+1, inSync || peer.Fit()
 		}
 	}
 	if unanimous := confirmed+lapsed >= heirs; unanimous {
@@ -81,8 +88,11 @@ func (g *Gate) Hear(at time.Duration, self Standing, asked int, answers []Standi
 	switch {
 	case confirmed == 0:
 		return false
+	case g.Alone && inSync:
+		g.Alone, g.LeaseEnd = false, end // What it has given itself could outlast the pledge.
+		return true
 	case g.Trusted:
-		g.Grant(at)
+		g.Grant(end)
 		return true
 	case confirmed < asked: // After a restart one voice is too few: a silent replica may have been promoted, or be ahead.
 		return false
@@ -107,10 +117,10 @@ func (s Standing) Fenced() bool { return s.Barred && !s.Lapsed }
 // Outvotable reports whether the primaries that one cannot hear are enough to elect its successor.
 func Outvotable(primaries, unheard int) bool { return unheard > primaries/2 }
 
-// Grant opens the gate for one Lease from the given moment.
-func (g *Gate) Grant(at time.Duration) {
+// Grant opens the gate until the given moment.
+func (g *Gate) Grant(end time.Duration) {
 	g.Trusted = true
-	g.LeaseEnd = max(g.LeaseEnd, at+Lease)
+	g.LeaseEnd = max(g.LeaseEnd, end)
 }
 
 // Heir picks the freshest of the replicas that are willing and able to succeed primary, or nil.

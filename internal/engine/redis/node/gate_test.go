@@ -6,8 +6,10 @@ import (
 )
 
 func TestLeaseEndsBeforeAnySuccessorStarts(t *testing.T) {
-	if Lease >= LeaseOver || Lease >= NodeTimeout {
-		t.Errorf("a lease of %s outlasts the fence (%s) or the node timeout (%s)", Lease, LeaseOver, NodeTimeout)
+	for _, lease := range []time.Duration{Lease, UnpledgedLease, time.Minute} {
+		if lease+LeaseMargin >= ElectionTimeout(lease) {
+			t.Errorf("a lease of %s outlasts the wait for an election", lease)
+		}
 	}
 }
 
@@ -67,7 +69,7 @@ func TestHear(t *testing.T) {
 		if c.want {
 			want = Gate{Trusted: true, LeaseEnd: time.Minute + Lease}
 		}
-		if renewed := gate.Hear(time.Minute, c.self, c.asked, c.answers); renewed != c.want || gate != want {
+		if renewed := gate.Hear(time.Minute+Lease, c.self, c.asked, c.answers); renewed != c.want || gate != want {
 			t.Errorf("%s: renewed is %t, and the gate %+v", name, renewed, gate)
 		}
 	}
@@ -79,8 +81,24 @@ func TestRestartedPrimaryIsTrustedFirstAndLeasedNext(t *testing.T) {
 	if gate.Hear(0, self, 1, answers) || gate != (Gate{Trusted: true}) {
 		t.Errorf("the first poll leaves %+v", gate)
 	}
-	if !gate.Hear(0, self, 1, answers) || gate.LeaseEnd != Lease {
+	if !gate.Hear(Lease, self, 1, answers) || gate.LeaseEnd != Lease {
 		t.Errorf("the second poll leaves %+v", gate)
+	}
+}
+
+func TestOnlyAReplicaInSyncEndsGoingAlone(t *testing.T) {
+	for name, c := range map[string]struct {
+		answer Standing
+		want   Gate
+	}{
+		"in sync":   {Standing{Follows: "p", Copy: Copy{Live: true}}, Gate{Trusted: true, LeaseEnd: Lease}},
+		"restarted": {Standing{Follows: "p"}, Gate{Trusted: true, Alone: true, LeaseEnd: time.Minute}},
+		"leaving":   {Standing{Follows: "p", Copy: Copy{Live: true}, Unwilling: true}, Gate{Trusted: true, Alone: true, LeaseEnd: time.Minute}},
+	} {
+		gate := Gate{Trusted: true, Alone: true, LeaseEnd: time.Minute}
+		if gate.Hear(Lease, Standing{ID: "p", HasSlots: true, Copy: Copy{Live: true}}, 1, []Standing{c.answer}); gate != c.want {
+			t.Errorf("%s: the gate is %+v", name, gate)
+		}
 	}
 }
 
@@ -106,7 +124,7 @@ func TestLateGrantNeitherExtendsNorShortensALease(t *testing.T) {
 	var gate Gate
 	gate.Grant(time.Minute)
 	gate.Grant(time.Second)
-	if gate.LeaseEnd != time.Minute+Lease {
+	if gate.LeaseEnd != time.Minute {
 		t.Errorf("the lease ends at %s", gate.LeaseEnd)
 	}
 }

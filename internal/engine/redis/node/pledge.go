@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -11,10 +12,18 @@ import (
 type Pledge struct {
 	to    string
 	until time.Duration
+	// binding means that this primary takes a lease from nothing but pledges, and born is when its agent started.
+	binding bool
+	born    int64
 }
 
-// PledgeTo returns the pledge of a replica that renews the lease of the given primary now.
-func PledgeTo(primary string, now time.Duration) Pledge { return Pledge{primary, now + LeaseOver} }
+// FirstPledge is that of an agent that has just started, since the one before it may just have renewed a lease.
+func FirstPledge(primary string, settings *Settings) Pledge {
+	return Pledge{to: primary, until: max(settings.Lease(), UnpledgedLease) + LeaseMargin}
+}
+
+// Binds reports whether the end of the pledge is the end of what this member has given the primary.
+func (p *Pledge) Binds(primary string) bool { return p.binding && p.to == primary }
 
 // Backs returns the node ID of the primary whose lease may still run, or "".
 func (p *Pledge) Backs(now time.Duration) string {
@@ -31,12 +40,33 @@ func (p *Pledge) Answer(now time.Duration, caller Caller, self Standing) Standin
 	switch {
 	case caller.ID == "" || caller.ID != self.Follows || !free:
 	case caller.Untrusted:
-		*p = Pledge{}
+		*p = Pledge{to: caller.ID, binding: caller.Lease > 0, born: caller.Born}
 	case !self.Fenced():
-		*p = PledgeTo(caller.ID, now)
+		until := now + cmp.Or(caller.Lease, UnpledgedLease) + LeaseMargin
+		if p.to == caller.ID && p.binding { // An earlier lease may have been longer.
+			until = max(until, p.until)
+		}
+		*p = Pledge{to: caller.ID, until: until, binding: caller.Lease > 0, born: caller.Born}
 	}
-	self.Backs = p.Backs(now)
+	self.Backs, self.Lease = p.Backs(now), caller.Lease
 	return self
+}
+
+// Release ends a pledge to an agent whose container has ended, and reports whether it did.
+func (p *Pledge) Release(end Ending) bool {
+	ended := p.Binds(end.ID) && p.born < end.At
+	if ended {
+		p.until = 0
+	}
+	return ended
+}
+
+// Pledged is how long a lease the answers to a poll cover. An agent of Protocol 0 ignores what it was asked for.
+func Pledged(asked time.Duration, answers []Standing) time.Duration {
+	for _, answer := range answers {
+		asked = min(asked, cmp.Or(answer.Lease, UnpledgedLease))
+	}
+	return asked
 }
 
 // Hear takes in the answers to this member's own poll, and ends a pledge to a primary that has stepped down.

@@ -36,12 +36,16 @@ const (
 	Configure protocol.Verb[Settings, protocol.Nothing] = "redis/configure"
 	// Certify stores a certificate, and has the server use it.
 	Certify protocol.Verb[pki.Identity, protocol.Nothing] = "redis/certify"
-	// Grant lets a primary take writes for one Lease from the moment at which the token was reported.
-	Grant protocol.Verb[Token, protocol.Nothing] = "redis/grant"
+	// Grant opens a primary on the operator's word.
+	Grant protocol.Verb[Confirmation, protocol.Nothing] = "redis/grant"
+	// Release tells a replica that the kubelet has seen its primary's container end.
+	Release protocol.Verb[Ending, protocol.Nothing] = "redis/release"
+	// Rerouted tells a former primary that the Service of its Redis leads to its successor.
+	Rerouted protocol.Verb[protocol.Nothing, protocol.Nothing] = "redis/rerouted"
 	// Uphold keeps the bar of the given round from lapsing, or has it stand again.
 	Uphold protocol.Verb[int, protocol.Nothing] = "redis/uphold"
-	// Promote makes a replica primary, if its own bar has stood for LeaseOver. It takes ID, Follows and Lead.
-	Promote protocol.Verb[Amendment, protocol.Nothing] = "redis/promote"
+	// Promote makes a replica primary, unless it has renewed a lease or lost its bar since it was observed.
+	Promote protocol.Verb[Promotion, protocol.Nothing] = "redis/promote"
 	// HandOver makes a primary pass its role to the replica with the given node ID.
 	HandOver protocol.Verb[string, protocol.Nothing] = "redis/hand-over"
 	// Succeed is the replica's half of HandOver.
@@ -49,6 +53,10 @@ const (
 	// Poll is how a primary asks a replica whether it still follows.
 	Poll protocol.Verb[Caller, Standing] = "redis/poll"
 )
+
+// Protocol is what today's agents speak. Those of the first release speak 0: they take no Release, Rerouted, Uphold or Promote,
+// drop the settings that they do not know, never go on alone, and take a Grant for one UnpledgedLease.
+const Protocol = 1
 
 // Settings are what the operator tells an agent. They are kept on the volume.
 type Settings struct {
@@ -64,12 +72,25 @@ type Settings struct {
 	// Sentinels counts those that decide failovers, and Name is what they call the primary.
 	Sentinels int    `json:"sentinels,omitempty"`
 	Name      string `json:"name,omitempty"`
+	// Timeout is spec.failover.timeout, or 0.
+	Timeout time.Duration `json:"timeout,omitempty"`
 	// Lone means that nobody could succeed this member, so it needs no lease.
 	Lone bool `json:"lone,omitempty"`
 	// Standby means that this member is about to be removed, or to lose its volume, and must not become primary.
 	Standby bool `json:"standby,omitempty"`
 	Bar     Bar  `json:"bar,omitzero"`
 }
+
+// Lease is how long a primary takes writes on one confirmation. There need be no settings yet.
+func (s *Settings) Lease() time.Duration {
+	if s == nil {
+		return Lease
+	}
+	return max(s.Timeout, Lease)
+}
+
+// ElectionTimeout is how long servers and Sentinels must wait for a primary, so that its lease ends before they elect another.
+func ElectionTimeout(lease time.Duration) time.Duration { return max(NodeTimeout, lease+time.Second) }
 
 // Bar names primaries that are being replaced, or have been. Their leases must not be renewed.
 type Bar struct {
@@ -90,14 +111,17 @@ func (b Bar) Covers(self Entry) bool { return slices.Contains(b.IDs, cmp.Or(self
 // Equal ignores Fallback, which matters only before the first start.
 func (s Settings) Equal(other Settings) bool {
 	return maps.Equal(s.Config, other.Config) && s.Logins.Equal(other.Logins) && s.TLS == other.TLS && s.Announce == other.Announce &&
-		s.PrivateBus == other.PrivateBus && s.Sentinels == other.Sentinels && s.Name == other.Name && s.Lone == other.Lone && s.Standby == other.Standby && s.Bar.Equal(other.Bar)
+		s.PrivateBus == other.PrivateBus && s.Sentinels == other.Sentinels && s.Name == other.Name && s.Timeout == other.Timeout &&
+		s.Lone == other.Lone && s.Standby == other.Standby && s.Bar.Equal(other.Bar)
 }
 
-// Announce is a member's address for clients outside Kubernetes, or for Sentinels. Peers in a RedisCluster keep using pod IPs,
-// so the bus, which has no password, is never published.
+// Announce is a member's address for clients or for Sentinels, which outlasts its pod. Peers in a RedisCluster keep using pod IPs,
+// so the bus is never published, and needs nothing of kube-proxy.
 type Announce struct {
 	Host string `json:"host,omitempty"`
 	Port int    `json:"port,omitempty"`
+	// Inside means that it is a Service's address in Kubernetes.
+	Inside bool `json:"inside,omitempty"`
 	// Redirect makes redirects use announced hosts. It is set only when all are known,
 	// since the server redirects to "?" otherwise.
 	Redirect bool `json:"redirect,omitempty"`
@@ -109,9 +133,35 @@ type Token struct {
 	Clock time.Duration `json:"clock"`
 }
 
+// Confirmation says that a primary's data is fit to go on from.
+type Confirmation struct {
+	// Token must be that of the latest report, since the record's Alone is cleared by what a report says.
+	Token
+	// Alone means that the record lets no replica be promoted, so that the primary needs none.
+	Alone bool `json:"alone,omitempty"`
+}
+
+// Promotion takes the Amendment's ID, Follows and Lead.
+type Promotion struct {
+	Amendment
+	Token Token `json:"token"`
+}
+
+// Ending says that a container of the member with this node ID ended no earlier than At, in Unix milliseconds of its node.
+type Ending struct {
+	ID string `json:"id"`
+	At int64  `json:"at"`
+}
+
 // Caller is the primary that polls.
 type Caller struct {
 	ID string `json:"id"`
+	// Lease is how long a one it takes from the answer. It is 0 for an agent of Protocol 0.
+	Lease time.Duration `json:"lease,omitempty"`
+	// Born is when its agent started, in Unix milliseconds.
+	Born int64 `json:"born,omitempty"`
+	// Suspect, in place of ID, asks another shard's primary whether it takes that node for failed.
+	Suspect string `json:"suspect,omitempty"`
 	// Writable is true while it takes writes.
 	Writable bool `json:"writable,omitempty"`
 	// Opening is true when it will if the answers allow. Like Writable, it makes a replica refuse to be promoted by Sentinel.
@@ -145,6 +195,9 @@ type Standing struct {
 	Heirs  int  `json:"heirs,omitempty"`
 	// Backs is the node ID of the primary that its Pledge is to, while that lasts.
 	Backs string `json:"backs,omitempty"`
+	// Lease and Suspects answer the Caller's Lease and Suspect.
+	Lease    time.Duration `json:"lease,omitempty"`
+	Suspects bool          `json:"suspects,omitempty"`
 	// Promoted is true when Sentinel has made it primary, and it has not begun its term yet.
 	Promoted bool `json:"promoted,omitempty"`
 	// Unwilling is true when it would refuse to become primary.
@@ -155,6 +208,7 @@ type Standing struct {
 // Facts are all that an agent knows of its server.
 type Facts struct {
 	Standing
+	Protocol int `json:"protocol,omitempty"`
 	// Settings is nil until the agent has been given any.
 	Settings *Settings `json:"settings,omitempty"`
 	// InForce is the user's config that the server runs with. It differs from Settings when Rejected is set.
@@ -168,14 +222,19 @@ type Facts struct {
 	Token    Token `json:"token"`
 	Trusted  bool  `json:"trusted,omitempty"`
 	Writable bool  `json:"writable,omitempty"`
+	// Alone is the Gate's.
+	Alone bool `json:"alone,omitempty"`
 	// Unconfirmed is true when no replica has renewed this primary's lease lately.
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
-	// HearsPrimary is true when this replica's primary has lately said that it takes writes.
+	// HearsPrimary is true when this replica's primary has lately said that it takes writes, or has sent some.
 	HearsPrimary bool `json:"hearsPrimary,omitempty"`
+	// Bound is true when Backs tells whether its primary can still hold a lease from it. Otherwise only BarredFor does.
+	Bound bool `json:"bound,omitempty"`
 	// BarredFor is how long Settings.Bar has kept this member from renewing a lease.
 	BarredFor time.Duration `json:"barredFor,omitempty"`
-	// BarsLapse is true for an agent that takes Uphold and Promote.
-	BarsLapse bool `json:"barsLapse,omitempty"`
+	// Relays means that it passes clients on to its successor as primary, and Rerouted that it is about to stop doing so.
+	Relays   bool `json:"relays,omitempty"`
+	Rerouted bool `json:"rerouted,omitempty"`
 	// Busy means that the server gives no answer because it is at work.
 	Busy bool `json:"busy,omitempty"`
 	// TurnsAway is why a client cannot write to this primary, although it is open.

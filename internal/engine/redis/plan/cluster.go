@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/lifecycle"
@@ -26,7 +27,10 @@ type Wish struct {
 	TLS         bool
 	Certificate func(*lifecycle.Member) pki.Issued
 	PrivateBus  bool
-	// Addresses holds what each member that has one yet announces: to clients when Exposed, or to Sentinels when Addressed.
+	// Timeout is spec.failover.timeout, or 0.
+	Timeout time.Duration
+	// Addresses holds what each member that has one yet announces: to the clients of a RedisCluster, which are outside
+	// Kubernetes when Exposed, or to Sentinels when Addressed.
 	Addresses          map[string]node.Announce
 	Exposed, Addressed bool
 	// Unsharded is for a Redis, and Front names the pod that its Service leads to.
@@ -156,7 +160,7 @@ func (c *Cluster) owners() []*shard {
 	return slices.DeleteFunc(slices.Clone(c.shards), func(s *shard) bool { return s.slots.Empty() })
 }
 
-// Sustain keeps primaries' leases running.
+// Sustain keeps primaries open.
 func (c *Cluster) Sustain(plan *lifecycle.Plan) {
 	for _, s := range c.shards {
 		c.finishAssignment(s)

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -15,10 +16,11 @@ const electionTime = 4 * time.Second
 
 // failOver replaces a primary that is down, where the servers cannot or do not.
 //
-// That the operator cannot reach it proves nothing. So the record is written first, which stops the operator's
-// own renewals; then every other member bars it; and only when its lease must have ended is a replica promoted.
+// That the operator cannot reach it proves nothing. So the record is written first, which stops the operator's own
+// confirmations; then every other member bars it; and only when its lease must have ended is a replica promoted.
 // Each pass upholds the bars, so they lapse if the operator dies or cannot write the record.
 func (c *Cluster) failOver(plan *lifecycle.Plan, s *shard) {
+	s.releasePledges(plan)
 	heir := c.heir(s)
 	if heir == nil {
 		if s.Fencing {
@@ -48,19 +50,38 @@ func (c *Cluster) failOver(plan *lifecycle.Plan, s *shard) {
 	plan.Report(v1.ReasonFailingOver, "promoting %s", heir.Name)
 	s.Deposed = s.Primary
 	s.lead(heir.id, c.highestEpoch())
-	s.primary = heir
+	s.primary, s.slots = heir, heir.claim().Slots
 	switch takeOver := (step.TakeOver{Peer: heir.peer(), Follows: heir.self.Follows, Epoch: s.Epoch + 1}); {
 	case heir.self.Follows == "":
-	case heir.seen.BarsLapse:
-		plan.Do(lifecycle.Tell(heir.Target(), node.Promote, node.Amendment{ID: heir.id, Follows: takeOver.Follows, Lead: takeOver.Epoch}, takeOver.About()))
+	case heir.current():
+		order := node.Promotion{Amendment: node.Amendment{ID: heir.id, Follows: takeOver.Follows, Lead: takeOver.Epoch}, Token: heir.seen.Token}
+		plan.Do(lifecycle.Tell(heir.Target(), node.Promote, order, takeOver.About()))
 	default:
 		plan.Do(takeOver)
 	}
 }
 
+// releasePledges passes on the kubelet's word that the primary's container has ended. An agent whose server ends says so itself.
+func (s *shard) releasePledges(plan *lifecycle.Plan) {
+	primary := s.primary
+	if primary == nil || primary.seen != nil || primary.Pod == nil || primary.Pod.EndedAt.IsZero() {
+		return
+	}
+	for _, m := range s.members {
+		if !m.up() || !m.seen.Bound || m.seen.Backs != s.Primary {
+			continue
+		}
+		// A pod that was deleted by force may still run, at another address than its successor.
+		if known := m.seen.Peers.Find(s.Primary); known != nil && known.IP == primary.Pod.IP {
+			about := lifecycle.About{Reason: "Release", Message: "telling " + m.Name + " that the container of its primary has ended", Routine: true}
+			plan.Do(lifecycle.Tell(m.Target(), node.Release, node.Ending{ID: s.Primary, At: primary.Pod.EndedAt.UnixMilli()}, about))
+		}
+	}
+}
+
 func (s *shard) upholdBars(plan *lifecycle.Plan) {
 	for _, m := range slices.Concat(s.members, s.remains) {
-		if m.seen != nil && m.seen.BarsLapse && m.seen.Settings != nil && m.seen.Settings.Bar.Round == s.Round {
+		if m.current() && m.seen.Settings != nil && m.seen.Settings.Bar.Round == s.Round {
 			about := lifecycle.About{Reason: "Uphold", Message: "telling " + m.Name + " that the failover goes on", Routine: true}
 			plan.Do(lifecycle.Tell(m.Target(), node.Uphold, s.Round, about))
 		}
@@ -75,7 +96,7 @@ func (c *Cluster) heir(s *shard) *member {
 		return nil
 	case !lost && s.primary.leads() && !s.superseded():
 		return nil
-	case !lost && s.primary.busy():
+	case !lost && (s.primary.busy() || s.Alone):
 		return nil
 	case lost && c.health.Bereft[s.name] && slices.ContainsFunc(c.snapshot.Members, func(m *lifecycle.Member) bool { return m.Group == s.name && c.recallable(m) }):
 		return nil
@@ -101,12 +122,14 @@ func (c *Cluster) heir(s *shard) *member {
 	return best
 }
 
+// claim is what a member that is up would own as primary, by its own view.
+func (m *member) claim() node.Entry {
+	return *cmp.Or(m.seen.Peers.Find(m.self.Follows), &m.self)
+}
+
 func (c *Cluster) mayInherit(m *member, primaryLost bool) bool {
 	s := m.shard
-	claim := m.self
-	if followed := m.seen.Peers.Find(m.self.Follows); followed != nil {
-		claim = *followed
-	}
+	claim := m.claim()
 	if owner := c.byID[claim.ID]; claim.Slots.Empty() || owner != nil && owner.shard != s || c.ledAnother(s, claim.ID) {
 		return false
 	}
@@ -124,8 +147,22 @@ func (c *Cluster) mayInherit(m *member, primaryLost bool) bool {
 	return !m.behind() && (old == nil || m.seen.Copy.Supersedes(old.Copy) || !old.Copy.FresherThan(m.seen.Copy))
 }
 
-// grace gives the servers time for their own failover, where they have a majority for one.
+// pledgesTell reports whether the replicas' pledges show when the primary's lease ends, which is sooner than their bars do.
+func (s *shard) pledgesTell() bool {
+	return s.all(func(m *member) bool { return m == s.primary || m.current() && m.seen.Bound }) && len(s.remains) == 0
+}
+
+// grace is how long a primary may be unready before it is fenced. Where the operator might not get through,
+// it leaves the servers time for their own election, which a fence would prevent.
 func (c *Cluster) grace(s *shard, heir *member) time.Duration {
+	stopped := s.primary.seen != nil && !s.primary.seen.Trusted
+	switch {
+	case !s.pledgesTell():
+	case stopped || s.primary.seen == nil && heir.seen.Backs == "":
+		return 0
+	case s.primary.seen == nil:
+		return heir.seen.Settings.Lease() - node.Lease
+	}
 	voters := c.owners()
 	present := 0
 	for _, voter := range voters {
@@ -154,7 +191,7 @@ func (c *Cluster) whyNotPromote(s *shard, heir *member) string {
 		if m.seen == nil || m.seen.Settings == nil {
 			return m.Name + " does not answer, and could still be keeping the old primary alive"
 		}
-		if !m.seen.Settings.Bar.Equal(m.bar()) || m.seen.BarredFor < node.LeaseOver {
+		if !m.seen.Settings.Bar.Equal(m.bar()) || !m.outlastedLease() {
 			return "waiting for the old primary's lease to end"
 		}
 	}
@@ -162,10 +199,7 @@ func (c *Cluster) whyNotPromote(s *shard, heir *member) string {
 		return why
 	}
 	// Nobody checks a takeover's claim. One made from a stale view would win slots that have since moved, and erase their keys.
-	claim := heir.self
-	if followed := heir.seen.Peers.Find(heir.self.Follows); followed != nil {
-		claim = *followed
-	}
+	claim := heir.claim()
 	for _, other := range c.shards {
 		if other == s {
 			continue
@@ -178,6 +212,20 @@ func (c *Cluster) whyNotPromote(s *shard, heir *member) string {
 		}
 	}
 	return ""
+}
+
+// outlastedLease reports whether the old primary can hold no lease any more from this member, which bars it.
+func (m *member) outlastedLease() bool {
+	s := m.shard
+	switch {
+	case m.seen.Backs == s.Primary:
+		return false
+	case m.seen.BarredFor >= node.UnpledgedOver:
+		return true
+	case s.primary != nil && s.primary.seen != nil && s.primary.seen.Writable: // Its server is frozen, and its agent about to end it.
+		return false
+	}
+	return s.pledgesTell()
 }
 
 func (c *Cluster) explainWait(plan *lifecycle.Plan, s *shard) {

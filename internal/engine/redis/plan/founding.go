@@ -97,7 +97,9 @@ func (c *Cluster) lostShards() []*shard {
 	lost := slices.DeleteFunc(slices.Clone(c.shards), func(s *shard) bool {
 		return !s.primaryLost() || !s.Promised.Empty() || !s.all(func(m *member) bool { return m.up() && !c.mayInherit(m, true) })
 	})
-	if len(lost) == 0 || c.orphans().Empty() {
+	// Slots that seem to have no owner may be those of a primary that cannot say so.
+	mute := func(s *shard) bool { return s.primary != nil && !s.primary.up() && s.slots.Empty() }
+	if len(lost) == 0 || c.orphans().Empty() || slices.ContainsFunc(c.shards, mute) {
 		return nil
 	}
 	return lost
@@ -126,7 +128,7 @@ func (c *Cluster) rebuild(plan *lifecycle.Plan) {
 	}
 	lost := c.lostShards()
 	for _, s := range c.shards {
-		if !slices.Contains(lost, s) && s.Primary != "" && !s.primary.up() {
+		if !slices.Contains(lost, s) && s.Primary != "" && !s.primary.leads() {
 			plan.Report(v1.ReasonReplacing, "the lost data is given up once the primary of %s says which slots it owns", s.title)
 			return
 		}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/lifecycle"
 )
@@ -15,25 +16,52 @@ const (
 	peerWait = 10 * time.Second
 )
 
-// confirm renews the lease of a primary whose replicas cannot, and opens one that has started closed.
+// confirm opens a primary that has started closed, and lets one go on alone whose replicas cannot renew its lease.
+// The record says Alone before the primary is told, and until the primary says that it no longer is.
 func (c *Cluster) confirm(plan *lifecycle.Plan, s *shard) {
 	primary := s.primary
-	if !primary.leads() || s.Fencing || !s.Promised.Empty() || primary.seen.Barred || c.mayBeVotedOut(s) {
+	if primary == nil || primary.seen == nil {
 		return
 	}
 	seen := primary.seen
-	if !seen.Writable && s.backsRival() {
-		return
+	if s.Alone = seen.Alone; c.mayConfirm(s) && s.needsConfirming() {
+		alone := primary.current() && !seen.Settings.Lone && primary.sentinels() == 0
+		about := lifecycle.About{Reason: "ConfirmPrimary", Message: "confirming " + primary.Name + " as primary", Routine: seen.Trusted}
+		plan.Do(lifecycle.Tell(primary.Target(), node.Grant, node.Confirmation{Token: seen.Token, Alone: alone}, about))
+		s.Alone = s.Alone || alone
 	}
-	if !seen.Trusted {
-		if s.superseded() || !s.heardEnough() {
-			return
-		}
-	} else if seen.Settings.Lone || primary.sentinels() > 0 || seen.Writable && !seen.Unconfirmed && s.hasSteadyReplica() {
-		return
+	if s.Alone && s.hasSteadyReplica() && !s.slots.Empty() {
+		plan.Report(v1.ReasonJoining, "no replica has confirmed %s yet, so none could replace it", primary.Name)
 	}
-	about := lifecycle.About{Reason: "ConfirmPrimary", Message: "confirming " + primary.Name + " as primary", Routine: seen.Trusted}
-	plan.Do(lifecycle.Tell(primary.Target(), node.Grant, seen.Token, about))
+}
+
+func (c *Cluster) mayConfirm(s *shard) bool {
+	switch primary := s.primary; {
+	case !primary.leads() || !s.Promised.Empty():
+		return false
+	case s.Fencing || primary.seen.Barred:
+		return false
+	case !primary.seen.Writable && s.backsRival():
+		return false
+	case primary.seen.Trusted && primary.current(): // Its agent asks the voters itself, before each lease.
+		return true
+	case c.mayBeVotedOut(s):
+		return false
+	}
+	return s.primary.seen.Trusted || !s.superseded() && s.heardEnough()
+}
+
+func (s *shard) needsConfirming() bool {
+	switch seen := s.primary.seen; {
+	case !seen.Trusted:
+		return true
+	case seen.Alone || seen.Settings.Lone:
+		return false
+	case s.primary.sentinels() > 0: // The operator cannot know that Sentinel is electing nobody.
+		return false
+	default:
+		return !seen.Writable || seen.Unconfirmed || !s.hasSteadyReplica()
+	}
 }
 
 // backsRival reports whether a member has lately renewed the lease of an earlier primary.

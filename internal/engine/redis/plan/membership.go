@@ -41,13 +41,13 @@ func (c *Cluster) accord(viewer, subject *member) accord {
 	// Gossip does not spread a primary that is gone, so a newcomer may never learn that someone still follows it.
 	misplaced := entry.Follows != truth.Follows && (truth.Follows == "" || c.byID[truth.Follows] != nil)
 	// Among the members of a Redis it is the agents that meet, which breaks no link.
-	if entry.Unlinked && c.wish.Unsharded || !viewer.hears(entry) || misplaced || entry.Hostname != truth.Hostname || entry.Port != truth.Port {
+	if entry.Unlinked && c.wish.Unsharded || !viewer.hears(entry) || misplaced || entry.Port != truth.Port {
 		return outdated
 	}
 	if truth.Follows == "" && !c.moving(subject.shard) && !truth.Slots.Empty() && (entry.Epoch != truth.Epoch || !entry.Slots.Equal(truth.Slots)) {
 		return outdated
 	}
-	if entry.Unlinked {
+	if entry.Unlinked || entry.Hostname != truth.Hostname { // The next ping brings the hostname, and a meeting would take it away.
 		return linking
 	}
 	return agrees
@@ -92,10 +92,10 @@ func (c *Cluster) introduce(plan *lifecycle.Plan) {
 }
 
 // meetingMisleads reports whether the call would have the one called redirect clients to "?". A MEET carries no hostname, so a
-// server that knows the caller drops its outside address until the next ping. Its own pings mend the same, a little later.
+// server that knows the caller drops its address for clients until the next ping. Its own pings mend the same, a little later.
 func (c *Cluster) meetingMisleads(caller, called *member) bool {
-	redirects := c.wish.Exposed || called.seen.Settings != nil && called.seen.Settings.Announce.Redirect
-	return redirects && called.locates(caller)
+	redirects := called.seen.Settings != nil && called.seen.Settings.Announce.Redirect
+	return (c.wish.Exposed || redirects && !caller.self.Slots.Empty()) && called.locates(caller)
 }
 
 // attach makes every other member of a shard a replica of its primary.

@@ -17,9 +17,11 @@ type memory struct {
 type shardMemory struct {
 	// Nodes tells who each member was when it last answered, so that a silent member differs from a lost one.
 	Nodes map[string]identity `json:"nodes,omitempty"`
-	// Primary is the one node whose lease the operator renews, and Epoch the least with which it leads.
+	// Primary is the one node that the operator confirms, and Epoch the least with which it leads.
 	Primary string `json:"primary,omitempty"`
 	Epoch   uint64 `json:"epoch,omitempty"`
+	// Alone means that Primary may be taking writes with no replica's word, so none may be promoted while it could be running.
+	Alone bool `json:"alone,omitempty"`
 	// Former is the primary before it.
 	Former string `json:"former,omitempty"`
 	// Deposed is the primary that the operator last replaced, until that one has been heard from.
@@ -74,6 +76,6 @@ func recall(s *lifecycle.Snapshot) (*memory, error) {
 
 func (s *shardMemory) lead(id string, epoch uint64) {
 	if id != s.Primary {
-		s.Former, s.Primary, s.Epoch, s.Fencing, s.Behind = s.Primary, id, epoch, false, nil
+		s.Former, s.Primary, s.Epoch, s.Fencing, s.Alone, s.Behind = s.Primary, id, epoch, false, false, nil
 	}
 }

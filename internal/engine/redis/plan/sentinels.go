@@ -59,7 +59,7 @@ func (u *Unsharded) wantedSentinels() int {
 }
 
 func (u *Unsharded) sentinelSettings(m *member) node.Settings {
-	settings := node.Settings{Logins: u.wish.Logins, TLS: u.wish.TLS, Name: u.whole.Name, Announce: u.address(m), Sentinels: u.wantedSentinels()}
+	settings := node.Settings{Logins: u.wish.Logins, TLS: u.wish.TLS, Name: u.whole.Name, Announce: u.address(m), Sentinels: u.wantedSentinels(), Timeout: u.timeout(m)}
 	if settings.Sentinels == 0 {
 		settings.Sentinels = len(u.sentinels) // They work on until they are removed.
 	}

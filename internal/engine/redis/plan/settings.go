@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/engine/redis/node"
@@ -23,8 +24,8 @@ func (c *Cluster) configure(plan *lifecycle.Plan) {
 }
 
 func (c *Cluster) configureOne(plan *lifecycle.Plan, m *member, settings func(*member) node.Settings) {
-	if _, has := c.wish.Addresses[m.Name]; (c.wish.Exposed || c.wish.Addressed) && !has && m.Pod != nil && m.Pod.Node.Name != "" {
-		plan.Report(v1.ReasonAwaitingAddress, "Service %s has no outside address yet", m.Name)
+	if _, has := c.wish.Addresses[m.Name]; (!c.wish.Unsharded || c.wish.Addressed) && !has && m.Pod != nil && m.Pod.Node.Name != "" {
+		plan.Report(v1.ReasonAwaitingAddress, "Service %s has no address for clients yet", m.Name)
 	}
 	if m.seen == nil {
 		return
@@ -52,7 +53,7 @@ func (c *Cluster) configureOne(plan *lifecycle.Plan, m *member, settings func(*m
 
 func (c *Cluster) settings(m *member) node.Settings {
 	settings := node.Settings{
-		Config: c.wish.Config, Logins: c.wish.Logins, TLS: c.wish.TLS, PrivateBus: c.wish.PrivateBus, Announce: c.announce(m),
+		Config: c.wish.Config, Logins: c.wish.Logins, TLS: c.wish.TLS, PrivateBus: c.wish.PrivateBus, Announce: c.announce(m), Timeout: c.timeout(m),
 		Lone: c.lone(m), Standby: c.snapshot.Leaving(m.Member) && m.shard.index < c.goal() || m.losesVolume(), Bar: m.bar(),
 	}
 	if m.seen.Settings == nil {
@@ -66,6 +67,14 @@ func (c *Cluster) settings(m *member) node.Settings {
 		c.revise(m, &settings)
 	}
 	return settings
+}
+
+// timeout is 0 for an agent that would drop it.
+func (c *Cluster) timeout(m *member) time.Duration {
+	if !m.current() {
+		return 0
+	}
+	return c.wish.Timeout
 }
 
 // lone is true for the only member of a shard, and stays so until a second one is there to renew its lease.
@@ -93,25 +102,17 @@ func (m *member) losesVolume() bool { return m.Claim != nil && m.Claim.Terminati
 
 func (m *member) wasLone() bool { return m.seen.Settings != nil && m.seen.Settings.Lone }
 
-// announce orders the switch to and from outside addresses, so that no redirect ever lacks a host.
+// announce has redirects use the members' addresses only once all are known, so that no redirect ever lacks a host.
 func (c *Cluster) announce(m *member) node.Announce {
 	var current node.Announce
 	if m.seen.Settings != nil {
 		current = m.seen.Settings.Announce
 	}
-	if !c.wish.Exposed {
-		redirects := func(other *member) bool {
-			return other.seen != nil && other.seen.Settings != nil && other.seen.Settings.Announce.Redirect
-		}
-		if current.Redirect = false; slices.ContainsFunc(c.members, redirects) {
-			return current
-		}
-		return node.Announce{}
-	}
 	wanted, has := c.wish.Addresses[m.Name]
 	if !has {
 		return current
 	}
+	wanted.Inside = wanted.Inside && m.current()
 	wanted.Redirect = current.Redirect || m.up() && !slices.ContainsFunc(m.seen.Peers, func(entry node.Entry) bool {
 		return entry.Hostname == "" && c.byID[entry.ID] != nil
 	})
@@ -132,6 +133,8 @@ func difference(has, wanted *node.Settings) string {
 		return "the number of Sentinels"
 	case has.Announce != wanted.Announce:
 		return "the addresses for clients"
+	case has.Timeout != wanted.Timeout:
+		return "the failover timeout"
 	case has.Standby != wanted.Standby:
 		return "a new failover priority"
 	}

@@ -39,6 +39,9 @@ func (m *member) up() bool {
 	return m != nil && m.seen != nil && m.self.ID != "" && !m.seen.Server.Loading
 }
 
+// current reports whether the member's agent has answered, and speaks today's protocol.
+func (m *member) current() bool { return m != nil && m.seen != nil && m.seen.Protocol >= node.Protocol }
+
 // busy reports whether the server is at work on one long command.
 func (m *member) busy() bool { return m.seen != nil && m.seen.Busy }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/proof"
@@ -91,7 +92,7 @@ func (u *Unsharded) detour() *lifecycle.Finding {
 	return nil
 }
 
-// Sustain also keeps the primary out of the replicas' Service.
+// Sustain also keeps the primary out of the replicas' Service, and lets a former one stop passing clients on.
 func (u *Unsharded) Sustain(plan *lifecycle.Plan) {
 	u.Cluster.Sustain(plan)
 	for _, m := range u.members {
@@ -101,6 +102,14 @@ func (u *Unsharded) Sustain(plan *lifecycle.Plan) {
 		}
 		if m.Staying() && m.Pod.Role != role {
 			plan.Do(lifecycle.LabelPod{Member: m.Name, UID: m.Pod.UID, Role: role})
+		}
+		if m.seen == nil || !m.seen.Relays {
+			continue
+		}
+		plan.Report(v1.ReasonConfiguring, "%s passes clients on to the primary until the Service has moved", m.Name)
+		if !m.seen.Rerouted && u.primary().serves() && u.detour() == nil {
+			about := lifecycle.About{Reason: "Rerouted", Message: "telling " + m.Name + " that the Service has moved", Routine: true}
+			plan.Do(lifecycle.Tell(m.Target(), node.Rerouted, protocol.Nothing{}, about))
 		}
 	}
 }

@@ -62,8 +62,9 @@ func New(host agent.Host, binary string) (_ agent.Member, err error) {
 	m := &Member{host: host, binary: binary, born: time.Now(), wake: agent.NewBell(), tending: agent.NewTurn()}
 	m.server = dial.Socket(host, m.socket(), node.AdminUser, host.Key.Password(node.AdminUser))
 	m.keeper, err = gossip.Open(host, m.wake.Ring)
-	m.pledge = node.PledgeTo(m.keeper.Roster().Self.Primary.ID, 0) // The agent before this one may just have renewed a lease.
-	return m, errors.Join(err, m.settings.Open(host, "settings"), m.identity.Open(host, "certificate"))
+	err = errors.Join(err, m.settings.Open(host, "settings"), m.identity.Open(host, "certificate"))
+	m.pledge = node.FirstPledge(m.keeper.Roster().Self.Primary.ID, m.settings.Get())
+	return m, err
 }
 
 // HasData is false, since nothing on the volume matters to anyone else.
@@ -165,7 +166,7 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 	roster := m.keeper.Roster()
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	facts := node.Facts{Standing: node.Standing{ID: roster.Self.ID}, Settings: m.settings.Get(), Roster: &roster}
+	facts := node.Facts{Standing: node.Standing{ID: roster.Self.ID}, Protocol: node.Protocol, Settings: m.settings.Get(), Roster: &roster}
 	if m.identity.Get() != nil {
 		facts.Certificate = m.identity.Get().Issued
 	}

@@ -37,11 +37,12 @@ type launch struct {
 	identity  *pki.Identity
 	announce  node.Announce
 	sentinels int
+	timeout   time.Duration
 }
 
 // nextLaunch needs mu.
 func (m *Member) nextLaunch() launch {
-	return launch{m.identity.Get(), m.settings.Get().Announce, m.settings.Get().Sentinels}
+	return launch{m.identity.Get(), m.settings.Get().Announce, m.settings.Get().Sentinels, node.ElectionTimeout(m.settings.Get().Lease())}
 }
 
 // introduce fills in this agent's card. Its ID follows from its name, so that a Sentinel which has lost its volume is no stranger.
@@ -89,7 +90,6 @@ func (m *Member) canWatch(roster *node.Roster) bool {
 func (m *Member) lines(roster *node.Roster) [][]string {
 	settings, password := m.settings.Get(), m.host.Key.Password(node.SentinelUser)
 	watch, name, epoch := roster.Watch(settings.Sentinels), settings.Name, strconv.FormatUint(roster.Self.Primary.Epoch, 10)
-	timeout := strconv.FormatInt(node.NodeTimeout.Milliseconds(), 10)
 	lines := [][]string{
 		{"dir", m.host.RunDir}, {"unixsocket", m.socket()}, {"protected-mode", "no"},
 		access.OwnUser(m.host.Key, node.AdminUser, access.Everything...), access.OwnUser(m.host.Key, node.SentinelUser, access.Everything...),
@@ -109,8 +109,8 @@ func (m *Member) lines(roster *node.Roster) [][]string {
 	add("config-epoch", name, epoch)
 	add("auth-user", name, node.SentinelUser)
 	add("auth-pass", name, password)
-	add("down-after-milliseconds", name, timeout)
-	add("failover-timeout", name, timeout)
+	add("down-after-milliseconds", name, strconv.FormatInt(m.nextLaunch().timeout.Milliseconds(), 10))
+	add("failover-timeout", name, strconv.FormatInt(node.NodeTimeout.Milliseconds(), 10))
 	add("parallel-syncs", name, "16")
 	for _, replica := range watch.Replicas {
 		add("known-replica", name, replica.Host, strconv.Itoa(replica.Port))
