@@ -167,12 +167,25 @@ func TestGlusterClaims(t *testing.T) {
 		harness.Kubectl(t, "patch", "pv", volume, "-p", `{"spec":{"persistentVolumeReclaimPolicy":"Delete"}}`)
 		awaitOutput(t, "its directory", "", func() string { return p.OnMember(t, 0, `find "$brick/claims" -name `+volume) })
 	})
-	p.Step(t, "a pod gets its files back after the mounter of its node restarts", func(t *testing.T) {
-		follower := small.Use(t, nodeName(t, 1), func(pod *corev1.PodSpec) {
-			pod.Containers[0].VolumeMounts[0].MountPropagation = new(corev1.MountPropagationHostToContainer)
-		})
-		p.Namespace.Kubectl(t, "delete", "pods", "-l", "drover.dev/mounter-of", "--field-selector", "spec.nodeName="+nodeName(t, 1))
-		harness.Await(t, "the new mount", func() error { _, err := follower.Try("cat big >/dev/null"); return err })
+	p.Step(t, "pods get their files back after the mounter of their node restarts", func(t *testing.T) {
+		mounted := func(edit func(*corev1.VolumeMount)) glustertest.User {
+			return small.Use(t, nodeName(t, 1), func(pod *corev1.PodSpec) { edit(&pod.Containers[0].VolumeMounts[0]) })
+		}
+		plain := small.Use(t, nodeName(t, 1))
+		plain.Run(t, "mkdir part; echo inside >part/note; echo outside >note")
+		viewer := mounted(func(mount *corev1.VolumeMount) { mount.ReadOnly = true })
+		partial := mounted(func(mount *corev1.VolumeMount) { mount.SubPath = "part" })
+		follower := mounted(func(mount *corev1.VolumeMount) { mount.MountPropagation = new(corev1.MountPropagationHostToContainer) })
+		for range 2 {
+			p.Namespace.Kubectl(t, "delete", "pods", "-l", "drover.dev/mounter-of", "--field-selector", "spec.nodeName="+nodeName(t, 1))
+			for _, user := range []glustertest.User{plain, follower, partial} {
+				harness.Await(t, "the new mount", func() error { _, err := user.Try("touch note"); return err })
+			}
+			harness.Await(t, "the new read-only mount", func() error { _, err := viewer.Try("cat note"); return err })
+			expectFailure(t, viewer, "touch no", "Read-only")
+			expectEqual(t, "the note in the subPath", partial.Run(t, "cat note"), "inside")
+		}
+		apps.Kubectl(t, "delete", "pods", "--all", "--timeout=90s")
 	})
 }
 

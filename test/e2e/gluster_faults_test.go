@@ -106,9 +106,20 @@ func TestGlusterMountOutlivesFaults(t *testing.T) {
 		p.AwaitCondition(t, harness.Available, false, "writes wait for the quotad of "+p.Member(2))
 		p.settle(t)
 	})
+	p.Step(t, "two glusterds hang", func(t *testing.T) {
+		for _, signal := range []string{"STOP", "CONT"} {
+			harness.Signal(t, p.Pod(t, p.Member(0)), "glusterd", signal)
+			harness.Signal(t, p.Pod(t, p.Member(1)), "glusterd", signal)
+			if signal == "STOP" {
+				p.AwaitCondition(t, harness.Available, false, "no new mount can reach a quorum")
+			}
+		}
+		p.settle(t)
+	})
 	p.Step(t, "a node's network is cut", func(t *testing.T) {
 		member := p.Member(p.memberOn(t, far))
 		plugIn := harness.Unplug(t, far)
+		p.AwaitCondition(t, harness.Available, false, "wait until clients give up on "+member)
 		p.AwaitTrouble(t, member)
 		p.files.AwaitWrites(t)
 		p.AwaitCondition(t, harness.Available, true)

@@ -30,6 +30,8 @@ spec:
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
+      # To find the containers whose mounts died with a mounter.
+      hostPID: true
       nodeSelector: {kubernetes.io/os: linux}
       tolerations: [{operator: Exists}]
       containers:

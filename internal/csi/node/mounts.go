@@ -20,11 +20,15 @@ type mountTable map[string]*mountinfo.Info
 
 func readMounts() (mountTable, error) {
 	mounts, err := mountinfo.GetMounts(nil)
+	return uppermost(mounts), err
+}
+
+func uppermost(mounts []*mountinfo.Info) mountTable {
 	table := make(mountTable, len(mounts))
 	for _, mount := range mounts {
 		table[mount.Mountpoint] = mount
 	}
-	return table, err
+	return table
 }
 
 // connection tells FUSE connections apart. The kernel reuses no device number while a mount still has it.
@@ -61,23 +65,33 @@ func openClaim(poolMount, directory string) (int, error) {
 
 func closeDescriptor(descriptor int) { _ = unix.Close(descriptor) }
 
-// bind mounts an open directory on target. The attributes are set before it is attached,
-// because a later remount would change only this container's copy of the mount, and not the node's.
+// bind mounts an open directory on target.
 func bind(directory int, target string, set uint64) error {
-	tree, err := unix.OpenTree(directory, "", unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_EMPTY_PATH)
+	tree, err := detachedMount(directory, set)
 	if err != nil {
-		return fmt.Errorf("open_tree: %w", err)
+		return err
 	}
 	defer closeDescriptor(tree)
+	return unix.MoveMount(tree, "", unix.AT_FDCWD, target, unix.MOVE_MOUNT_F_EMPTY_PATH)
+}
+
+// detachedMount sets the attributes before the mount is attached,
+// because a later remount would change only this container's copy of it, and not the node's.
+func detachedMount(source int, set uint64) (int, error) {
+	tree, err := unix.OpenTree(source, "", unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_EMPTY_PATH)
+	if err != nil {
+		return -1, fmt.Errorf("open_tree: %w", err)
+	}
 	// Private, or what is mounted on the target later would also appear in the pool's mount.
 	change := unix.MountAttr{Attr_set: set, Propagation: unix.MS_PRIVATE}
 	if set&unix.MOUNT_ATTR_NOATIME != 0 {
 		change.Attr_clr = unix.MOUNT_ATTR__ATIME
 	}
 	if err := unix.MountSetattr(tree, "", unix.AT_EMPTY_PATH, &change); err != nil {
-		return fmt.Errorf("mount_setattr, which needs Linux 5.12: %w", err)
+		closeDescriptor(tree)
+		return -1, fmt.Errorf("mount_setattr, which needs Linux 5.12: %w", err)
 	}
-	return unix.MoveMount(tree, "", unix.AT_FDCWD, target, unix.MOVE_MOUNT_F_EMPTY_PATH)
+	return tree, nil
 }
 
 // unbind removes every mount on target, and then target. It asks nothing of the file system, which may be dead or hung.

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path"
 	"strings"
+	"time"
 
 	"github.com/container-storage-interface/spec/lib/go/csi"
 	"golang.org/x/sys/unix"
@@ -28,6 +29,8 @@ type service struct {
 	poolType string
 	// targets are being mounted or unmounted. calls wait for a pool, and never hold up an unmount.
 	targets, calls busySet
+	// containersCheckedAt belongs to renew.
+	containersCheckedAt time.Time
 }
 
 func (s *service) NodeGetInfo(context.Context, *csi.NodeGetInfoRequest) (*csi.NodeGetInfoResponse, error) {

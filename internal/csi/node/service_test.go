@@ -44,6 +44,17 @@ func must(t *testing.T, err error) {
 	}
 }
 
+// startContainer starts a process that has the only mount of a file, as with a subPath, and returns the way to it.
+func startContainer(t *testing.T, file string) string {
+	point := path.Join(t.TempDir(), "file")
+	must(t, errors.Join(os.WriteFile(point, nil, 0o600), unix.Mount(file, point, "", unix.MS_BIND, "")))
+	container := exec.CommandContext(t.Context(), "sleep", "60")
+	container.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS}
+	must(t, errors.Join(container.Start(), unix.Unmount(point, 0)))
+	t.Cleanup(func() { _ = container.Wait() })
+	return fmt.Sprintf("/proc/%d/root%s", container.Process.Pid, point)
+}
+
 func TestLifeOfAMount(t *testing.T) {
 	if !inOwnMounts(t) {
 		return
@@ -93,10 +104,19 @@ func TestLifeOfAMount(t *testing.T) {
 		t.Fatalf("got %v, %v", stats, err)
 	}
 
-	must(t, unix.Unmount(pool, unix.MNT_DETACH))
-	mountPool("second")
-	s.renew(ctx)
-	expect("second")
+	inContainer := startContainer(t, target+"/file")
+	for _, content := range []string{"second", "third"} {
+		must(t, unix.Unmount(pool, unix.MNT_DETACH))
+		mountPool(content)
+		s.renew(ctx)
+		expect(content)
+		if got, err := os.ReadFile(inContainer); string(got) != content {
+			t.Fatalf("the container read %q, %v", got, err)
+		}
+		if err := os.WriteFile(inContainer, nil, 0); !errors.Is(err, unix.EROFS) {
+			t.Fatalf("the container's write gave %v", err)
+		}
+	}
 
 	for range 2 {
 		_, err := s.NodeUnpublishVolume(ctx, &csi.NodeUnpublishVolumeRequest{VolumeId: "ns/pool/one", TargetPath: target})

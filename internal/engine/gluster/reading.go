@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/agent/channel"
+	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/engine"
 	"drover.dev/drover/internal/engine/gluster/brick"
 	"drover.dev/drover/internal/engine/gluster/plan"
@@ -17,12 +20,13 @@ import (
 )
 
 const (
-	markTimeout = 20 * time.Second
+	markTimeout  = 20 * time.Second
+	waitsTimeout = 300 * time.Millisecond
 	// Sizes in status are rounded to these, so that other users of a shared disk cause few API writes.
 	mebibyte, gibibyte = 1 << 20, 1 << 30
 )
 
-// Read needs no calls of its own, since the agents' reports hold the servers' words.
+// Read takes the servers' words from the agents' reports. Only clients know whether they wait for a member that is away.
 func (b *blueprint) Read(ctx context.Context, site *engine.Site, snapshot *lifecycle.Snapshot) (engine.Reading, error) {
 	seen := engine.FactsOf(snapshot, engine.Decode[brick.Facts])
 	wish := plan.Wish{Config: b.Settings, TLS: site.Production, Volume: brick.VolumeName(site.ClusterID)}
@@ -33,10 +37,30 @@ func (b *blueprint) Read(ctx context.Context, site *engine.Site, snapshot *lifec
 	if err != nil {
 		return nil, err
 	}
+	if pool.MissesAMember() && mountsWait(ctx, site) {
+		pool.SetClientsWait()
+	}
 	if pool.AwaitsTLS() {
 		findUsers(ctx, pool, site.Serving)
 	}
 	return reading{pool, site.Agents, site.Serving}, nil
+}
+
+// mountsWait asks a few mounters, since the node of one may be the one that is cut off.
+func mountsWait(ctx context.Context, site *engine.Site) bool {
+	ctx, cancel := context.WithTimeout(ctx, waitsTimeout)
+	defer cancel()
+	var waiting atomic.Bool
+	var calls sync.WaitGroup
+	for _, ip := range site.Serving.Mounters[:min(len(site.Serving.Mounters), brick.Copies)] {
+		calls.Go(func() {
+			if waits, err := channel.Call(ctx, site.Agents, ip, brick.Waits, protocol.Nothing{}); err == nil && waits {
+				waiting.Store(true)
+			}
+		})
+	}
+	calls.Wait()
+	return waiting.Load()
 }
 
 // findUsers leaves them unknown after an error, and the pool then waits.

@@ -49,7 +49,7 @@ func (b *blueprint) Class(site *engine.Site) *storagev1.StorageClass {
 	return class
 }
 
-// Mounters never restart by Drover's doing, since the mounts of all pods on the node would die with them.
+// Mounters never restart by Drover's doing, since the open files of all pods on the node would die with them.
 func (b *blueprint) Mounters(site *engine.Site, agent workload.Agent) (*appsv1.DaemonSet, error) {
 	pod, err := site.PodTemplate(&workload.Group{
 		Engine: workload.Engine{Name: "gluster-mounter", WritesToImage: true}, Storage: v1.Storage{Ephemeral: true},

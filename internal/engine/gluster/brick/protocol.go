@@ -41,6 +41,9 @@ const (
 // Mark is a mounter's verb. It makes the rest of a replica set note that one brick lacks everything.
 const Mark protocol.Verb[Marking, protocol.Nothing] = "mark"
 
+// Waits is a mounter's verb. It tells whether calls on its mount are being held up.
+const Waits protocol.Verb[protocol.Nothing, bool] = "waits"
+
 // Marking names a brick by its place in the volume.
 type Marking struct {
 	Index int `json:"index"`
@@ -147,6 +150,8 @@ type Facts struct {
 	Uptime  time.Duration `json:"uptime,omitempty"`
 	// WritesWait means that the brick serves, but quotad, which it asks before each write, does not.
 	WritesWait bool `json:"writesWait,omitempty"`
+	// Unfindable means that the brick serves the clients that it has, but glusterd leads no new one to it.
+	Unfindable bool `json:"unfindable,omitempty"`
 	// Clients are the IPs, other than members', that are connected to the brick.
 	Clients []string `json:"clients,omitempty"`
 	// Used is in bytes, by the quota's accounting.

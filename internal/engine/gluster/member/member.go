@@ -38,6 +38,7 @@ type Member struct {
 	anchored   atomic.Bool
 	unanchored atomic.Pointer[string]
 	writesWait atomic.Bool
+	unfindable atomic.Bool
 
 	// mu guards what follows, and is never held while waiting for a server.
 	mu       sync.Mutex
@@ -82,7 +83,7 @@ func (m *Member) Run(ctx context.Context) error {
 
 	ctx, stop := context.WithCancelCause(ctx)
 	tend := func(ctx context.Context) { stop(m.tend(ctx)) }
-	agent.RunLoops(ctx, m.host.Process.Keep(m), m.watchPeers, m.watchQuotad, m.watchSplitBrain, m.watchGrowth, m.keepAnchors, tend)
+	agent.RunLoops(ctx, m.host.Process.Keep(m), m.watchPeers, m.watchPort, m.watchQuotad, m.watchSplitBrain, m.watchGrowth, m.keepAnchors, tend)
 	m.stopDaemons()
 	if cause := context.Cause(ctx); errors.Is(cause, errBrickGone) {
 		return cause
@@ -130,7 +131,7 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 		facts.Offline = offline.Error()
 	} else {
 		facts.Clients, facts.Used = m.clientsOn(port), m.usedBytes()
-		facts.WritesWait = m.writesWait.Load()
+		facts.WritesWait, facts.Unfindable = m.writesWait.Load(), m.unfindable.Load()
 		if facts.Heals, err = m.heals(facts.Volume); err != nil {
 			facts.Offline = "its pending heals cannot be read: " + err.Error()
 		}

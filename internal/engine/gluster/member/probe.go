@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/engine/gluster/brick"
 	"drover.dev/drover/internal/vfs"
 )
@@ -56,6 +57,19 @@ func (m *Member) hidesBrick() bool {
 	}
 	port, err := m.advertisedPort(m.disk.path())
 	return err == nil && port != own.port()
+}
+
+// watchPort asks glusterd for the brick as a new client does. It bears with a restart of glusterd, and so do clients.
+func (m *Member) watchPort(ctx context.Context) {
+	const reportAfter = 3 * time.Second
+	for foundAt := time.Now(); agent.Pause(ctx, time.Second); {
+		if m.Ready() != nil {
+			foundAt = time.Now()
+		} else if port, err := m.advertisedPort(m.disk.path()); err == nil && port != 0 {
+			foundAt = time.Now()
+		}
+		m.unfindable.Store(time.Since(foundAt) > reportAfter)
+	}
 }
 
 // clientsOn lists who is connected to the port, less the members' own daemons.

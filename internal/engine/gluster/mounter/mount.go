@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"drover.dev/drover/internal/agent"
+	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/engine/gluster/brick"
 	"drover.dev/drover/internal/engine/gluster/hosts"
 )
@@ -35,6 +36,8 @@ type mount struct {
 	// live means that the present client has answered once. From then on it reconnects by itself.
 	live   atomic.Bool
 	starts int
+	// askedAt is when the call that is still unanswered was made, or nil.
+	askedAt atomic.Pointer[time.Time]
 }
 
 // keep mounts again whenever the client ends, and unmounts when ctx does.
@@ -118,6 +121,21 @@ func (m *mount) watch(ctx context.Context) {
 			m.process.Restart()
 		}
 	}
+}
+
+// keepAsking calls on every brick. A client gives up on a dark one only after a call has waited, so it also starts that wait early.
+func (m *mount) keepAsking(ctx context.Context) {
+	for agent.Pause(ctx, time.Second) {
+		m.askedAt.Store(new(time.Now()))
+		answers(m.point)
+		m.askedAt.Store(nil)
+	}
+}
+
+func (m *mount) waits(context.Context, protocol.Nothing) (bool, error) {
+	const noticeable = 2 * time.Second
+	askedAt := m.askedAt.Load()
+	return askedAt != nil && time.Since(*askedAt) > noticeable, nil
 }
 
 func answers(point string) bool {

@@ -87,6 +87,7 @@ func (m *Mounter) Run(ctx context.Context) error {
 		}
 	}
 	m.hosts.Follow(ctx, brick.Copies)
+	go m.shared.keepAsking(ctx)
 	var work sync.WaitGroup
 	work.Go(func() { m.shared.keep(ctx) })
 	select {
@@ -105,6 +106,7 @@ func (m *Mounter) Register(server *channel.Server) {
 	channel.Handle(server, share.Remove, mounted(m, m.directories.remove))
 	channel.Handle(server, share.List, mounted(m, m.directories.list))
 	channel.HandleAction(server, brick.Mark, m.mark)
+	channel.Handle(server, brick.Waits, m.shared.waits)
 }
 
 // mounted does work once the admin mount is there. Before that, it would be done on the pod's own disk.

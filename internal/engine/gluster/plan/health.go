@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	v1 "drover.dev/drover/api/v1"
@@ -13,6 +14,18 @@ const Distribution = "Gluster"
 
 // Health says how the pool and each member is.
 func (p *Pool) Health() *lifecycle.Health { return p.health }
+
+// MissesAMember reports whether a brick of the volume is not known to serve.
+func (p *Pool) MissesAMember() bool { return len(p.away()) > 0 }
+
+// SetClientsWait notes that mounts are held up, as they are until they give up on a brick that has gone dark.
+func (p *Pool) SetClientsWait() {
+	p.health.Outage = cmp.Or(p.health.Outage, lifecycle.Findingf(v1.ReasonNotServing, "reads and writes wait until clients give up on %s", names(p.away())))
+}
+
+func (p *Pool) away() []*member {
+	return those(p.placed(), func(m *member) bool { return !p.online(m) })
+}
 
 func (p *Pool) assess() *lifecycle.Health {
 	health := &lifecycle.Health{
@@ -67,8 +80,13 @@ func (p *Pool) outage() *lifecycle.Finding {
 			return lifecycle.Findingf(v1.ReasonNoQuorum, "there is no quorum: it takes two of %s, and %d serve with all their files", names(set), serving)
 		}
 	}
-	if away := those(p.placed(), func(m *member) bool { return !p.online(m) }); p.volume.NeedsAll() && len(away) > 0 {
+	if away := p.away(); p.volume.NeedsAll() && len(away) > 0 {
 		return lifecycle.Findingf(v1.ReasonNoQuorum, "clients wait for %s: while a member is rebuilt and a second is behind, it takes all three of each set", names(away))
+	}
+	for _, set := range p.sets {
+		if hidden := those(set, func(m *member) bool { return p.serves(m) && m.seen.Unfindable }); count(set, p.serves)-len(hidden) < brick.Copies-1 {
+			return lifecycle.Findingf(v1.ReasonNotServing, "no new mount can reach a quorum, since glusterd does not answer on %s", names(hidden))
+		}
 	}
 	if stalling := those(p.placed(), func(m *member) bool { return p.online(m) && m.seen.WritesWait }); len(stalling) > 0 {
 		return lifecycle.Findingf(v1.ReasonNotServing, "writes wait for the quotad of %s", names(stalling))
