@@ -96,7 +96,7 @@ var Reasons = []Reason{
 		do(edit("To keep the member instead, take back the change"))},
 	{v1.ReasonSecretMissing, InTrouble, "A Secret that the spec names, or one of its keys, is absent or empty",
 		"Create it. Until then the last password holds, and changes to the spec wait", do(edit("If the spec has the wrong name or key, correct it"))},
-	{v1.ReasonAwaitingAddress, InTrouble, "An exposed member has no outside address", "Check the load balancer, or that the node has an IPv4 address",
+	{v1.ReasonAwaitingAddress, InTrouble, "A member has no address for clients", "Check the quota for Services. With `expose`, check the load balancer, or that the node has an IPv4 address",
 		do(listWarnings, edit("To do without outside addresses, remove expose"))},
 	{v1.ReasonStepFailed, InTrouble, "An action failed, and is being retried", "If it lasts, act on the quoted error", do(listWarnings)},
 

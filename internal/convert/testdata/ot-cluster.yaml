@@ -82,6 +82,6 @@ spec:
 # file1, document 1: dropped spec.sidecars[0].mountPath[0]: its volume is not carried over
 # file1, document 1: dropped spec.sidecars[1]: may hold a secret, which is never printed; put it in a Secret
 # file1, document 1: guessed spec.kubernetesConfig.resources.limits.memory: is no whole number of bytes, so it became 308Mi
-# file1, document 1: dropped spec.redisConfig.dynamicConfig[1]: "cluster-node-timeout" must be at least 5000, so that a primary's lease ends before a failover can begin
+# file1, document 1: dropped spec.redisConfig.dynamicConfig[1]: "cluster-node-timeout" must be at least 5000, so that the servers elect no primary within failover.timeout
 # file1, document 1: dropped spec.redisFollower.nodeSelector: is not carried over
 # file1, document 1: dropped spec.storage.volumeClaimTemplate.spec.accessModes: is not carried over
