@@ -4,6 +4,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // RedisClusterSpec describes a sharded Redis or Valkey cluster.
 // +kubebuilder:validation:XValidation:rule=`self.version.matches('^[0-9]+[.][0-9]+[.][0-9]+$')`,message="version must have three parts, such as 7.2.11"
+// +kubebuilder:validation:XValidation:rule="!has(self.announce) || !has(self.expose)",message="announce has no effect with expose, under which redirects lead to the outside addresses"
 type RedisClusterSpec struct {
 	ClusterSpec     `json:",inline"`
 	RedisFamilySpec `json:",inline"`
@@ -26,7 +27,16 @@ type RedisClusterSpec struct {
 	// Expose gives every member an outside address, which redirects then use.
 	// +optional
 	Expose *Expose `json:"expose,omitempty"`
+
+	// Announce is where redirects lead inside Kubernetes. ServiceIP, which holds when this is absent, is an address that a member
+	// keeps for life. PodIP is for clients that can reach pods but no Services, and changes with each restart.
+	// +kubebuilder:validation:Enum=ServiceIP;PodIP
+	// +optional
+	Announce string `json:"announce,omitempty"`
 }
+
+// AnnouncePodIP is the Announce under which members get no Services of their own.
+const AnnouncePodIP = "PodIP"
 
 // RedisClusterStatus is what Drover last saw of a RedisCluster.
 type RedisClusterStatus struct {

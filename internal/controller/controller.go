@@ -156,7 +156,6 @@ func newState(uid types.UID) *state {
 // Reconcile makes one pass over a cluster. It always asks for the next itself, so that no error slows the healing.
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	if r.outlasted() {
-		r.interrupt(request.NamespacedName)
 		return reconcile.Result{RequeueAfter: eagerly}, nil
 	}
 	cluster := r.driver.New()
@@ -190,15 +189,6 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 }
 
 func (o *Options) outlasted() bool { return o.Outlasted != nil && o.Outlasted() }
-
-// interrupt stops the jobs that another operator would go on with. A restore would have to begin anew, and two of them harm nothing.
-func (r *reconciler) interrupt(name types.NamespacedName) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if known := r.states[name]; known != nil && known.record.Restore == nil {
-		known.jobs.stop()
-	}
-}
 
 // isNewcomer is false for a cluster that a new operator meets, which may be serving.
 func (p *pass) isNewcomer() bool {

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"drover.dev/drover/internal/agent/protocol"
@@ -88,7 +90,7 @@ func (j *jobs) start(ctx context.Context, id string, step lifecycle.About, resum
 		recovered.Stop()
 		j.update(func() {
 			next.Running, next.Done, next.Err, next.Lasting, next.restsTo = false, err == nil, "", false, time.Now().Add(jobRest)
-			if err != nil && ctx.Err() == nil {
+			if err != nil && ctx.Err() == nil && !errors.Is(err, context.Canceled) {
 				next.Err, next.Lasting = err.Error(), errors.Is(err, protocol.ErrLasting)
 			}
 			next.Reason = ""
@@ -112,16 +114,30 @@ func (p *pass) runJobs(ctx context.Context, reading engine.Reading, wanted map[s
 	p.jobs.keepOnly(wanted)
 	name, poke := p.name(p.site.Name), p.poke
 	for id, step := range wanted {
-		if !p.jobs.due(id) {
+		if !p.jobs.due(id) || p.outlasted() {
 			continue
 		}
 		about, act := step.About(), p.restoreJob(ctx, step)
 		resumes := act == nil
-		if resumes {
-			act = func(ctx context.Context) error { return p.send(ctx, reading, step) }
+		if resumes { // A restore would have to begin anew, and two of them harm nothing.
+			act = func(ctx context.Context) error { return p.send(p.whileLeading(ctx), reading, step) }
 		}
 		work := func(ctx context.Context) error { return p.Monitor.Run(about, func() error { return act(ctx) }) }
 		p.jobs.start(p.lifetime, id, about, resumes, work, func() { poke(name) })
 		p.announce(ctx, corev1.EventTypeNormal, about.Reason, about.Message)
 	}
+}
+
+// whileLeading also ends when another operator could go on with the work. No pass can see to that, since it may hang on the API server.
+func (o *Options) whileLeading(ctx context.Context) context.Context {
+	const interval = 100 * time.Millisecond
+	if o.Outlasted == nil {
+		return ctx
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	go func() {
+		defer cancel()
+		_ = wait.PollUntilContextCancel(ctx, interval, true, func(context.Context) (bool, error) { return o.Outlasted(), nil })
+	}()
+	return ctx
 }

@@ -53,6 +53,7 @@ var shownElsewhere = map[string]string{
 	"deletionPolicy":        "TestDeletion",
 	"auth.overlap":          "TestPasswordChangesUnderLoad",
 	"failover.timeout":      "TestALongerFailoverTimeoutIsWaitedOut",
+	"announce":              "TestMembersKeepTheirAddresses",
 	"auth.superuser":        "TestTheShortestManifest",
 	"auth.clientAuthority.": "TestZooKeeperClientCertificates",
 	"tls.keys.":             "TestZooKeeperClientCertificates",

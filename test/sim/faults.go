@@ -64,6 +64,9 @@ func (w *World) Cut(a, b *Node) {
 	}
 }
 
+// LoseCalls keeps every call of a verb from arriving, until Heal. That excuses no loss.
+func (w *World) LoseCalls(verb string) { w.lostVerb = verb }
+
 func (w *World) tellOfPartition() {
 	for _, c := range w.clusters {
 		c.Model.Partitioned()
@@ -78,6 +81,7 @@ func (w *World) Cordon(node *Node) {
 
 // Heal mends the network, and brings back every node that is not lost for good.
 func (w *World) Heal() {
+	w.lostVerb = ""
 	for _, node := range w.nodes {
 		node.starved = false
 		if node.off, node.isolated, node.hidden, node.cutFrom = node.doomed, false, false, nil; node.shown.cordoned {

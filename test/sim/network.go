@@ -198,6 +198,7 @@ func (c *caller) RoundTrip(request *http.Request) (*http.Response, error) {
 	c.Locked(func() {
 		pod := c.PodAt(host)
 		reached, connected, c.connected[host] = pod != nil && c.reaches(pod), c.connected[host], false
+		reached = reached && (c.lostVerb == "" || !strings.HasSuffix(verb, c.lostVerb))
 		if reached && pod.container != nil && pod.container.server != nil {
 			if target = pod.container; isReport {
 				pod.Cluster.sampleAvailability()

@@ -65,6 +65,8 @@ type World struct {
 	operator *operator
 	// The API server answers nothing from frozenAt to thawAt.
 	frozenAt, thawAt time.Duration
+	// lostVerb is one whose calls get no answer.
+	lostVerb string
 	// writes counts the operator's steps, and its writes to the API server.
 	writes int
 	// faultAt is when the last event struck.

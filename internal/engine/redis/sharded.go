@@ -75,7 +75,9 @@ func (b *sharded) Pod(_ string, inputs *lifecycle.PodInputs) workload.Engine {
 
 func (b *sharded) Connections(site *engine.Site, record *lifecycle.Record) ([]*corev1.Service, *corev1.Secret) {
 	services := []*corev1.Service{site.ClientService(clientPort, b.spec.Expose), site.MembersService(clientPort, innerPorts...)}
-	services = append(services, memberServices(site, record, b.spec.Expose)...)
+	if b.addressed() {
+		services = append(services, memberServices(site, record, b.spec.Expose)...)
+	}
 	entries := b.binding(site)
 	entries["cluster.nodes"] = net.JoinHostPort(entries["host"], entries["port"])
 	return services, site.Binding("redis", entries)
@@ -87,9 +89,9 @@ func (b *sharded) Read(_ context.Context, site *engine.Site, snapshot *lifecycle
 		// Redirects lead to pod IPs until every member has announced its address.
 		return slices.Concat([]string{m.Pod.IP, site.Host(m.Name)}, site.OutsideHosts(site.BaseName(), m), site.OutsideHosts(m.Name, m))
 	})
-	wish.Exposed, wish.PrivateBus = b.spec.Expose != nil, hasPrivateBus(site)
+	wish.Addressed, wish.Exposed, wish.PrivateBus = b.addressed(), b.spec.Expose != nil, hasPrivateBus(site)
 	for _, m := range snapshot.Members {
-		if address := b.address(site, m); address.Host != "" && !strings.Contains(address.Host, ":") {
+		if address := b.address(site, m); wish.Addressed && address.Host != "" && !strings.Contains(address.Host, ":") {
 			wish.Addresses[m.Name] = address
 		}
 	}
@@ -99,6 +101,8 @@ func (b *sharded) Read(_ context.Context, site *engine.Site, snapshot *lifecycle
 	}
 	return shardedReading{cluster, site}, nil
 }
+
+func (b *sharded) addressed() bool { return b.spec.Announce != v1.AnnouncePodIP }
 
 // address is announced as a host name, which an IPv6 address cannot be. Where it can, it is an IP, so that clients need no DNS.
 func (b *sharded) address(site *engine.Site, m *lifecycle.Member) node.Announce {

@@ -20,33 +20,58 @@ func firstWith(c *sim.Cluster, role string) string {
 
 // forEachShape plays on settled clusters whose shards have two members, and whose primaries may be silent for so long.
 func forEachShape(t *testing.T, timeout time.Duration, play func(*testing.T, *sim.Cluster)) {
-	for name, shape := range map[string]struct {
-		engine sim.Engine
-		groups int
-	}{"Redis": {*Unsharded, 0}, "1 shard": {*Engine, 1}, "2 shards": {*Engine, 2}} {
-		manifest := shape.engine.Manifest
-		shape.engine.Manifest = func(spec sim.Spec) v1.Cluster {
-			cluster, failover := manifest(spec), v1.Failover{Timeout: &metav1.Duration{Duration: timeout}}
-			if sharded, is := cluster.(*v1.RedisCluster); is {
-				sharded.Spec.Failover = failover
-			} else {
-				cluster.(*v1.Redis).Spec.Failover = failover
-			}
-			return cluster
+	t.Run("Redis", func(t *testing.T) { playOn(t, *Unsharded, sim.Spec{Members: 2}, timeout, play) })
+	t.Run("1 shard", func(t *testing.T) { playOn(t, *Engine, sim.Spec{Groups: 1, Members: 2}, timeout, play) })
+	t.Run("2 shards", func(t *testing.T) { playOn(t, *Engine, sim.Spec{Groups: 2, Members: 2}, timeout, play) })
+}
+
+func playOn(t *testing.T, engine sim.Engine, spec sim.Spec, timeout time.Duration, play func(*testing.T, *sim.Cluster)) {
+	manifest := engine.Manifest
+	engine.Manifest = func(spec sim.Spec) v1.Cluster {
+		cluster, failover := manifest(spec), v1.Failover{Timeout: &metav1.Duration{Duration: timeout}}
+		if sharded, is := cluster.(*v1.RedisCluster); is {
+			sharded.Spec.Failover = failover
+		} else {
+			cluster.(*v1.Redis).Spec.Failover = failover
 		}
-		t.Run(name, func(t *testing.T) {
-			spec := sim.Spec{Groups: shape.groups, Members: 2, Version: "7.2.11", VolumeSize: 1 << 30}
-			sim.Run(t, &shape.engine, sim.Options{Spec: spec}, func(t *testing.T, c *sim.Cluster) {
-				c.Settle()
-				c.Wait(node.UnpledgedOver)
-				play(t, c)
-				c.Heal()
-				if c.Settle(); c.Failure() != nil {
-					t.Fatal(c.Failure())
-				}
-			})
-		})
+		return cluster
 	}
+	spec.Version, spec.VolumeSize = "7.2.11", 1<<30
+	sim.Run(t, &engine, sim.Options{Spec: spec}, func(t *testing.T, c *sim.Cluster) {
+		c.Settle()
+		c.Wait(node.UnpledgedOver)
+		play(t, c)
+		c.Heal()
+		if c.Settle(); c.Failure() != nil {
+			t.Fatal(c.Failure())
+		}
+	})
+}
+
+func TestAPrimaryThatHasHandedOverStaysClosedWithNoNewsOfItsHeir(t *testing.T) {
+	playOn(t, *Unsharded, sim.Spec{Members: 2}, time.Minute, func(t *testing.T, c *sim.Cluster) {
+		heir := firstWith(c, plan.RoleReplica)
+		c.LoseCalls(string(node.Greet))
+		c.Request(v1.OperationSwitchover, heir, "")
+		if c.Wait(10 * time.Second); firstWith(c, plan.RolePrimary) != heir {
+			t.Fatal(c.Summary())
+		}
+	})
+}
+
+func TestALongLeaseIsWaitedOutWhenItsPledgeIsLost(t *testing.T) {
+	const timeout = time.Minute
+	playOn(t, *Engine, sim.Spec{Groups: 1, Members: 3}, timeout, func(_ *testing.T, c *sim.Cluster) {
+		replicas := slices.DeleteFunc(slices.Clone(c.Status().Members), func(m v1.MemberStatus) bool { return m.Role == plan.RolePrimary })
+		primary := c.NodeOf(firstWith(c, plan.RolePrimary))
+		c.Cut(primary, c.NodeOf(replicas[0].Name))
+		c.Wait(sim.Tick)
+		c.Hide(primary)
+		c.Wait(2 * timeout)
+		c.Cut(primary, c.NodeOf(replicas[1].Name))
+		c.Wipe(replicas[1].Name)
+		c.Wait(2 * timeout)
+	})
 }
 
 func TestAPrimaryThatGoesOnAloneNeedsNobody(t *testing.T) {

@@ -70,6 +70,14 @@ spec:
           spec:
             description: Spec is the cluster that you want.
             properties:
+              announce:
+                description: |-
+                  Announce is where redirects lead inside Kubernetes. ServiceIP, which holds when this is absent, is an address that a member
+                  keeps for life. PodIP is for clients that can reach pods but no Services, and changes with each restart.
+                enum:
+                - ServiceIP
+                - PodIP
+                type: string
               auth:
                 description: Auth says how clients log in.
                 properties:
@@ -559,6 +567,9 @@ spec:
             x-kubernetes-validations:
             - message: version must have three parts, such as 7.2.11
               rule: self.version.matches('^[0-9]+[.][0-9]+[.][0-9]+$')
+            - message: announce has no effect with expose, under which redirects lead
+                to the outside addresses
+              rule: '!has(self.announce) || !has(self.expose)'
           status:
             default: {}
             description: Status is what Drover last saw.

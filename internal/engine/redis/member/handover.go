@@ -47,8 +47,11 @@ func (m *Member) handOver(ctx context.Context, heirID string) error {
 	cleanup, cancelCleanup := context.WithTimeout(context.WithoutCancel(ctx), holdLimit)
 	defer cancelCleanup()
 	// What it has pledged as a replica says nothing about the lease that the heir is about to take.
-	m.update(func() { run.paused, m.pledge = true, node.Pledge{} })
-	defer func() { _ = m.enforce(cleanup) }() // It ends the pause, and watch tries again if it cannot.
+	m.update(func() { run.paused, run.handsOver, m.pledge = true, true, node.Pledge{} })
+	defer func() {
+		m.update(func() { run.handsOver = false })
+		_ = m.enforce(cleanup) // It ends the pause, and watch tries again if it cannot.
+	}()
 	if err := m.pauseWrites(ctx); err != nil {
 		return channel.NotDone("pause writes: %w", err)
 	}

@@ -106,6 +106,8 @@ type run struct {
 	gate node.Gate
 	// unconfirmed means that no replica renewed the lease in the last poll.
 	unconfirmed bool
+	// handsOver keeps the server closed whatever its lease, since the heir may be open.
+	handsOver bool
 	// paused means that a CLIENT PAUSE of the agent's may be in force. Writers wait for a closed primary until holdsUntil.
 	paused     bool
 	holdsUntil time.Duration

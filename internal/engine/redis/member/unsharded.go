@@ -42,7 +42,7 @@ func (u *unsharded) noteRoster() {
 		}
 		// A new primary takes writes before it first polls.
 		if u.heardAt = u.clock(); u.run != nil {
-			u.run.gate.LeaseEnd = 0
+			u.run.gate.LeaseEnd, u.run.closedAt = 0, u.clock()
 		}
 	})
 	u.wake.Ring()

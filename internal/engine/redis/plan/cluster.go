@@ -29,8 +29,8 @@ type Wish struct {
 	PrivateBus  bool
 	// Timeout is spec.failover.timeout, or 0.
 	Timeout time.Duration
-	// Addresses holds what each member that has one yet announces: to the clients of a RedisCluster, which are outside
-	// Kubernetes when Exposed, or to Sentinels when Addressed.
+	// Addresses holds what each member that has one yet announces: to the clients of a RedisCluster, or to Sentinels.
+	// Addressed means that each is to have one, and Exposed that it is outside Kubernetes.
 	Addresses          map[string]node.Announce
 	Exposed, Addressed bool
 	// Unsharded is for a Redis, and Front names the pod that its Service leads to.

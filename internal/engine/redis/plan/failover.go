@@ -220,7 +220,8 @@ func (m *member) outlastedLease() bool {
 	switch {
 	case m.seen.Backs == s.Primary:
 		return false
-	case m.seen.BarredFor >= node.UnpledgedOver:
+	// A member that has lost its volume has lost its pledge with it.
+	case m.seen.BarredFor >= max(node.UnpledgedOver, m.seen.Settings.Lease()+node.LeaseMargin):
 		return true
 	case s.primary != nil && s.primary.seen != nil && s.primary.seen.Writable: // Its server is frozen, and its agent about to end it.
 		return false

@@ -155,6 +155,9 @@ func (c *Cluster) shardOutage(s *shard, owners []*shard) *lifecycle.Finding {
 	if why := primary.seen.TurnsAway; why != "" {
 		return lifecycle.Findingf(v1.ReasonNotServing, "clients cannot write to %s: %s", primary.Name, why)
 	}
+	if _, has := c.wish.Addresses[primary.Name]; !has && primary.seen.Settings.Announce.Inside {
+		return lifecycle.Findingf(v1.ReasonNotServing, "clients are sent to Service %s, which is gone", primary.Name)
+	}
 	if needed, has := node.ReplicasNeeded(primary.seen.InForce), primary.seen.Server.GoodReplicas; has < needed {
 		return lifecycle.Findingf(v1.ReasonNotServing, "%s refuses writes: min-replicas-to-write is %d, and it has %d", primary.Name, needed, has)
 	}

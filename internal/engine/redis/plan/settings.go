@@ -24,7 +24,7 @@ func (c *Cluster) configure(plan *lifecycle.Plan) {
 }
 
 func (c *Cluster) configureOne(plan *lifecycle.Plan, m *member, settings func(*member) node.Settings) {
-	if _, has := c.wish.Addresses[m.Name]; (!c.wish.Unsharded || c.wish.Addressed) && !has && m.Pod != nil && m.Pod.Node.Name != "" {
+	if _, has := c.wish.Addresses[m.Name]; c.wish.Addressed && !has && m.Pod != nil && m.Pod.Node.Name != "" {
 		plan.Report(v1.ReasonAwaitingAddress, "Service %s has no address for clients yet", m.Name)
 	}
 	if m.seen == nil {
@@ -109,14 +109,26 @@ func (c *Cluster) announce(m *member) node.Announce {
 		current = m.seen.Settings.Announce
 	}
 	wanted, has := c.wish.Addresses[m.Name]
-	if !has {
+	switch {
+	case !has && c.wish.Exposed:
 		return current
+	case !has:
+		return node.Announce{}
 	}
 	wanted.Inside = wanted.Inside && m.current()
 	wanted.Redirect = current.Redirect || m.up() && !slices.ContainsFunc(m.seen.Peers, func(entry node.Entry) bool {
 		return entry.Hostname == "" && c.byID[entry.ID] != nil
 	})
+	wanted.Redirect = wanted.Redirect && !c.usesPodIPs()
 	return wanted
+}
+
+// usesPodIPs reports whether redirects must lead to pods, since a member has no Service, as under a quota.
+func (c *Cluster) usesPodIPs() bool {
+	return !c.wish.Exposed && slices.ContainsFunc(c.members, func(m *member) bool {
+		_, has := c.wish.Addresses[m.Name]
+		return m.seen != nil && !has
+	})
 }
 
 func difference(has, wanted *node.Settings) string {
