@@ -13,6 +13,9 @@
     <dependency><groupId>redis.clients</groupId><artifactId>jedis</artifactId><version>8.0.2</version></dependency>
     <dependency>
       <groupId>org.apache.curator</groupId><artifactId>curator-framework</artifactId><version>5.9.0</version>
+      <!-- Lettuce needs a later Netty. -->
+      <exclusions><exclusion><groupId>io.netty</groupId><artifactId>*</artifactId></exclusion></exclusions>
+    
     </dependency>
   </dependencies>
   <build>
