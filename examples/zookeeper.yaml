@@ -3,7 +3,7 @@ kind: ZooKeeper
 metadata:
   name: locks
 spec:
-  version: 3.8.0
+  version: 3.9.6
   members: 3
   resources:
     limits: {memory: 1Gi}

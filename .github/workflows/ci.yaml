@@ -36,10 +36,8 @@ jobs:
           - {name: Core, run: "^TestCore"}
           - {name: Redis and Valkey, run: "^Test(Upgrade|Redis|Sentinel|Scale|Users|Password|Operations|Plugin|Plan)"}
           - {name: ZooKeeper, run: "^TestZooKeeper"}
-          - {name: OpenSearch, run: "^Test(Core)?Search"}
-          - {name: Elasticsearch, run: "^Test(Core)?Search", elasticsearch: "docker.elastic.co/elasticsearch/elasticsearch:8.19.0,9.1.0"}
+          - {name: Elasticsearch and OpenSearch, run: "^Test(Core)?Search"}
     env:
-      DROVER_ELASTICSEARCH: ${{ matrix.elasticsearch }}
       DROVER_DEADLINE: 5m
       SCENARIOS: ${{ matrix.run }}
     steps:

@@ -12,11 +12,13 @@ type SearchDistribution string
 
 // SearchClusterSpec describes an Elasticsearch or OpenSearch cluster.
 // +kubebuilder:validation:XValidation:rule=`self.version.matches('^[0-9]+[.][0-9]+[.][0-9]+$')`,message="version must have three parts, such as 2.19.1"
+// +kubebuilder:validation:XValidation:rule="!has(self.members) || size(self.nodeSets) == 1",message="members, which kubectl scale sets, is for a cluster of one node set; remove it, and give each set its members"
+// +kubebuilder:validation:XValidation:rule="!(has(self.auth) && has(self.auth.disabled) && self.auth.disabled) || !has(self.users) && !has(self.roles) && !has(self.tls)",message="users, roles and tls have no effect with auth.disabled"
 type SearchClusterSpec struct {
 	ClusterSpec  `json:",inline"`
 	DatabaseSpec `json:",inline"`
 
-	// Distribution picks the server: Elasticsearch from 7.17, or OpenSearch from 2.0.
+	// Distribution picks the server: Elasticsearch from 7.17, or OpenSearch from 2.7, and with auth.disabled from 2.0.
 	// It cannot change once a node has run.
 	Distribution SearchDistribution `json:"distribution"`
 
@@ -27,15 +29,39 @@ type SearchClusterSpec struct {
 	// +listMapKey=name
 	NodeSets []NodeSet `json:"nodeSets"`
 
+	// Members takes the place of the members of the only node set. It is what kubectl scale sets.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=256
+	// +optional
+	Members int32 `json:"members,omitempty"`
+
 	// Auth says how clients log in. Disabled also turns off TLS, and cannot change once the cluster has formed.
 	// +optional
-	Auth Auth `json:"auth,omitzero"`
+	Auth SearchAuth `json:"auth,omitzero"`
+
+	// Users are further logins, each with a binding Secret. They change with no restart.
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=map
+	// +listMapKey=name
+	// +optional
+	Users []SearchUser `json:"users,omitempty"`
+
+	// Roles are for users to have, beside those that the server knows.
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=map
+	// +listMapKey=name
+	// +optional
+	Roles []SearchRole `json:"roles,omitempty"`
+
+	// TLS says which certificate clients see.
+	// +optional
+	TLS SearchTLS `json:"tls,omitzero"`
 
 	// NetworkPolicy closes the cluster's inner ports to other pods.
 	// +optional
 	NetworkPolicy NetworkPolicy `json:"networkPolicy,omitzero"`
 
-	// Plugins are installed in every pod as it starts: names, Maven coordinates or URLs.
+	// Plugins are names, Maven coordinates or URLs. Each member fetches them once for each version, and keeps them on its volume.
 	// +kubebuilder:validation:MaxItems=32
 	// +kubebuilder:validation:items:MaxLength=1024
 	// +kubebuilder:validation:items:Pattern=`^[A-Za-z0-9][!-~]*$`
@@ -142,6 +168,7 @@ type SearchClusterStatus struct {
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:path=searchclusters,shortName=dsearch,categories=drover
 // +kubebuilder:subresource:status
+// +kubebuilder:subresource:scale:specpath=.spec.members,statuspath=.status.replicas,selectorpath=.status.selector
 // +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 40",message="the name may have at most 40 characters"
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z][-a-z0-9]*$')",message="the name must start with a letter and hold only lower-case letters, digits and hyphens"
 // +kubebuilder:validation:XValidation:rule="self.spec.nodeSets.all(set, size(set.name) + size(self.metadata.name) <= 44)",message="the names of the cluster and of a node set may have at most 44 characters together"

@@ -132,13 +132,15 @@ type Advice struct {
 
 // The reasons of advice.
 const (
-	AdviceAgentOutdated   = "AgentOutdated"
-	AdviceNoLogin         = "NoLogin"
-	AdviceNoMemoryLimit   = "NoMemoryLimit"
-	AdviceNoNetworkPolicy = "NoNetworkPolicy"
-	AdviceNoTLS           = "NoTLS"
-	AdviceOOMKilled       = "OOMKilled"
-	AdviceSharedNode      = "SharedNode"
-	AdviceSuperuser       = "Superuser"
-	AdviceVolumeTooSmall  = "VolumeTooSmall"
+	AdviceAgentOutdated     = "AgentOutdated"
+	AdviceMembersOverridden = "MembersOverridden"
+	AdviceNoRoomForReplica  = "NoRoomForReplica"
+	AdviceNoLogin           = "NoLogin"
+	AdviceNoMemoryLimit     = "NoMemoryLimit"
+	AdviceNoNetworkPolicy   = "NoNetworkPolicy"
+	AdviceNoTLS             = "NoTLS"
+	AdviceOOMKilled         = "OOMKilled"
+	AdviceSharedNode        = "SharedNode"
+	AdviceSuperuser         = "Superuser"
+	AdviceVolumeTooSmall    = "VolumeTooSmall"
 )

@@ -30,6 +30,12 @@ func (o *observer) loadKeys(ctx context.Context, found *objects) error {
 	if err := errors.Join(o.settlePasswords(ctx, &access, wanted), o.settleCertificates(access.TLS, wanted)); err != nil {
 		return err
 	}
+	if access.OwnAuthority {
+		var err error
+		if o.site.OwnCertificates, err = o.renewAuthority(access.TLS, wanted); err != nil {
+			return err
+		}
+	}
 	o.settleClientAuthorities(access.ClientAuthority, wanted)
 	o.keys, o.wantedKeys = keys, wanted
 	if key := channel.Key(wanted[protocol.KeyEntry]); !bytes.Equal(key, o.key) {

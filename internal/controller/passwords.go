@@ -29,7 +29,7 @@ func (o *observer) settlePasswords(ctx context.Context, access *engine.Access, k
 		return nil
 	}
 	given, hashes := o.spec.given.passwords, map[string]string{}
-	exact := map[string][]byte{}
+	exact, plain := map[string][]byte{}, map[string][]byte{}
 	maps.Copy(exact, given)
 	if !access.Auth.Disabled {
 		if password := given[logins.DefaultUser]; password != nil && !o.desired.Paused {
@@ -43,10 +43,10 @@ func (o *observer) settlePasswords(ctx context.Context, access *engine.Access, k
 		}
 		password := keys[passwordKey]
 		// A server that takes one password must go on with the one that its clients have.
-		if exact[logins.DefaultUser] = password; access.Overlap != nil || o.site.Production {
+		if exact[logins.DefaultUser] = password; !access.Bcrypt || o.site.Production {
 			password = typed(password)
 		}
-		o.site.Password, hashes[logins.DefaultUser] = string(password), logins.Hash(password)
+		o.site.Password, hashes[logins.DefaultUser], plain[logins.DefaultUser] = string(password), logins.Hash(password), password
 	}
 	if access.Overlap == nil {
 		return nil
@@ -58,7 +58,7 @@ func (o *observer) settlePasswords(ctx context.Context, access *engine.Access, k
 	}
 	for user := range access.Users {
 		if hashes[user] = ""; given[user] != nil {
-			hashes[user] = logins.Hash(typed(given[user]))
+			hashes[user], plain[user] = logins.Hash(typed(given[user])), typed(given[user])
 		}
 	}
 	if !o.desired.Paused || len(book.Users) == 0 {
@@ -68,7 +68,18 @@ func (o *observer) settlePasswords(ctx context.Context, access *engine.Access, k
 				o.news = append(o.news, news{corev1.EventTypeNormal, "RotatePassword", message})
 			}
 		}
-		book.Update(hashes, time.Now())
+		if book.Update(hashes, time.Now()); access.Bcrypt && *access.Overlap == 0 { // The old password ends as the new one arrives.
+			book.Settle(time.Now())
+			book.Update(hashes, time.Now())
+		}
+	}
+	if access.Bcrypt {
+		for user, password := range plain {
+			if err := book.Bcrypt(user, password); err != nil {
+				return fmt.Errorf("the password cannot be used: %w", err)
+			}
+		}
+		o.site.Passwords = book.Passwords()
 	}
 	// The binding must never hold a password that members would refuse.
 	if published := o.publishedPassword(ctx); book.Outgoing(logins.DefaultUser, logins.Hash(published)) {

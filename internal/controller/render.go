@@ -15,6 +15,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/logins"
 	"drover.dev/drover/internal/workload"
 )
 
@@ -92,13 +93,17 @@ func (p *pass) render(ctx context.Context, found *objects) {
 func (p *pass) renderUsers(ctx context.Context, work *batch, binding *corev1.Secret, found *objects) {
 	access, unwanted := p.spec.Access(&p.site), maps.Clone(found.secrets)
 	if user := access.Administrator; user != "" {
-		own := workload.UserBinding(binding, user, p.site.Key.Password(user))
+		own := workload.UserBinding(binding, user, user, p.site.Key.Password(user))
 		own.Name = binding.Name + "-admin"
 		work.add(func() error { return apply(ctx, p, own, found.secrets[own.Name]) })
 	}
 	for user := range access.Users {
 		password, settled := p.site.UserPasswords[user]
-		own := workload.UserBinding(binding, user, password)
+		login := user
+		if access.LoginName != nil {
+			login = access.LoginName(user, logins.Hash([]byte(password)))
+		}
+		own := workload.UserBinding(binding, user, login, password)
 		if delete(unwanted, own.Name); settled {
 			work.add(func() error { return apply(ctx, p, own, found.secrets[own.Name]) })
 		}

@@ -45,6 +45,9 @@ func (o *observer) loadSecrets(ctx context.Context, spec *checkedSpec) error {
 	readPassword := func(user, field string, source v1.Auth) {
 		key := cmp.Or(source.Key, passwordKey)
 		data, err := readSecret(ctx, o.live, o.name(source.SecretName), field, key)
+		if access.Bcrypt && len(data[key]) > logins.LongestForBcrypt {
+			data, err = nil, badSecret(source.SecretName, v1.ReasonSecretMissing, "%s: the password in Secret %s has more than %d bytes", field, source.SecretName, logins.LongestForBcrypt)
+		}
 		given.passwords[user], given.fault = data[key], cmp.Or(given.fault, err)
 	}
 	if access.Auth != nil && access.Auth.SecretName != "" {

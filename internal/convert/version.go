@@ -12,7 +12,7 @@ import (
 const (
 	fallbackRedis         = "7.2.11"
 	fallbackValkey        = "9.1.0"
-	fallbackZooKeeper     = "3.8.0"
+	fallbackZooKeeper     = "3.9.6"
 	fallbackElasticsearch = "7.17.28"
 	fallbackOpenSearch    = "2.19.1"
 	fallbackGluster       = "10.3"

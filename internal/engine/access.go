@@ -19,8 +19,12 @@ import (
 type Access struct {
 	// Auth is nil for an engine that has no password.
 	Auth *v1.Auth
-	// Overlap is nil for an engine whose users cannot hold two passwords.
+	// Overlap is nil for an engine that is given no hashes of passwords.
 	Overlap *time.Duration
+	// Bcrypt means that its servers take one password for each name, hashed by bcrypt.
+	Bcrypt bool
+	// LoginName, if set, is the name under which a user logs in with the password of this hash.
+	LoginName func(user, hash string) string
 	// Users names the Secret of each further user, and the key in it.
 	Users map[string]v1.Auth
 	// Administrator, if any, is a user whose password derives from the cluster's key.
@@ -28,6 +32,8 @@ type Access struct {
 	// ClientAuthority, if any, vouches for clients' certificates.
 	ClientAuthority *v1.SecretKey
 	TLS             v1.TLS
+	// OwnAuthority means that members use Drover's certificates among themselves, whichever clients see.
+	OwnAuthority bool
 	pki.Demands
 }
 

@@ -15,6 +15,7 @@ import (
 	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/logins"
 	"drover.dev/drover/internal/pki"
 	"drover.dev/drover/internal/workload"
 )
@@ -79,12 +80,14 @@ type Site struct {
 	UserPasswords map[string]string
 	// Logins holds the hashes that each user may log in with, where passwords overlap.
 	Logins map[string][]string
+	// Passwords is the same under Access.Bcrypt.
+	Passwords map[string][]logins.Password
 	// ClientAuthorities, in PEM, vouch for clients' certificates.
 	ClientAuthorities string
-	// Certificates is nil unless the blueprint uses TLS.
-	Certificates *pki.Source
-	Network      channel.Network
-	Agents       *channel.Client
+	// Certificates is nil unless the blueprint uses TLS. OwnCertificates is set under Access.OwnAuthority.
+	Certificates, OwnCertificates *pki.Source
+	Network                       channel.Network
+	Agents                        *channel.Client
 	// Services are the cluster's own, by name.
 	Services map[string]*corev1.Service
 	// Serving is filled for a VolumeServer.

@@ -9,12 +9,16 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"golang.org/x/crypto/bcrypt"
 )
 
 const (
 	// DefaultUser is the one whose password the binding Secret has.
 	DefaultUser = "default"
 	format      = 1
+	// LongestForBcrypt is in bytes.
+	LongestForBcrypt = 72
 	// mostReplaced bounds a user's old passwords, however fast they change.
 	mostReplaced = 8
 )
@@ -31,13 +35,20 @@ type Book struct {
 	Users  map[string]user `json:"users"`
 }
 
+// Password is one that a user may log in with.
+type Password struct {
+	Hash string `json:"hash"`
+	// Bcrypt is set for an engine that takes no other kind of hash.
+	Bcrypt string `json:"bcrypt,omitempty"`
+}
+
 type user struct {
-	Hash     string     `json:"hash"`
+	Password
 	Replaced []replaced `json:"replaced,omitempty"`
 }
 
 type replaced struct {
-	Hash string `json:"hash"`
+	Password
 	// Until is zero while members may still lack the new password.
 	Until time.Time `json:"until,omitzero"`
 }
@@ -64,9 +75,9 @@ func (b *Book) Update(hashes map[string]string, now time.Time) {
 		u := b.Users[name]
 		if hash != "" && hash != u.Hash {
 			if u.Hash != "" {
-				u.Replaced = append(u.Replaced, replaced{Hash: u.Hash})
+				u.Replaced = append(u.Replaced, replaced{Password: u.Password})
 			}
-			u.Hash = hash
+			u.Password = Password{Hash: hash}
 		}
 		u.Replaced = slices.DeleteFunc(u.Replaced, func(old replaced) bool { return old.Hash == u.Hash || !old.Until.IsZero() && !now.Before(old.Until) })
 		if u.Replaced = u.Replaced[max(0, len(u.Replaced)-mostReplaced):]; u.Hash != "" {
@@ -74,6 +85,30 @@ func (b *Book) Update(hashes map[string]string, now time.Time) {
 		}
 	}
 	b.Users = users
+}
+
+// Bcrypt adds that hash to the user's present password, if it is the given one and has none yet.
+func (b *Book) Bcrypt(name string, password []byte) error {
+	u := b.Users[name]
+	if u.Hash != Hash(password) || u.Bcrypt != "" {
+		return nil
+	}
+	hash, err := bcrypt.GenerateFromPassword(password, bcrypt.DefaultCost)
+	u.Bcrypt = string(hash)
+	b.Users[name] = u
+	return err
+}
+
+// Passwords returns all that each user may log in with, the present one last.
+func (b *Book) Passwords() map[string][]Password {
+	passwords := make(map[string][]Password, len(b.Users))
+	for name, u := range b.Users {
+		for _, old := range u.Replaced {
+			passwords[name] = append(passwords[name], old.Password)
+		}
+		passwords[name] = append(passwords[name], u.Password)
+	}
+	return passwords
 }
 
 // Settle notes that the members have every password, and gives the replaced ones their end. It names their users.

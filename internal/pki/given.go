@@ -79,6 +79,11 @@ func (g *Given) Check(demands Demands, now time.Time) error {
 // Source gives every member this certificate.
 func (g *Given) Source() *Source { return &Source{Trust: g.Authorities, given: g} }
 
+// SignedBy reports whether a server that trusts these authorities accepts the pair from a client now.
+func (p Pair) SignedBy(trust string) bool {
+	return verify(decodeAll([]byte(p.Certificate)), trust, x509.ExtKeyUsageClientAuth, time.Now()) == nil
+}
+
 func verify(chain [][]byte, trust string, usage x509.ExtKeyUsage, now time.Time) error {
 	certificates, err := x509.ParseCertificates(bytes.Join(chain, nil))
 	if err != nil || len(certificates) == 0 {

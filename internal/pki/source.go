@@ -69,6 +69,9 @@ type Identity struct {
 	Trust  string `json:"trust"`
 }
 
+// Given reports whether the certificate is the user's.
+func (s *Source) Given() bool { return s.given != nil }
+
 // Wanted describes the certificate that a member with these names or IPs would get now.
 func (s *Source) Wanted(hosts []string, now time.Time) Issued {
 	if s.given != nil {

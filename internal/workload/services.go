@@ -85,14 +85,14 @@ func (o Owner) Binding(kind string, entries map[string]string) *corev1.Secret {
 }
 
 // UserBinding is a binding with the login of another user. A name that no Secret can have is told apart by a token.
-func UserBinding(binding *corev1.Secret, user, password string) *corev1.Secret {
+func UserBinding(binding *corev1.Secret, user, login, password string) *corev1.Secret {
 	own := binding.DeepCopy()
 	if own.Name += "-user-" + user; len(validation.IsDNS1123Label(user)) > 0 {
 		own.Name = binding.Name + "-user-" + lifecycle.Token(user)
 	}
-	own.Data["username"], own.Data["password"] = []byte(user), []byte(password)
+	own.Data["username"], own.Data["password"] = []byte(login), []byte(password)
 	if uri, err := url.Parse(string(own.Data["uri"])); err == nil {
-		uri.User = url.UserPassword(user, password)
+		uri.User = url.UserPassword(login, password)
 		own.Data["uri"] = []byte(uri.String())
 	}
 	return own

@@ -16,7 +16,7 @@ import (
 )
 
 func TestSearch(t *testing.T) {
-	server := corev1.Container{Image: searchtest.Engine.Image(t, searchtest.Engine.Version), Command: []string{"sh", "-c",
+	server := corev1.Container{Image: searchtest.Bare.Image(t, searchtest.Bare.Version), Command: []string{"sh", "-c",
 		"OPENSEARCH_JAVA_OPTS='-Xms384m -Xmx384m " + searchtest.QuickStart + "' exec opensearch -Ediscovery.type=single-node -Enetwork.host=0"}}
 	serves := func(pod corev1.Pod) error {
 		answer, err := (&http.Client{Timeout: time.Second}).Get("http://" + net.JoinHostPort(pod.Status.PodIP, "9200") + "/_cluster/health")
@@ -34,7 +34,7 @@ func TestSearch(t *testing.T) {
 	three := measureBaseline(t, "three bare pods", func(t *testing.T) time.Duration { return startBarePods(t, 3, 1000, server, serves) })
 
 	c := searchtest.Watched(t, harness.NewNamespace(t), "db")
-	fields := searchtest.Fields(t, "nodeSets: [{name: all, members: 3}]")
+	fields := searchtest.Bare.Fields(t, "nodeSets: [{name: all, members: 3}]")
 	three.compare("OpenSearch: apply to Ready, 3 nodes", "1.3× or less", timed(func() {
 		harness.Must(t, c.TryCreate(fields))
 		harness.AwaitClosely(t, "Ready", func() error { return c.Expect(harness.Ready, true) })

@@ -129,7 +129,9 @@ func TestZooKeeperApplicationsNeverNotice(t *testing.T) {
 	namespace := harness.NewNamespace(t)
 	namespace.SetPassword(t, "mine", "first")
 	e := zktest.Watched(t, namespace, "db")
-	e.Create(t, "members: 3, auth: {secretName: mine, overlap: 1h}")
+	zktest.Image(t)
+	zktest.ImageOf(t, zktest.Earlier)
+	harness.Must(t, e.TryCreate("version: "+zktest.Earlier+", members: 3, auth: {secretName: mine, overlap: 1h}"))
 	w := &plannedWork{namespace: namespace, clusters: []*harness.Cluster{e.Cluster}, settle: func(t *testing.T) { e.AwaitReady(t) }}
 	w.settle(t)
 	read := func(ctx context.Context, keys []string) ([]string, error) {
@@ -143,6 +145,7 @@ func TestZooKeeperApplicationsNeverNotice(t *testing.T) {
 		[]string{"python", "java"}, "zookeeper/kazoo", "zookeeper/curator")
 
 	w.step(t, "a roll", w.roll)
+	w.step(t, "an upgrade", func(t *testing.T) { e.Edit(t, "version: "+zktest.Version) })
 	w.step(t, "members are added", func(t *testing.T) { e.Edit(t, "members: 5") })
 	w.step(t, "and removed", func(t *testing.T) { e.Edit(t, "members: 3") })
 	w.step(t, "drains", w.drain)

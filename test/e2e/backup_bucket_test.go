@@ -43,7 +43,7 @@ func TestOnlyTheBucketIsLeft(t *testing.T) {
 		s3.Admit(t, namespace)
 		bucket := []string{"--endpoint", s3.Gate.URL, "--bucket", s3test.Bucket, "--prefix", "shared", "--secret", s3test.SecretName}
 		listed := namespace.Plugin(t, "", append([]string{"backup", "list"}, bucket...)...).Out
-		harness.Must(t, harness.Says(listed, "of-cache rediscluster/cache 7.2.11", "of-locks zookeeper/locks 3.8.0"))
+		harness.Must(t, harness.Says(listed, "of-cache rediscluster/cache 7.2.11", "of-locks zookeeper/locks "+zktest.Version))
 		namespace.Plugin(t, "", append([]string{"backup", "verify", "of-locks"}, bucket...)...)
 		t.Log("\n" + listed)
 

@@ -171,12 +171,14 @@ func TestBackupZooKeeper(t *testing.T) {
 	}
 }
 
-func TestBackupSearch(t *testing.T) {
+func TestBackupSearch(t *testing.T) { searchtest.OnEach(t, backUpSearch) }
+
+func backUpSearch(t *testing.T, e searchtest.Engine) {
 	pool := glustertest.Start(t, "members: 3")
 	s3, namespace := withBucket(t)
 	glustertest.NewClaim(t, namespace, pool.Class(), "backups", "500Mi").AwaitBound(t)
 	c := searchtest.Watched(t, namespace, "db")
-	harness.Must(t, c.TryCreate(searchtest.Fields(t, "nodeSets: [{name: all, members: 2}], backup: {claimName: backups}")))
+	harness.Must(t, c.TryCreate(e.Fields(t, "nodeSets: [{name: all, members: 2}], backup: {claimName: backups}")))
 	c.StartLedger(t)
 	c.Call(t, "PUT /_index_template/logs", `{"index_patterns": ["logs-*"], "data_stream": {}}`)
 	c.Call(t, "POST /logs-app/_doc", `{"@timestamp": "2026-01-01T00:00:00Z"}`)
@@ -205,7 +207,7 @@ func TestBackupSearch(t *testing.T) {
 		restored := searchtest.Watched(t, namespace, "copy")
 		// The engine's own limit keeps the restore going until the node is killed.
 		slow := "config: {indices.recovery.max_bytes_per_sec: 2kb}"
-		harness.Must(t, restored.TryCreate(searchtest.Fields(t, "nodeSets: [{name: all, members: 1}], restore: {backupName: first}, "+slow)))
+		harness.Must(t, restored.TryCreate(e.Fields(t, "nodeSets: [{name: all, members: 1}], restore: {backupName: first}, "+slow)))
 		harness.AwaitWithin(t, searchtest.Deadline, "the restore to be under way", func() error {
 			if err := restored.Expect(harness.Ready, false, "loads backup first"); err != nil {
 				return err

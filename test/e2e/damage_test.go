@@ -207,7 +207,7 @@ func TestZooKeeperWithEveryCopyDamaged(t *testing.T) {
 
 func TestSearchWithItsOnlyCopyDamaged(t *testing.T) {
 	harness.NeedLab(t, "damages volumes")
-	c := searchtest.Start(t, "nodeSets: [{name: all, members: 1}]")
+	c := searchtest.Bare.Start(t, "nodeSets: [{name: all, members: 1}]")
 	flushed := c.Ledger.Acknowledged(t)
 	c.Call(t, "POST /_flush", "")
 	harness.Hold(t, quietPeriod, "it takes writes", c.Ledger.Failure)

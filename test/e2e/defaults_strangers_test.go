@@ -54,7 +54,7 @@ func TestAStrangerGetsNothingAtTheDefaults(t *testing.T) {
 	unsharded := redistest.StartRedis(t, redistest.Redis72, "members: 2, sentinel: {}")
 	ensemble := zktest.Start(t, "members: 2")
 	search := searchtest.Watched(t, harness.NewNamespace(t), "db")
-	harness.Must(t, search.TryCreate(searchtest.SecuredFields(t)))
+	harness.Must(t, search.TryCreate(searchtest.OpenSearch.Shortest(t)))
 	search.StartLedger(t)
 	elsewhere := harness.NewNamespace(t)
 	redis, java := startShell(t, elsewhere, sharded.Pods(t)[0].Spec.Containers[0].Image), startShell(t, elsewhere, zktest.Image(t))

@@ -74,7 +74,7 @@ func TestMonitoring(t *testing.T) {
 	// One by one, so that a small machine is not starved.
 	pool.Create(t, "members: 3, deletionPolicy: Delete")
 	pool.AwaitReady(t)
-	harness.Must(t, search.TryCreate(searchtest.Fields(t, "nodeSets: [{name: all, members: 1}]")))
+	harness.Must(t, search.TryCreate(searchtest.Bare.Fields(t, "nodeSets: [{name: all, members: 1}]")))
 	search.AwaitReady(t)
 	ensemble.Create(t, "members: 1")
 	ensemble.AwaitReady(t)

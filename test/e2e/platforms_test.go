@@ -144,7 +144,7 @@ func TestAnArbitraryUser(t *testing.T) {
 	}
 	t.Run("SearchCluster", func(t *testing.T) {
 		c := searchtest.Watched(t, harness.NewNamespace(t), "db")
-		harness.Must(t, c.TryCreate(searchtest.SecuredFields(t)+", "+assigned))
+		harness.Must(t, c.TryCreate(searchtest.OpenSearch.Shortest(t)+", "+assigned))
 		c.StartLedger(t)
 		restartAll(t, c.Cluster)
 		c.AwaitReady(t)

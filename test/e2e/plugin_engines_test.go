@@ -55,7 +55,7 @@ func TestConvertedManifestsRun(t *testing.T) {
 	t.Run("search", func(t *testing.T) {
 		c := searchtest.Watched(t, harness.NewNamespace(t), "catalogue")
 		applyConverted(t, c.Cluster, `{apiVersion: opensearch.opster.io/v1, kind: OpenSearchCluster, metadata: {name: catalogue},
-  spec: {general: {version: 2.17.1}, nodePools: [{component: all, replicas: 1, diskSize: 1Gi, roles: [cluster_manager, data]}]}}`, searchtest.Fields(t, ""))
+  spec: {general: {version: 2.17.1}, nodePools: [{component: all, replicas: 1, diskSize: 1Gi, roles: [cluster_manager, data]}]}}`, searchtest.Bare.Fields(t, ""))
 		c.AwaitReady(t)
 		expectUsable(t, c.Cluster, "master", "green", "GET", "/_cat/health")
 	})

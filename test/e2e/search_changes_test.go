@@ -13,22 +13,29 @@ import (
 	"drover.dev/drover/test/harness/searchtest"
 )
 
-func TestCoreSearchOnOneNode(t *testing.T) {
-	c := searchtest.Watched(t, harness.NewNamespace(t), "db")
-	const oneNode = "nodeSets: [{name: all, members: 1}]"
-	c.Step(t, "an image without the security plugin says so", func(t *testing.T) {
-		fields := searchtest.Fields(t, oneNode)
-		harness.Must(t, c.TryCreate(strings.Replace(fields, "disabled: true", "disabled: false", 1)))
-		if searchtest.Engine.Distribution == "OpenSearch" && strings.Contains(fields, "lab.local") {
-			c.AwaitCondition(t, harness.Stalled, true, "security plugin", `auth\.disabled`)
-			expectEqual(t, "health", c.Status(t).Health, "unknown")
-			c.Edit(t, "auth: {disabled: true}")
-		}
-		c.AwaitReady(t)
-	})
-	c.StartLedger(t)
-	expectColumns(t, c.Cluster, map[string]string{"READY": "True", "HEALTH": "green", "MEMBERS": "1", "VERSION": searchtest.Engine.Version})
+const oneNode = "nodeSets: [{name: all, members: 1}]"
 
+func TestSearchImageWithoutSecurity(t *testing.T) {
+	harness.NeedLab(t, "has an image with no plugins")
+	c := searchtest.Watched(t, harness.NewNamespace(t), "db")
+	harness.Must(t, c.TryCreate(searchtest.Bare.Shortest(t)))
+	c.AwaitCondition(t, harness.Stalled, true, "security plugin", `auth\.disabled`)
+	expectEqual(t, "health", c.Status(t).Health, "unknown")
+	c.Edit(t, "auth: {disabled: true}")
+	c.AwaitReady(t)
+}
+
+func TestCoreSearchOnOneNode(t *testing.T) { searchtest.OnEach(t, changeOneNode) }
+
+func changeOneNode(t *testing.T, e searchtest.Engine) {
+	c := e.Start(t, oneNode)
+	expectColumns(t, c.Cluster, map[string]string{"READY": "True", "HEALTH": "green", "MEMBERS": "1", "VERSION": e.Version})
+
+	c.Step(t, "a user comes with no restart", func(t *testing.T) {
+		before := c.Pods(t)
+		expectReadsOnly(t, addReader(t, c), before[0])
+		expectSamePods(t, c.Cluster, before)
+	})
 	c.Step(t, "a config change and a keystore entry, with a short outage", func(t *testing.T) {
 		c.Namespace.Kubectl(t, "create", "secret", "generic", "seed", "--from-literal=keystore.seed=abcdefghijklmnopqrst")
 		c.Edit(t, `config: {node.attr.rack: "a: [b] #c"}, keystore: [{secretName: seed}]`)
@@ -46,7 +53,7 @@ func TestCoreSearchOnOneNode(t *testing.T) {
 			{"config: {path.data: /tmp}", "owned by Drover", "config: {path.data: null}"},
 			{"nodeSets: [{name: all, members: 1, roles: [data]}]", "role master", oneNode},
 			{"nodeSets: [{name: all, members: 1, storage: {ephemeral: true}}]", "masters need volumes", oneNode},
-			{"version: 1.3.0", "version", "version: " + searchtest.Engine.Version},
+			{"version: 1.3.0", "version", "version: " + e.Version},
 		} {
 			c.ExpectRefusal(t, bad[0], bad[1])
 			c.Edit(t, bad[2])
@@ -56,8 +63,10 @@ func TestCoreSearchOnOneNode(t *testing.T) {
 	})
 }
 
-func TestSearchRejectedConfigAndRenaming(t *testing.T) {
-	c := searchtest.Start(t, "nodeSets: [{name: old, members: 1}]")
+func TestSearchRejectedConfigAndRenaming(t *testing.T) { searchtest.OnEach(t, rejectAndRename) }
+
+func rejectAndRename(t *testing.T, e searchtest.Engine) {
+	c := e.Start(t, "nodeSets: [{name: old, members: 1}]")
 	uuid := c.Settle(t)[0].ClusterUUID
 	c.Step(t, "a setting that the server does not know", func(t *testing.T) {
 		c.Edit(t, "config: {no.such.setting: 1}")
@@ -72,9 +81,11 @@ func TestSearchRejectedConfigAndRenaming(t *testing.T) {
 	})
 }
 
-func TestSearchScaling(t *testing.T) {
+func TestSearchScaling(t *testing.T) { searchtest.OnEach(t, scaleNodeSets) }
+
+func scaleNodeSets(t *testing.T, e searchtest.Engine) {
 	harness.NeedLab(t, "kills a node")
-	c := searchtest.Start(t, nodeSets(3, 3))
+	c := e.Start(t, nodeSets(3, 3))
 	c.Call(t, "PUT /_cluster/settings", `{"persistent": {"cluster.routing.allocation.exclude._name": "someone-else"}}`)
 	const leaver = "db-search-data-2"
 
@@ -86,7 +97,7 @@ func TestSearchScaling(t *testing.T) {
 		c.Call(t, "PUT /pinned", `{"settings": {"number_of_replicas": 0, "index.routing.allocation.require._name": "`+leaver+`"}}`)
 		c.Call(t, "PUT /pinned/_doc/only", `{"kept": true}`)
 		leaving := c.Pod(t, leaver)
-		c.Edit(t, "nodeSets: [{name: masters, members: 1, roles: [master]}, {name: data, members: 2, roles: [data], resources: {limits: {memory: 800Mi}}}]")
+		c.Edit(t, "nodeSets: [{name: masters, members: 1, roles: [master]}, {name: data, members: 2, roles: [data], resources: {limits: {memory: 1100Mi}}}]")
 		harness.AwaitWithin(t, searchtest.Deadline, "status to name the index", func() error {
 			return c.Expect(harness.Ready, false, "index pinned cannot leave "+leaver)
 		})
@@ -111,13 +122,13 @@ func TestSearchScaling(t *testing.T) {
 
 		c.Call(t, "PUT /pinned/_settings", `{"index.routing.allocation.require._name": null}`)
 		for _, m := range c.Settle(t).In("data") {
-			expectEqual(t, "the memory limit of "+m.Pod.Name, m.Pod.Spec.Containers[0].Resources.Limits.Memory().String(), "800Mi")
+			expectEqual(t, "the memory limit of "+m.Pod.Name, m.Pod.Spec.Containers[0].Resources.Limits.Memory().String(), "1100Mi")
 		}
 		awaitClaims(t, c.Cluster, 3)
 		c.Call(t, "GET /pinned/_doc/only", "")
 	})
 	c.Step(t, "data nodes go to one, and masters back to three", func(t *testing.T) {
-		c.Edit(t, "nodeSets: [{name: masters, members: 3, roles: [master]}, {name: data, members: 1, roles: [data], resources: {limits: {memory: 800Mi}}}]")
+		c.Edit(t, "nodeSets: [{name: masters, members: 3, roles: [master]}, {name: data, members: 1, roles: [data], resources: {limits: {memory: 1100Mi}}}]")
 		c.Settle(t)
 		awaitClaims(t, c.Cluster, 4)
 		harness.Await(t, "Drover's exclusions to go, and the user's to stay", func() error {
@@ -131,10 +142,16 @@ func TestSearchScaling(t *testing.T) {
 	})
 }
 
+// The lab has no security plugin for a later OpenSearch.
 func TestSearchUpgrade(t *testing.T) {
-	c := searchtest.Start(t, nodeSets(3, 2))
-	before, older, later := c.Settle(t), searchtest.Engine.Version, searchtest.Engine.Later
-	c.Edit(t, searchtest.Engine.Release(t, later))
+	t.Run("Elasticsearch", func(t *testing.T) { upgradeSearch(t, searchtest.Elasticsearch, "10.0.0") })
+	t.Run("OpenSearch", func(t *testing.T) { upgradeSearch(t, searchtest.Bare, "4.0.0") })
+}
+
+func upgradeSearch(t *testing.T, e searchtest.Engine, nextMajor string) {
+	c := e.Start(t, nodeSets(3, 2))
+	before, older, later := c.Settle(t), e.Version, e.Later
+	c.Edit(t, e.Release(t, later))
 
 	var upgraded string
 	harness.AwaitWithin(t, searchtest.Deadline, "the first upgraded node", func() error {
@@ -166,5 +183,6 @@ func TestSearchUpgrade(t *testing.T) {
 		}
 	}
 	expectEqual(t, "the cluster's UUID", after[0].ClusterUUID, before[0].ClusterUUID)
-	c.ExpectRefusal(t, searchtest.Engine.Release(t, older), fmt.Sprintf("no downgrade to %s", older))
+	c.ExpectRefusal(t, e.Release(t, older), fmt.Sprintf("no downgrade to %s", older))
+	c.ExpectRefusal(t, "version: "+nextMajor, "cannot open index .*, which version "+older[:1]+" created")
 }

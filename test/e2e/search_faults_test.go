@@ -19,9 +19,12 @@ func nodeSets(masters, data int) string {
 	return fmt.Sprintf("nodeSets: [{name: masters, members: %d, roles: [master]}, {name: data, members: %d, roles: [data]}]", masters, data)
 }
 
-func TestSearchFaults(t *testing.T) {
+func TestSearchFaults(t *testing.T) { searchtest.OnEach(t, breakSearch) }
+
+func breakSearch(t *testing.T, e searchtest.Engine) {
 	harness.NeedLab(t, "stops processes")
-	c := searchtest.Start(t, nodeSets(3, 2))
+	c := e.Start(t, nodeSets(3, 2))
+	reader := addReader(t, c)
 	first := c.Settle(t)
 	expectSameNodes := func(t *testing.T, after searchtest.Survey) {
 		t.Helper()
@@ -51,6 +54,7 @@ func TestSearchFaults(t *testing.T) {
 			return c.Expect(harness.Available, false, "no master")
 		})
 		expectEqual(t, "health", c.Status(t).Health, "unknown")
+		expectReadsOnly(t, reader, data[0])
 
 		harness.DeletePods(t, data[0])
 		harness.AwaitSuccessor(t, data[0])
@@ -124,7 +128,7 @@ func TestSearchFaults(t *testing.T) {
 // OpenSearch drops the new terms when a node that stayed up wins the election, and the old primaries' nodes are back for it.
 func TestSearchElectionAmongRestartedNodes(t *testing.T) {
 	harness.NeedLab(t, "stops processes")
-	c := searchtest.Start(t, "nodeSets: [{name: quick, members: 1}, {name: slow, members: 2, config: {cluster.election.initial_timeout: 10s}}]")
+	c := searchtest.Bare.Start(t, "nodeSets: [{name: quick, members: 1}, {name: slow, members: 2, config: {cluster.election.initial_timeout: 10s}}]")
 	c.Call(t, "PUT /.with.dots", `{"settings": {"number_of_shards": 3}}`)
 	restart := func(members searchtest.Survey) {
 		for _, m := range members {

@@ -105,7 +105,7 @@ func searchOf(members int) subjectKind {
 		return &subject{
 			Cluster: c.Cluster, grow: nodes(members + 1), store: c.Store,
 			create: func(t *testing.T, more string) {
-				harness.Must(t, c.TryCreate(searchtest.Fields(t, nodes(members)+", "+more)))
+				harness.Must(t, c.TryCreate(searchtest.Bare.Fields(t, nodes(members)+", "+more)))
 			},
 			awaitReady:  func(t *testing.T) { c.AwaitReady(t) },
 			startLedger: func(t *testing.T) *harness.Ledger { c.StartLedger(t); return c.Ledger },

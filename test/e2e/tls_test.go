@@ -56,14 +56,15 @@ func TestRedisCertificatesAndTheirAuthorityRenew(t *testing.T) {
 	c.Reshard(t, 3, nil)
 }
 
-// ZooKeeper 3.8.0 cannot reload a certificate, so writes wait and are repeated while it rolls.
 func TestZooKeeperCertificatesRenew(t *testing.T) {
 	e := zktest.Start(t, "members: 3, tls: {enabled: true, lifetime: 3m}")
 	if answer, err := zktest.Say(e.Pods(t)[0].Status.PodIP+":2181", nil, "srvr"); err == nil {
 		t.Fatalf("the plain port answers %q", answer)
 	}
+	before := e.Pods(t)
 	e.WatchCertificates(t, zktest.Address).Await(t, 6*time.Minute, 3, "two renewals", renewedTwice)
 	e.Settle(t)
+	expectSamePods(t, e.Cluster, before)
 	e.ExpectRefusal(t, "tls: null", "tls.enabled")
 }
 

@@ -69,7 +69,7 @@ var starters = map[string]func(*testing.T) *subject{
 		}
 	},
 	"search": func(t *testing.T) *subject {
-		c := searchtest.Start(t, "nodeSets: [{name: all, members: 3}]")
+		c := searchtest.Bare.Start(t, "nodeSets: [{name: all, members: 3}]")
 		sets := []string{"nodeSets: [{name: all, members: 3}]", "nodeSets: [{name: all, members: 4}]", "nodeSets: [{name: all, members: 3}, {name: data, members: 1, roles: [data]}]"}
 		return &subject{
 			Cluster: c.Cluster, server: "java", settle: func(t *testing.T) { c.Settle(t) }, crash: synchronous,

@@ -2,10 +2,12 @@
 package search
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,6 +19,7 @@ import (
 	"drover.dev/drover/internal/engine/search/node"
 	"drover.dev/drover/internal/engine/search/plan"
 	"drover.dev/drover/internal/lifecycle"
+	"drover.dev/drover/internal/logins"
 	"drover.dev/drover/internal/workload"
 )
 
@@ -49,6 +52,9 @@ func newBlueprint(cluster v1.Cluster, images engine.Images) (engine.Blueprint, e
 	if err := engine.RefuseOlder(lifecycle.Release{Distribution: b.dialect.Name, Version: spec.Version}, series(oldest[b.dialect])); err != nil {
 		return nil, err
 	}
+	if b.dialect == node.OpenSearch && b.secure() && series(spec.Version).CompareSeries(series(oldestSecured)) < 0 {
+		return nil, fmt.Errorf("version: OpenSearch runs with a login and TLS only from %s", oldestSecured)
+	}
 	for i := range spec.NodeSets {
 		set, err := b.resolve(&spec.NodeSets[i], images)
 		if err != nil {
@@ -76,10 +82,10 @@ func (b *blueprint) Desired() lifecycle.Desired {
 	return desired
 }
 
-func (b *blueprint) secure() bool { return !b.spec.Auth.Disabled }
-
-func (b *blueprint) Access(*engine.Site) engine.Access {
-	return engine.Access{Auth: &b.spec.Auth, TLS: v1.TLS{Enabled: b.secure()}}
+func (b *blueprint) Advise(_ *engine.Site, plan *lifecycle.Plan) {
+	if set := b.spec.NodeSets[0]; b.spec.Members != 0 && b.spec.Members != set.Members {
+		plan.Advise(v1.AdviceMembersOverridden, "spec.members, which kubectl scale sets, is %d and takes the place of the %d members of node set %s; remove it to go by the node set", b.spec.Members, set.Members, set.Name)
+	}
 }
 
 func (b *blueprint) Policy(site *engine.Site) *networkingv1.NetworkPolicy {
@@ -112,15 +118,19 @@ func (b *blueprint) CheckRecord(record *lifecycle.Record) error {
 			return fmt.Errorf("node set %s: storage.ephemeral cannot change; give the set a new name", name)
 		}
 	}
-	return b.checkPassage(history.Oldest)
+	return cmp.Or(b.checkPassage(history.Oldest), b.checkIndexAge(history.OldestIndex))
 }
 
-func (*blueprint) Pod(_ string, inputs *lifecycle.PodInputs) workload.Engine {
+func (b *blueprint) Pod(group string, inputs *lifecycle.PodInputs) workload.Engine {
 	dialect := dialectOf(inputs.Release.Distribution)
-	return workload.Engine{
+	pod := workload.Engine{
 		Name: dialect.Program, User: imageUser, Group: &dialect.Group, WritesToImage: true,
 		Ports: []corev1.ContainerPort{clientPort, transportPort},
 	}
+	if slices.ContainsFunc(b.sets, func(set nodeSet) bool { return set.Name == group && set.launch.Roles.TakesClients() }) {
+		pod.Role = plan.LabelClient
+	}
+	return pod
 }
 
 func (b *blueprint) Connections(site *engine.Site, record *lifecycle.Record) ([]*corev1.Service, *corev1.Secret) {
@@ -128,11 +138,15 @@ func (b *blueprint) Connections(site *engine.Site, record *lifecycle.Record) ([]
 	uri := url.URL{Scheme: "http", Host: net.JoinHostPort(host, port)}
 	entries := map[string]string{"host": host, "port": port}
 	if b.secure() {
-		uri.Scheme, uri.User = "https", url.UserPassword(node.AdminUser, site.Password)
-		entries["username"], entries["password"], entries["ca.crt"] = node.AdminUser, site.Password, site.Certificates.Trust
+		login := b.loginName(site, node.AdminUser, logins.Hash([]byte(site.Password)))
+		uri.Scheme, uri.User = "https", url.UserPassword(login, site.Password)
+		entries["username"], entries["password"], entries["ca.crt"] = login, site.Password, site.Certificates.Trust
 	}
 	entries["uri"] = uri.String()
 	clients := site.ClientService(clientPort, b.spec.Expose)
+	if history, _ := plan.HistoryOf(record); history.Labelled { // CheckRecord tells of an error.
+		clients.Spec.Selector[v1.LabelRole] = plan.LabelClient
+	}
 	if record.Restore != nil { // The nodes serve before they have the data, and an attempt that fails is deleted.
 		clients.Spec.Selector[v1.LabelRole] = "restored"
 	}

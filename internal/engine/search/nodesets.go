@@ -59,7 +59,7 @@ func (b *blueprint) resolve(set *v1.NodeSet, images engine.Images) (nodeSet, err
 	maps.Copy(merged, set.Config)
 	config, err := spellConfig(merged)
 	return nodeSet{
-		lifecycle.DesiredGroup{Name: groupPrefix + set.Name, Members: int(set.Members), Pod: pod, Memory: memory, VolumeSize: storage.Size.Value(), Ephemeral: storage.Ephemeral},
+		lifecycle.DesiredGroup{Name: groupPrefix + set.Name, Members: int(cmp.Or(b.spec.Members, set.Members)), Pod: pod, Memory: memory, VolumeSize: storage.Size.Value(), Ephemeral: storage.Ephemeral},
 		storage, node.Launch{Config: config, Roles: slices.Compact(roles), Plugins: b.spec.Plugins},
 	}, err
 }
@@ -71,8 +71,8 @@ func (b *blueprint) checkRolesCovered() error {
 	switch {
 	case lacks(node.Roles.Master):
 		return errors.New("nodeSets: no member has the role master")
-	case lacks(node.Roles.Data):
-		return errors.New("nodeSets: no member has a data role")
+	case lacks(node.Roles.Indexes):
+		return errors.New("nodeSets: no member has a data role; search, warm and data_frozen hold only copies of what others have written")
 	}
 	return nil
 }

@@ -3,10 +3,8 @@ package search
 import (
 	"context"
 	"errors"
-	"fmt"
+	"slices"
 	"strings"
-
-	"golang.org/x/crypto/bcrypt"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/agent/channel"
@@ -27,9 +25,17 @@ func (b *blueprint) Read(_ context.Context, site *engine.Site, snapshot *lifecyc
 		wish.Launches[set.Name] = set.launch
 	}
 	if wish.Secure {
-		wish.PasswordID = site.Key.Password("search/" + site.Password)[:16]
-		wish.Certificate = func(member string) pki.Issued {
-			return site.Certificates.Wanted(site.MemberHosts(member), snapshot.Now)
+		wish.LoginsID = loginsID(site, b.logins(site))
+		wish.NeedsNewAgents = len(b.spec.Users)+len(b.spec.Roles) > 0 || b.overlap() > 0 || site.Certificates.Given()
+		wish.Certificates = func(m *lifecycle.Member) (own, given pki.Issued) {
+			hosts := site.MemberHosts(m.Name)
+			if b.spec.Expose != nil {
+				hosts = append(hosts, outsideHosts(site, snapshot)...)
+			}
+			if site.Certificates.Given() {
+				given = site.Certificates.Wanted(nil, snapshot.Now)
+			}
+			return site.OwnCertificates.Wanted(hosts, snapshot.Now), given
 		}
 	}
 	seen := engine.FactsOf(snapshot, engine.Decode[node.Facts])
@@ -37,12 +43,21 @@ func (b *blueprint) Read(_ context.Context, site *engine.Site, snapshot *lifecyc
 	if err != nil {
 		return nil, err
 	}
-	return reading{cluster, site}, nil
+	return reading{cluster, site, b}, nil
+}
+
+// outsideHosts holds every member's, since a node port leads to any of them.
+func outsideHosts(site *engine.Site, snapshot *lifecycle.Snapshot) (hosts []string) {
+	for _, m := range snapshot.Members {
+		hosts = append(hosts, site.OutsideHosts(site.BaseName(), m)...)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(hosts)))
 }
 
 type reading struct {
 	*plan.Cluster
 	site *engine.Site
+	spec *blueprint
 }
 
 func (r reading) Status(cluster v1.Cluster) {
@@ -77,21 +92,24 @@ func (r reading) Act(ctx context.Context, step lifecycle.Step) (err error) {
 
 func (r reading) configure(ctx context.Context, step plan.Configure) error {
 	if step.Settings.Secure {
-		hash, err := bcrypt.GenerateFromPassword([]byte(r.site.Password), bcrypt.DefaultCost)
-		if err != nil {
-			return fmt.Errorf("the password cannot be used: %w", err)
-		}
-		step.Settings.Password.Hash = string(hash)
+		step.Settings.Logins = r.spec.logins(r.site)
+		step.Settings.Password.Hash = step.Settings.Logins.AdminHash()
 	}
 	return channel.Tell(ctx, r.site.Agents, step.IP, node.Configure, step.Settings)
 }
 
 func (r reading) certify(ctx context.Context, step plan.Certify) error {
-	own, ownErr := r.site.Certificates.Issue(step.Name, node.NodeUnit, step.Wanted)
-	agent, agentErr := r.site.Certificates.Issue(node.AgentName, node.AgentUnit, pki.Issued{At: step.Wanted.At, Until: step.Wanted.Until})
+	own, ownErr := r.site.OwnCertificates.Issue(step.Name, node.NodeUnit, step.Wanted)
+	agent, agentErr := r.site.OwnCertificates.Issue(node.AgentName, node.AgentUnit, pki.Issued{At: step.Wanted.At, Until: step.Wanted.Until})
 	if err := errors.Join(ownErr, agentErr); err != nil {
 		return err
 	}
 	certificates := node.Certificates{Issued: step.Wanted, Authority: own.Trust, Node: own.Pair, Agent: agent.Pair}
+	if r.site.Certificates.Given() {
+		var err error
+		if certificates.Given, err = r.site.Certificates.Issue(step.Name, node.NodeUnit, step.Given); err != nil {
+			return err
+		}
+	}
 	return channel.Tell(ctx, r.site.Agents, step.IP, node.Certify, certificates)
 }

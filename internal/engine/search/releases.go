@@ -10,6 +10,9 @@ import (
 // passage says that a cluster reaches the series To, and all after it, only from the series From or later.
 type passage struct{ To, From string }
 
+// oldestSecured is the first OpenSearch whose security plugin takes Drover's certificates and settings.
+const oldestSecured = "2.7"
+
 var (
 	oldest   = map[*node.Dialect]string{node.Elasticsearch: "7.17", node.OpenSearch: "2.0"}
 	passages = map[*node.Dialect][]passage{
@@ -46,4 +49,12 @@ func (b *blueprint) checkPassage(from string) error {
 		}
 	}
 	return nil
+}
+
+// checkIndexAge comes before any node is upgraded, since one that finds such an index does not start, and cannot go back.
+func (b *blueprint) checkIndexAge(index *node.OldIndex) error {
+	if index == nil || series(b.spec.Version).CompareSeries(series(fmt.Sprint(index.Major+2, ".0"))) < 0 {
+		return nil
+	}
+	return fmt.Errorf("version: %s cannot open index %s, which version %d created; reindex or delete it first", b.spec.Version, index.Name, index.Major)
 }

@@ -21,7 +21,8 @@ type Client struct {
 	http    *http.Client
 }
 
-func newClient(binding map[string]string) Client {
+// NewClient has only the entries of a binding.
+func NewClient(binding map[string]string) Client {
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM([]byte(binding["ca.crt"]))
 	return Client{binding, &http.Client{Transport: &http.Transport{

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -19,73 +18,10 @@ var Kind = harness.Kind{Name: "SearchCluster", Plural: "searchclusters", Suffix:
 // Deadline is long because Java starts slowly where many nodes share few cores.
 const Deadline = 6 * time.Minute
 
-// Engine is the server that scenarios run: the lab's OpenSearch, or the Elasticsearch that
-// DROVER_ELASTICSEARCH names as REPOSITORY:VERSION,LATER_VERSION.
-var Engine = func() engine {
-	given := os.Getenv("DROVER_ELASTICSEARCH")
-	if given == "" {
-		return engine{Distribution: "OpenSearch", Version: "2.19.1", Later: "3.5.0"}
-	}
-	colon := strings.LastIndex(given, ":")
-	version, later, _ := strings.Cut(given[colon+1:], ",")
-	if colon < 0 || later == "" {
-		panic("DROVER_ELASTICSEARCH must be REPOSITORY:VERSION,LATER_VERSION")
-	}
-	return engine{"Elasticsearch", version, later, given[:colon]}
-}()
-
-type engine struct{ Distribution, Version, Later, repository string }
-
-// Image makes a version's image available to the nodes and returns its reference.
-func (e engine) Image(t *testing.T, version string) string {
-	t.Helper()
-	if e.repository != "" {
-		return e.repository + ":" + version
-	}
-	return harness.EngineImage(t, "opensearch", "docker.io/opensearchproject/opensearch", version)
-}
-
-// Release returns the fields of a spec that select a version.
-func (e engine) Release(t *testing.T, version string) string {
-	t.Helper()
-	return fmt.Sprintf("version: %s, image: %q", version, e.Image(t, version))
-}
-
-// QuickStart holds the options with which Java starts soonest.
-const QuickStart = "-XX:TieredStopAtLevel=1 -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote -XX:-AlwaysPreTouch"
-
-// Fields returns a small spec with more fields, which must include nodeSets. Elasticsearch runs secured.
-func Fields(t *testing.T, more string) string {
-	t.Helper()
-	variable := map[string]string{"OpenSearch": "OPENSEARCH_JAVA_OPTS", "Elasticsearch": "ES_JAVA_OPTS"}[Engine.Distribution]
-	return fmt.Sprintf(`distribution: %s, %s, auth: {disabled: %t}, resources: {limits: {memory: 768Mi}},
-		podTemplate: {spec: {containers: [{name: engine, env: [{name: %s, value: %q}]}]}}, %s`,
-		Engine.Distribution, Engine.Release(t, Engine.Version), Engine.repository == "", variable, QuickStart, more)
-}
-
-// SecuredFields returns the shortest spec of one node, which has a login and TLS.
-func SecuredFields(t *testing.T) string {
-	t.Helper()
-	image := Engine.repository + ":" + Engine.Version
-	if Engine.repository == "" {
-		image = harness.EngineImage(t, "opensearch-secured", "docker.io/opensearchproject/opensearch", Engine.Version)
-	}
-	return fmt.Sprintf("distribution: %s, version: %s, image: %q, nodeSets: [{name: all, members: 1}]", Engine.Distribution, Engine.Version, image)
-}
-
 // Cluster is a SearchCluster with its judges.
 type Cluster struct {
 	*harness.Cluster
 	Ledger *harness.Ledger
-}
-
-// Start creates a cluster in a namespace of its own, waits until it is Ready, and sets both judges on it.
-func Start(t *testing.T, fields string) *Cluster {
-	t.Helper()
-	c := Watched(t, harness.NewNamespace(t), "db")
-	harness.Must(t, c.TryCreate(Fields(t, fields)))
-	c.StartLedger(t)
-	return c
 }
 
 // Watched returns a cluster that need not exist yet, with the witness already watching.
@@ -109,14 +45,14 @@ func (c *Cluster) StartLedger(t *testing.T) {
 	t.Helper()
 	c.AwaitReady(t)
 	c.Call(t, "PUT /"+Index, indexSettings)
-	c.Ledger = harness.StartLedger(t, store{c.Client(t)})
+	c.Ledger = harness.StartLedger(t, c.Store(t))
 	c.Ledger.AwaitWrites(t)
 }
 
-// Store reads what another cluster's ledger wrote.
+// Store follows the binding, as its password and its authorities change.
 func (c *Cluster) Store(t *testing.T) harness.Store {
 	t.Helper()
-	return store{c.Client(t)}
+	return store{c.LiveBinding()}
 }
 
 // Client returns a client that has only the binding.
@@ -124,7 +60,7 @@ func (c *Cluster) Client(t *testing.T) Client {
 	t.Helper()
 	binding, err := c.Binding()
 	harness.Must(t, err)
-	return newClient(binding)
+	return NewClient(binding)
 }
 
 // Call sends a request such as "PUT /index" through the Service, until a node takes it.
@@ -154,7 +90,7 @@ func (c *Cluster) truth(state harness.State) (Survey, harness.Truth, error) {
 	if err := cmp.Or(listErr, bindingErr, json.Unmarshal(state.Spec, &want)); err != nil {
 		return nil, harness.Truth{}, err
 	}
-	client := newClient(binding)
+	client := NewClient(binding)
 	members := survey(client, pods)
 	return members, members.truth(client, want), nil
 }

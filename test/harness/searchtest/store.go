@@ -15,7 +15,12 @@ const Index = "ledger"
 const indexSettings = `{"settings": {"number_of_shards": 3, "auto_expand_replicas": "0-1"}}`
 
 // store is a cluster as the ledger sees it.
-type store struct{ client Client }
+type store struct{ binding func() map[string]string }
+
+func (s store) do(ctx context.Context, timeout time.Duration, line, body string) ([]byte, error) {
+	client := NewClient(s.binding())
+	return client.Do(ctx, timeout, client.Service(), line, body)
+}
 
 func (store) Lanes() int { return 1 }
 
@@ -26,7 +31,7 @@ func (store) Groups(keys []string) ([]string, error) {
 }
 
 func (s store) Write(ctx context.Context, key, value string) error {
-	_, err := s.client.Do(ctx, 10*time.Second, s.client.Service(), "PUT /"+Index+"/_doc/"+key+"?timeout=5s", fmt.Sprintf(`{"value": %q}`, value))
+	_, err := s.do(ctx, 10*time.Second, "PUT /"+Index+"/_doc/"+key+"?timeout=5s", fmt.Sprintf(`{"value": %q}`, value))
 	return err
 }
 
@@ -38,7 +43,7 @@ func (s store) Read(ctx context.Context, keys []string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := s.client.Do(ctx, time.Minute, s.client.Service(), "POST /"+Index+"/_mget", string(question))
+	text, err := s.do(ctx, time.Minute, "POST /"+Index+"/_mget", string(question))
 	var answer struct {
 		Docs []struct {
 			// Found is absent when the document's shard has failed.

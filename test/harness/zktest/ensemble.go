@@ -14,8 +14,8 @@ import (
 	"drover.dev/drover/test/harness"
 )
 
-// Version is the release that scenarios run.
-const Version = "3.8.0"
+// Version is the release that scenarios run, and Earlier the one that they upgrade from.
+const Version, Earlier = "3.9.6", "3.8.0"
 
 // Kind is ZooKeeper.
 var Kind = harness.Kind{Name: "ZooKeeper", Plural: "zookeepers", Suffix: "zookeeper"}
@@ -23,7 +23,13 @@ var Kind = harness.Kind{Name: "ZooKeeper", Plural: "zookeepers", Suffix: "zookee
 // Image makes the server's image available to the nodes and returns its reference.
 func Image(t *testing.T) string {
 	t.Helper()
-	return harness.EngineImage(t, "zookeeper", "docker.io/library/zookeeper", Version)
+	return ImageOf(t, Version)
+}
+
+// ImageOf is Image for any version.
+func ImageOf(t *testing.T, version string) string {
+	t.Helper()
+	return harness.EngineImage(t, "zookeeper", "docker.io/library/zookeeper", version)
 }
 
 // Fields makes the image available, and returns a spec with more fields, such as "members: 3".
@@ -159,7 +165,7 @@ func (e *Ensemble) ready() (Survey, error) {
 	}
 	status := state.Status
 	if status.Leader != members.In("leader")[0].Pod.Name || !status.Quorum || status.ReadyMembers != len(members) ||
-		status.Replicas != len(members)-len(members.In("observer")) || status.Version != Version {
+		status.Replicas != len(members)-len(members.In("observer")) || status.Version != members[0].Version {
 		return nil, fmt.Errorf("status is %+v, but the servers are:\n%s", status, members)
 	}
 	return members, nil

@@ -31,11 +31,16 @@ add_conda() {
     --override-channels -c conda-forge "$@"
 }
 
+# maven_dependency GOAL OPTIONS...
+maven_dependency() {
+  command -v mvn >/dev/null || die "mvn is not on PATH; it is needed to fetch $engine"
+  mvn -q -B "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:$1" "${@:2}"
+}
+
 # add_maven_zip GROUP:ARTIFACT:VERSION SHA256 FOLDER
 add_maven_zip() {
   local work=${root%/root}/maven
-  command -v mvn >/dev/null || die "mvn is not on PATH; it is needed to fetch $1"
-  mvn -q -B org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy -Dartifact="$1:zip" -DoutputDirectory="$work"
+  maven_dependency copy -Dartifact="$1:zip" -DoutputDirectory="$work"
   [[ $(sha256sum <"$(echo "$work"/*.zip)") == "$2  -" ]] || die "$1 does not have the checksum $2"
   mkdir -p "$3"
   /bin/busybox unzip -q "$work"/*.zip -d "$3"
@@ -72,21 +77,70 @@ recipe_redis() {
 
 recipe_valkey() { recipe_redis; }
 
+# Maven has the jars of 3.9, and Debian those of 3.8.0 and the start scripts.
 recipe_zookeeper() {
-  local home=/apache-zookeeper-$version-bin
+  local home=/apache-zookeeper-$version-bin jars=/usr/share/java/zookeeper.jar:/usr/share/java/slf4j-simple.jar:/usr/share/java/servlet-api.jar
   add_debian zookeeper,default-jre-headless,mawk,netcat-openbsd
-  need_debian_version zookeeper
+  if [[ $version == 3.9.6 ]]; then
+    rm -r "$root/usr/share/java"
+    maven_dependency copy-dependencies -f "$here/zookeeper.pom.xml" -DoutputDirectory="$root$home/lib"
+    [[ $(cd "$root$home/lib" && sha256sum ./*.jar | LC_ALL=C sort | sha256sum) == '89d78af67a407ff8a2edc16d5bc2a88f3a333b526d0fccfc19e0fc271568238d  -' ]] || die "the jars of ZooKeeper $version have changed"
+    jars=$home/lib/*
+  else
+    need_debian_version zookeeper
+  fi
   add_user zookeeper 1000 /data /datalog /logs /conf
   mkdir -p "$root$home"
   cp -r "$root/usr/share/zookeeper/bin" "$root$home/"
   # Debian's zkEnv.sh fixes its own folders; upstream's follows ZOOCFGDIR.
   rm "$root$home/bin/zkEnv.sh"
-  cat >"$root$home/bin/zkEnv.sh" <<'SH'
+  echo "JARS='$jars'" >"$root$home/bin/zkEnv.sh"
+  cat >>"$root$home/bin/zkEnv.sh" <<'SH'
 ZOOCFG=${ZOOCFGDIR:=/conf}/${ZOOCFG:-zoo.cfg} ZOO_LOG_DIR=${ZOO_LOG_DIR:-/logs} JAVA=java
-CLASSPATH=$ZOOCFGDIR:/usr/share/java/zookeeper.jar:/usr/share/java/slf4j-simple.jar:/usr/share/java/servlet-api.jar:$CLASSPATH
+CLASSPATH=$ZOOCFGDIR:$JARS:$CLASSPATH
 SERVER_JVMFLAGS="-Xmx${ZK_SERVER_HEAP:-1000}m $SERVER_JVMFLAGS"
 SH
   config='{"Env":["PATH='$image_path:$home'/bin","ZOOCFGDIR=/conf"],"WorkingDir":"'$home'","Cmd":["zkServer.sh","start-foreground"]}'
+}
+
+# The search servers refuse to start in a cluster below 65,535 open files. Where the machine allows fewer,
+# the image reports 65,535 to that check. The machine's own cap still holds, and tests stay far below it.
+claim_enough_files() {
+  (($(ulimit -Hn) < 65535)) || return 0
+  gcc -shared -fPIC -o "$root/usr/lib/nofile.so" -xc - <<'C'
+#define _GNU_SOURCE
+#include <sys/resource.h>
+int getrlimit(__rlimit_resource_t resource, struct rlimit *limit) {
+  int failed = prlimit(0, resource, 0, limit);
+  if (!failed && resource == RLIMIT_NOFILE) limit->rlim_cur = limit->rlim_max = 65535;
+  return failed;
+}
+C
+  echo /usr/lib/nofile.so >"$root/etc/ld.so.preload"
+}
+
+# Elastic's build for integration tests has security, and few other modules.
+recipe_elasticsearch() {
+  local home=/usr/share/elasticsearch
+  local -A checksums=(
+    [8.19.0]=14833b2d86c30656901f92049f81fb5777a8e4545413c8656cd1a21b55173033
+    [9.1.0]=be5c5440bb6344cee4070f8f77a6c3cd72363db494944047cdd93748c4e19111
+  )
+  [[ -v checksums[$version] ]] || die "Elasticsearch is pinned for ${!checksums[*]} only"
+  add_debian bash
+  add_conda openjdk=21
+  add_maven_zip "org.elasticsearch.distribution.integ-test-zip:elasticsearch:$version" "${checksums[$version]}" "$root/usr/share"
+  mv "$root$home-$version" "$root$home"
+  ln -s /opt/engine/lib/jvm "$root$home/jdk"
+  rm -rf "$root$home/config/jvm.options.d"
+  add_user elasticsearch 1000 $home/{data,logs,plugins,config/jvm.options.d}
+  # As in Elastic's image, it logs JSON to the console, and any user of group 0 can run it.
+  printf '%s\n' status=error appender.out.{type=Console,name=out,layout.type=ECSJsonLayout,layout.dataset=elasticsearch.server} \
+    rootLogger.{level=info,appenderRef.out.ref=out} >"$root$home/config/log4j2.properties"
+  chown -R 1000:0 "$root$home"
+  chmod -R g=u "$root$home"
+  claim_enough_files
+  config='{"User":"1000:0","Env":["PATH='$image_path:$home/jdk/bin:$home'/bin"],"WorkingDir":"'$home'","Cmd":["elasticsearch"]}'
 }
 
 recipe_opensearch() {
@@ -97,20 +151,7 @@ recipe_opensearch() {
   mv "${launcher%/bin/*}" "$root$home"
   ln -s /opt/engine/lib/jvm "$root$home/jdk"
   add_user opensearch 1000 $home $home/{data,logs,plugins}
-  # OpenSearch refuses to start in a cluster below 65,535 open files. Where the machine allows fewer,
-  # this image reports 65,535 to that check. The machine's own cap still holds, and tests stay far below it.
-  if (($(ulimit -Hn) < 65535)); then
-    gcc -shared -fPIC -o "$root/usr/lib/nofile.so" -xc - <<'C'
-#define _GNU_SOURCE
-#include <sys/resource.h>
-int getrlimit(__rlimit_resource_t resource, struct rlimit *limit) {
-  int failed = prlimit(0, resource, 0, limit);
-  if (!failed && resource == RLIMIT_NOFILE) limit->rlim_cur = limit->rlim_max = 65535;
-  return failed;
-}
-C
-    echo /usr/lib/nofile.so >"$root/etc/ld.so.preload"
-  fi
+  claim_enough_files
   config='{"User":"1000","Env":["PATH='$image_path:$home/jdk/bin:$home'/bin","JAVA_HOME='$home'/jdk"],"WorkingDir":"'$home'","Cmd":["opensearch"]}'
 }
 

@@ -56,7 +56,7 @@ func rolesOf(group string) node.Roles {
 
 func manifest(spec sim.Spec) v1.Cluster {
 	return &v1.SearchCluster{Spec: v1.SearchClusterSpec{
-		ClusterSpec: spec.ClusterSpec(), Distribution: v1.SearchDistribution(node.OpenSearch.Name), NodeSets: nodeSets(spec), Auth: v1.Auth{Disabled: true},
+		ClusterSpec: spec.ClusterSpec(), Distribution: v1.SearchDistribution(node.OpenSearch.Name), NodeSets: nodeSets(spec), Auth: v1.SearchAuth{Auth: v1.Auth{Disabled: true}},
 	}}
 
 }

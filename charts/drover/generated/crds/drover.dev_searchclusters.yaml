@@ -87,6 +87,15 @@ spec:
                     maxLength: 253
                     pattern: ^[-._a-zA-Z0-9]+$
                     type: string
+                  overlap:
+                    description: |-
+                      Overlap is how long a replaced password goes on working. These servers take one password for each name, so with an overlap
+                      a binding's username changes with its password, and the plain name gets the new password when the overlap ends. It is 0s when absent.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration such as 15m or 24h
+                      rule: duration(self) >= duration('0s')
                   secretName:
                     description: SecretName is a Secret in this namespace with the
                       password. One is generated when absent.
@@ -201,7 +210,7 @@ spec:
                 type: string
               distribution:
                 description: |-
-                  Distribution picks the server: Elasticsearch from 7.17, or OpenSearch from 2.0.
+                  Distribution picks the server: Elasticsearch from 7.17, or OpenSearch from 2.7, and with auth.disabled from 2.0.
                   It cannot change once a node has run.
                 enum:
                 - Elasticsearch
@@ -250,6 +259,13 @@ spec:
                 x-kubernetes-list-map-keys:
                 - secretName
                 x-kubernetes-list-type: map
+              members:
+                description: Members takes the place of the members of the only node
+                  set. It is what kubectl scale sets.
+                format: int32
+                maximum: 256
+                minimum: 1
+                type: integer
               networkPolicy:
                 description: NetworkPolicy closes the cluster's inner ports to other
                   pods.
@@ -378,8 +394,8 @@ spec:
                 description: Paused makes Drover observe and report, but change nothing.
                 type: boolean
               plugins:
-                description: 'Plugins are installed in every pod as it starts: names,
-                  Maven coordinates or URLs.'
+                description: Plugins are names, Maven coordinates or URLs. Each member
+                  fetches them once for each version, and keeps them on its volume.
                 items:
                   maxLength: 1024
                   pattern: ^[A-Za-z0-9][!-~]*$
@@ -490,6 +506,71 @@ spec:
                 x-kubernetes-validations:
                 - message: give at most one of s3 and claimName
                   rule: '!has(self.s3) || !has(self.claimName)'
+              roles:
+                description: Roles are for users to have, beside those that the server
+                  knows.
+                items:
+                  description: SearchRole is a set of privileges, in the distribution's
+                    own words.
+                  properties:
+                    cluster:
+                      description: Cluster lists privileges on the whole cluster,
+                        such as monitor in Elasticsearch or cluster_monitor in OpenSearch.
+                      items:
+                        maxLength: 256
+                        type: string
+                      maxItems: 64
+                      type: array
+                      x-kubernetes-list-type: set
+                    indices:
+                      description: Indices lists privileges on indices.
+                      items:
+                        description: IndexPrivileges are what a role may do to some
+                          indices.
+                        properties:
+                          names:
+                            description: Names are those of indices, or patterns such
+                              as logs-*.
+                            items:
+                              maxLength: 256
+                              type: string
+                            maxItems: 64
+                            minItems: 1
+                            type: array
+                            x-kubernetes-list-type: set
+                          privileges:
+                            description: Privileges are such as read or write.
+                            items:
+                              maxLength: 256
+                              type: string
+                            maxItems: 64
+                            minItems: 1
+                            type: array
+                            x-kubernetes-list-type: set
+                        required:
+                        - names
+                        - privileges
+                        type: object
+                      maxItems: 32
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    name:
+                      description: Name is the role's. Names that start with "drover"
+                        are taken.
+                      maxLength: 64
+                      pattern: ^[A-Za-z0-9][-A-Za-z0-9_.]*$
+                      type: string
+                      x-kubernetes-validations:
+                      - message: names that start with drover are taken
+                        rule: '!self.startsWith(''drover'')'
+                  required:
+                  - name
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               storage:
                 default: {}
                 description: Storage describes each member's volume.
@@ -525,6 +606,96 @@ spec:
                 - message: ephemeral cannot change
                   rule: (has(self.ephemeral) && self.ephemeral) == (has(oldSelf.ephemeral)
                     && oldSelf.ephemeral)
+              tls:
+                description: TLS says which certificate clients see.
+                properties:
+                  keys:
+                    description: Keys names other entries of that Secret.
+                    properties:
+                      authority:
+                        description: Authority is "ca.crt" when absent.
+                        maxLength: 253
+                        pattern: ^[-._a-zA-Z0-9]+$
+                        type: string
+                      certificate:
+                        description: Certificate is "tls.crt" when absent.
+                        maxLength: 253
+                        pattern: ^[-._a-zA-Z0-9]+$
+                        type: string
+                      privateKey:
+                        description: PrivateKey is "tls.key" when absent.
+                        maxLength: 253
+                        pattern: ^[-._a-zA-Z0-9]+$
+                        type: string
+                    type: object
+                  lifetime:
+                    description: |-
+                      Lifetime is that of Drover's own certificates, which are renewed halfway. Their authority lasts five times as long.
+                      It is 8760h when absent.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 1m to 87600h
+                      rule: duration(self) >= duration('1m') && duration(self) <=
+                        duration('87600h')
+                  secretName:
+                    description: SecretName is a Secret in this namespace with tls.crt,
+                      tls.key and ca.crt. Clients see Drover's own certificates when
+                      absent.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                type: object
+              users:
+                description: Users are further logins, each with a binding Secret.
+                  They change with no restart.
+                items:
+                  description: SearchUser is one more user that clients can log in
+                    as.
+                  properties:
+                    key:
+                      description: Key is another entry of that Secret to take the
+                        password from.
+                      maxLength: 253
+                      pattern: ^[-._a-zA-Z0-9]+$
+                      type: string
+                    name:
+                      description: Name is the user's. "admin", "default" and names
+                        that start with "drover" are taken.
+                      maxLength: 64
+                      pattern: ^[A-Za-z0-9][-A-Za-z0-9_.@]*$
+                      type: string
+                      x-kubernetes-validations:
+                      - message: admin, default and names that start with drover are
+                          taken
+                        rule: self != 'admin' && self != 'default' && !self.startsWith('drover')
+                    roles:
+                      description: Roles are those of the spec, or the server's own,
+                        such as viewer or readall.
+                      items:
+                        maxLength: 64
+                        pattern: ^[A-Za-z0-9][-A-Za-z0-9_.]*$
+                        type: string
+                      maxItems: 32
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: set
+                    secretName:
+                      description: SecretName is a Secret in this namespace with the
+                        key "password".
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                      type: string
+                  required:
+                  - name
+                  - roles
+                  - secretName
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               version:
                 description: Version of the engine, as x.y.z. It picks the image tag
                   and the upgrade rules.
@@ -541,6 +712,12 @@ spec:
             x-kubernetes-validations:
             - message: version must have three parts, such as 2.19.1
               rule: self.version.matches('^[0-9]+[.][0-9]+[.][0-9]+$')
+            - message: members, which kubectl scale sets, is for a cluster of one
+                node set; remove it, and give each set its members
+              rule: '!has(self.members) || size(self.nodeSets) == 1'
+            - message: users, roles and tls have no effect with auth.disabled
+              rule: '!(has(self.auth) && has(self.auth.disabled) && self.auth.disabled)
+                || !has(self.users) && !has(self.roles) && !has(self.tls)'
           status:
             default: {}
             description: Status is what Drover last saw.
@@ -793,4 +970,8 @@ spec:
     served: true
     storage: true
     subresources:
+      scale:
+        labelSelectorPath: .status.selector
+        specReplicasPath: .spec.members
+        statusReplicasPath: .status.replicas
       status: {}

@@ -88,12 +88,3 @@ func (a *api) abandon(ctx context.Context, lost node.Abandonment) error {
 	_, err = call[nothing](ctx, a, http.MethodPost, "/_cluster/reroute?filter_path=acknowledged&timeout=1s&"+a.masterTimeout(), &body)
 	return err
 }
-
-func (a *api) setAdminHash(ctx context.Context, hash string) error {
-	user := struct {
-		Hash         string   `json:"hash"`
-		BackendRoles []string `json:"backend_roles"`
-	}{hash, []string{"admin"}}
-	_, err := call[nothing](ctx, a, http.MethodPut, "/_plugins/_security/api/internalusers/"+node.AdminUser, &user)
-	return err
-}

@@ -19,8 +19,10 @@ type api struct {
 	dialect *node.Dialect
 	base    string
 	client  *http.Client
-	// password is the agent's own, where it does not log in by certificate.
-	password string
+	// user and password are the agent's own, where it does not log in by certificate. runAs is whom it then acts for, if anyone.
+	user, password, runAs string
+	// alwaysLocal means that the server needs no parameter to answer from its own state, and warns of one.
+	alwaysLocal bool
 }
 
 // statusError is an answer other than success.
@@ -69,7 +71,10 @@ func (a *api) send(ctx context.Context, method, path string, body []byte) (*http
 		request.Header.Set("Content-Type", "application/json")
 	}
 	if a.password != "" {
-		request.SetBasicAuth(node.AgentName, a.password)
+		request.SetBasicAuth(a.user, a.password)
+	}
+	if a.runAs != "" {
+		request.Header.Set("es-security-runas-user", a.runAs)
 	}
 	return a.client.Do(request)
 }
@@ -77,10 +82,36 @@ func (a *api) send(ctx context.Context, method, path string, body []byte) (*http
 func failureOf(response *http.Response) error {
 	text, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10))
 	var failure struct {
-		Error struct{ Type, Reason string }
+		Error   serverError
+		Message string
 	}
 	_ = json.Unmarshal(text, &failure) // A proxy or the security plugin may answer in plain text.
-	return &statusError{response.StatusCode, cmp.Or(failure.Error.Reason, failure.Error.Type, strings.TrimSpace(string(text)))}
+	return &statusError{response.StatusCode, cmp.Or(failure.Error.String(), failure.Message, strings.TrimSpace(string(text)))}
+}
+
+// serverError is an exception, as the API writes it.
+type serverError struct {
+	Type, Reason string
+	CausedBy     *serverError `json:"caused_by"`
+}
+
+func (e serverError) String() string {
+	if e.CausedBy == nil {
+		return cmp.Or(e.Reason, e.Type)
+	}
+	return cmp.Or(e.Reason, e.Type) + ": " + e.CausedBy.String()
+}
+
+// stateURL asks for parts of this node's own cluster state, with an optional filter.
+func (a *api) stateURL(parts, filter string) string {
+	var query []string
+	if !a.alwaysLocal {
+		query = append(query, "local=true")
+	}
+	if filter != "" {
+		query = append(query, "filter_path="+filter)
+	}
+	return "/_cluster/state/" + parts + "?" + strings.Join(query, "&")
 }
 
 // masterTimeout keeps a call from waiting half a minute for a master.
@@ -113,5 +144,5 @@ type localState struct {
 func (s localState) master() string { return cmp.Or(s.ClusterManager, s.Master) }
 
 func (a *api) localState(ctx context.Context) (localState, error) {
-	return get[localState](ctx, a, "/_cluster/state/version,"+a.dialect.Master+"_node?local=true")
+	return get[localState](ctx, a, a.stateURL("version,"+a.dialect.Master+"_node", ""))
 }

@@ -16,6 +16,7 @@ import (
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/backup"
+	"drover.dev/drover/internal/engine/search/node"
 	"drover.dev/drover/internal/vfs"
 )
 
@@ -26,6 +27,9 @@ const (
 	// allIndices leaves out the users of OpenSearch's security plugin, which would replace the new cluster's password.
 	// Without its wildcard, the engine would demand that the index exists.
 	allIndices = "*,-.opendistro_security*"
+	// restoredIndices leaves out the logs that a new Elasticsearch keeps about itself, and creates again as soon as they are deleted.
+	restoredIndices = "*,-ilm-history-*,-.ds-ilm-history-*,-.slm-history-*,-.ds-.slm-history-*,-.logs-deprecation.*,-.ds-.logs-deprecation.*," +
+		"-.logs-elasticsearch.deprecation*,-.ds-.logs-elasticsearch.deprecation*"
 )
 
 // Configured reports whether the server has been allowed to start.
@@ -63,7 +67,27 @@ func (m *Member) Prepare(ctx context.Context, at backup.Location) error {
 	if err != nil {
 		return err
 	}
-	return onServer(m, func(a *api, ctx context.Context, line string) error { return a.do(ctx, http.MethodPost, line) })(ctx, "/_nodes/_local/reload_secure_settings")
+	return onServer(m, (*api).reloadSecureSettings)(ctx, nothing{})
+}
+
+// reloadSecureSettings reads the answer, which has the status 200 after a failure too.
+func (a *api) reloadSecureSettings(ctx context.Context, _ nothing) error {
+	reply, err := call[struct {
+		Summary struct{ Failures []serverError } `json:"_nodes"`
+		Nodes   map[string]struct {
+			Failure *serverError `json:"reload_exception"`
+		}
+	}](ctx, a, http.MethodPost, "/_nodes/_local/reload_secure_settings", (*nothing)(nil))
+	failures := reply.Summary.Failures
+	for _, one := range reply.Nodes {
+		if one.Failure != nil {
+			failures = append(failures, *one.Failure)
+		}
+	}
+	if len(failures) > 0 {
+		return fmt.Errorf("the server cannot load the keys to the bucket: %s", failures[0])
+	}
+	return err
 }
 
 // Save has the cluster write a snapshot.
@@ -86,11 +110,17 @@ type repository struct {
 	Settings map[string]string `json:"settings"`
 }
 
-func repositoryAt(at backup.Location, folder string) repository {
+func (a *api) repositoryAt(at backup.Location, folder string) repository {
 	if at.Claim != "" {
 		return repository{"fs", map[string]string{"location": path.Join(protocol.ClaimsDir, at.Claim, folder)}}
 	}
 	settings := map[string]string{"client": ownName, "bucket": at.Bucket, "base_path": strings.TrimPrefix(path.Join(at.Prefix, folder), "/")}
+	if a.dialect == node.OpenSearch { // It finds neither the region nor its endpoint by itself.
+		at.Region = cmp.Or(at.Region, "us-east-1")
+		if settings["endpoint"] = "s3." + at.Region + ".amazonaws.com"; strings.HasPrefix(at.Region, "cn-") {
+			settings["endpoint"] += ".cn"
+		}
+	}
 	if at.Region != "" {
 		settings["region"] = at.Region
 	}
@@ -140,7 +170,7 @@ type snapshotInfo struct {
 
 func (a *api) snapshot(ctx context.Context, order backup.Order) error {
 	defer a.unregisterAll(ctx)
-	route, err := a.register(ctx, order.Folder, repositoryAt(order.Location, order.Folder))
+	route, err := a.register(ctx, order.Folder, a.repositoryAt(order.Location, order.Folder))
 	if err != nil {
 		return fmt.Errorf("the engine cannot use the store: %w", err)
 	}
@@ -154,7 +184,7 @@ func (a *api) snapshot(ctx context.Context, order backup.Order) error {
 
 func (a *api) restore(ctx context.Context, piece backup.Placement) error {
 	defer a.unregisterAll(ctx)
-	place := repositoryAt(piece.Location, piece.Folder)
+	place := a.repositoryAt(piece.Location, piece.Folder)
 	place.Settings["readonly"] = "true"
 	route, err := a.register(ctx, piece.Folder, place)
 	if err != nil {
@@ -174,7 +204,7 @@ func (a *api) restore(ctx context.Context, piece backup.Placement) error {
 			_ = a.do(ctx, http.MethodDelete, "/"+url.PathEscape(index))
 		}
 	}
-	reply, err := call[struct{ Snapshot *snapshotInfo }](ctx, a, http.MethodPost, route+"/"+ownName+"/_restore?wait_for_completion=true", &snapshotRequest{"*", true, "all"})
+	reply, err := call[struct{ Snapshot *snapshotInfo }](ctx, a, http.MethodPost, route+"/"+ownName+"/_restore?wait_for_completion=true", &snapshotRequest{restoredIndices, true, "all"})
 	switch {
 	case err != nil:
 		return err

@@ -26,3 +26,16 @@ func TestAPartialSnapshotInABucketIsNoBackup(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAFailedReloadOfKeysIsAnError(t *testing.T) {
+	server := scripted(t, node.OpenSearch, exchange{"POST /_nodes/_local/reload_secure_settings", 200,
+		`{"nodes": {"a": {"reload_exception": {"type": "settings_exception", "reason": "cannot load", "caused_by": {"reason": "no secret key"}}}}}`})
+	expectError(t, server.reloadSecureSettings(t.Context(), nothing{}), "cannot load: no secret key")
+}
+
+func TestOpenSearchIsToldTheRegionAndItsEndpoint(t *testing.T) {
+	for region, want := range map[string]string{"": "us-east-1 s3.us-east-1.amazonaws.com", "eu-west-1": "eu-west-1 s3.eu-west-1.amazonaws.com"} {
+		settings := (&api{dialect: node.OpenSearch}).repositoryAt(backup.Location{Bucket: "backups", Region: region}, "data").Settings
+		expect(t, "settings", settings["region"]+" "+settings["endpoint"], want)
+	}
+}

@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"os"
 	"strings"
+
+	"drover.dev/drover/internal/engine/search/node"
 )
 
 // Connect stands in for the client that these engines lack. It sends the request in args, or else one for each line of input.
@@ -17,10 +19,7 @@ func (m *Member) Connect(ctx context.Context, args []string) error {
 	if !configured {
 		return errors.New("this node has not been set up yet")
 	}
-	server, err := setup.api()
-	if err != nil {
-		return err
-	}
+	server := setup.api(func() node.Certificates { return setup.certificates })
 	if len(args) > 0 {
 		return server.relay(ctx, strings.Join(args, " "))
 	}

@@ -3,7 +3,6 @@ package member
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -11,26 +10,6 @@ import (
 
 	"drover.dev/drover/internal/vfs"
 )
-
-// installPlugins adds to the container's own file system, so a new pod starts without those that were removed.
-// Their config goes to the image's folder, since the copy of that is made anew at each start.
-func (m *Member) installPlugins(ctx context.Context, plugins []string) error {
-	for _, plugin := range plugins {
-		// The folder of a plugin that comes from a URL has a name that only the archive knows.
-		digest := sha256.Sum256([]byte(plugin))
-		marker := filepath.Join(m.imageConfigDir(), ".drover-plugin-"+hex.EncodeToString(digest[:8]))
-		if vfs.Exists(marker) || !strings.ContainsAny(plugin, "/:") && vfs.Exists(filepath.Join(m.home, "plugins", plugin)) {
-			continue
-		}
-		if err := m.runTool(ctx, m.imageConfigDir(), "plugin", "install", "--batch", plugin); err != nil {
-			return err
-		}
-		if err := vfs.ReplaceFile(marker, nil, false); err != nil {
-			return err
-		}
-	}
-	return nil
-}
 
 // secureSettings lists the keys of the mounted Secrets.
 func (m *Member) secureSettings() (names []string) {

@@ -54,8 +54,8 @@ type Member struct {
 type run struct {
 	launch node.Launch
 	era    int
-	// inputs stands for the certificates and secure settings that the server started with.
-	inputs     string
+	// secrets stands for the secure settings that the server started with.
+	secrets    string
 	api        *api
 	views      viewer
 	promotions promotions
@@ -65,6 +65,13 @@ type run struct {
 	garbled  string
 	unready  error
 	answered bool
+	leads    bool
+
+	// certificates are those that the server shows. keepsCertificates means that it takes others only by a restart.
+	certificates      node.Certificates
+	keepsCertificates bool
+	awaitsSecurity    bool
+	loginsRefused     string
 }
 
 // Running returns the constructor of a Member whose server speaks dialect.
@@ -99,7 +106,7 @@ func (m *Member) HasData() bool {
 
 // Run keeps the server running until ctx ends. The cluster itself promotes replicas and elects a master.
 func (m *Member) Run(ctx context.Context) error {
-	agent.RunLoops(ctx, m.host.Process.Keep(m), m.watch, m.keepShards, m.retryAllocations, m.watchPromotions)
+	agent.RunLoops(ctx, m.host.Process.Keep(m), m.watch, m.keepLogins, m.keepCertificates, m.keepShards, m.retryAllocations, m.watchPromotions)
 	return nil
 }
 
@@ -111,6 +118,7 @@ func (m *Member) Register(server *channel.Server) {
 	channel.HandleAction(server, node.Condemn, m.condemn)
 	channel.HandleAction(server, node.Rescue, m.rescue)
 	channel.HandleAction(server, node.Allocate, onServer(m, (*api).allocate))
+	channel.HandleAction(server, node.Postpone, onServer(m, (*api).postpone))
 	channel.HandleAction(server, node.ExcludeVoters, onServer(m, (*api).excludeVoters))
 	channel.HandleAction(server, node.ReadmitVoters, onServer(m, (*api).readmitVoters))
 	channel.HandleAction(server, node.Abandon, onServer(m, (*api).abandon))
@@ -146,7 +154,7 @@ func (m *Member) Ready() error {
 func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
-	facts := node.Facts{Rescues: true}
+	facts := node.Facts{Rescues: true, TakesLogins: true}
 	run := m.currentRun()
 	if state, err := m.look(ctx, run); err != nil {
 		facts.Silence = err.Error()
@@ -163,11 +171,16 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 	facts.InForce, facts.PasswordID, facts.Certificate = m.stored.Proven, m.stored.PasswordID, m.stored.Certificates.Issued
 	if m.stored.Settings != nil {
 		facts.Settings = new(*m.stored.Settings)
-		facts.Settings.Password.Hash = ""
+		facts.Settings.Password.Hash, facts.Settings.Logins = "", node.Logins{}
 	}
+	facts.GivenCertificate = m.stored.Certificates.Given.Issued
 	if run := m.run; run != nil {
 		facts.Running, facts.Version, facts.Garbled = true, run.version, run.garbled
-		facts.NeedsRestart = !run.launch.Equal(m.launch()) || run.inputs != m.stored.inputs(secrets)
+		facts.NeedsRestart = !run.launch.Equal(m.launch()) || run.secrets != secrets || run.keepsCertificates
+		facts.Reloading, facts.AwaitsSecurity = !run.keepsCertificates && m.showsOldCertificates(run), run.awaitsSecurity
+		if run.leads {
+			facts.LoginsRefused = run.loginsRefused
+		}
 	}
 	return json.Marshal(facts)
 }

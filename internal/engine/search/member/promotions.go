@@ -90,7 +90,7 @@ func (p *promotions) mend(ctx context.Context, server *api, self string) error {
 	}
 	if local.Version != p.version {
 		state, err := get[termsState](ctx, server,
-			"/_cluster/state/version,metadata,routing_table?local=true&filter_path=version,metadata.indices.*.primary_terms,routing_table")
+			server.stateURL("version,metadata,routing_table", "version,metadata.indices.*.primary_terms,routing_table"))
 		if err != nil {
 			return err
 		}

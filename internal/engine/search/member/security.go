@@ -3,31 +3,25 @@ package member
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
+	"errors"
 	"fmt"
+	"io/fs"
+	"maps"
 	"net/http"
+	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 
-	"golang.org/x/crypto/bcrypt"
-
-	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/engine/search/node"
 	"drover.dev/drover/internal/vfs"
-)
-
-// The files of TLS, in the config folder.
-const (
-	authorityFile   = "drover/ca.crt"
-	certificateFile = "drover/tls.crt"
-	keyFile         = "drover/tls.key"
 )
 
 // secure adds the security settings to main, and returns the files that they need.
 func (s *setup) secure(main *config) (files map[string][]byte, err error) {
 	files = map[string][]byte{}
 	if s.Secure {
-		files[authorityFile], files[certificateFile], files[keyFile] = []byte(s.certificates.Authority), []byte(s.certificates.Node.Certificate), []byte(s.certificates.Node.Key)
+		files = certificateFiles(s.certificates)
 	}
 	if s.dialect == node.Elasticsearch {
 		err = s.secureElasticsearch(main, files)
@@ -38,29 +32,30 @@ func (s *setup) secure(main *config) (files map[string][]byte, err error) {
 }
 
 // secureElasticsearch uses the file realm, which works with no master.
-func (s *setup) secureElasticsearch(main *config, files map[string][]byte) (err error) {
+func (s *setup) secureElasticsearch(main *config, files map[string][]byte) error {
 	main.values["xpack.security.enabled"] = strconv.FormatBool(s.Secure)
 	if !s.Secure {
 		return nil
 	}
-	for _, layer := range []string{"xpack.security.http.ssl.", "xpack.security.transport.ssl."} {
-		main.values[layer+"enabled"], main.values[layer+"certificate_authorities"] = "true", authorityFile
-		main.values[layer+"certificate"], main.values[layer+"key"] = certificateFile, keyFile
+	for _, layer := range layers {
+		prefix := "xpack.security." + layer + ".ssl."
+		main.values[prefix+"enabled"], main.values[prefix+"certificate_authorities"] = "true", authorityFile
+		main.values[prefix+"certificate"], main.values[prefix+"key"] = certificateFile(layer), keyFile(layer)
 	}
 	main.values["xpack.security.transport.ssl.verification_mode"] = "certificate" // Pod IPs are in no certificate.
 	main.values["xpack.security.authc.realms.file.drover.order"] = "-100"
 	main.values["xpack.security.authc.realms.native.native.order"] = "-99" // Naming one realm would turn off the other.
-	files["users_roles"] = []byte("superuser:" + node.AdminUser + "," + node.AgentName + "\n")
-	files[usersFile], err = realmUsers(s.host, s.Password)
+	main.setDefault("resource.reload.interval.high", "1s")
+	realm, err := realmFiles(s.host, s.home, &s.Settings)
+	maps.Copy(files, realm)
 	return err
 }
 
-const usersFile = "users"
-
-func realmUsers(host agent.Host, admin node.Password) ([]byte, error) {
-	own, err := bcrypt.GenerateFromPassword([]byte(host.Key.Password(node.AgentName)), bcrypt.MinCost) // It is 256 random bits.
-	return fmt.Appendf(nil, "%s:%s\n%s:%s\n", node.AdminUser, admin.Hash, node.AgentName, own), err
-}
+// systemIndices hold the secrets and the state of the stock image's plugins.
+const systemIndices = `.opendistro-alerting-config .opendistro-alerting-alert* .opendistro-anomaly-results* .opendistro-anomaly-detector*
+	.opendistro-anomaly-checkpoints .opendistro-anomaly-detection-state .opendistro-asynchronous-search-response* .opendistro-reports-*
+	.opensearch-knn-models .opensearch-notebooks .opensearch-notifications-* .opensearch-observability .geospatial-ip2geo-data*
+	.plugins-flow-framework-* .plugins-ml-* .ql-datasources .replication-metadata-store`
 
 // secureOpenSearch makes the agent the super-user by certificate, which works before the security index does.
 func (s *setup) secureOpenSearch(main *config, files map[string][]byte) {
@@ -68,16 +63,23 @@ func (s *setup) secureOpenSearch(main *config, files map[string][]byte) {
 	if !s.Secure {
 		return
 	}
-	for _, layer := range []string{"plugins.security.ssl.http.", "plugins.security.ssl.transport."} {
-		main.values[layer+"pemtrustedcas_filepath"], main.values[layer+"pemcert_filepath"], main.values[layer+"pemkey_filepath"] = authorityFile, certificateFile, keyFile
+	for _, layer := range layers {
+		prefix := "plugins.security.ssl." + layer + "."
+		// Never the user's authority, or whoever has a certificate from it could pass for the agent.
+		main.values[prefix+"pemtrustedcas_filepath"] = authorityFile
+		main.values[prefix+"pemcert_filepath"], main.values[prefix+"pemkey_filepath"] = certificateFile(layer), keyFile(layer)
+		if atLeast(s.version, 2, 19) { // Before that, a certificate for other names takes a restart.
+			main.values[prefix+"enforce_cert_reload_dn_verification"] = "false"
+		}
 	}
 	main.values["plugins.security.ssl.http.enabled"] = "true"
 	// Pod IPs are in no certificate. Early 2.x knows only this name, and later versions refuse to be given both.
 	main.values["plugins.security.ssl.transport.enforce_hostname_verification"] = "false"
 	main.values["plugins.security.allow_default_init_securityindex"] = "true"
-	if _, set := main.values["plugins.security.restapi.roles_enabled"]; !set {
-		main.values["plugins.security.restapi.roles_enabled"] = "all_access"
-	}
+	main.values["plugins.security.ssl_cert_reload_enabled"] = "true"
+	main.setDefault("plugins.security.restapi.roles_enabled", node.OpenSearch.Superuser)
+	main.setDefault("plugins.security.system_indices.enabled", "true")
+	main.setDefault("plugins.security.system_indices.indices", strings.Join(strings.Fields(systemIndices), ","))
 	main.lists["plugins.security.nodes_dn"] = []string{"CN=*,OU=" + node.NodeUnit}
 	main.lists["plugins.security.authcz.admin_dn"] = []string{"CN=" + node.AgentName + ",OU=" + node.AgentUnit}
 	// This replaces the image's demo users, whose passwords are public.
@@ -85,45 +87,49 @@ func (s *setup) secureOpenSearch(main *config, files map[string][]byte) {
 		"_meta: {type: internalusers, config_version: 2}\n%s: {hash: %q, backend_roles: [admin]}\n", node.AdminUser, s.Password.Hash)
 }
 
-// api returns the client for a server that is started so.
-func (s *setup) api() (*api, error) {
-	transport := &http.Transport{DialContext: s.host.Dial, DisableCompression: true}
-	client := &api{dialect: s.dialect, base: fmt.Sprintf("http://127.0.0.1:%d", node.Port), client: &http.Client{Transport: transport}}
-	if !s.Secure {
-		return client, nil
-	}
-	client.base = fmt.Sprintf("https://127.0.0.1:%d", node.Port)
-	transport.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool(), MinVersion: tls.VersionTLS12}
-	transport.TLSClientConfig.RootCAs.AppendCertsFromPEM([]byte(s.certificates.Authority))
-	if s.dialect == node.Elasticsearch {
-		client.password = s.host.Key.Password(node.AgentName)
-		return client, nil
-	}
-	own, err := s.certificates.Agent.TLS()
-	transport.TLSClientConfig.Certificates = []tls.Certificate{own}
-	return client, err
+// makePrivate sets the modes without which the security plugin warns of each file.
+func makePrivate(folder string) error {
+	return vfs.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		if entry.IsDir() {
+			return os.Chmod(path, 0o700)
+		}
+		return os.Chmod(path, 0o600)
+	})
 }
 
-// applyPassword gives a running server the admin's password, if it has not got that one from this agent yet.
-func (m *Member) applyPassword(ctx context.Context, run *run) (err error) {
-	m.mu.Lock()
-	password, applied := m.stored.Settings.Password, m.stored.PasswordID
-	m.mu.Unlock()
-	if !run.launch.Secure || password.ID == applied {
-		return nil
+// api returns the client for a server that is started so. Each new connection takes the agent's certificate from own.
+func (s *setup) api(own func() node.Certificates) *api {
+	transport := &http.Transport{DialContext: s.host.Dial, DisableCompression: true}
+	client := &api{dialect: s.dialect, base: fmt.Sprintf("http://127.0.0.1:%d", node.Port), client: &http.Client{Transport: transport}}
+	client.alwaysLocal = s.dialect == node.Elasticsearch && atLeast(s.version, 9, 2)
+	if !s.Secure {
+		return client
 	}
-	if m.dialect == node.Elasticsearch {
-		var users []byte
-		if users, err = realmUsers(m.host, password); err == nil {
-			err = vfs.ReplaceFile(filepath.Join(m.configDir(), usersFile), users, false)
-		}
-	} else {
-		err = run.api.setAdminHash(ctx, password.Hash)
+	client.base, transport.TLSClientConfig = fmt.Sprintf("https://127.0.0.1:%d", node.Port), loopbackTLS()
+	if s.dialect == node.Elasticsearch {
+		client.user, client.password = node.AgentName, s.host.Key.Password(node.AgentName)
+		return client
 	}
-	if err != nil {
-		return err
+	transport.TLSClientConfig.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+		certificate, err := own().Agent.TLS()
+		return &certificate, err
 	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.store(func(next *stored) { next.PasswordID = password.ID })
+	return client
+}
+
+// loopbackTLS takes any certificate, since the call stays in the pod, and must also reach a server whose own is out of date.
+func loopbackTLS() *tls.Config {
+	return &tls.Config{InsecureSkipVerify: true, MinVersion: tls.VersionTLS12}
+}
+
+// awaitsSecurity reports whether clients still get 503, which the agent's certificate is exempt from.
+func (a *api) awaitsSecurity(ctx context.Context) (bool, error) {
+	_, err := get[nothing](ctx, a, "/_plugins/_security/health")
+	if refusal, is := errors.AsType[*statusError](err); is && refusal.status == http.StatusServiceUnavailable {
+		return true, nil
+	}
+	return false, err
 }

@@ -37,7 +37,7 @@ func serveTLS(t *testing.T, s *setup) string {
 	t.Helper()
 	files, err := s.files()
 	must(t, err)
-	own, err := tls.X509KeyPair(files[certificateFile], files[keyFile])
+	own, err := tls.X509KeyPair(files[certificateFile(httpLayer)], files[keyFile(httpLayer)])
 	must(t, err)
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		who := "nobody"
@@ -45,7 +45,7 @@ func serveTLS(t *testing.T, s *setup) string {
 			who = r.TLS.PeerCertificates[0].Subject.String()
 		}
 		user, password, _ := r.BasicAuth()
-		for line := range strings.Lines(string(files[usersFile])) {
+		for line := range strings.Lines(string(files["users"])) {
 			if hash, found := strings.CutPrefix(strings.TrimSpace(line), user+":$2a$"); found && bcrypt.CompareHashAndPassword([]byte("$2a$"+hash), []byte(password)) == nil {
 				who = user
 			}
@@ -62,8 +62,7 @@ func serveTLS(t *testing.T, s *setup) string {
 
 func whoAmI(t *testing.T, s *setup, server string) (string, error) {
 	t.Helper()
-	client, err := s.api()
-	must(t, err)
+	client := s.api(func() node.Certificates { return s.certificates })
 	expect(t, "address", client.base, "https://127.0.0.1:9200")
 	client.base = server
 	return get[string](t.Context(), client, "/")
@@ -74,7 +73,7 @@ func TestTheAgentLogsInToElasticsearchByPassword(t *testing.T) {
 	who, err := whoAmI(t, s, serveTLS(t, s))
 	must(t, err)
 	expect(t, "caller", who, "drover")
-	expect(t, "roles", rendered(t, s, "users_roles"), "superuser:admin,drover\n")
+	expect(t, "roles", rendered(t, s, "users_roles"), "drover-:drover-\nsuperuser:admin,drover\n")
 }
 
 func TestTheAgentIsOpenSearchsSuperUserByCertificate(t *testing.T) {
@@ -89,9 +88,14 @@ func TestTheAgentIsOpenSearchsSuperUserByCertificate(t *testing.T) {
 	}
 }
 
-func TestTheAgentRefusesAnotherClustersServer(t *testing.T) {
-	_, err := whoAmI(t, certified(t, node.Elasticsearch), serveTLS(t, certified(t, node.Elasticsearch)))
-	expectError(t, err, "unknown authority")
+func TestAUsersAuthorityVouchesForNoCaller(t *testing.T) {
+	s, theirs := certified(t, node.OpenSearch), certified(t, node.OpenSearch)
+	s.certificates.Given = pki.Identity{Pair: theirs.certificates.Node, Trust: theirs.certificates.Authority}
+	expect(t, "what clients see", rendered(t, s, certificateFile(httpLayer)), theirs.certificates.Node.Certificate)
+	expect(t, "what nodes see", rendered(t, s, certificateFile(transportLayer)), s.certificates.Node.Certificate)
+	if who, err := whoAmI(t, theirs, serveTLS(t, s)); err == nil {
+		t.Errorf("logged in as %s", who)
+	}
 }
 
 func TestOpenSearchStartsWithOneUser(t *testing.T) {
@@ -101,20 +105,11 @@ func TestOpenSearchStartsWithOneUser(t *testing.T) {
 		"_meta: {type: internalusers, config_version: 2}\nadmin: {hash: \"$2a$10$a/b.\", backend_roles: [admin]}\n")
 }
 
-func TestANewPasswordReachesElasticsearchsFile(t *testing.T) {
-	m := memberOn(t, node.Elasticsearch, frozenVolume(t))
-	must(t, m.applyPassword(t.Context(), &run{launch: node.Launch{Secure: true}}))
-	if users := read(t, m.configDir(), "users"); !strings.HasPrefix(users, "admin:HASH\ndrover:$2a$04$") || m.stored.PasswordID != "second" {
-		t.Errorf("the password is %s, and the users are:\n%s", m.stored.PasswordID, users)
-	}
-}
-
-func TestANewPasswordIsSentToOpenSearchUntilItIsTaken(t *testing.T) {
-	const put = `PUT /_plugins/_security/api/internalusers/admin {"hash":"HASH","backend_roles":["admin"]}`
-	volume := frozenVolume(t)
-	running := &run{launch: node.Launch{Secure: true}, api: scripted(t, node.OpenSearch, exchange{put, 500, "no index yet"}, exchange{put, 200, `{"status": "OK"}`})}
-	m := memberOn(t, node.OpenSearch, volume)
-	expectError(t, m.applyPassword(t.Context(), running), "no index yet")
-	must(t, m.applyPassword(t.Context(), running))
-	must(t, memberOn(t, node.OpenSearch, volume).applyPassword(t.Context(), running))
+func TestOnlyDroversOwnEntriesLeaveTheSecurityIndex(t *testing.T) {
+	const users = " /_plugins/_security/api/internalusers/"
+	server := scripted(t, node.OpenSearch,
+		exchange{"GET" + users, 200, `{"by-hand": {"description": "mine"}, "gone": {"description": "Managed by Drover: 01"}}`},
+		exchange{"DELETE" + users + "gone", 200, "{}"})
+	_, err := server.reconcileEntries(t.Context(), "internalusers", nil)
+	must(t, err)
 }

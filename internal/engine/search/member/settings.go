@@ -17,12 +17,8 @@ type stored struct {
 	Certificates node.Certificates `json:"certificates,omitzero"`
 	// Proven is the last config of the user's with which the server has served.
 	Proven map[string]string `json:"proven,omitempty"`
-	// PasswordID is that of the last password given to the server, so that a node that missed a change does not undo it.
+	// PasswordID is that of the last logins given to the server, so that a node that missed a change does not undo it.
 	PasswordID string `json:"passwordID,omitempty"`
-}
-
-func (s *stored) inputs(secretsDigest string) string {
-	return s.Certificates.Issued.At.String() + secretsDigest
 }
 
 // launch is what the next start would have. It needs mu, and settings.

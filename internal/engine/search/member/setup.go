@@ -17,22 +17,28 @@ import (
 // setup is all that the files of one start are made from.
 type setup struct {
 	node.Settings
-	dialect      *node.Dialect
-	host         agent.Host
-	certificates node.Certificates
-	identity     node.Identity
-	dataDir      string
-	memoryLimit  int64
+	dialect                *node.Dialect
+	host                   agent.Host
+	certificates           node.Certificates
+	identity               node.Identity
+	home, version, dataDir string
+	memoryLimit            int64
 	// hasSecurity is false for an image without the plugin, whose settings the server would then refuse.
 	mayMap, hasSecurity bool
 	mountsClaims        bool
-	inputs              string
+	secrets             string
 }
 
 // config is the server's main file. Some settings must be lists, since their entries have commas.
 type config struct {
 	values map[string]string
 	lists  map[string][]string
+}
+
+func (c config) setDefault(name, value string) {
+	if _, set := c.values[name]; !set {
+		c.values[name] = value
+	}
 }
 
 // files returns the texts for the config folder, by name.

@@ -44,7 +44,7 @@ func (a *api) indexUUIDs(ctx context.Context) (map[string]string, error) {
 				Settings struct{ Index struct{ UUID string } }
 			}
 		}
-	}](ctx, a, "/_cluster/state/metadata?local=true&filter_path=metadata.indices.*.settings.index.uuid")
+	}](ctx, a, a.stateURL("metadata", "metadata.indices.*.settings.index.uuid"))
 	uuids := map[string]string{}
 	for name, index := range state.Metadata.Indices {
 		uuids[name] = index.Settings.Index.UUID
@@ -171,7 +171,7 @@ func (m *Member) failCopy(ctx context.Context, run *run, path string) error {
 	if err != nil || shard.Index == "" {
 		return err
 	}
-	state, err := get[clusterState](ctx, run.api, "/_cluster/state/nodes,routing_table/"+url.PathEscape(shard.Index)+"?local=true")
+	state, err := get[clusterState](ctx, run.api, run.api.stateURL("nodes,routing_table/"+url.PathEscape(shard.Index), ""))
 	if err != nil {
 		return err
 	}

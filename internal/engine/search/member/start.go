@@ -1,11 +1,11 @@
 package member
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -18,6 +18,21 @@ import (
 func (m *Member) configDir() string { return filepath.Join(m.host.RunDir, "config") }
 
 func (m *Member) imageConfigDir() string { return filepath.Join(m.home, "config") }
+
+// imageVersion goes by the name of the server's jar.
+func (m *Member) imageVersion() (version string) {
+	prefix := filepath.Join(m.home, "lib", m.dialect.Program+"-")
+	for _, jar := range vfs.Glob(prefix + "[0-9]*.jar") {
+		version = strings.TrimSuffix(strings.TrimPrefix(jar, prefix), ".jar")
+	}
+	return version
+}
+
+func atLeast(version string, major, minor int) bool {
+	var has [2]int
+	_, _ = fmt.Sscanf(version, "%d.%d", &has[0], &has[1]) // One that cannot be read counts as old.
+	return slices.Compare(has[:], []int{major, minor}) >= 0
+}
 
 // Command prepares a start of the server from what is on the volume.
 func (m *Member) Command(ctx context.Context) (none agent.Command, err error) {
@@ -52,7 +67,7 @@ func (m *Member) nextSetup() (*setup, bool) {
 	}
 	next := &setup{
 		Settings: *m.stored.Settings, dialect: m.dialect, host: m.host, certificates: m.stored.Certificates, identity: m.identity,
-		dataDir: m.dataDir(), memoryLimit: m.host.MemoryLimit, mayMap: mayMapManyFiles(), inputs: m.stored.inputs(secrets),
+		home: m.home, version: m.imageVersion(), dataDir: m.dataDir(), memoryLimit: m.host.MemoryLimit, mayMap: mayMapManyFiles(), secrets: secrets,
 		mountsClaims: vfs.Exists(protocol.ClaimsDir),
 	}
 	next.Launch = m.launch()
@@ -83,11 +98,11 @@ func (m *Member) prepare(ctx context.Context, s *setup) error {
 		return errLacksSecurity
 	}
 	files, err := s.files()
-	for name, text := range files {
-		err = errors.Join(err, vfs.ReplaceFile(filepath.Join(m.configDir(), name), text, false))
-	}
-	if err == nil {
+	if err = errors.Join(err, m.writeConfig(files)); err == nil {
 		err = m.fillKeystore(ctx)
+	}
+	if err == nil && s.Secure {
+		err = makePrivate(m.configDir())
 	}
 	if err == nil {
 		m.salvage(ctx)
@@ -126,13 +141,16 @@ func (m *Member) noteIdentity(identity node.Identity) error {
 }
 
 func (m *Member) begin(s *setup, failure error) (agent.Command, error) {
-	api, err := s.api()
-	if err = cmp.Or(failure, err); err != nil {
-		return agent.Command{}, err
+	if failure != nil {
+		return agent.Command{}, failure
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.run = &run{launch: s.Launch, era: s.Era, inputs: s.inputs, api: api, unready: agent.ErrStarting}
+	m.run = &run{
+		launch: s.Launch, era: s.Era, secrets: s.secrets, certificates: s.certificates, unready: agent.ErrStarting,
+		api:            s.api(func() node.Certificates { return m.agentCertificates(s.certificates) }),
+		awaitsSecurity: s.Secure && m.dialect.SecurityPlugin != "",
+	}
 	if m.stored.Settings.Era != s.Era {
 		m.host.Process.Restart()
 	}
@@ -166,8 +184,11 @@ func (m *Member) Exited(exit agent.Exit) {
 	m.run = nil
 }
 
+// jsonLog turns the JSON logs of Elasticsearch into lines. It does not parse them, since the output may begin in the middle of one.
+var jsonLog = strings.NewReplacer(`\\`, `\`, `\n`, "\n", `\t`, "\t", `\"`, `"`, `":"`, "\n", `","`, "\n", `", "`, "\n", `"}`, "\n")
+
 // Complaint picks the cause of an exit from the server's output.
-func (*Member) Complaint(output string) string { return agent.JavaComplaint(output) }
+func (*Member) Complaint(output string) string { return agent.JavaComplaint(jsonLog.Replace(output)) }
 
 // mayMapManyFiles reports whether the kernel allows what the server demands for mmap. Raising that would take a privileged container.
 func mayMapManyFiles() bool {

@@ -101,3 +101,9 @@ func TestANewEraCutsANodeLooseOnce(t *testing.T) {
 		expect(t, "calls", read(t, m.home, "calls"), calls)
 	}
 }
+
+func TestTheCauseIsFoundInAJSONLog(t *testing.T) {
+	const log = `ute","error.type":"java.lang.IllegalStateException","error.stack_trace":"java.lang.IllegalStateException: failed\n\tat a.B(B.java:1)\n` +
+		`Caused by: java.io.IOException: no \"room\"\n\tat c.D(D.java:2)\n"}` + "\nERROR: Elasticsearch died while starting up, with exit code 1\n"
+	expect(t, "cause", (&Member{}).Complaint(log), `java.io.IOException: no "room"`)
+}

@@ -1,13 +1,11 @@
 package member
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"log/slog"
 	"maps"
-	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -89,6 +87,9 @@ type clusterState struct {
 	Version  int64
 	Nodes    map[string]struct{ Name string }
 	Metadata struct {
+		Indices map[string]struct {
+			Settings struct{ Index indexSettings }
+		}
 		Coordination struct {
 			Voters   []string `json:"last_committed_config"`
 			Excluded []struct {
@@ -113,18 +114,24 @@ type shardCopy struct {
 		At       string
 		Status   string `json:"allocation_status"`
 		Details  string
+		Delayed  bool
 		Failures int `json:"failed_attempts"`
 	} `json:"unassigned_info"`
 }
 
+func (a *api) state(ctx context.Context) (clusterState, error) {
+	return get[clusterState](ctx, a, a.stateURL("version,nodes,metadata,routing_table", "version,nodes.*.name,metadata.cluster_coordination,routing_table,"+
+		"metadata.indices.*.settings.index.version,metadata.indices.*.settings.index.unassigned,metadata.indices.*.settings.index.verified_read_only"))
+}
+
 // view reads the state first, so that all else is at least as new as the version that it returns.
 func (a *api) view(ctx context.Context) (*node.View, int64, error) {
-	state, err := get[clusterState](ctx, a,
-		"/_cluster/state/version,nodes,metadata,routing_table?local=true&filter_path=version,nodes.*.name,metadata.cluster_coordination,routing_table")
+	state, err := a.state(ctx)
 	if err != nil {
 		return nil, 0, err
 	}
-	view := state.summary()
+	view, alike := state.summary()
+	view.Delayed, view.Postponed, view.OldestIndex = len(state.delayed()) > 0, len(state.postponed()) > 0, state.oldestIndex(a.dialect)
 	health, err := get[struct{ Status string }](ctx, a, "/_cluster/health?local=true&filter_path=status&expand_wildcards=all")
 	if view.Health = health.Status; err == nil {
 		view.Allocation, err = a.allocation(ctx)
@@ -134,6 +141,7 @@ func (a *api) view(ctx context.Context) (*node.View, int64, error) {
 	}
 	if err == nil {
 		view.Blocked = a.blocked(ctx, &state, view)
+		a.findRoom(ctx, &state, view, alike)
 	}
 	return view, state.Version, err
 }
@@ -145,15 +153,17 @@ func (a *api) nameCopies(ctx context.Context, lost []node.LostShard) error {
 				InSync map[int][]string `json:"in_sync_allocations"`
 			}
 		}
-	}](ctx, a, "/_cluster/state/metadata?local=true&filter_path=metadata.indices.*.in_sync_allocations")
+	}](ctx, a, a.stateURL("metadata", "metadata.indices.*.in_sync_allocations"))
 	for i, shard := range lost {
 		lost[i].Copies = strings.Join(slices.Sorted(slices.Values(state.Metadata.Indices[shard.Index].InSync[shard.Number])), ",")
 	}
 	return err
 }
 
-func (s *clusterState) summary() *node.View {
-	view := &node.View{Nodes: map[string]string{}, Voters: s.Metadata.Coordination.Voters}
+// summary also returns, for each of the view's placements, one shard of each index that has it.
+func (s *clusterState) summary() (view *node.View, alike map[int][]node.Shard) {
+	alike = map[int][]node.Shard{}
+	view = &node.View{Nodes: map[string]string{}, Voters: s.Metadata.Coordination.Voters}
 	for id, member := range s.Nodes {
 		view.Nodes[id] = member.Name
 	}
@@ -169,10 +179,13 @@ func (s *clusterState) summary() *node.View {
 			if _, known := kinds[kind]; !known {
 				kinds[kind], view.Shards = len(view.Shards), append(view.Shards, placement)
 			}
-			view.Shards[kinds[kind]].Alike++
+			at := kinds[kind]
+			if view.Shards[at].Alike++; len(alike[at]) == 0 || alike[at][len(alike[at])-1].Index != index {
+				alike[at] = append(alike[at], placement.Shard)
+			}
 		}
 	}
-	return view
+	return view, alike
 }
 
 // maxLost bounds a report. Those beyond it make the next incident.
@@ -232,53 +245,4 @@ func entriesOf(value json.RawMessage) (entries []string) {
 		return entries
 	}
 	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' })
-}
-
-// blocked asks why a shard stays on an excluded node, once nothing else moves. Without an answer, status only says less.
-func (a *api) blocked(ctx context.Context, state *clusterState, view *node.View) *node.Blocked {
-	if slices.ContainsFunc(view.Shards, func(shard node.Placement) bool { return len(shard.Arriving) > 0 }) {
-		return nil
-	}
-	latest, stuck, primary := -1, node.Blocked{}, false
-	for _, shard := range view.Shards {
-		for _, one := range state.RoutingTable.Indices[shard.Index].Shards[shard.Number] {
-			// Drover's entries come after the user's, whose nodes it does not wait for.
-			if at := slices.Index(view.Allocation.Excluded, view.Nodes[one.Node]); one.State == "STARTED" && at > latest {
-				latest, stuck, primary = at, node.Blocked{Shard: shard.Shard, Node: view.Nodes[one.Node]}, one.Primary
-			}
-		}
-	}
-	if latest < 0 {
-		return nil
-	}
-	return a.explain(ctx, stuck, primary, view.Allocation.Excluded)
-}
-
-func (a *api) explain(ctx context.Context, stuck node.Blocked, primary bool, excluded []string) *node.Blocked {
-	question := struct {
-		Index   string `json:"index"`
-		Shard   int    `json:"shard"`
-		Primary bool   `json:"primary"`
-		Node    string `json:"current_node"`
-	}{stuck.Index, stuck.Number, primary, stuck.Node}
-	answer, err := call[struct {
-		CanMove   string `json:"can_move_to_other_node"`
-		Why       string `json:"move_explanation"`
-		Decisions []struct {
-			Node     string `json:"node_name"`
-			Deciders []struct{ Explanation string }
-		} `json:"node_allocation_decisions"`
-	}](ctx, a, http.MethodPost, "/_cluster/allocation/explain", &question)
-	if err != nil || answer.CanMove != "no" {
-		return nil
-	}
-	for _, decision := range answer.Decisions {
-		if stuck.Why == "" && len(decision.Deciders) > 0 && !slices.Contains(excluded, decision.Node) {
-			// What follows " [[" is a dump of the shard's routing.
-			why, _, _ := strings.Cut(decision.Deciders[0].Explanation, " [[")
-			stuck.Why = "on " + decision.Node + ", " + why
-		}
-	}
-	stuck.Why = cmp.Or(stuck.Why, answer.Why)
-	return &stuck
 }

@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	askState    = "GET /_cluster/state/version,nodes,metadata,routing_table?local=true&filter_path=version,nodes.*.name,metadata.cluster_coordination,routing_table"
+	askState = "GET /_cluster/state/version,nodes,metadata,routing_table?local=true&filter_path=version,nodes.*.name,metadata.cluster_coordination,routing_table," +
+		"metadata.indices.*.settings.index.version,metadata.indices.*.settings.index.unassigned,metadata.indices.*.settings.index.verified_read_only"
 	askHealth   = "GET /_cluster/health?local=true&filter_path=status&expand_wildcards=all"
 	askSettings = "GET /_cluster/settings?flat_settings=true&master_timeout=2s"
 	askWhy      = `POST /_cluster/allocation/explain {"index":"logs","shard":0,"primary":false,"current_node":"d-1"}`

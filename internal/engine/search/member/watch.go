@@ -1,10 +1,10 @@
 package member
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"maps"
 	"time"
 
@@ -40,14 +40,26 @@ func (m *Member) probe(ctx context.Context, run *run) error {
 		err = errors.New("it has no master")
 	}
 	if err == nil {
-		if err := m.applyPassword(ctx, run); err != nil {
-			slog.Warn("cannot apply the password yet", "error", err)
-		}
+		err = m.checkSecurity(ctx, run)
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	run.unready = err
 	return err
+}
+
+// checkSecurity asks until the server has loaded its users, which it then keeps.
+func (m *Member) checkSecurity(ctx context.Context, run *run) error {
+	if !run.awaitsSecurity { // Only this goroutine changes it.
+		return nil
+	}
+	if waits, err := run.api.awaitsSecurity(ctx); err != nil || waits {
+		return cmp.Or(err, errors.New("it has not loaded the security index"))
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	run.awaitsSecurity = false
+	return nil
 }
 
 // sight is one look at the server.
@@ -88,10 +100,10 @@ func (m *Member) look(ctx context.Context, run *run) (sight, error) {
 	case err != nil:
 		return sight{}, fmt.Errorf("the server does not answer: %w", channel.RootCause(err))
 	}
-	run.version, run.answered = self.version, true
+	run.version, run.answered, run.leads = self.version, true, state.master() == self.id
 	m.host.Process.Answered()
 	m.trial.Answered()
-	return sight{state, state.master() == self.id}, m.takeIn(run, self.id, state)
+	return sight{state, run.leads}, m.takeIn(run, self.id, state)
 }
 
 // takeIn notes who the node is, and what a node that has joined has proven. It needs mu.

@@ -18,6 +18,8 @@ type Dialect struct {
 	Master string
 	// Roles are those that a spec may name.
 	Roles []string
+	// Superuser is the role that may do everything.
+	Superuser string
 	// SecurityPlugin is empty where security is built in.
 	SecurityPlugin string
 	// DropsTerms means that an election can promote a replica with no new term.
@@ -27,11 +29,11 @@ type Dialect struct {
 // The two distributions.
 var (
 	Elasticsearch = &Dialect{
-		Name: "Elasticsearch", Program: "elasticsearch", Group: 0, EnvPrefix: "ES", PropertyPrefix: "es", Master: Master,
+		Name: "Elasticsearch", Program: "elasticsearch", Group: 0, EnvPrefix: "ES", PropertyPrefix: "es", Master: Master, Superuser: "superuser",
 		Roles: strings.Fields("master data data_content data_hot data_warm data_cold data_frozen ingest ml remote_cluster_client transform"),
 	}
 	OpenSearch = &Dialect{
-		Name: "OpenSearch", Program: "opensearch", Group: 1000, EnvPrefix: "OPENSEARCH", PropertyPrefix: "opensearch", Master: "cluster_manager",
+		Name: "OpenSearch", Program: "opensearch", Group: 1000, EnvPrefix: "OPENSEARCH", PropertyPrefix: "opensearch", Master: "cluster_manager", Superuser: "all_access",
 		Roles: strings.Fields("master data ingest ml remote_cluster_client search warm"), SecurityPlugin: "opensearch-security", DropsTerms: true,
 	}
 )
@@ -49,6 +51,14 @@ func (r Roles) Master() bool { return r == nil || slices.Contains(r, Master) }
 func (r Roles) Data() bool {
 	return r == nil || slices.ContainsFunc(r, func(role string) bool { return strings.HasPrefix(role, "data") || role == "search" || role == "warm" })
 }
+
+// Indexes reports whether the node can hold the primary of an ordinary index.
+func (r Roles) Indexes() bool {
+	return r == nil || slices.ContainsFunc(r, func(role string) bool { return strings.HasPrefix(role, "data") && role != "data_frozen" })
+}
+
+// TakesClients is false for a dedicated master, which their requests could bring down.
+func (r Roles) TakesClients() bool { return !r.Master() || r.Data() }
 
 // SharesTier reports whether a node with the other roles could hold the same shards as this data node.
 func (r Roles) SharesTier(other Roles) bool {

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/pki"
@@ -18,9 +19,6 @@ const (
 	Port          = 9200
 	TransportPort = 9300
 )
-
-// AdminUser is the one user that clients get.
-const AdminUser = "admin"
 
 // The units in certificates' subjects. OpenSearch tells nodes from its super-user by them.
 const (
@@ -35,7 +33,10 @@ const (
 	AwarenessSetting = "cluster.routing.allocation.awareness.attributes"
 )
 
-// The verbs of a search agent. The last four go to the elected master's.
+// RestartTime is how long a node's copies wait for it to restart. The odd second tells Drover's setting from a person's.
+const RestartTime = 301 * time.Second
+
+// The verbs of a search agent. The last five go to the elected master's.
 const (
 	// Configure stores settings. The first ones let the server start.
 	Configure protocol.Verb[Settings, protocol.Nothing] = "search/configure"
@@ -49,6 +50,8 @@ const (
 	Rescue protocol.Verb[[]LostShard, protocol.Nothing] = "search/rescue"
 	// Allocate changes where shards may be.
 	Allocate protocol.Verb[Allocation, protocol.Nothing] = "search/allocate"
+	// Postpone makes the copies that wait for an absent node wait for RestartTime, or else as long as they would by themselves.
+	Postpone protocol.Verb[bool, protocol.Nothing] = "search/postpone"
 	// ExcludeVoters takes the vote from the nodes with these IDs, and ReadmitVoters clears all such exclusions.
 	ExcludeVoters protocol.Verb[[]string, protocol.Nothing]         = "search/exclude-voters"
 	ReadmitVoters protocol.Verb[protocol.Nothing, protocol.Nothing] = "search/readmit-voters"
@@ -65,6 +68,7 @@ type Settings struct {
 	// SeedHost resolves to all pods, for when no operator says where they are.
 	SeedHost string   `json:"seedHost"`
 	Password Password `json:"password,omitzero"`
+	Logins   Logins   `json:"logins,omitzero"`
 	// Era counts the times that the cluster was founded anew. A node from an earlier one is detached before it starts.
 	Era int `json:"era,omitempty"`
 	// Founder lets this node elect itself, until it has been part of a cluster in this era.
@@ -86,20 +90,14 @@ func (l Launch) Equal(other Launch) bool {
 		l.Zone == other.Zone && l.Secure == other.Secure
 }
 
-// Password is that of AdminUser.
-type Password struct {
-	// ID differs for each password, and gives none away.
-	ID string `json:"id,omitempty"`
-	// Hash is by bcrypt. Reports leave it out.
-	Hash string `json:"hash,omitempty"`
-}
-
 // Certificates are all that a node needs for TLS.
 type Certificates struct {
 	Issued    pki.Issued `json:"issued"`
 	Authority string     `json:"authority"`
 	Node      pki.Pair   `json:"node"`
 	Agent     pki.Pair   `json:"agent"`
+	// Given is the user's certificate, if clients are to see that and not Node.
+	Given pki.Identity `json:"given,omitzero"`
 }
 
 // Identity is who a node is. It is noted on the volume, so it is known while the server is down.
@@ -128,8 +126,16 @@ type Facts struct {
 	NeedsRestart bool       `json:"needsRestart,omitempty"`
 	Seeds        []string   `json:"seeds,omitempty"`
 	Certificate  pki.Issued `json:"certificate,omitzero"`
-	// PasswordID is that of the password which the server has been given.
-	PasswordID string `json:"passwordID,omitempty"`
+	// GivenCertificate describes the user's, if it has one. Reloading means that the server does not show both yet.
+	GivenCertificate pki.Issued `json:"givenCertificate,omitzero"`
+	Reloading        bool       `json:"reloading,omitempty"`
+	// PasswordID is that of the logins which the server has. LoginsRefused is why some of them do not work.
+	PasswordID    string `json:"passwordID,omitempty"`
+	LoginsRefused string `json:"loginsRefused,omitempty"`
+	// TakesLogins is true for an agent that takes Logins, a given certificate and Postpone.
+	TakesLogins bool `json:"takesLogins,omitempty"`
+	// AwaitsSecurity means that the server answers clients with 503, since it has not loaded its users.
+	AwaitsSecurity bool `json:"awaitsSecurity,omitempty"`
 	// LacksSecurity means that the server is not started, because it could not be made secure.
 	LacksSecurity bool `json:"lacksSecurity,omitempty"`
 

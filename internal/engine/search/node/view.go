@@ -31,6 +31,17 @@ type View struct {
 	Idle *Shard `json:"idle,omitempty"`
 	// Blocked is set when a shard must leave an excluded node, and no other node may take it.
 	Blocked *Blocked `json:"blocked,omitempty"`
+	// Delayed means that copies wait for an absent node, only as long as they do by default. Postponed means that some index waits for RestartTime.
+	Delayed   bool `json:"delayed,omitempty"`
+	Postponed bool `json:"postponed,omitempty"`
+	// OldestIndex is one that the earliest major version created.
+	OldestIndex *OldIndex `json:"oldestIndex,omitempty"`
+}
+
+// OldIndex is an index, with the major version that created it.
+type OldIndex struct {
+	Name  string `json:"name"`
+	Major int    `json:"major"`
 }
 
 // Allocation is the cluster settings that a drain uses.
@@ -69,6 +80,8 @@ type Placement struct {
 	Arriving []string `json:"arriving,omitempty"`
 	// New means that the shard has never started, so no disk holds any of it.
 	New bool `json:"new,omitempty"`
+	// NoRoom is the server's reason, if the rules of allocation let none of the present nodes take the missing copies.
+	NoRoom string `json:"noRoom,omitempty"`
 }
 
 // On reports whether a node holds a copy or is getting one.

@@ -19,9 +19,11 @@ type Wish struct {
 	Launches              map[string]node.Launch
 	Secure                bool
 	ClusterName, SeedHost string
-	PasswordID            string
-	// Certificate describes the one that a member should have, if Secure.
-	Certificate func(member string) pki.Issued
+	LoginsID              string
+	// NeedsNewAgents means that the spec asks for what the first release's agents lack.
+	NeedsNewAgents bool
+	// Certificates describes those that a member should have, if Secure. The given one is zero unless the user has one.
+	Certificates func(*lifecycle.Member) (own, given pki.Issued)
 }
 
 // Cluster is the reading of one Snapshot. It implements lifecycle.Engine.
@@ -131,7 +133,7 @@ func (c *Cluster) findMaster() {
 	if c.master == nil {
 		return
 	}
-	c.memory.Voters = slices.Sorted(slices.Values(c.view.Voters))
+	c.memory.Voters, c.memory.OldestIndex = slices.Sorted(slices.Values(c.view.Voters)), c.view.OldestIndex
 	for _, m := range c.members {
 		m.listed = slices.Contains(slices.Collect(maps.Values(c.view.Nodes)), m.Name)
 		// A stale view may be from before the node's recent trouble, and show shards that it has not started again.
@@ -151,11 +153,13 @@ func (c *Cluster) Converge(plan *lifecycle.Plan) {
 	c.bootstrap(plan)
 	c.rebuild(plan)
 	c.configure(plan)
+	c.label(plan)
 	c.mend(plan)
 	if c.informed() {
 		c.abandon(plan)
 		c.drain(plan)
 		c.moveVotes(plan)
+		c.postpone(plan)
 	} else if c.master != nil && (len(c.memory.Draining)+len(c.memory.ExcludedVoters) > 0 || c.memory.Unaware) {
 		plan.Report(v1.ReasonConfiguring, "waiting for the master to report on its exclusions")
 	}

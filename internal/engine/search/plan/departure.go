@@ -103,7 +103,7 @@ func (c *Cluster) explainDrain(plan *lifecycle.Plan, draining []string) {
 	}
 	switch m := c.byName[b.Node]; {
 	case !c.leaving(m) && c.Expendable(m.Member).Holds(): // It is refilled from the copies that others have.
-	case !slices.ContainsFunc(c.members, func(other *member) bool { return other.roles.Data() && !c.losingVolume(other) }):
+	case !slices.ContainsFunc(c.members, func(other *member) bool { return other.roles.Indexes() && !c.losingVolume(other) }):
 		plan.Report(v1.ReasonDrainBlocked, "%s cannot leave %s, since no data node keeps its volume; add a member with a data role", b.Shard, b.Node)
 	case c.leaving(m) || slices.ContainsFunc(c.view.Shards, func(shard node.Placement) bool { return shard.Shard == b.Shard && len(shard.Started) == 1 }):
 		plan.Report(v1.ReasonDrainBlocked, "%s cannot leave %s: %s. Lower the index's replicas, change its allocation rules, or keep the node", b.Shard, b.Node, b.Why)
@@ -238,8 +238,17 @@ func (c *Cluster) drained(m *member) lifecycle.Verdict {
 	return lifecycle.Verdict{}
 }
 
+// hasNoRoom takes the server's word only while it has all the data nodes that it is to have.
+func (c *Cluster) hasNoRoom(shard node.Placement) bool {
+	staying := c.where(func(m *member) bool { return m.roles.Data() && m.listed && m.joined && !c.losingVolume(m) })
+	return shard.NoRoom != "" && len(staying) == c.wanted(node.Roles.Data)
+}
+
 // room is how many copies of a shard the spec has nodes for.
 func (c *Cluster) room(shard node.Placement) int {
+	if c.hasNoRoom(shard) {
+		return len(shard.Started)
+	}
 	// Nodes of another tier than the one that holds it are no room.
 	var holder node.Roles
 	if len(shard.Started) > 0 && c.byName[shard.Started[0]] != nil {

@@ -38,10 +38,11 @@ func (c *Cluster) assess() *lifecycle.Health {
 	}
 	for _, m := range c.members {
 		member := lifecycle.MemberHealth{Role: c.roleOf(m), Leader: m == c.master, Tier: m.roles.Tier(), Unready: c.whyUnready(m)}
-		member.Sole = m.roles.Master() && c.wanted(node.Roles.Master) < 3 || m.roles.Data() && c.wanted(node.Roles.Data) == 1
+		member.Sole = m.roles.Master() && c.wanted(node.Roles.Master) < 3 || m.roles.Indexes() && c.wanted(node.Roles.Indexes) == 1
 		if m.seen != nil {
 			member.Down = !m.seen.Running
-			member.NeedsRestart = m.seen.NeedsRestart && !c.leaving(m) && !c.configRejected(m.Group) && m.seen.Settings.Equal(c.settings(m).Launch)
+			outdated := m.seen.NeedsRestart || m.seen.Running && c.lacksFeatures(m)
+			member.NeedsRestart = outdated && !c.leaving(m) && !c.configRejected(m.Group) && m.seen.Settings.Equal(c.settings(m).Launch)
 		}
 		if m.seen != nil && m.seen.Version != "" {
 			member.Release = lifecycle.Release{Distribution: c.wish.Distribution, Version: m.seen.Version}
@@ -80,6 +81,10 @@ func (c *Cluster) whyUnready(m *member) *lifecycle.Finding {
 		return lifecycle.Findingf(v1.ReasonForeignData, "its volume is of the cluster with UUID %s; discard it with an Operation of type ReplaceMember", m.seen.Identity.ClusterUUID)
 	case !m.joined:
 		return lifecycle.Findingf(v1.ReasonJoining, "it has not joined a master")
+	case m.seen.AwaitsSecurity:
+		return lifecycle.Findingf(v1.ReasonStarting, "it has not loaded the security index")
+	case m.seen.Certificate.Expired(c.snapshot.Now) || m.seen.GivenCertificate.Expired(c.snapshot.Now):
+		return lifecycle.Unreadyf("its certificate has expired")
 	}
 	return nil
 }
@@ -94,8 +99,11 @@ func (c *Cluster) outage() *lifecycle.Finding {
 		return lifecycle.Findingf(v1.ReasonNoQuorum, "no master is elected; %d of the %d master-eligible nodes answer", len(running), len(masters))
 	case !c.keepsQuorum(c.master, (*member).present) && len(c.view.Voters) > 0:
 		return lifecycle.Findingf(v1.ReasonNoQuorum, "%s is master, but no majority of the voters is seen to follow it", c.master.Name)
-	case len(c.where(func(m *member) bool { return m.roles.Data() && m.joined })) == 0:
+	case len(c.where(func(m *member) bool { return m.roles.Indexes() && m.joined })) == 0:
 		return lifecycle.Findingf(v1.ReasonNotServing, "no data node has joined")
+	case len(c.where(func(m *member) bool { return m.roles.TakesClients() && c.whyUnready(m) == nil })) == 0:
+		first := c.where(func(m *member) bool { return m.roles.Indexes() && m.joined })[0]
+		return lifecycle.Findingf(v1.ReasonNotServing, "no node takes clients; %s: %s", first.Name, c.whyUnready(first).Message)
 	}
 	for _, shard := range c.view.Shards {
 		if c.count(shard.Started, (*member).present) == 0 && (!shard.New || c.view.Health == "red" && len(shard.Arriving) == 0) {
@@ -143,6 +151,10 @@ func (c *Cluster) firstThin() *node.Placement {
 func (c *Cluster) explainShards(plan *lifecycle.Plan) {
 	if thin := c.firstThin(); thin != nil {
 		plan.Report(v1.ReasonRecovering, "%s has %d of its %d copies", thin.Shard, c.count(thin.Started, (*member).present), thin.Copies)
+	}
+	if at := slices.IndexFunc(c.view.Shards, c.hasNoRoom); at >= 0 {
+		shard := c.view.Shards[at]
+		plan.Advise(v1.AdviceNoRoomForReplica, "%s has %d of its %d copies, since no node may take more: %s", shard.Shard, len(shard.Started), shard.Copies, shard.NoRoom)
 	}
 	voting := c.where(func(m *member) bool { return m.joined && slices.Contains(c.view.Voters, m.id) })
 	if masters := c.wanted(node.Roles.Master); len(voting) < masters-1+masters%2 && c.mastersComplete() {

@@ -17,6 +17,10 @@ type memory struct {
 	Secure *bool `json:"secure,omitempty"`
 	// Oldest is the lowest version that a member last ran.
 	Oldest string `json:"oldest,omitempty"`
+	// OldestIndex is as in the last view.
+	OldestIndex *node.OldIndex `json:"oldestIndex,omitempty"`
+	// Labelled means that the pods which take clients have LabelClient, so that the Service may select by it.
+	Labelled bool `json:"labelled,omitempty"`
 	// Roles are kept by group, since one that is being removed is not in the spec.
 	Roles map[string]node.Roles `json:"roles,omitempty"`
 	// Nodes tells who each member was when it last answered, so that a silent member differs from a lost one.
@@ -45,9 +49,11 @@ type identity struct {
 
 // History is what a spec must fit, beyond the highest release that has run.
 type History struct {
-	Secure *bool
-	Oldest string
-	Roles  map[string]node.Roles
+	Secure      *bool
+	Oldest      string
+	OldestIndex *node.OldIndex
+	Roles       map[string]node.Roles
+	Labelled    bool
 }
 
 // HistoryOf reads it from the record.
@@ -56,5 +62,5 @@ func HistoryOf(record *lifecycle.Record) (History, error) {
 	if err := lifecycle.Recall(record, &recalled); err != nil {
 		return History{}, fmt.Errorf("cannot check the spec: %w", err)
 	}
-	return History{recalled.Secure, recalled.Oldest, recalled.Roles}, nil
+	return History{recalled.Secure, recalled.Oldest, recalled.OldestIndex, recalled.Roles, recalled.Labelled}, nil
 }

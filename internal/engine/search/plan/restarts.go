@@ -3,8 +3,10 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/engine/search/node"
 	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/proof"
 )
@@ -43,6 +45,23 @@ func (c *Cluster) MayStop(from *lifecycle.Member, stopping []*lifecycle.Member) 
 		return lifecycle.Waitf("at most half of a node set is down at once")
 	}
 	return verdict
+}
+
+// slowRestart is when a restart may outlast the minute for which copies wait by default.
+const slowRestart = 30 * time.Second
+
+// postpone keeps the master from copying whole shards of a node that is on its way back. One that is silent may never return.
+func (c *Cluster) postpone(plan *lifecycle.Plan) {
+	returning := c.where(func(m *member) bool {
+		restarts := m.seen != nil || m.Pod == nil || !m.Pod.Running
+		return m.roles.Data() && m.id != "" && !m.listed && restarts && !c.losingVolume(m)
+	})
+	slow := slices.ContainsFunc(returning, func(m *member) bool { return m.UnreadyFor > slowRestart })
+	if slow && c.view.Delayed {
+		plan.Do(lifecycle.Tell(c.master.Target(), node.Postpone, true, lifecycle.About{Reason: "DelayAllocation", Message: "keeping shards for " + returning[0].Name + " while it restarts"}))
+	} else if len(returning) == 0 && c.view.Postponed {
+		plan.Do(lifecycle.Tell(c.master.Target(), node.Postpone, false, lifecycle.About{Reason: "DelayAllocation", Message: "ending the longer delay of allocation", Routine: true}))
+	}
 }
 
 // longGone is how long a node that does not return holds up restarts that are safe without it.

@@ -10,6 +10,18 @@ import (
 	"drover.dev/drover/internal/lifecycle"
 )
 
+// LabelClient is the role in the label of each pod that the client Service leads to.
+const LabelClient = "client"
+
+// label is for pods that were made with no such label, before the Service comes to select by it.
+func (c *Cluster) label(plan *lifecycle.Plan) {
+	unlabelled := c.where(func(m *member) bool { return m.roles.TakesClients() && m.Staying() && m.Pod.Role != LabelClient })
+	for _, m := range unlabelled {
+		plan.Do(lifecycle.LabelPod{Member: m.Name, UID: m.Pod.UID, Role: LabelClient})
+	}
+	c.memory.Labelled = c.memory.Labelled || len(unlabelled) == 0
+}
+
 // locate passes on the addresses of the masters, which DNS would be slow to.
 func (c *Cluster) locate(plan *lifecycle.Plan) {
 	var seeds []string
@@ -33,9 +45,7 @@ func (c *Cluster) configure(plan *lifecycle.Plan) {
 			continue
 		}
 		if c.wish.Secure {
-			if wanted := c.wish.Certificate(m.Name); m.seen.Certificate.Outdated(wanted) {
-				plan.Do(Certify{m.Target(), wanted})
-			}
+			c.certify(plan, m)
 		}
 		wanted := c.settings(m)
 		if m.holdsState() && c.memory.Founder == nil && c.master == nil { // Only a founder, or a master that serves, shows that a later era is real.
@@ -47,15 +57,42 @@ func (c *Cluster) configure(plan *lifecycle.Plan) {
 			plan.Report(v1.ReasonConfiguring, "giving members %s", what)
 		case m.seen.Rejected != "" && !c.leaving(m) && !c.snapshot.AwaitsSeries(m.Member, c.health):
 			plan.RejectConfig(m.seen.Rejected)
-		case m.joined && c.wish.Secure && m.seen.PasswordID != c.wish.PasswordID:
-			plan.Report(v1.ReasonConfiguring, "%s is applying the password", m.Name)
+		case m.joined && c.wish.Secure && (m.seen.PasswordID != wanted.Password.ID || c.lacksFeatures(m)):
+			plan.Report(v1.ReasonConfiguring, "%s is applying the users and passwords", m.Name)
+		case m.seen.LoginsRefused != "":
+			plan.Report(v1.ReasonConfigRejected, "the server does not take all of users and roles: %s", m.seen.LoginsRefused)
 		}
 	}
 }
 
+func (c *Cluster) certify(plan *lifecycle.Plan, m *member) {
+	own, given := c.wish.Certificates(m.Member)
+	// A node's address drops out while its pod restarts, and a new certificate could mean another restart.
+	has, asBefore := m.seen.Certificate, own
+	asBefore.Hosts = has.Hosts
+	lacksHost := slices.ContainsFunc(own.Hosts, func(host string) bool { return !slices.Contains(has.Hosts, host) })
+	if lacksHost || has.Outdated(asBefore) || m.seen.TakesLogins && m.seen.GivenCertificate.Outdated(given) {
+		plan.Do(Certify{m.Target(), own, given})
+		plan.Report(v1.ReasonConfiguring, "giving members certificates")
+	} else if m.seen.Reloading {
+		plan.Report(v1.ReasonConfiguring, "%s is loading its new certificate", m.Name)
+	}
+}
+
+// lacksFeatures reports whether the member must restart for a new agent.
+func (c *Cluster) lacksFeatures(m *member) bool { return c.wish.NeedsNewAgents && !m.seen.TakesLogins }
+
+// loginsID differs for an agent that keeps only the admin's password, so that its successor is given all.
+func (c *Cluster) loginsID(m *member) string {
+	if c.wish.Secure && !m.seen.TakesLogins {
+		return c.wish.LoginsID + "-admin"
+	}
+	return c.wish.LoginsID
+}
+
 func (c *Cluster) settings(m *member) node.Settings {
 	settings := node.Settings{
-		Launch: c.wish.Launches[m.Group], ClusterName: c.wish.ClusterName, SeedHost: c.wish.SeedHost, Password: node.Password{ID: c.wish.PasswordID},
+		Launch: c.wish.Launches[m.Group], ClusterName: c.wish.ClusterName, SeedHost: c.wish.SeedHost, Password: node.Password{ID: c.loginsID(m)},
 		Era: c.memory.Era, Founder: c.memory.Founder != nil && c.memory.Founder.Member == m.Name && !c.founderGone(),
 	}
 	if _, inSpec := c.wish.Launches[m.Group]; !inSpec {
@@ -79,7 +116,7 @@ func difference(has, wanted *node.Settings) string {
 	case !has.Equal(wanted.Launch):
 		return "the new config"
 	case has.Password.ID != wanted.Password.ID:
-		return "the new password"
+		return "the users and passwords"
 	}
 	return ""
 }

@@ -11,7 +11,7 @@ import (
 	"drover.dev/drover/internal/proof"
 )
 
-// Configure gives an agent its settings. The hash of the password is filled in when the step runs, so no plan holds it.
+// Configure gives an agent its settings. The logins are filled in when the step runs, so no plan holds them.
 type Configure struct {
 	lifecycle.Target
 	Settings node.Settings
@@ -25,7 +25,7 @@ func (c Configure) About() lifecycle.About { return lifecycle.AboutConfigure(c.N
 // Certify issues the certificates of a node and of its agent.
 type Certify struct {
 	lifecycle.Target
-	Wanted pki.Issued
+	Wanted, Given pki.Issued
 }
 
 // About describes the step.
