@@ -66,7 +66,7 @@ func statusFor(t *testing.T, binding map[string]string, pod corev1.Pod, line, bo
 func expectReadsOnly(t *testing.T, reader map[string]string, pod corev1.Pod) {
 	t.Helper()
 	expectEqual(t, "the status of a read", statusFor(t, reader, pod, "GET /public/_doc/1?preference=_local", ""), http.StatusOK)
-	for _, line := range []string{"GET /private/_doc/1", "PUT /public/_doc/2", "DELETE /public", "GET /_nodes"} {
+	for _, line := range []string{"GET /private/_doc/1", "PUT /public/_doc/2", "PUT /reader", "DELETE /public", "GET /_nodes"} {
 		body := map[bool]string{true: "{}"}[strings.HasPrefix(line, "PUT")]
 		expectEqual(t, "the status of "+line, statusFor(t, reader, pod, line, body), http.StatusForbidden)
 	}
@@ -122,6 +122,11 @@ func changeAccess(t *testing.T, e searchtest.Engine) {
 	step("mistakes are named", func(t *testing.T) {
 		c.Edit(t, "users: [{name: reader, secretName: reader, roles: [no-such-role]}]")
 		c.AwaitCondition(t, harness.Stalled, true, "reader", "no-such-role")
+		builtIn := map[string]string{"Elasticsearch": "editor", "OpenSearch": "readall"}[e.Distribution]
+		c.Edit(t, fmt.Sprintf("users: [{name: reader, secretName: reader, roles: [%s]}], roles: [{name: %[1]s}]", builtIn))
+		c.AwaitCondition(t, harness.Stalled, true, builtIn+".* one of "+e.Distribution+"'s own")
+		expectEqual(t, "the status of a read", statusFor(t, reader, pods[0], "GET /private/_doc/1", ""), http.StatusForbidden)
+		c.Edit(t, "roles: null")
 		c.Namespace.SetPassword(t, "reader", strings.Repeat("long", 20))
 		c.AwaitCondition(t, harness.Stalled, true, "more than 72 bytes")
 		c.Edit(t, "users: null, roles: null")

@@ -26,11 +26,13 @@ type successors map[string]*mountinfo.Info
 
 // renewInContainers needs the node's PID namespace.
 func (s *service) renewInContainers(ctx context.Context, next successors) {
-	processes, _ := filepath.Glob("/proc/[0-9]*") // It fails only for a bad pattern.
+	processes, _ := filepath.Glob("/proc/[0-9]*")    // It fails only for a bad pattern.
+	ownUsers, _ := os.Readlink("/proc/self/ns/user") // A kernel may have none.
 	visited := map[string]bool{}
 	for _, process := range processes {
 		namespace, err := os.Readlink(path.Join(process, "ns/mnt"))
-		if err != nil || visited[namespace] {
+		// In a user namespace of its own, a process could make a cover writable, which it cannot do to a mount that it inherited.
+		if users, _ := os.Readlink(path.Join(process, "ns/user")); err != nil || visited[namespace] || users != ownUsers {
 			continue
 		}
 		mounts, err := mountsOf(process)

@@ -2,7 +2,9 @@ package search
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"time"
 
@@ -35,6 +37,28 @@ func (b *blueprint) Access(site *engine.Site) engine.Access {
 		access.Users[user.Name] = v1.Auth{SecretName: user.SecretName, Key: user.Key}
 	}
 	return access
+}
+
+// Elasticsearch passes over an entry in its files that has one of its own names. A user would then get the built-in role's privileges.
+var (
+	reservedUser = regexp.MustCompile(`^(elastic|kibana|remote_monitoring_user|(kibana|logstash|beats|apm)_system)$`)
+	reservedRole = regexp.MustCompile(`^(superuser|viewer|editor|transport_client|remote_monitoring_(agent|collector)|(kibana|logstash|beats|apm)_system|` +
+		`(kibana|monitoring|reporting|snapshot|enrich|apm)_user|(kibana|ingest|logstash|beats)_admin|` +
+		`(machine_learning|watcher|rollup|transform|data_frame_transforms|inference)_(admin|user))$`)
+)
+
+func (b *blueprint) checkNames() error {
+	for _, user := range b.spec.Users {
+		if b.dialect == node.Elasticsearch && reservedUser.MatchString(user.Name) {
+			return fmt.Errorf("users: %s is one of Elasticsearch's own; choose another name", user.Name)
+		}
+	}
+	for _, role := range b.spec.Roles {
+		if b.dialect == node.Elasticsearch && reservedRole.MatchString(role.Name) {
+			return fmt.Errorf("roles: %s is one of Elasticsearch's own; choose another name", role.Name)
+		}
+	}
+	return nil
 }
 
 // loginName is the one for a binding.

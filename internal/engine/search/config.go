@@ -17,7 +17,7 @@ var owned = engine.Names(`
 	network.host network.bind_host network.publish_host http.host http.bind_host http.port
 	transport.host transport.bind_host transport.publish_host transport.port transport.publish_port
 	xpack.security.enabled xpack.security.autoconfiguration. xpack.security.http.ssl. xpack.security.transport.ssl. xpack.security.authc.realms.file.
-	plugins.security.disabled plugins.security.ssl. plugins.security.ssl_only plugins.security.ssl_cert_reload_enabled transport.ssl. plugins.security.nodes_dn plugins.security.authcz.admin_dn
+	plugins.security.disabled plugins.security.ssl. plugins.security.ssl_only transport.ssl. plugins.security.nodes_dn plugins.security.authcz.admin_dn
 	plugins.security.allow_default_init_securityindex ` + node.ExcludeSetting)
 
 var settingName = regexp.MustCompile(`^[A-Za-z0-9_-]+(\.[A-Za-z0-9_-]+)+$`)

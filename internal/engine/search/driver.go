@@ -62,7 +62,7 @@ func newBlueprint(cluster v1.Cluster, images engine.Images) (engine.Blueprint, e
 		}
 		b.sets = append(b.sets, set)
 	}
-	if err := b.checkRolesCovered(); err != nil {
+	if err := cmp.Or(b.checkRolesCovered(), b.checkNames()); err != nil {
 		return nil, err
 	}
 	return b, nil
@@ -137,14 +137,18 @@ func (b *blueprint) Connections(site *engine.Site, record *lifecycle.Record) ([]
 	host, port := site.Host(site.BaseName()), strconv.Itoa(node.Port)
 	uri := url.URL{Scheme: "http", Host: net.JoinHostPort(host, port)}
 	entries := map[string]string{"host": host, "port": port}
+	history, _ := plan.HistoryOf(record) // CheckRecord tells of an error.
 	if b.secure() {
-		login := b.loginName(site, node.AdminUser, logins.Hash([]byte(site.Password)))
+		login := node.AdminUser
+		if history.HasAliases {
+			login = b.loginName(site, login, logins.Hash([]byte(site.Password)))
+		}
 		uri.Scheme, uri.User = "https", url.UserPassword(login, site.Password)
 		entries["username"], entries["password"], entries["ca.crt"] = login, site.Password, site.Certificates.Trust
 	}
 	entries["uri"] = uri.String()
 	clients := site.ClientService(clientPort, b.spec.Expose)
-	if history, _ := plan.HistoryOf(record); history.Labelled { // CheckRecord tells of an error.
+	if history.Labelled {
 		clients.Spec.Selector[v1.LabelRole] = plan.LabelClient
 	}
 	if record.Restore != nil { // The nodes serve before they have the data, and an attempt that fails is deleted.

@@ -80,11 +80,21 @@ func (a *api) postpone(ctx context.Context, longer bool) error {
 		names, delay = state.delayed(), &restartDelay
 	}
 	for batch := range slices.Chunk(names, namesInAURL) {
-		route := "/" + url.PathEscape(strings.Join(batch, ",")) + "/_settings?ignore_unavailable=true&timeout=0s&" + a.masterTimeout()
-		_, failed := call[nothing](ctx, a, http.MethodPut, route, &map[string]*string{"index.unassigned.node_left.delayed_timeout": delay})
-		if !isRefusal(failed) { // As that of a read-only index.
-			err = errors.Join(err, failed)
-		}
+		err = errors.Join(err, a.setDelay(ctx, batch, delay))
 	}
 	return err
+}
+
+// setDelay passes over an index that refuses, as a read-only one does.
+func (a *api) setDelay(ctx context.Context, indices []string, delay *string) error {
+	route := "/" + url.PathEscape(strings.Join(indices, ",")) + "/_settings?ignore_unavailable=true&timeout=0s&" + a.masterTimeout()
+	_, err := call[nothing](ctx, a, http.MethodPut, route, &map[string]*string{"index.unassigned.node_left.delayed_timeout": delay})
+	switch half := len(indices) / 2; {
+	case !isRefusal(err):
+		return err
+	case half == 0:
+		return nil
+	default:
+		return errors.Join(a.setDelay(ctx, indices[:half], delay), a.setDelay(ctx, indices[half:], delay))
+	}
 }

@@ -110,6 +110,6 @@ func TestOnlyDroversOwnEntriesLeaveTheSecurityIndex(t *testing.T) {
 	server := scripted(t, node.OpenSearch,
 		exchange{"GET" + users, 200, `{"by-hand": {"description": "mine"}, "gone": {"description": "Managed by Drover: 01"}}`},
 		exchange{"DELETE" + users + "gone", 200, "{}"})
-	_, err := server.reconcileEntries(t.Context(), "internalusers", nil)
+	_, _, err := server.reconcileEntries(t.Context(), "internalusers", nil)
 	must(t, err)
 }

@@ -41,7 +41,7 @@ func (c *Cluster) assess() *lifecycle.Health {
 		member.Sole = m.roles.Master() && c.wanted(node.Roles.Master) < 3 || m.roles.Indexes() && c.wanted(node.Roles.Indexes) == 1
 		if m.seen != nil {
 			member.Down = !m.seen.Running
-			outdated := m.seen.NeedsRestart || m.seen.Running && c.lacksFeatures(m)
+			outdated := m.seen.NeedsRestart || m.seen.Running && c.lacksFeatures(m) && m.Claim != nil
 			member.NeedsRestart = outdated && !c.leaving(m) && !c.configRejected(m.Group) && m.seen.Settings.Equal(c.settings(m).Launch)
 		}
 		if m.seen != nil && m.seen.Version != "" {

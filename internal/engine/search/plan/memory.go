@@ -21,6 +21,8 @@ type memory struct {
 	OldestIndex *node.OldIndex `json:"oldestIndex,omitempty"`
 	// Labelled means that the pods which take clients have LabelClient, so that the Service may select by it.
 	Labelled bool `json:"labelled,omitempty"`
+	// HasAliases means that every member has been seen to take the second names of users, so that the binding may hold one.
+	HasAliases bool `json:"hasAliases,omitempty"`
 	// Roles are kept by group, since one that is being removed is not in the spec.
 	Roles map[string]node.Roles `json:"roles,omitempty"`
 	// Nodes tells who each member was when it last answered, so that a silent member differs from a lost one.
@@ -49,11 +51,11 @@ type identity struct {
 
 // History is what a spec must fit, beyond the highest release that has run.
 type History struct {
-	Secure      *bool
-	Oldest      string
-	OldestIndex *node.OldIndex
-	Roles       map[string]node.Roles
-	Labelled    bool
+	Secure               *bool
+	Oldest               string
+	OldestIndex          *node.OldIndex
+	Roles                map[string]node.Roles
+	Labelled, HasAliases bool
 }
 
 // HistoryOf reads it from the record.
@@ -62,5 +64,5 @@ func HistoryOf(record *lifecycle.Record) (History, error) {
 	if err := lifecycle.Recall(record, &recalled); err != nil {
 		return History{}, fmt.Errorf("cannot check the spec: %w", err)
 	}
-	return History{recalled.Secure, recalled.Oldest, recalled.OldestIndex, recalled.Roles, recalled.Labelled}, nil
+	return History{recalled.Secure, recalled.Oldest, recalled.OldestIndex, recalled.Roles, recalled.Labelled, recalled.HasAliases}, nil
 }

@@ -39,6 +39,8 @@ func (c *Cluster) locate(plan *lifecycle.Plan) {
 
 // configure brings every agent's settings in line with the spec.
 func (c *Cluster) configure(plan *lifecycle.Plan) {
+	hasLogins := func(m *member) bool { return m.joined && m.seen.PasswordID == c.wish.LoginsID }
+	c.memory.HasAliases = c.memory.HasAliases || c.wish.Secure && c.master != nil && len(c.where(hasLogins)) == len(c.members)
 	for _, m := range c.members {
 		// A member that is leaving before it has started is best never started.
 		if m.seen == nil || m.seen.Settings == nil && (c.leaving(m) || c.memory.Era == 0) {
@@ -57,7 +59,9 @@ func (c *Cluster) configure(plan *lifecycle.Plan) {
 			plan.Report(v1.ReasonConfiguring, "giving members %s", what)
 		case m.seen.Rejected != "" && !c.leaving(m) && !c.snapshot.AwaitsSeries(m.Member, c.health):
 			plan.RejectConfig(m.seen.Rejected)
-		case m.joined && c.wish.Secure && (m.seen.PasswordID != wanted.Password.ID || c.lacksFeatures(m)):
+		case c.lacksFeatures(m):
+			plan.Report(v1.ReasonConfiguring, "%s needs a new agent for users, roles, auth.overlap or tls; if it has no volume, create an Operation of type Restart", m.Name)
+		case m.joined && c.wish.Secure && m.seen.PasswordID != wanted.Password.ID:
 			plan.Report(v1.ReasonConfiguring, "%s is applying the users and passwords", m.Name)
 		case m.seen.LoginsRefused != "":
 			plan.Report(v1.ReasonConfigRejected, "the server does not take all of users and roles: %s", m.seen.LoginsRefused)
@@ -71,6 +75,9 @@ func (c *Cluster) certify(plan *lifecycle.Plan, m *member) {
 	has, asBefore := m.seen.Certificate, own
 	asBefore.Hosts = has.Hosts
 	lacksHost := slices.ContainsFunc(own.Hosts, func(host string) bool { return !slices.Contains(has.Hosts, host) })
+	if lacksHost = lacksHost && m.seen.TakesLogins; !has.Outdated(asBefore) { // An old agent would restart for a new name.
+		own.Hosts = slices.Compact(slices.Sorted(slices.Values(slices.Concat(has.Hosts, own.Hosts))))
+	}
 	if lacksHost || has.Outdated(asBefore) || m.seen.TakesLogins && m.seen.GivenCertificate.Outdated(given) {
 		plan.Do(Certify{m.Target(), own, given})
 		plan.Report(v1.ReasonConfiguring, "giving members certificates")
