@@ -6,6 +6,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	v1 "drover.dev/drover/api/v1"
@@ -83,6 +84,9 @@ func (b *blueprint) logins(site *engine.Site) (wanted node.Logins) {
 	}
 	for _, user := range slices.Sorted(maps.Keys(names)) {
 		for i, password := range site.Passwords[user] {
+			if b.dialect == node.OpenSearch { // The hash is the same, but under the first name 2.19 takes no password beyond ASCII.
+				password.Bcrypt = strings.Replace(password.Bcrypt, "$2a$", "$2y$", 1)
+			}
 			if i == 0 {
 				wanted.Accounts = append(wanted.Accounts, node.Account{Name: names[user], Hash: password.Bcrypt, Roles: roles[user]})
 			}
