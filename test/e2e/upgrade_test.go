@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"regexp"
 	"testing"
 
 	"drover.dev/drover/test/harness"
@@ -87,7 +88,8 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 	for name, s := range subjects {
 		awaitNewAgents(s.Cluster)
 		s.settle(t)
-		expectEqual(t, "the addresses and resources", surface(s.Cluster), before[name])
+		ofShardMembers := regexp.MustCompile(`db-shard-\d-\d [^;]*;`) // These Services are new.
+		expectEqual(t, "the addresses and resources", ofShardMembers.ReplaceAllString(surface(s.Cluster), ""), before[name])
 		expectEqual(t, "what Argo CD could prune", prunable(t, s.Cluster), "")
 		s.AwaitAdvice(t, "set networkPolicy.enabled")
 	}

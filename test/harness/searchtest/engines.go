@@ -53,7 +53,7 @@ func (e Engine) Fields(t *testing.T, more string) string {
 	variable := map[string]string{"OpenSearch": "OPENSEARCH_JAVA_OPTS", "Elasticsearch": "ES_JAVA_OPTS"}[e.Distribution]
 	memory := "1Gi"
 	if e.open {
-		memory, more = "768Mi", more+", auth: {disabled: true}"
+		memory, more = "768Mi", "auth: {disabled: true}, "+more
 	}
 	return fmt.Sprintf(`distribution: %s, %s, resources: {limits: {memory: %s}},
 		podTemplate: {spec: {containers: [{name: engine, env: [{name: %s, value: %q}]}]}}, %s`,

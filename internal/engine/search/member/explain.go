@@ -88,27 +88,29 @@ func (a *api) findRoom(ctx context.Context, state *clusterState, view *node.View
 			continue
 		}
 		for _, shard := range slices.Backward(alike[at][:min(len(alike[at]), indicesAsked)]) {
-			if placement.NoRoom = a.whyNoRoom(ctx, shard); placement.NoRoom == "" {
+			if placement.NoRoom, placement.Obstacle = a.whyNoRoom(ctx, shard); placement.NoRoom == "" {
 				break
 			}
 		}
 	}
 }
 
-// whyNoRoom is empty unless a rule keeps a missing replica off every node.
-func (a *api) whyNoRoom(ctx context.Context, shard node.Shard) (why string) {
+// whyNoRoom returns a rule only if rules keep a missing replica off every node.
+func (a *api) whyNoRoom(ctx context.Context, shard node.Shard) (rule, obstacle string) {
 	answer, err := a.explain(ctx, shard, false, "")
 	if err != nil || answer.CanAllocate != "no" {
-		return ""
+		return "", ""
 	}
 	for _, decision := range answer.Decisions {
 		at := slices.IndexFunc(decision.Deciders, decider.isRule)
 		switch hasCopy := slices.ContainsFunc(decision.Deciders, func(d decider) bool { return d.Decider == "same_shard" }); {
+		case len(decision.Deciders) == 0:
+			return "", ""
 		case at < 0:
-			return ""
+			return "", decision.Deciders[0].on(decision.Node)
 		case !hasCopy:
-			why = decision.Deciders[at].on(decision.Node)
+			rule = decision.Deciders[at].on(decision.Node)
 		}
 	}
-	return cmp.Or(why, "every data node has one")
+	return cmp.Or(rule, "every data node has one"), ""
 }

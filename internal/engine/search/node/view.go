@@ -82,6 +82,8 @@ type Placement struct {
 	New bool `json:"new,omitempty"`
 	// NoRoom is the server's reason, if the rules of allocation let none of the present nodes take the missing copies.
 	NoRoom string `json:"noRoom,omitempty"`
+	// Obstacle is its reason if something else keeps them off a node, such as a full disk.
+	Obstacle string `json:"obstacle,omitempty"`
 }
 
 // On reports whether a node holds a copy or is getting one.

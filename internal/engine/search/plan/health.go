@@ -2,7 +2,9 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	v1 "drover.dev/drover/api/v1"
@@ -150,7 +152,8 @@ func (c *Cluster) firstThin() *node.Placement {
 
 func (c *Cluster) explainShards(plan *lifecycle.Plan) {
 	if thin := c.firstThin(); thin != nil {
-		plan.Report(v1.ReasonRecovering, "%s has %d of its %d copies", thin.Shard, c.count(thin.Started, (*member).present), thin.Copies)
+		lack := fmt.Sprintf("%s has %d of its %d copies", thin.Shard, c.count(thin.Started, (*member).present), thin.Copies)
+		plan.Report(v1.ReasonRecovering, "%s", strings.TrimSuffix(lack+"; "+thin.Obstacle, "; "))
 	}
 	if at := slices.IndexFunc(c.view.Shards, c.hasNoRoom); at >= 0 {
 		shard := c.view.Shards[at]
