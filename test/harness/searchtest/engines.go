@@ -2,6 +2,7 @@ package searchtest
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -54,6 +55,8 @@ func (e Engine) Fields(t *testing.T, more string) string {
 	memory := "1Gi"
 	if e.open {
 		memory, more = "768Mi", "auth: {disabled: true}, "+more
+	} else if os.Getenv("DROVER_LAB") != "" { // On a folder, the disk watermarks would go by the host's disk.
+		more = "storage: {className: bounded}, " + more
 	}
 	return fmt.Sprintf(`distribution: %s, %s, resources: {limits: {memory: %s}},
 		podTemplate: {spec: {containers: [{name: engine, env: [{name: %s, value: %q}]}]}}, %s`,
