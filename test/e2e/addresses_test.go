@@ -23,7 +23,7 @@ func awaitRedirectsTo(t *testing.T, c *redistest.Cluster, kind, field string) (i
 	ips = strings.Join(slices.Sorted(slices.Values(wanted)), " ")
 	client := c.Client(t)
 	awaitOutput(t, "the members' addresses", ips, func() string {
-		ranges, err := client.ClusterSlots(t.Context()).Result()
+		ranges, err := client.ClusterSlots(t.Context()).Result() //nolint:staticcheck // It is what most clients ask.
 		if err != nil {
 			return err.Error()
 		}
