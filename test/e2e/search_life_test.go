@@ -21,6 +21,7 @@ func growAndShrink(t *testing.T, e searchtest.Engine) {
 	const closed = "example.com/closed=true:NoSchedule"
 	c := e.Start(t, oneNode)
 	c.Call(t, "PUT /everywhere", `{"settings": {"auto_expand_replicas": "0-all"}}`)
+	c.Call(t, "PUT /nearly", `{"settings": {"auto_expand_replicas": "0-9"}}`) // Elasticsearch frees only 0-all from the rule of zones.
 	scale := func(t *testing.T, members int) {
 		c.Namespace.Kubectl(t, "scale", c.Argument(), fmt.Sprint("--replicas=", members))
 		expectEqual(t, "the nodes", len(c.Settle(t)), members)
