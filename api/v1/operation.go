@@ -6,7 +6,7 @@ import (
 )
 
 // OperationType is what an Operation does.
-// +kubebuilder:validation:Enum=Restart;Switchover;ReplaceMember;AcceptDataLoss
+// +kubebuilder:validation:Enum=Restart;Switchover;ReplaceMember;AcceptDataLoss;CutOver
 type OperationType string
 
 // The types of Operation.
@@ -15,6 +15,7 @@ const (
 	OperationSwitchover     OperationType = "Switchover"
 	OperationReplaceMember  OperationType = "ReplaceMember"
 	OperationAcceptDataLoss OperationType = "AcceptDataLoss"
+	OperationCutOver        OperationType = "CutOver"
 )
 
 // Target names a cluster in the same namespace.
@@ -33,6 +34,7 @@ type Target struct {
 // +kubebuilder:validation:XValidation:rule="self == oldSelf",message="an Operation cannot change; create a new one"
 // +kubebuilder:validation:XValidation:rule="self.type != 'ReplaceMember' || has(self.member) && has(self.confirm)",message="ReplaceMember needs member, and confirm set to that member's replaceToken from the target's status"
 // +kubebuilder:validation:XValidation:rule="self.type != 'AcceptDataLoss' || has(self.confirm) && !has(self.member)",message="AcceptDataLoss takes no member, and needs confirm set to dataLossToken from the target's status"
+// +kubebuilder:validation:XValidation:rule="self.type != 'CutOver' || !has(self.member)",message="CutOver takes no member"
 type OperationSpec struct {
 	// Target is the cluster to act on.
 	Target Target `json:"target"`
@@ -47,7 +49,7 @@ type OperationSpec struct {
 	// +optional
 	Member string `json:"member,omitempty"`
 
-	// Confirm is a token from the target's status, needed by ReplaceMember and AcceptDataLoss.
+	// Confirm is a token from the target's status, needed by ReplaceMember and AcceptDataLoss, and by CutOver when the source is gone.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=64
 	// +optional

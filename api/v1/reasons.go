@@ -19,26 +19,30 @@ const (
 	ReasonRebalancing = "Rebalancing"
 	ReasonRestoring   = "Restoring"
 	ReasonPaused      = "Paused"
+	ReasonFollowing   = "Following"
+	ReasonCopying     = "Copying"
+	ReasonCuttingOver = "CuttingOver"
 )
 
 // Reasons for trouble that may pass. They set Stalled only if they last.
 const (
-	ReasonNotServing      = "NotServing"
-	ReasonNoQuorum        = "NoQuorum"
-	ReasonMemberNotReady  = "MemberNotReady"
-	ReasonUnschedulable   = "Unschedulable"
-	ReasonImagePullFailed = "ImagePullFailed"
-	ReasonMemberCrashing  = "MemberCrashing"
-	ReasonCannotStart     = "CannotStart"
-	ReasonNodeSilent      = "NodeSilent"
-	ReasonDiskFull        = "DiskFull"
-	ReasonDamaged         = "FilesDamaged"
-	ReasonMemoryFull      = "MemoryFull"
-	ReasonDataWouldNotFit = "DataWouldNotFit"
-	ReasonSecretMissing   = "SecretMissing"
-	ReasonAwaitingAddress = "AwaitingAddress"
-	ReasonDrainBlocked    = "DrainBlocked"
-	ReasonStepFailed      = "StepFailed"
+	ReasonNotServing        = "NotServing"
+	ReasonNoQuorum          = "NoQuorum"
+	ReasonMemberNotReady    = "MemberNotReady"
+	ReasonUnschedulable     = "Unschedulable"
+	ReasonImagePullFailed   = "ImagePullFailed"
+	ReasonMemberCrashing    = "MemberCrashing"
+	ReasonCannotStart       = "CannotStart"
+	ReasonNodeSilent        = "NodeSilent"
+	ReasonDiskFull          = "DiskFull"
+	ReasonDamaged           = "FilesDamaged"
+	ReasonMemoryFull        = "MemoryFull"
+	ReasonDataWouldNotFit   = "DataWouldNotFit"
+	ReasonSecretMissing     = "SecretMissing"
+	ReasonAwaitingAddress   = "AwaitingAddress"
+	ReasonDrainBlocked      = "DrainBlocked"
+	ReasonStepFailed        = "StepFailed"
+	ReasonSourceUnreachable = "SourceUnreachable"
 )
 
 // Reasons for which a cluster is Stalled.
@@ -62,6 +66,9 @@ const (
 	ReasonVolumesRemain       = "VolumesRemain"
 	ReasonRecordUnusable      = "RecordUnusable"
 	ReasonRestoreFailed       = "RestoreFailed"
+	ReasonSourceUnfit         = "SourceUnfit"
+	ReasonFollowingStopped    = "FollowingStopped"
+	ReasonFenced              = "Fenced"
 )
 
 // Reasons of an Operation or a DataBackup.

@@ -44,6 +44,10 @@ type RedisFamilySpec struct {
 	// Failover says when a primary is replaced.
 	// +optional
 	Failover Failover `json:"failover,omitzero"`
+
+	// Follow makes a new cluster a read-only copy of a running one. After the cut-over it keeps that one fenced, until it is removed.
+	// +optional
+	Follow *Follow `json:"follow,omitempty"`
 }
 
 // Failover says when a primary is replaced.
@@ -59,6 +63,7 @@ type Failover struct {
 
 // RedisSpec describes one Redis or Valkey server, or a primary with replicas.
 // +kubebuilder:validation:XValidation:rule=`self.version.matches('^[0-9]+[.][0-9]+[.][0-9]+$')`,message="version must have three parts, such as 7.2.11"
+// +kubebuilder:validation:XValidation:rule="!has(self.follow) || !has(self.restore)",message="give at most one of follow and restore"
 type RedisSpec struct {
 	ClusterSpec     `json:",inline"`
 	RedisFamilySpec `json:",inline"`
@@ -145,6 +150,9 @@ func (r *Redis) CommonStatus() *ClusterStatus { return &r.Status.ClusterStatus }
 
 // DatabaseSpec returns the part of the spec that is about backups.
 func (r *Redis) DatabaseSpec() *DatabaseSpec { return &r.Spec.DatabaseSpec }
+
+// Follow returns spec.follow.
+func (r *Redis) Follow() *Follow { return r.Spec.Follow }
 
 // RedisList is a list of Redis objects.
 //

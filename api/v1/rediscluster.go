@@ -5,6 +5,8 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // RedisClusterSpec describes a sharded Redis or Valkey cluster.
 // +kubebuilder:validation:XValidation:rule=`self.version.matches('^[0-9]+[.][0-9]+[.][0-9]+$')`,message="version must have three parts, such as 7.2.11"
 // +kubebuilder:validation:XValidation:rule="!has(self.announce) || !has(self.expose)",message="announce has no effect with expose, under which redirects lead to the outside addresses"
+// +kubebuilder:validation:XValidation:rule="!has(self.follow) || !has(self.restore)",message="give at most one of follow and restore"
+// +kubebuilder:validation:XValidation:rule="!has(self.follow) || !has(self.follow.sentinelMasterName)",message="a RedisCluster follows only a sharded source; use the kind Redis for one with Sentinels"
 type RedisClusterSpec struct {
 	ClusterSpec     `json:",inline"`
 	RedisFamilySpec `json:",inline"`
@@ -93,6 +95,9 @@ func (c *RedisCluster) CommonStatus() *ClusterStatus { return &c.Status.ClusterS
 
 // DatabaseSpec returns the part of the spec that is about backups.
 func (c *RedisCluster) DatabaseSpec() *DatabaseSpec { return &c.Spec.DatabaseSpec }
+
+// Follow returns spec.follow.
+func (c *RedisCluster) Follow() *Follow { return c.Spec.Follow }
 
 // RedisClusterList is a list of RedisClusters.
 //

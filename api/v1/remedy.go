@@ -33,6 +33,7 @@ const (
 	ActionAcceptDataLoss RemedyAction = "AcceptDataLoss"
 	ActionConnect        RemedyAction = "Connect"
 	ActionCreateSecret   RemedyAction = "CreateSecret"
+	ActionCutOver        RemedyAction = "CutOver"
 	ActionDeleteObject   RemedyAction = "DeleteObject"
 	ActionEditSecret     RemedyAction = "EditSecret"
 	ActionEditSpec       RemedyAction = "EditSpec"

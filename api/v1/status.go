@@ -4,7 +4,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // The condition types.
 const (
-	// Available is true when clients can read and write all the data now.
+	// Available is true when clients can read and write all the data now, or read it in a cluster that follows a source.
 	Available = "Available"
 	// Ready is true when the cluster is Available, equal to its spec and as redundant as that allows.
 	Ready = "Ready"
@@ -85,6 +85,10 @@ type ClusterStatus struct {
 	// Restore says from which backup the cluster was restored, or that spec.restore is ignored.
 	// +optional
 	Restore string `json:"restore,omitempty"`
+
+	// Follow is set for a cluster that follows a source, or has taken over from one.
+	// +optional
+	Follow *FollowStatus `json:"follow,omitempty"`
 }
 
 // MemberStatus describes one pod.

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lifecycle"
 )
 
 // operationCommand runs prepare, which returns the token to confirm with, and then creates the Operation.
@@ -85,6 +86,24 @@ func (p *plugin) acceptLossCommand() *cobra.Command {
 		lost := t.CommonStatus().DataLoss
 		return token, p.confirm(r, fmt.Sprintf("In %s, %s. This gives that data up for good, even if a volume comes back later.", t, lost), t.GetName())
 	})
+}
+
+func (p *plugin) cutOverCommand() *cobra.Command {
+	r, withoutSource := &request{}, false
+	command := p.operationCommand("cutover", "Fence the source that a cluster follows, and open the cluster for writes", v1.OperationCutOver, r, func(_ context.Context, t target) (string, error) {
+		switch status := t.CommonStatus().Follow; {
+		case status == nil || status.Stage == string(lifecycle.StageOpen):
+			return "", fmt.Errorf("%s follows no source", t)
+		case status.CutOverToken == "":
+			return "", nil
+		case !withoutSource:
+			return "", fmt.Errorf("%s cannot follow its source: %s. If that will not change, add --without-source", t, t.condition(v1.Ready).Message)
+		default:
+			return status.CutOverToken, p.confirm(r, fmt.Sprintf("%s. This gives up for good whatever else the source holds.", status.Reached), t.GetName())
+		}
+	})
+	command.Flags().BoolVar(&withoutSource, "without-source", false, "If the source cannot be followed, go ahead with what has arrived")
+	return command
 }
 
 func (p *plugin) pauseCommand(pauses bool) *cobra.Command {

@@ -38,6 +38,8 @@ func commandFor(t target, r v1.Remedy) []string {
 			command = append(command, "--from-file="+key)
 		}
 		return command
+	case v1.ActionCutOver:
+		return drover("cutover", "--without-source")
 	case v1.ActionDeleteObject:
 		return kubectl("delete", strings.ToLower(r.Kind), r.Name)
 	case v1.ActionEditSecret:

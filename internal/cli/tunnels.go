@@ -20,10 +20,15 @@ import (
 	"drover.dev/drover/internal/controller"
 )
 
-// tunnels holds a forwarded local address for each pod, until the program ends.
+// tunnels holds a forwarded local address for each port of a pod, until the program ends.
 type tunnels struct {
-	mu    sync.Mutex
-	byPod map[types.UID]func() (string, error)
+	mu     sync.Mutex
+	byPort map[podPort]func() (string, error)
+}
+
+type podPort struct {
+	pod  types.UID
+	port string
 }
 
 // inspect observes a cluster as the operator does, but reaches its agents through the API server.
@@ -51,19 +56,20 @@ func (c *connection) inspect(ctx context.Context, t target) (*controller.Inspect
 func (c *connection) tunnelTo(ctx context.Context, pod *metav1.ObjectMeta, port string) func() (string, error) {
 	c.tunnels.mu.Lock()
 	defer c.tunnels.mu.Unlock()
-	if c.tunnels.byPod == nil {
-		c.tunnels.byPod = map[types.UID]func() (string, error){}
+	if c.tunnels.byPort == nil {
+		c.tunnels.byPort = map[podPort]func() (string, error){}
 	}
-	if c.tunnels.byPod[pod.UID] == nil {
-		c.tunnels.byPod[pod.UID] = sync.OnceValues(func() (string, error) {
+	end := podPort{pod.UID, port}
+	if c.tunnels.byPort[end] == nil {
+		c.tunnels.byPort[end] = sync.OnceValues(func() (string, error) {
 			return c.forward(ctx, pod, port, func() {
 				c.tunnels.mu.Lock()
 				defer c.tunnels.mu.Unlock()
-				delete(c.tunnels.byPod, pod.UID)
+				delete(c.tunnels.byPort, end)
 			})
 		})
 	}
-	return c.tunnels.byPod[pod.UID]
+	return c.tunnels.byPort[end]
 }
 
 // forward listens on loopback. Anyone on this machine can connect there, and still needs the cluster's key.

@@ -21,6 +21,7 @@ type checkedSpec struct {
 	refusal  error
 	given    givenSecrets
 	database *v1.DatabaseSpec
+	follow   *v1.Follow
 	// schedule is nil unless backups have one.
 	schedule *backup.Schedule
 }
@@ -69,6 +70,7 @@ func (o *observer) accept(ctx context.Context, found *objects) error {
 		}
 	}
 
+	o.site.Source = o.spec.given.source
 	if o.desired = o.spec.Desired(); o.site.Production {
 		reserve(&o.desired)
 	}
@@ -131,6 +133,7 @@ func (o *observer) check(text json.RawMessage) *checkedSpec {
 	if spec.Blueprint, spec.refusal = o.driver.Blueprint(cluster, o.Images); spec.refusal != nil {
 		return spec
 	}
+	spec.follow = v1.FollowOf(cluster)
 	if spec.database = v1.DatabaseSpecOf(cluster); spec.database.Backup != nil && spec.database.Backup.Schedule != "" {
 		if spec.schedule, err = backup.ParseSchedule(spec.database.Backup.Schedule); err != nil {
 			spec.refusal = fmt.Errorf("backup.schedule: %w", err)

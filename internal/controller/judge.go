@@ -24,7 +24,7 @@ func (o *observer) judge(ctx context.Context, spec *checkedSpec, found *objects)
 		err = spec.CheckRelease(o.record.Ran)
 	}
 	if err == nil && spec != o.specs.accepted {
-		err = cmp.Or(checkSizes(spec), spec.CheckRecord(&o.record.Record), o.refuseOtherRestore(spec), o.refuseUnsafeConfig(spec))
+		err = cmp.Or(checkSizes(spec), spec.CheckRecord(&o.record.Record), o.refuseOtherRestore(spec), o.refuseChangeOfFollow(spec), o.refuseUnsafeConfig(spec))
 	}
 	if err == nil && spec != o.specs.accepted {
 		if err = o.checkVolumes(ctx, spec, found); errors.Is(err, errUnread) {

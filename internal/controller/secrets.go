@@ -15,6 +15,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/engine"
+	"drover.dev/drover/internal/follow"
 	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/logins"
 	"drover.dev/drover/internal/pki"
@@ -30,6 +31,7 @@ type givenSecrets struct {
 	certificate *pki.Given
 	// clientAuthorities are in PEM.
 	clientAuthorities string
+	source            *follow.Source
 	// fault is the first thing wrong with them.
 	fault   error
 	renewAt time.Time
@@ -63,6 +65,12 @@ func (o *observer) loadSecrets(ctx context.Context, spec *checkedSpec) error {
 	if access.ClientAuthority != nil {
 		authorities, err := o.readClientAuthorities(ctx, access.ClientAuthority)
 		given.clientAuthorities, given.fault = authorities, cmp.Or(given.fault, err)
+	}
+	if spec.follow != nil {
+		var err error
+		if given.source, err = ReadSource(ctx, o.live, o.site.Namespace, spec.follow); !o.hasOpened() {
+			given.fault = cmp.Or(given.fault, err)
+		}
 	}
 	if given.fault != nil {
 		given.renewAt = time.Now().Add(watchfully)

@@ -14,6 +14,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/agent/protocol"
+	"drover.dev/drover/internal/follow"
 	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/logins"
 	"drover.dev/drover/internal/pki"
@@ -90,6 +91,8 @@ type Site struct {
 	Agents                        *channel.Client
 	// Services are the cluster's own, by name.
 	Services map[string]*corev1.Service
+	// Source is nil unless spec.follow names one, and its Secrets could be read.
+	Source *follow.Source
 	// Serving is filled for a VolumeServer.
 	Serving Serving
 }

@@ -50,6 +50,8 @@ type Health struct {
 	Members map[string]MemberHealth
 	// Loss is set when data is gone for good.
 	Loss *Loss
+	// Follow is set while the cluster follows a source.
+	Follow *FollowHealth
 	// Delicate names the groups that should not be disturbed although all their members are ready.
 	Delicate map[string]bool
 	// Bereft names the groups that must go on from their freshest copy, which may be a removed member's.

@@ -41,10 +41,13 @@ func (r *Record) Memo() protocol.Memo {
 	if r.Restore != nil {
 		memo.Restore, _ = json.Marshal(r.Restore) // Plain data always encodes.
 	}
+	if r.Following != nil {
+		memo.Following, _ = json.Marshal(r.Following)
+	}
 	return memo
 }
 
-// CatchUp corrects a record that is older than a member's memo, and reports whether it was. Restoring means that the spec names a backup.
+// CatchUp corrects a record that is older than a member's memo, and reports whether it was. Restoring means that the spec names a backup or a source.
 func (r *Record) CatchUp(members []*Member, restoring bool) bool {
 	var newest protocol.Memo
 	silent := false
@@ -59,6 +62,9 @@ func (r *Record) CatchUp(members []*Member, restoring bool) bool {
 	r.Serial, r.RestoredFrom, r.Engine, r.AcceptedLoss, r.Restore = newest.Serial+1, newest.RestoredFrom, nil, "", nil
 	// A silent member may have a later memo. A restore waits for all members, so it can take this one's word.
 	r.Bootstrapped = newest.Bootstrapped || silent && !restoring
+	if following := new(Following); json.Unmarshal(newest.Following, following) == nil {
+		r.Following = following
+	}
 	if json.Unmarshal(newest.Restore, &r.Restore) == nil {
 		r.Bootstrapped = false // The engine forms around the seeds again, which changes nothing that is in place.
 	}

@@ -38,6 +38,8 @@ func procedureOf(kind v1.OperationType) procedure {
 		return procedure{(*planner).beginReplace, (*planner).replaceMember}
 	case v1.OperationAcceptDataLoss:
 		return procedure{(*planner).beginAcceptLoss, (*planner).acceptLoss}
+	case v1.OperationCutOver:
+		return procedure{(*planner).beginCutOver, (*planner).cutOver}
 	}
 	return procedure{begin: func(*planner, *Operation) (subjects, error) {
 		return nil, fmt.Errorf("this version of Drover does not know the type %s", kind)
@@ -67,6 +69,7 @@ func (p *planner) operate() {
 		reason, message := procedure.proceed(p, &operation, acted)
 		p.Outcomes = append(p.Outcomes, Outcome{operation, reason, message})
 	}
+	p.dropUnwantedFence()
 }
 
 func (p *planner) beginRestart(operation *Operation) (subjects, error) {

@@ -43,9 +43,10 @@ var (
 	replaceMember = v1.Remedy{Action: v1.ActionReplaceMember, When: "To give up the member's volume"}
 	listWarnings  = v1.Remedy{Action: v1.ActionListWarnings, When: "See all that Kubernetes has said, and mend what it names"}
 	raiseMemory   = edit("Raise resources.limits.memory")
+	cutOver       = v1.Remedy{Action: v1.ActionCutOver, When: "If the source's data is gone for good, open this cluster with what has arrived"}
 )
 
-// Reasons lists every reason that a cluster's conditions can have, but Ready and Serving.
+// Reasons lists every reason that a cluster's conditions can have, but Ready, Serving and Following.
 var Reasons = []Reason{
 	{v1.ReasonForming, AtWork, "A new cluster, or a rebuilt part of one, is being put together", "", nil},
 	{v1.ReasonStarting, Waiting, "A pod is being created, is starting or is stopping", "", nil},
@@ -60,6 +61,8 @@ var Reasons = []Reason{
 	{v1.ReasonReplacing, AtWork, "A member is getting an empty volume", "", nil},
 	{v1.ReasonGrowing, AtWork, "Claims are being expanded", "If it lasts, look at the claim's Events", nil},
 	{v1.ReasonRestoring, AtWork, "A new cluster is being filled from a backup, and is not Available yet", "", nil},
+	{v1.ReasonCopying, AtWork, "Members are copying the source in `spec.follow`, or catching up with it", "", nil},
+	{v1.ReasonCuttingOver, AtWork, "The source is being fenced, this cluster is being opened, or the fence is being lifted again", "", nil},
 	{v1.ReasonHealing, AtWork, "A copy in a GlusterPool is behind on some files", "If it lasts, look for a node that reaches only some members", nil},
 	{v1.ReasonRecovering, Waiting, "A search shard has fewer copies than the spec has room for, or a Gluster member that lost its files is being rebuilt",
 		"Keep the other members running. If a shard stays short of copies, ask the server's `_cluster/allocation/explain`", nil},
@@ -98,6 +101,9 @@ var Reasons = []Reason{
 		"Create it. Until then the last password holds, and changes to the spec wait", do(edit("If the spec has the wrong name or key, correct it"))},
 	{v1.ReasonAwaitingAddress, InTrouble, "A member has no address for clients", "Check the quota for Services. With `expose`, check the load balancer, or that the node has an IPv4 address",
 		do(listWarnings, edit("To do without outside addresses, remove expose"))},
+	{v1.ReasonSourceUnreachable, InTrouble, "The source in `spec.follow` does not answer, or has no primary. What has arrived can still be read",
+		"Check the address and the source's NetworkPolicy. If the source is gone, [go ahead without it](moving-in.md#when-the-source-is-gone)",
+		do(edit("If follow.address is wrong, correct it"), cutOver)},
 	{v1.ReasonStepFailed, InTrouble, "An action failed, and is being retried", "If it lasts, act on the quoted error", do(listWarnings)},
 
 	{v1.ReasonSpecRefused, NeedsPerson, "The spec cannot be applied. The last accepted one stays in force", "Correct the field that the message names",
@@ -135,6 +141,13 @@ var Reasons = []Reason{
 		do(v1.Remedy{Action: v1.ActionListVolumes, When: "Find the claims, and delete those that can go"})},
 	{v1.ReasonRestoreFailed, NeedsPerson, "The backup in `spec.restore` cannot be reached, is damaged, or does not suit this cluster",
 		"Mend the named cause, or [name another backup](backup.md#restore)", do(edit("Unless the cause is in the store or its Secret, correct the spec"))},
+	{v1.ReasonSourceUnfit, NeedsPerson, "The source refuses the login, or has a version, a module, a shape or a size that this cluster cannot take",
+		"Mend the named cause. Following then begins by itself", do(edit("Unless the cause is in the source or in the Secret, correct the spec"))},
+	{v1.ReasonFollowingStopped, NeedsPerson, "A member has stopped following so as to keep its data: the source has come back without it, or has moved slots",
+		"[Cut over, or copy the source anew](moving-in.md#when-following-stops)",
+		do(cutOver, v1.Remedy{Action: v1.ActionReplaceMember, When: "To give up the member's copy, and follow the source as it is now"})},
+	{v1.ReasonFenced, NeedsPerson, "Another cluster has taken over from this one, which refuses writes", "Delete it, or [go back](moving-in.md#going-back)",
+		do(v1.Remedy{Action: v1.ActionConnect, When: "To take writes here again, remove spec.follow from the other cluster, and run ACL DELUSER drover-fence on each primary"})},
 	{v1.ReasonRecordUnusable, NeedsPerson, "The [record](architecture.md#the-record) is damaged, or has a format that this Drover does not read. Nothing is observed or healed",
 		"Run the Drover that wrote it, restore the ConfigMap, or delete it to have it rebuilt", nil},
 }

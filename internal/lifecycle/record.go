@@ -49,6 +49,8 @@ type Record struct {
 	// Restore is set until a restore has ended, and RestoredFrom then names the backup.
 	Restore      *Restoring `json:"restore,omitempty"`
 	RestoredFrom string     `json:"restoredFrom,omitempty"`
+	// Following is set once a cluster has begun to copy a source, and stays.
+	Following *Following `json:"following,omitempty"`
 	// ScheduledAt, in Unix seconds, is how far the schedule for backups has been served.
 	ScheduledAt int64 `json:"scheduledAt,omitempty"`
 	// Domain and Images are the operator's settings, so that the kubectl plugin reads a spec as the operator does.

@@ -59,6 +59,7 @@ func (p *Plan) Status(s *Snapshot, generation int64, status *v1.ClusterStatus) {
 	if outage == nil && status.ReadyMembers == 0 {
 		outage = Findingf(v1.ReasonNotServing, "no member is ready, so the Service leads nowhere")
 	}
+	status.Follow = p.followStatus(s)
 	SetConditions(status, generation, metav1.NewTime(s.Now), outage, p.Findings, s.Desired.Paused)
 }
 
@@ -66,9 +67,12 @@ func (p *Plan) Status(s *Snapshot, generation int64, status *v1.ClusterStatus) {
 func SetConditions(status *v1.ClusterStatus, generation int64, now metav1.Time, outage *Finding, findings []Finding, paused bool) {
 	status.ObservedGeneration = generation
 	set := conditionSetter(&status.Conditions, generation, now)
-	if outage == nil {
+	switch {
+	case outage == nil && status.Follow != nil && status.Follow.Stage != string(StageOpen):
+		set(v1.Available, true, Finding{Reason: v1.ReasonFollowing, Message: "clients can read all that has arrived from the source, and cannot write"})
+	case outage == nil:
 		set(v1.Available, true, Finding{Reason: v1.ReasonServing, Message: "clients can read and write all the data"})
-	} else {
+	default:
 		set(v1.Available, false, *outage)
 		if len(findings) == 0 {
 			findings = []Finding{*outage}
@@ -76,6 +80,9 @@ func SetConditions(status *v1.ClusterStatus, generation int64, now metav1.Time, 
 	}
 
 	summary := Finding{Reason: v1.ReasonReady, Message: "the cluster matches its spec"}
+	if status.Follow != nil && status.Follow.Stage != string(StageOpen) {
+		summary = Finding{Reason: v1.ReasonFollowing, Message: "the cluster follows its source, and is ready for a CutOver"}
+	}
 	if paused {
 		summary.Message += ", and is paused"
 	}

@@ -40,6 +40,11 @@ type Writes map[string]string
 func (l *Ledger) Acknowledged(t *testing.T) Writes {
 	t.Helper()
 	l.AwaitWrites(t)
+	return l.Writes()
+}
+
+// Writes returns all that have been acknowledged so far.
+func (l *Ledger) Writes() Writes {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	writes := Writes{}

@@ -46,6 +46,13 @@ type Status struct {
 		LastName string `json:"lastName"`
 		Failure  string `json:"failure"`
 	} `json:"backup"`
+	Follow struct {
+		Stage        string `json:"stage"`
+		LagBytes     *int64 `json:"lagBytes"`
+		CutOverToken string `json:"cutOverToken"`
+		Reached      string `json:"reached"`
+		FenceLostAt  string `json:"fenceLostAt"`
+	} `json:"follow"`
 	Binding struct {
 		Name string `json:"name"`
 	} `json:"binding"`

@@ -67,6 +67,7 @@ type Memo struct {
 	Bootstrapped bool            `json:"bootstrapped,omitempty"`
 	Restore      json.RawMessage `json:"restore,omitempty"`
 	RestoredFrom string          `json:"restoredFrom,omitempty"`
+	Following    json.RawMessage `json:"following,omitempty"`
 }
 
 // Report is what only the agent can see, with the engine's own facts.

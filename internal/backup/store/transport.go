@@ -6,9 +6,8 @@ import (
 	"net"
 	"time"
 
-	"golang.org/x/crypto/x509roots/fallback/bundle"
-
 	"drover.dev/drover/internal/agent/protocol"
+	"drover.dev/drover/internal/pki"
 )
 
 // silenceLimit ends a transfer with a server that has frozen.
@@ -35,18 +34,9 @@ func (c watchedConn) Write(from []byte) (int, error) {
 	return c.Conn.Write(from)
 }
 
-// trustedRoots brings the public authorities along, since most engines' images have none.
 func trustedRoots(authority string) (*x509.CertPool, error) {
-	roots, err := x509.SystemCertPool()
-	if err != nil {
-		roots = x509.NewCertPool()
-	}
-	for root := range bundle.Roots() {
-		if certificate, err := x509.ParseCertificate(root.Certificate); err == nil {
-			roots.AddCertWithConstraint(certificate, root.Constraint)
-		}
-	}
-	if authority != "" && !roots.AppendCertsFromPEM([]byte(authority)) {
+	roots, usable := pki.PublicRootsAnd(authority)
+	if !usable {
 		return nil, protocol.Lasting("ca.crt in the store's Secret holds no certificate")
 	}
 	return roots, nil

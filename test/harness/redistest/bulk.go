@@ -33,7 +33,7 @@ func (b Bulk) inBatches(visit func(keys []string)) {
 }
 
 // Write stores the keys.
-func (b Bulk) Write(t *testing.T, client *redis.ClusterClient) {
+func (b Bulk) Write(t *testing.T, client redis.Cmdable) {
 	t.Helper()
 	b.inBatches(func(keys []string) {
 		pipeline := client.Pipeline()
@@ -46,7 +46,7 @@ func (b Bulk) Write(t *testing.T, client *redis.ClusterClient) {
 }
 
 // Check requires every key to have its value.
-func (b Bulk) Check(t *testing.T, client *redis.ClusterClient) {
+func (b Bulk) Check(t *testing.T, client redis.Cmdable) {
 	t.Helper()
 	b.inBatches(func(keys []string) {
 		values, err := readAll(t.Context(), client, keys)

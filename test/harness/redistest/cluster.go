@@ -64,17 +64,17 @@ func (c *Cluster) Create(t *testing.T, spec Spec) {
 func (c *Cluster) StartLedger(t *testing.T) {
 	t.Helper()
 	c.AwaitReady(t)
-	entrance := c.entrance(t)
-	writer := entrance.client(readTimeout)
-	t.Cleanup(func() { _ = writer.Close() })
-	c.Ledger = harness.StartLedger(t, store{entrance: entrance, writer: writer, survey: c.TrySurvey})
+	c.Ledger = harness.StartLedger(t, c.Store(t))
 	c.Ledger.AwaitWrites(t)
 }
 
-// Store reads what another cluster's ledger wrote.
+// Store is the cluster as a ledger sees it. It also reads what another cluster's ledger wrote.
 func (c *Cluster) Store(t *testing.T) harness.Store {
 	t.Helper()
-	return store{entrance: c.entrance(t), survey: c.TrySurvey}
+	entrance := c.entrance(t)
+	writer := entrance.client(readTimeout)
+	t.Cleanup(func() { _ = writer.Close() })
+	return store{entrance: entrance, writer: writer, survey: c.TrySurvey}
 }
 
 // Client returns a cluster client that is patient enough for bulk work.

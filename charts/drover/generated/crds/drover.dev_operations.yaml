@@ -66,7 +66,8 @@ spec:
             properties:
               confirm:
                 description: Confirm is a token from the target's status, needed by
-                  ReplaceMember and AcceptDataLoss.
+                  ReplaceMember and AcceptDataLoss, and by CutOver when the source
+                  is gone.
                 maxLength: 64
                 minLength: 1
                 type: string
@@ -105,6 +106,7 @@ spec:
                 - Switchover
                 - ReplaceMember
                 - AcceptDataLoss
+                - CutOver
                 type: string
             required:
             - target
@@ -119,6 +121,8 @@ spec:
             - message: AcceptDataLoss takes no member, and needs confirm set to dataLossToken
                 from the target's status
               rule: self.type != 'AcceptDataLoss' || has(self.confirm) && !has(self.member)
+            - message: CutOver takes no member
+              rule: self.type != 'CutOver' || !has(self.member)
           status:
             default: {}
             description: Status says how far the action has come.

@@ -249,6 +249,60 @@ spec:
                       rule: duration(self) >= duration('2s') && duration(self) <=
                         duration('5m')
                 type: object
+              follow:
+                description: Follow makes a new cluster a read-only copy of a running
+                  one. After the cut-over it keeps that one fenced, until it is removed.
+                properties:
+                  address:
+                    description: 'Address is HOST:PORT of the source: its Service,
+                      any of its servers, or with sentinelMasterName a Sentinel. Only
+                      the new cluster''s pods call it.'
+                    maxLength: 260
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be HOST:PORT, with no scheme and no password
+                      rule: self.matches('^([-._A-Za-z0-9]+|\\[[0-9A-Fa-f:.]+\\]):[1-9][0-9]{0,4}$')
+                  key:
+                    description: Key is that of the password in the Secret. It is
+                      "password" when absent.
+                    maxLength: 253
+                    pattern: ^[-._a-zA-Z0-9]+$
+                    type: string
+                  secretName:
+                    description: SecretName names a Secret in this namespace with
+                      the source's password. Without it, none is sent.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                  sentinelMasterName:
+                    description: SentinelMasterName is what the Sentinels at address
+                      call the primary.
+                    maxLength: 128
+                    type: string
+                  tls:
+                    description: TLS is for a source that takes only TLS.
+                    properties:
+                      secretName:
+                        description: |-
+                          SecretName names a Secret with the source's authority in ca.crt, and a client certificate in tls.crt and tls.key if the source
+                          asks for one. Without it, the public authorities are trusted.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        type: string
+                      serverName:
+                        description: ServerName is a name in every server's certificate.
+                          It is the host of address when absent.
+                        maxLength: 253
+                        type: string
+                    type: object
+                  user:
+                    description: User is who logs in to the source. It is "default"
+                      when absent.
+                    maxLength: 128
+                    type: string
+                required:
+                - address
+                type: object
               image:
                 description: Image is a whole image reference, used in place of the
                   chart's repository and version.
@@ -584,6 +638,8 @@ spec:
             x-kubernetes-validations:
             - message: version must have three parts, such as 7.2.11
               rule: self.version.matches('^[0-9]+[.][0-9]+[.][0-9]+$')
+            - message: give at most one of follow and restore
+              rule: '!has(self.follow) || !has(self.restore)'
           status:
             default: {}
             description: Status is what Drover last saw.
@@ -699,6 +755,36 @@ spec:
                 description: DataLossToken is set while data is lost. It is the confirm
                   value for AcceptDataLoss.
                 type: string
+              follow:
+                description: Follow is set for a cluster that follows a source, or
+                  has taken over from one.
+                properties:
+                  cutOverToken:
+                    description: CutOverToken is set while the source cannot be followed.
+                      As the confirm value of CutOver, it goes ahead with what has
+                      arrived.
+                    type: string
+                  fenceLostAt:
+                    description: FenceLostAt is when the source was last found without
+                      its fence after the cut-over. Writes that it took then are not
+                      in this cluster.
+                    format: date-time
+                    type: string
+                  lagBytes:
+                    description: LagBytes is how much of the source's stream of writes
+                      has yet to be applied. It is absent while that is not known.
+                    format: int64
+                    type: integer
+                  reached:
+                    description: Reached says how far the copy had got, beside cutOverToken
+                      and after the cut-over.
+                    type: string
+                  stage:
+                    description: Stage is Following, Fencing, Opening or Open.
+                    type: string
+                required:
+                - stage
+                type: object
               formed:
                 description: Formed is true once the cluster may have held data. From
                   then on it never starts empty unless you accept that loss.

@@ -630,6 +630,36 @@ spec:
                 description: DataLossToken is set while data is lost. It is the confirm
                   value for AcceptDataLoss.
                 type: string
+              follow:
+                description: Follow is set for a cluster that follows a source, or
+                  has taken over from one.
+                properties:
+                  cutOverToken:
+                    description: CutOverToken is set while the source cannot be followed.
+                      As the confirm value of CutOver, it goes ahead with what has
+                      arrived.
+                    type: string
+                  fenceLostAt:
+                    description: FenceLostAt is when the source was last found without
+                      its fence after the cut-over. Writes that it took then are not
+                      in this cluster.
+                    format: date-time
+                    type: string
+                  lagBytes:
+                    description: LagBytes is how much of the source's stream of writes
+                      has yet to be applied. It is absent while that is not known.
+                    format: int64
+                    type: integer
+                  reached:
+                    description: Reached says how far the copy had got, beside cutOverToken
+                      and after the cut-over.
+                    type: string
+                  stage:
+                    description: Stage is Following, Fencing, Opening or Open.
+                    type: string
+                required:
+                - stage
+                type: object
               formed:
                 description: Formed is true once the cluster may have held data. From
                   then on it never starts empty unless you accept that loss.

@@ -31,24 +31,36 @@ func Address(over channel.Network, ip string, port int, user, password, trust st
 	return client(over, "tcp", net.JoinHostPort(ip, strconv.Itoa(port)), user, password, trust)
 }
 
-// client never repeats a command, and leaves all deadlines to the caller's context.
+// Through returns a client whose connections the caller makes. None is kept for long, since a name may come to lead elsewhere.
+func Through(connect func(context.Context) (net.Conn, error), address, user, password string) *redis.Client {
+	options := optionsOf(connect, "tcp", address, user, password)
+	options.ConnMaxLifetime = 10 * time.Second
+	return redis.NewClient(options)
+}
+
 func client(over channel.Network, network, address, user, password, trust string) *redis.Client {
-	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
+	connect := func(ctx context.Context) (net.Conn, error) {
 		conn, err := over.Dial(ctx, network, address)
 		if err != nil || trust == "" {
 			return conn, err
 		}
 		return tls.Client(conn, pki.ClientConfig(trust)), nil
 	}
-	return redis.NewClient(&redis.Options{
-		Network: network, Addr: address, Username: user, Password: password, Dialer: dial,
+	return redis.NewClient(optionsOf(connect, network, address, user, password))
+}
+
+// optionsOf never repeats a command, and leaves all deadlines to the caller's context.
+func optionsOf(connect func(context.Context) (net.Conn, error), network, address, user, password string) *redis.Options {
+	return &redis.Options{
+		Network: network, Addr: address, Username: user, Password: password,
+		Dialer:   func(ctx context.Context, _, _ string) (net.Conn, error) { return connect(ctx) },
 		Protocol: 2, DisableIdentity: true,
 		MaxRetries: -1, DialerRetries: 1, DialTimeout: 2 * time.Second,
 		ContextTimeoutEnabled: true, ReadTimeout: -1, WriteTimeout: -1,
 		// After as many failed dials as the pool has places, the client tries only once a second.
 		PoolSize: 1024, MaxIdleConns: 2,
 		MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
-	})
+	}
 }
 
 // View asks a server for its opinion of the cluster.

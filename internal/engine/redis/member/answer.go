@@ -44,6 +44,10 @@ func (m *Member) hearPrimary(caller node.Caller) (wasElectable bool) {
 	if !serves || caller.ID != m.standing().Follows || m.duty.takesOver() {
 		return false
 	}
+	if stored := m.stored.Get(); stored != nil && stored.Fence != caller.Fence {
+		m.primarysFence = &caller.Fence
+		m.unchecked.Ring()
+	}
 	wasSilent := m.clock()-m.heardAt >= lately
 	if m.heardAt = m.clock(); caller.Busy {
 		m.heardBusyAt = m.heardAt

@@ -14,6 +14,7 @@ import (
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/backup"
 	"drover.dev/drover/internal/backup/store"
+	"drover.dev/drover/internal/engine/redis/dial"
 	"drover.dev/drover/internal/engine/redis/files"
 	"drover.dev/drover/internal/engine/redis/node"
 )
@@ -64,26 +65,15 @@ func (m *Member) awaitMark(ctx context.Context, mark backup.Mark) (node.Info, er
 	}
 }
 
-// requestSnapshot speaks the replication protocol, which the client library does not.
-func requestSnapshot(conn io.ReadWriter, password string) (io.Reader, error) {
-	replies := bufio.NewReaderSize(conn, 256<<10)
+func requestSnapshot(conn io.ReadWriter, password string) (_ io.Reader, err error) {
+	wire := dial.NewWire(conn)
 	var line string
 	for _, command := range [][]string{{"AUTH", node.AdminUser, password}, {"REPLCONF", "capa", "eof"}, {"REPLCONF", "rdb-only", "1"}, {"SYNC"}} {
-		text := fmt.Appendf(nil, "*%d\r\n", len(command))
-		for _, word := range command {
-			text = fmt.Appendf(text, "$%d\r\n%s\r\n", len(word), word)
-		}
-		_, err := conn.Write(text)
-		for line = ""; err == nil && line == ""; line = strings.TrimSpace(line) { // Empty lines keep the connection alive.
-			line, err = replies.ReadString('\n')
-		}
-		if err != nil {
+		if line, err = wire.Ask(command...); err != nil {
 			return nil, err
 		}
-		if strings.HasPrefix(line, "-") {
-			return nil, errors.New(line[1:])
-		}
 	}
+	replies := wire.Reader
 	if mark, marked := strings.CutPrefix(line, "$EOF:"); marked {
 		return &snapshotReader{from: replies, mark: []byte(mark)}, nil
 	}

@@ -102,7 +102,7 @@ func (m *Member) putBackUsers(ctx context.Context, run *run) error {
 		m.update(func() { run.users.Altered = true })
 		m.notePutBack(run, "the user "+name)
 	}
-	return m.admit(ctx, run, m.stored.Get().Settings.Logins)
+	return errors.Join(m.heedFence(ctx, run, lines), m.admit(ctx, run, m.stored.Get().Settings.Logins))
 }
 
 // drifted names what differs from the expected. What is not expected yet, it takes in as it is.

@@ -38,6 +38,9 @@ func (m *Member) enforce(ctx context.Context) error {
 		return nil
 	}
 	settings, tuned, info, self := m.stored.Get().Settings, m.tuned(m.stored.Get().Accepted), run.info, m.standing()
+	if m.stored.Get().Fence != 0 {
+		maps.Copy(tuned, refusing)
+	}
 	writable := run.gate.Writable(m.clock(), self, settings.Lone) && !run.handsOver
 	now := &outlook{settings, info, run.answeredAt, self, run.gate.Trusted, m.clock()-m.heardAt < lately, m.excusesPrimary(tuned), m.holdsWriters(run, self, writable)}
 	m.mu.Unlock()

@@ -38,6 +38,7 @@ func (m *Member) caller() node.Caller {
 	caller := node.Caller{ID: m.view.Self().ID, Lease: node.Lease, Born: m.born.UnixMilli(), Untrusted: true}
 	if run := m.run; run != nil {
 		caller.Lease, caller.Writable, caller.Busy, caller.Untrusted = m.stored.Get().Settings.Lease(), run.writable, run.busy, !run.gate.Trusted
+		caller.Fence = m.stored.Get().Fence
 	}
 	return caller
 }

@@ -8,6 +8,7 @@
 //   - keepBackstop closes the server when a lease ends, even if enforce is held up.
 //   - keepInLine puts back what others have changed on the server, and keepProbing tries it as a client would.
 //   - keepFiles checksums the logs as they grow, so that damage is found before the next start.
+//   - The follower copies a source, if the cluster has one.
 //
 // A RedisCluster and a Redis differ only in how a member learns its place, which is the interface topology.
 package member
@@ -29,6 +30,7 @@ import (
 	"drover.dev/drover/internal/engine/redis/access"
 	"drover.dev/drover/internal/engine/redis/dial"
 	"drover.dev/drover/internal/engine/redis/files"
+	"drover.dev/drover/internal/engine/redis/follower"
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/engine/redis/sentinel"
 	"drover.dev/drover/internal/pki"
@@ -54,6 +56,7 @@ type Member struct {
 	unchecked agent.Bell
 	backstop  backstop
 	topology  topology
+	follower  *follower.Follower
 
 	disk disk
 	// retired mirrors the seal's RetiredAt for enforce, which must not wait for the disk.
@@ -89,6 +92,8 @@ type Member struct {
 	reportedAt, stirredAt time.Duration
 	// succeededAt is when it was last handed a shard that has other replicas.
 	succeededAt time.Duration
+	// primarysFence is set when its primary has told of another Fence than the stored one.
+	primarysFence *int
 }
 
 // stored is what the agent needs to start the server with no operator.
@@ -98,6 +103,8 @@ type stored struct {
 	Accepted map[string]string `json:"accepted,omitempty"`
 	// Rules are the last of each user's that it took.
 	Rules map[string][]string `json:"rules,omitempty"`
+	// Fence, unless 0, is that of a cluster which has taken over from this one.
+	Fence int `json:"fence,omitempty"`
 }
 
 // run is what holds only for one start of the server. Member.mu guards it.
@@ -133,6 +140,8 @@ type run struct {
 
 	// expectedSettings and expectedUsers are the server's own words for what the agent has given it. Member.acting guards them.
 	expectedSettings, expectedUsers map[string]string
+	// shownFence is what the agent last knew node.FenceUser to say. Member.acting guards it.
+	shownFence int
 	// putBack names what was restored at putBackAt.
 	putBack   []string
 	putBackAt time.Duration
@@ -173,10 +182,16 @@ func running(binary string, newTopology func(*Member) (topology, error)) func(ag
 			wake: agent.NewBell(), pollDue: agent.NewBell(), unchecked: agent.NewBell(),
 			heardAt: -lately, fedAt: -lately, readyAt: -readyGrace, succeededAt: -node.Regroup, reportedAt: -operatorAway, stirredAt: -stirredTime,
 		}
-		m.server, m.disk.note = dial.Socket(host, m.socket(), node.AdminUser, host.Key.Password(node.AdminUser)), agent.NoteOn[files.Seal](host, "seal")
+		connect := func() *redis.Client {
+			return dial.Socket(host, m.socket(), node.AdminUser, host.Key.Password(node.AdminUser))
+		}
+		m.server, m.disk.note = connect(), agent.NoteOn[files.Seal](host, "seal")
 		err := errors.Join(m.stored.Open(host, "settings"), m.identity.Open(host, "certificate"), m.disk.note.ReadInto(&m.disk.seal))
 		if err == nil {
 			m.topology, err = newTopology(m)
+		}
+		if err == nil {
+			m.follower, err = follower.New(host, connect, m.followerState)
 		}
 		if err != nil {
 			return nil, err
@@ -198,7 +213,7 @@ func (m *Member) Run(ctx context.Context) error {
 		m.leave(serving)
 		stop()
 	})
-	agent.RunLoops(serving, m.host.Process.Keep(m), m.watch, m.keepLease, m.keepListening, m.keepFiles, m.keepBackstop, m.keepInLine, m.keepProbing, m.topology.keep)
+	agent.RunLoops(serving, m.host.Process.Keep(m), m.watch, m.keepLease, m.keepListening, m.keepFiles, m.keepBackstop, m.keepInLine, m.keepProbing, m.topology.keep, m.follower.Run)
 	return nil
 }
 
@@ -207,6 +222,7 @@ func (m *Member) Register(server *channel.Server) {
 	channel.HandleAction(server, node.Configure, m.configure)
 	m.topology.register(server)
 	channel.HandleAction(server, node.Certify, m.certify)
+	channel.HandleAction(server, node.SetSource, m.follower.SetSource)
 	channel.HandleAction(server, node.Grant, m.grant)
 	channel.HandleAction(server, node.Release, m.release)
 	channel.HandleAction(server, node.Uphold, m.uphold)

@@ -97,12 +97,18 @@ func (b *bus) forgetOriginal() error {
 	if flaw == nil {
 		tag := b.host.Key.Password("node IDs")[:8]
 		text = nodeID.ReplaceAllStringFunc(text, func(id string) string {
-			if strings.HasPrefix(id, tag) {
+			if strings.HasPrefix(id, tag) || node.IsStandIn(id) {
 				return id
 			}
 			return tag + b.host.Key.Password("node ID " + id)[:32]
 		})
-		text = hostname.ReplaceAllString(peerAddress.ReplaceAllString(text, "$1 $2 $3,noaddr "), "$1,")
+		text = peerAddress.ReplaceAllStringFunc(text, func(entry string) string {
+			if node.IsStandIn(entry) {
+				return entry
+			}
+			return peerAddress.ReplaceAllString(entry, "$1 $2 $3,noaddr ")
+		})
+		text = hostname.ReplaceAllString(text, "$1,")
 		if err := vfs.ReplaceFile(b.host.DataPath(nodesFile), []byte(text), true); err != nil {
 			return err
 		}

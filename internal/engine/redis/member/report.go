@@ -44,7 +44,7 @@ func (m *Member) ready() error {
 		return errors.New("the cluster is down or not yet formed")
 	case run.info.DiskError:
 		return errors.New("cannot write to its disk")
-	case run.info.Replica && !run.info.LinkUp:
+	case run.info.Replica && !run.info.LinkUp && !m.readsFromCopy():
 		return errUnlinked
 	case !run.info.Replica && (!run.writable || m.view.Self().Follows != ""):
 		return errUnconfirmed
@@ -54,6 +54,7 @@ func (m *Member) ready() error {
 
 // Facts looks at the server now and reports all that is known.
 func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
+	upstream := m.follower.Seen() // First, so that the server is seen to have all that this claims.
 	sight, err := m.look(ctx, true)
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -64,11 +65,13 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 		Protocol: node.Protocol, HearsPrimary: m.hearsPrimary(), Bound: m.pledge.Binds(m.view.Self().Follows), BarredFor: m.barredFor(),
 	}
 	facts.Relays, facts.Rerouted = m.topology.relays()
+	facts.Upstream = upstream
 	if err != nil {
 		facts.Silence = err.Error()
 	}
 	if m.stored.Get() != nil {
 		facts.Settings, facts.InForce = &m.stored.Get().Settings, m.stored.Get().Accepted
+		facts.TakenOver = m.stored.Get().Fence != 0
 	}
 	if m.identity.Get() != nil {
 		facts.Certificate = m.identity.Get().Issued

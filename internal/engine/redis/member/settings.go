@@ -27,6 +27,7 @@ func (m *Member) configure(ctx context.Context, settings node.Settings) error {
 		return err
 	}
 
+	m.follower.Wake()
 	m.host.Process.RetryNow()
 	return m.enforce(ctx)
 }
@@ -37,6 +38,7 @@ func (m *Member) adopt(ctx context.Context, settings node.Settings) error {
 	next, previous := stored{Settings: settings, Accepted: settings.Fallback}, node.Settings{}
 	if m.stored.Get() != nil {
 		next.Accepted, next.Rules, previous = m.stored.Get().Accepted, m.stored.Get().Rules, m.stored.Get().Settings
+		next.Fence = m.stored.Get().Fence
 	}
 	rejected := m.rejected
 	if !m.judged || !maps.Equal(settings.Config, previous.Config) {

@@ -82,6 +82,11 @@ func (m *Member) dropIdentityWithoutData(ctx context.Context) error {
 	if err := m.topology.prepare(ctx, persisted); err != nil {
 		return err
 	}
+	if order := m.stored.Get().Settings.Follow; order.Copies() {
+		if err := m.topology.followStandIn(order); err != nil {
+			return err
+		}
+	}
 	m.update(func() {
 		m.copy = node.Copy{}
 		m.view, _ = m.topology.saved()

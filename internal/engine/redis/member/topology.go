@@ -23,6 +23,8 @@ type topology interface {
 	forgetOriginal() error
 	// prepare comes before each start. If anew, the member gives up its node ID. It needs acting.
 	prepare(ctx context.Context, anew bool) error
+	// followStandIn comes after prepare, for a member that has no data and is to copy a source. One that has a place already keeps it.
+	followStandIn(order *node.Follow) error
 	// lines are its part of the config at a start. It needs mu.
 	lines() [][]string
 	// saved works while the server loads or is down. current has the server's own word.

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"log/slog"
+	"slices"
 	"strconv"
 	"time"
 
@@ -93,8 +94,8 @@ func (u *unsharded) abandon(string) error { return u.introduce(true) }
 // forgetOriginal keeps only who leads, at an address where nothing listens.
 func (u *unsharded) forgetOriginal() error {
 	return u.keeper.Change(func(roster *node.Roster) {
-		roster.Self.Announce, roster.Peers = node.Announce{}, nil
-		if primary := roster.Self.Primary; primary.ID != "" && !roster.Leads() {
+		roster.Self.Announce, roster.Peers = node.Announce{}, slices.DeleteFunc(roster.Peers, func(card node.Card) bool { return !node.IsStandIn(card.ID) })
+		if primary := roster.Self.Primary; primary.ID != "" && !roster.Leads() && !node.IsStandIn(primary.ID) {
 			roster.Peers = []node.Card{{ID: primary.ID, IP: nowhere.Host, Announce: nowhere, Primary: primary, Joined: true}}
 		}
 	})

@@ -9,8 +9,12 @@ import (
 
 // Info is what Drover reads from INFO and CLUSTER INFO.
 type Info struct {
-	Valkey  bool
-	Version string
+	Software
+	// Run differs for each start of the server.
+	Run        string
+	ConfigFile string
+	Clustered  bool
+	Modules    []string
 	// Now is the server's clock in Unix milliseconds.
 	Now int64
 	// Uptime is in whole seconds.
@@ -18,6 +22,8 @@ type Info struct {
 	Loading   bool
 	ClusterOK bool
 	Keys      int64
+	// Databases counts the keys of each that has any.
+	Databases map[int]int64
 
 	// Memory is what counts against MaxMemory, and Dataset the part of it that moves with the keys.
 	Memory, Dataset, MaxMemory int64
@@ -37,6 +43,10 @@ type Info struct {
 	LinkUp, Syncing bool
 	History         string
 	Offset          int64
+	// FormerHistory is the one that History goes on from.
+	FormerHistory string
+	// Unapplied counts its primary's commands that it has answered with an error.
+	Unapplied int64
 	// Links are a primary's replicas that have finished their sync.
 	Links []Link
 	// RefusedWrites counts those that clients have sent to it as a replica.
@@ -62,7 +72,7 @@ type Link struct {
 
 // ParseInfo reads the replies to INFO and CLUSTER INFO, joined.
 func ParseInfo(text string) Info {
-	var info Info
+	info := Info{Databases: map[int]int64{}}
 	var expiring int64
 	fields := make(map[string]string, 256)
 	for line := range strings.Lines(text) {
@@ -72,7 +82,10 @@ func ParseInfo(text string) Info {
 			info.Links = append(info.Links, Link{part(value, "ip"), int(number(part(value, "port"))), number(part(value, "offset")), number(part(value, "lag"))})
 		case strings.HasPrefix(name, "db"):
 			info.Keys += number(part(value, "keys"))
+			info.Databases[int(number(name[len("db"):]))] += number(part(value, "keys"))
 			expiring += number(part(value, "expires"))
+		case name == "module":
+			info.Modules = append(info.Modules, part(value, "name"))
 		default:
 			fields[name] = value
 		}
@@ -81,6 +94,8 @@ func ParseInfo(text string) Info {
 	info.Version = cmp.Or(fields["valkey_version"], fields["redis_version"])
 	info.Now = number(fields["server_time_usec"]) / 1000
 	info.Uptime = time.Duration(number(fields["uptime_in_seconds"])) * time.Second
+	info.Run, info.Clustered = fields["run_id"], fields["cluster_enabled"] == "1"
+	info.ConfigFile = fields["config_file"]
 	info.Loading = fields["loading"] == "1"
 	info.ClusterOK = fields["cluster_state"] == "ok"
 
@@ -106,7 +121,8 @@ func ParseInfo(text string) Info {
 	connections := number(fields["connected_clients"]) + number(fields["connected_slaves"]) + number(fields["cluster_connections"])
 	info.Crowded = fields["maxclients"] != "" && connections >= number(fields["maxclients"])
 	info.LinkUp = fields["master_link_status"] == "up"
-	info.History = fields["master_replid"]
+	info.History, info.FormerHistory = fields["master_replid"], fields["master_replid2"]
+	info.Unapplied = number(fields["unexpected_error_replies"])
 	info.Offset = number(fields["master_repl_offset"])
 	info.GoodReplicas = number(fields["min_slaves_good_slaves"])
 	return info
@@ -129,13 +145,6 @@ func ReplicasNeeded(config map[string]string) int64 {
 // TimeoutIn is a config's cluster-node-timeout.
 func TimeoutIn(config map[string]string) time.Duration {
 	return cmp.Or(time.Duration(number(config["cluster-node-timeout"]))*time.Millisecond, NodeTimeout)
-}
-
-// AtLeast reports whether the server has the given version or a later one.
-func (i *Info) AtLeast(major, minor int64) bool {
-	first, rest, _ := strings.Cut(i.Version, ".")
-	second, _, _ := strings.Cut(rest, ".")
-	return cmp.Or(cmp.Compare(number(first), major), cmp.Compare(number(second), minor)) >= 0
 }
 
 // MovesAtomically reports whether the server can migrate whole slots by itself.

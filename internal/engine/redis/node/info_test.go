@@ -16,7 +16,7 @@ func TestParseInfoOfAPrimary(t *testing.T) {
 		slave0:ip=10.0.0.2,port=6379,state=online,offset=90,lag=1 slave1:ip=10.0.0.3,port=6379,state=wait_bgsave,offset=0,lag=0
 		master_replid:abc master_replid2:000 master_repl_offset:100 db0:keys=7,expires=2,avg_ttl=0 db1:keys=3,expires=0`)
 	want := Info{
-		Version: "7.2.11", Now: 1700000000123, ClusterOK: true, Keys: 10, Memory: 9500, Dataset: 6400, MaxMemory: 50000,
+		Software: Software{Version: "7.2.11"}, Databases: map[int]int64{0: 7, 1: 3}, FormerHistory: "000", Now: 1700000000123, ClusterOK: true, Keys: 10, Memory: 9500, Dataset: 6400, MaxMemory: 50000,
 		AppendOnly: true, Rewriting: true, History: "abc", Offset: 100, Links: []Link{{IP: "10.0.0.2", Port: 6379, Offset: 90, Lag: 1}},
 	}
 	if !reflect.DeepEqual(got, want) {
@@ -27,7 +27,7 @@ func TestParseInfoOfAPrimary(t *testing.T) {
 func TestParseInfoOfALoadingValkeyReplica(t *testing.T) {
 	got := infoOf(`redis_version:7.2.4 valkey_version:9.1.0 loading:1 maxmemory_policy:noeviction
 		role:slave master_host:fd00::1 master_link_status:down slave_read_only:1`)
-	want := Info{Valkey: true, Version: "9.1.0", Loading: true, Replica: true, PrimaryIP: "fd00::1"}
+	want := Info{Software: Software{true, "9.1.0"}, Databases: map[int]int64{}, Loading: true, Replica: true, PrimaryIP: "fd00::1"}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
 	}

@@ -79,6 +79,8 @@ type Settings struct {
 	// Standby means that this member is about to be removed, or to lose its volume, and must not become primary.
 	Standby bool `json:"standby,omitempty"`
 	Bar     Bar  `json:"bar,omitzero"`
+	// Follow is nil for a member that has nothing to do with a source.
+	Follow *Follow `json:"follow,omitempty"`
 }
 
 // Lease is how long a primary takes writes on one confirmation. There need be no settings yet.
@@ -112,7 +114,7 @@ func (b Bar) Covers(self Entry) bool { return slices.Contains(b.IDs, cmp.Or(self
 func (s Settings) Equal(other Settings) bool {
 	return maps.Equal(s.Config, other.Config) && s.Logins.Equal(other.Logins) && s.TLS == other.TLS && s.Announce == other.Announce &&
 		s.PrivateBus == other.PrivateBus && s.Sentinels == other.Sentinels && s.Name == other.Name && s.Timeout == other.Timeout &&
-		s.Lone == other.Lone && s.Standby == other.Standby && s.Bar.Equal(other.Bar)
+		s.Lone == other.Lone && s.Standby == other.Standby && s.Bar.Equal(other.Bar) && s.Follow.Equal(other.Follow)
 }
 
 // Announce is a member's address for clients or for Sentinels, which outlasts its pod. Peers in a RedisCluster keep using pod IPs,
@@ -170,6 +172,8 @@ type Caller struct {
 	Busy bool `json:"busy,omitempty"`
 	// Untrusted is true when it holds no lease, and will take none from the answers.
 	Untrusted bool `json:"untrusted,omitempty"`
+	// Fence is the one that another cluster has set on it, or 0.
+	Fence int `json:"fence,omitempty"`
 }
 
 // Succession is the state in which a paused primary leaves its role.
@@ -241,6 +245,9 @@ type Facts struct {
 	TurnsAway string `json:"turnsAway,omitempty"`
 	// Full means that it has refused a write for lack of memory, and has had no more room and taken no write since.
 	Full bool `json:"full,omitempty"`
+	// TakenOver means that another cluster has fenced this member.
+	TakenOver bool     `json:"takenOver,omitempty"`
+	Upstream  Upstream `json:"upstream,omitzero"`
 	// PutBack names the settings and users that someone has just changed on the server, and the agent has restored.
 	PutBack []string `json:"putBack,omitempty"`
 

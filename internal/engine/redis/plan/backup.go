@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"cmp"
+	"math"
 	"slices"
 	"strings"
 
@@ -14,6 +16,8 @@ import (
 // Sources picks a replica of each shard, or its primary where none is in sync.
 func (c *Cluster) Sources() (sources lifecycle.Sources) {
 	switch {
+	case c.snapshot.Follows():
+		return c.followerSources()
 	case c.slotsMove():
 		return lifecycle.Sources{Wait: "slots are moving"}
 	case !c.unserved().Empty():
@@ -32,6 +36,20 @@ func (c *Cluster) Sources() (sources lifecycle.Sources) {
 			piece.MemoryLimit = min(piece.MemoryLimit, limit)
 		}
 		sources.Pieces = append(sources.Pieces, lifecycle.Source{Piece: piece, Member: from.Member, After: backup.Mark{History: primary.History, Offset: primary.Offset}})
+	}
+	return sources
+}
+
+// followerSources needs members that are linked, since a replica gives no snapshot otherwise.
+func (c *Cluster) followerSources() (sources lifecycle.Sources) {
+	if c.health.Outage != nil || c.health.Follow.Lag == nil {
+		return lifecycle.Sources{Wait: "the cluster is not in step with its source"}
+	}
+	for _, s := range c.mirrors() {
+		from := c.byName[s.Heir]
+		server := &from.seen.Server
+		piece := backup.Piece{Group: s.name, Slots: s.slots.String(), MemoryLimit: min(node.LimitFor(server.Dataset), cmp.Or(from.Pod.MemoryLimit, math.MaxInt64))}
+		sources.Pieces = append(sources.Pieces, lifecycle.Source{Piece: piece, Member: from.Member, After: backup.Mark{History: server.History, Offset: server.Offset}})
 	}
 	return sources
 }

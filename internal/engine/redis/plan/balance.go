@@ -118,7 +118,7 @@ func (c *Cluster) whyNotPart(s *shard) string {
 			return "waiting for " + m.Name + ", so that moved keys keep their copies"
 		case m.Pod.Revision != wanted.Pod.Revision() || c.snapshot.Leaving(m.Member):
 			return s.name + " is brought up to date first"
-		case !m.seen.Settings.Equal(c.settings(m)) || !m.seen.Settings.Announce.Redirect && !c.usesPodIPs():
+		case !m.seen.Settings.Equal(c.settings(m, c.snapshot.Record.Following)) || !m.seen.Settings.Announce.Redirect && !c.usesPodIPs():
 			return "waiting for the settings of " + m.Name
 		}
 	}

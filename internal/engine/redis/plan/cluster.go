@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"drover.dev/drover/internal/engine/redis/node"
+	"drover.dev/drover/internal/follow"
 	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/pki"
 )
@@ -36,6 +37,9 @@ type Wish struct {
 	// Unsharded is for a Redis, and Front names the pod that its Service leads to.
 	Unsharded bool
 	Front     string
+	// Source is nil when the spec names none, or its Secrets cannot be read.
+	Source            *follow.Source
+	SourceFingerprint string
 }
 
 // Observed is what a member's agent reported.
@@ -87,7 +91,9 @@ func Read(s *lifecycle.Snapshot, wish Wish, seen map[string]*Observed) (*Cluster
 		if deposed := c.byID[shard.Deposed]; deposed != nil && !deposed.silent() || !slices.ContainsFunc(c.members, (*member).silent) {
 			shard.Deposed = ""
 		}
-		c.findPrimary(shard)
+		if c.findPrimary(shard); !s.Follows() {
+			shard.Heir = ""
+		}
 	}
 	c.health = c.assess()
 	return c, nil
@@ -172,6 +178,13 @@ func (c *Cluster) Sustain(plan *lifecycle.Plan) {
 
 // Converge plans repairs first, then changes of membership and slots.
 func (c *Cluster) Converge(plan *lifecycle.Plan) {
+	defer lifecycle.Remember(&plan.Record, c.memory)
+	if c.snapshot.Follows() {
+		c.follow(plan)
+		return
+	}
+	c.giveSource(plan)
+	c.noteLostFence(plan)
 	c.bootstrap(plan)
 	c.mend(plan)
 	if plan.Record.Bootstrapped {
@@ -192,5 +205,4 @@ func (c *Cluster) Converge(plan *lifecycle.Plan) {
 		c.outbid(plan)
 	}
 	c.configure(plan)
-	lifecycle.Remember(&plan.Record, c.memory)
 }

@@ -14,6 +14,8 @@ func (c *Cluster) Detail(from *lifecycle.Member) (detail lifecycle.Detail) {
 	switch m := c.byName[from.Name]; {
 	case m.leads():
 		detail.Holds = c.word(fmt.Sprint(m.self.Slots.Len(), " slots"), fmt.Sprint(m.seen.Server.Keys, " keys"))
+	case c.upstream(m).InStep:
+		detail.Lag = lifecycle.Size(c.upstream(m).Lag)
 	case m.up() && m.inSync():
 		detail.Lag = lifecycle.Size(max(0, m.shard.primary.seen.Server.Offset-m.seen.Server.Offset))
 	}
@@ -22,19 +24,22 @@ func (c *Cluster) Detail(from *lifecycle.Member) (detail lifecycle.Detail) {
 
 // Foresee lists the moves of slots, by shard, since a new one has no primary yet.
 func (c *Cluster) Foresee() (first, last []lifecycle.About) {
+	if c.snapshot.Follows() && !c.snapshot.Record.Bootstrapped {
+		return []lifecycle.About{{Reason: "Follow", Message: "copying the source, in the shape that it has, and following it until a CutOver"}}, nil
+	}
 	if !c.snapshot.Record.Bootstrapped {
 		return []lifecycle.About{{Reason: "Bootstrap", Message: c.founding(c.goal())}}, nil
 	}
 	if at := slices.IndexFunc(c.members, func(m *member) bool { return m.seen != nil && m.seen.Settings != nil }); at >= 0 {
 		has := c.members[at].seen.Settings
-		if !maps.Equal(has.Config, c.wish.Config) {
+		if !maps.Equal(has.Config, c.withStandIns(c.wish.Config)) {
 			first = append(first, lifecycle.AboutNewConfig("the new config; a setting that cannot change live then restarts every pod"))
 		}
 		if !has.Logins.Equal(c.wish.Logins) {
 			first = append(first, lifecycle.AboutNewConfig("the users and passwords"))
 		}
 	}
-	if c.wish.Unsharded {
+	if c.wish.Unsharded || c.snapshot.Follows() {
 		return first, nil
 	}
 	shards := slices.Clone(c.shards)

@@ -25,6 +25,9 @@ const maxAckLag = 3
 func (c *Cluster) Health() *lifecycle.Health { return c.health }
 
 func (c *Cluster) assess() *lifecycle.Health {
+	if c.snapshot.Follows() {
+		return c.assessFollowing()
+	}
 	health := &lifecycle.Health{
 		Members: make(map[string]lifecycle.MemberHealth, len(c.members)), Delicate: map[string]bool{}, Bereft: map[string]bool{},
 		Outage: c.outage(), Loss: cmp.Or(c.damageLoss(), c.loss()),
@@ -147,6 +150,9 @@ func (c *Cluster) shardOutage(s *shard, owners []*shard) *lifecycle.Finding {
 	}
 	if unready := primary.whyUnready(); unready != nil {
 		return lifecycle.Findingf(v1.ReasonNotServing, "%s, the primary of %s: %s", primary.Name, s.title, unready.Message)
+	}
+	if primary.seen.TakenOver {
+		return lifecycle.Findingf(v1.ReasonFenced, "%s refuses writes, since another cluster has taken over from this one", primary.Name)
 	}
 	if server := &primary.seen.Server; server.MemoryFull() || primary.seen.Full {
 		return lifecycle.Findingf(v1.ReasonMemoryFull, "%s refuses writes, having used all of its %s; raise the memory limit%s",

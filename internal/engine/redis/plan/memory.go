@@ -31,6 +31,8 @@ type shardMemory struct {
 	Round   int  `json:"round,omitempty"`
 	// Behind tells, in Unix milliseconds, when the primary was seen taking writes that a member did not get.
 	Behind map[string]int64 `json:"behind,omitempty"`
+	// Heir names the member that is to succeed the stand-in, while the cluster follows a source.
+	Heir string `json:"heir,omitempty"`
 	// Promised are the slots that Primary is to be given, at bootstrap or after a loss.
 	Promised slots.Set `json:"claim,omitempty"`
 }

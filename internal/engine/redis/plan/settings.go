@@ -19,7 +19,7 @@ func (c *Cluster) configure(plan *lifecycle.Plan) {
 		return
 	}
 	for _, m := range c.members {
-		c.configureOne(plan, m, c.settings)
+		c.configureOne(plan, m, func(m *member) node.Settings { return c.settings(m, plan.Record.Following) })
 	}
 }
 
@@ -51,9 +51,10 @@ func (c *Cluster) configureOne(plan *lifecycle.Plan, m *member, settings func(*m
 	}
 }
 
-func (c *Cluster) settings(m *member) node.Settings {
+func (c *Cluster) settings(m *member, following *lifecycle.Following) node.Settings {
 	settings := node.Settings{
-		Config: c.wish.Config, Logins: c.wish.Logins, TLS: c.wish.TLS, PrivateBus: c.wish.PrivateBus, Announce: c.announce(m), Timeout: c.timeout(m),
+		Follow: c.followOrder(m, following),
+		Config: c.withStandIns(c.wish.Config), Logins: c.wish.Logins, TLS: c.wish.TLS, PrivateBus: c.wish.PrivateBus, Announce: c.announce(m), Timeout: c.timeout(m),
 		Lone: c.lone(m), Standby: c.snapshot.Leaving(m.Member) && m.shard.index < c.goal() || m.losesVolume(), Bar: m.bar(),
 	}
 	if m.seen.Settings == nil {
@@ -137,6 +138,8 @@ func difference(has, wanted *node.Settings) string {
 		return "the first settings"
 	case !has.Bar.Equal(wanted.Bar):
 		return "the state of the failover"
+	case !has.Follow.Equal(wanted.Follow):
+		return "the state of the cut-over"
 	case !maps.Equal(has.Config, wanted.Config):
 		return "the new config"
 	case !has.Logins.Equal(wanted.Logins):

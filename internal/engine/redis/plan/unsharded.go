@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	v1 "drover.dev/drover/api/v1"
@@ -51,7 +52,7 @@ func ReadUnsharded(whole *lifecycle.Snapshot, wish Wish, seen map[string]*Observ
 
 func isSentinel(m *lifecycle.Member) bool { return m.Group == node.SentinelGroup }
 
-// PrimaryOf names the pod that the record has as the primary of a Redis, or none.
+// PrimaryOf names the pod that the record has as the primary of a Redis, or as its heir, or none.
 func PrimaryOf(record *lifecycle.Record) string {
 	var recorded memory
 	if lifecycle.Recall(record, &recorded) != nil || recorded.Shards[node.DataGroup] == nil {
@@ -62,7 +63,7 @@ func PrimaryOf(record *lifecycle.Record) string {
 			return name
 		}
 	}
-	return ""
+	return recorded.Shards[node.DataGroup].Heir
 }
 
 // primary is nil while there is none.
@@ -86,8 +87,8 @@ func (u *Unsharded) Members() int { return len(u.members) }
 
 // detour is for a primary that serves, and says why clients do not reach it.
 func (u *Unsharded) detour() *lifecycle.Finding {
-	if primary := u.primary(); u.wish.Front != primary.Name || !primary.Pod.Ready {
-		return lifecycle.Findingf(v1.ReasonNotServing, "the Service does not lead to the primary %s yet", primary.Name)
+	if front := cmp.Or(u.primary(), u.byName[u.shards[0].Heir]); u.wish.Front != front.Name || !front.Pod.Ready {
+		return lifecycle.Findingf(v1.ReasonNotServing, "the Service does not lead to the primary %s yet", front.Name)
 	}
 	return nil
 }

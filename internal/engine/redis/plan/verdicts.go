@@ -52,6 +52,8 @@ func (m *member) mayStillInherit() bool {
 func (c *Cluster) Expendable(member *lifecycle.Member) proof.Proof {
 	s, m := c.shard(member.Group), c.byName[member.Name]
 	switch {
+	case c.snapshot.Follows():
+		return c.followerExpendable(member)
 	case !c.snapshot.Record.Bootstrapped:
 		hasHistory := m != nil && m.seen != nil && m.seen.Copy.History != ""
 		return proof.Empty(member.Name, proof.Look{Taken: true, FoundData: hasHistory && c.snapshot.Record.Restore == nil})
@@ -87,6 +89,10 @@ func (c *Cluster) MayRetire(member *lifecycle.Member) lifecycle.Verdict {
 	switch {
 	case !c.snapshot.Record.Bootstrapped:
 		return lifecycle.Verdict{}
+	case c.snapshot.Follows() && c.Expendable(member).Holds():
+		return lifecycle.Verdict{}
+	case c.snapshot.Follows():
+		return wait("no other member of %s is in step with the source", s.title)
 	case s.index >= c.goal():
 		return c.mayRetireShard(s)
 	case !c.Expendable(member).Holds() || m == s.primary:
@@ -133,6 +139,8 @@ func (c *Cluster) MayStop(member *lifecycle.Member, stopping []*lifecycle.Member
 	s := m.shard
 	holdsNothing := m.up() && !m.holdsCopy() && m.self.Slots.Empty()
 	switch {
+	case c.snapshot.Follows() && s.primary == nil:
+		return c.followerMayStop(m)
 	case !c.snapshot.Record.Bootstrapped || c.drained(s):
 		return lifecycle.Verdict{}
 	case m == s.primary:

@@ -106,10 +106,15 @@ type TakeOver struct {
 	Follows string
 	// Epoch is above any that is known. A server on the cluster bus picks its own.
 	Epoch uint64
+	// FromSource means that its primary is a stand-in.
+	FromSource bool
 }
 
 // About describes the step.
 func (t TakeOver) About() lifecycle.About {
+	if t.FromSource {
+		return lifecycle.About{Reason: "TakeOver", Message: "promoting " + t.Peer.Name + " in place of the source", Member: t.Peer.Name}
+	}
 	return lifecycle.About{
 		Reason: "TakeOver", Message: "promoting " + t.Peer.Name + ", since its primary is down and fenced", Member: t.Peer.Name, Destructive: true,
 	}

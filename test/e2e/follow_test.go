@@ -1,0 +1,274 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"drover.dev/drover/test/harness"
+	"drover.dev/drover/test/harness/redistest"
+)
+
+// move is a source, a cluster that is to take over from it, and a client that writes to whichever lets it.
+type move struct {
+	*harness.Cluster
+	source *redistest.Foreign
+	ledger *harness.Ledger
+	client func(*testing.T) redis.UniversalClient
+	// settle waits until status and the servers agree that the cluster is Ready.
+	settle func(*testing.T)
+}
+
+var movedKeys = redistest.Bulk{Keys: 20_000, ValueBytes: 100}
+
+// startMove fills a source, and creates its successor. That has a witness only once it is open, since the witness expects writes.
+func startMove(t *testing.T, spec redistest.ForeignSpec, engine redistest.Engine, fields string) *move {
+	t.Helper()
+	namespace := harness.NewNamespace(t)
+	m := &move{source: redistest.StartForeign(t, namespace, spec)}
+	redistest.WriteEveryType(t, m.source.Client(t))
+	movedKeys.Write(t, m.source.Client(t))
+	fields = m.source.Follow() + ", " + fields
+	var store func(*testing.T) harness.Store
+	if spec.Shards > 0 {
+		c := redistest.Named(namespace, "db")
+		c.Create(t, redistest.Spec{Engine: engine, Shards: 5, Members: 2, More: fields})
+		m.Cluster, store, m.client = c.Cluster, c.Store, func(t *testing.T) redis.UniversalClient { return c.Client(t) }
+		m.settle = func(t *testing.T) { redistest.Watched(t, namespace, "db").AwaitReady(t) }
+	} else {
+		r := redistest.UnwatchedRedis(t, namespace, "db")
+		r.Create(t, engine, fields)
+		m.Cluster, store, m.client = r.Cluster, r.Store, func(t *testing.T) redis.UniversalClient { return r.Client(t, redistest.ByService) }
+		m.settle = func(t *testing.T) { redistest.WatchedRedis(t, namespace, "db").AwaitReady(t) }
+	}
+	m.AwaitBinding(t)
+	m.ledger = m.source.StartLedger(t, store(t))
+	return m
+}
+
+// checkArrival requires that the cluster has all that the source ever acknowledged, and that the source acknowledges no more.
+func (m *move) checkArrival(t *testing.T) {
+	t.Helper()
+	m.settle(t)
+	m.source.AwaitFenced(t, true)
+	m.ledger.Check(t)
+	movedKeys.Check(t, m.client(t))
+	redistest.CheckEveryType(t, m.client(t))
+	if lost := m.Status(t).Follow.FenceLostAt; lost != "" {
+		t.Errorf("the source lost its fence at %s", lost)
+	}
+}
+
+// holdBack keeps the members from applying the source's writes, so that a cut-over stays at its fence.
+func (m *move) holdBack(t *testing.T) (release func()) {
+	t.Helper()
+	var servers []*redis.Client
+	for _, pod := range m.Pods(t) {
+		servers = append(servers, redistest.Administer(t, m.Cluster, pod))
+		harness.Must(t, servers[len(servers)-1].Do(t.Context(), "CLIENT", "PAUSE", 120_000, "WRITE").Err())
+	}
+	m.ledger.AwaitWrites(t)
+	return func() {
+		for _, server := range servers {
+			server.ClientUnpause(t.Context()) // One that was killed is paused no more.
+		}
+	}
+}
+
+func (m *move) killSourcePrimary(t *testing.T) {
+	t.Helper()
+	primary := m.source.Primaries(t)[0]
+	m.ledger.Crash([]string{harness.MoveGroup}, func() { harness.Kill(t, primary) })
+}
+
+var sources = []struct {
+	name   string
+	spec   redistest.ForeignSpec
+	engine redistest.Engine
+	fields string
+}{
+	{"a plain server", redistest.ForeignSpec{}, redistest.Redis72, "members: 2"},
+	{"a Sentinel group", redistest.ForeignSpec{Servers: 3, Sentinels: true}, redistest.Redis88, "members: 2, sentinel: {}, tls: {enabled: true}"},
+	{"3 shards to 5 on Valkey", redistest.ForeignSpec{Servers: 6, Shards: 3}, redistest.Valkey91, "paused: false"},
+}
+
+func TestMovingIn(t *testing.T) {
+	t.Parallel()
+	for _, source := range sources {
+		t.Run(source.name, func(t *testing.T) {
+			m := startMove(t, source.spec, source.engine, source.fields)
+			m.Step(t, "it serves reads only", func(t *testing.T) {
+				m.AwaitFollowing(t)
+				for _, pod := range m.Pods(t) {
+					server := redistest.Administer(t, m.Cluster, pod).Conn()
+					server.ReadOnly(t.Context())
+					if err := server.Set(t.Context(), "hash", "", 0).Err(); err == nil {
+						t.Fatalf("%s takes a write", pod.Name)
+					}
+					if value, err := server.HGet(t.Context(), "hash", "field").Result(); value != "v" && (strings.Contains(pod.Name, "-data-") || !redis.HasErrorPrefix(err, "MOVED")) {
+						t.Fatalf("%s reads %q, %v", pod.Name, value, err)
+					}
+				}
+				m.ExpectRefusal(t, "follow: null", "cannot be removed before the cut-over")
+				m.Edit(t, m.source.Follow())
+			})
+			m.Step(t, "it restarts, and loses its record", func(t *testing.T) {
+				m.Operate(t, "restart", "type: Restart").AwaitEnd(t, harness.Ready)
+				m.DeleteRecord(t)
+				m.ledger.AwaitWrites(t)
+				m.AwaitFollowing(t)
+			})
+			m.Step(t, "a cut-over is called off", func(t *testing.T) {
+				release := m.holdBack(t)
+				operation := m.Operate(t, "first", "type: CutOver")
+				m.source.AwaitFenced(t, true)
+				harness.Must(t, operation.TryDelete())
+				m.source.AwaitFenced(t, false)
+				release()
+				m.AwaitFollowing(t)
+				for _, pod := range m.source.Pods(t) {
+					if config := m.source.Connect(t, pod).ConfigGet(t.Context(), "min-replicas-to-write").Val(); config["min-replicas-to-write"] != "0" {
+						t.Errorf("%s is left with %v", pod.Name, config)
+					}
+				}
+			})
+			m.Step(t, "it takes over", func(t *testing.T) {
+				harness.Must(t, harness.Says(m.Namespace.Plugin(t, "", "cutover", m.Argument()).Out, "every write of the source, which has stored its fence"))
+				m.checkArrival(t)
+			})
+			m.Step(t, "the source stays fenced through a restart", func(t *testing.T) {
+				m.killSourcePrimary(t)
+				m.source.AwaitReplicas(t)
+				m.checkArrival(t)
+			})
+		})
+	}
+}
+
+func TestMovingInThroughFaults(t *testing.T) {
+	for _, source := range sources {
+		t.Run(source.name, func(t *testing.T) {
+			source.spec.Config = []string{"rdb-key-save-delay 300"}
+			m := startMove(t, source.spec, source.engine, source.fields)
+			killEach := func(t *testing.T) {
+				m.killSourcePrimary(t)
+				harness.KillOperator(t)
+				harness.Kill(t, m.Pods(t)[0])
+			}
+			m.Step(t, "in the copy", func(t *testing.T) {
+				m.Object.AwaitCondition(t, harness.Ready, false, "copying the source")
+				killEach(t)
+				m.source.AwaitReplicas(t)
+				m.AwaitFollowing(t)
+				for _, pod := range m.source.Pods(t) {
+					harness.Must(t, m.source.Connect(t, pod).ConfigSet(t.Context(), "rdb-key-save-delay", "0").Err())
+				}
+			})
+			m.Step(t, "in the cut-over", func(t *testing.T) {
+				release := m.holdBack(t)
+				operation := m.Operate(t, "move", "type: CutOver")
+				m.source.AwaitFenced(t, true)
+				killEach(t)
+				release()
+				operation.AwaitEnd(t, harness.Ready)
+				m.source.AwaitReplicas(t)
+				m.checkArrival(t)
+			})
+		})
+	}
+}
+
+func TestASourceThatComesBackEmptyIsNotFollowed(t *testing.T) {
+	t.Parallel()
+	m := startMove(t, redistest.ForeignSpec{Volatile: true, Forgetful: true}, redistest.Redis72, "members: 2")
+	m.AwaitFollowing(t)
+	m.ledger.Stop()
+	m.Step(t, "the copy stays, also through a restart", func(t *testing.T) {
+		m.killSourcePrimary(t)
+		m.AwaitCondition(t, harness.Stalled, true, "come back without its data")
+		pod := m.Pods(t)[0]
+		harness.DeletePods(t, pod)
+		harness.AwaitSuccessor(t, pod)
+		harness.Await(t, "both members to have stopped", func() error {
+			return m.Expect(harness.Stalled, true, "db-data-0: it follows no more", "db-data-1: it follows no more")
+		})
+		m.Object.AwaitCondition(t, harness.Available, true)
+		movedKeys.Check(t, m.client(t))
+	})
+	m.Step(t, "only a token opens it", func(t *testing.T) {
+		m.Operate(t, "plain", "type: CutOver").AwaitEnd(t, harness.Stalled)
+		m.Operate(t, "guessed", "type: CutOver, confirm: t0123456789").AwaitEnd(t, harness.Stalled)
+		m.source.AwaitFenced(t, false)
+		m.Namespace.Plugin(t, "db\n", "cutover", m.Argument(), "--without-source")
+		m.settle(t)
+		movedKeys.Check(t, m.client(t))
+		m.source.AwaitFenced(t, true)
+	})
+	m.Step(t, "a source that forgets its fence is fenced again, and status says so", func(t *testing.T) {
+		harness.Must(t, m.source.Connect(t, m.source.Pods(t)[0]).ConfigSet(t.Context(), "min-replicas-to-write", "0").Err())
+		m.source.AwaitFenced(t, true)
+		harness.Await(t, "status.follow.fenceLostAt", func() error { return harness.Says(m.Status(t).Follow.FenceLostAt, `^20`) })
+	})
+}
+
+func TestASourceThatReshardsIsNotFollowed(t *testing.T) {
+	t.Parallel()
+	m := startMove(t, redistest.ForeignSpec{Servers: 2, Shards: 2}, redistest.Redis72, "paused: false")
+	m.AwaitFollowing(t)
+	pods := m.source.Pods(t)
+	target := m.source.Connect(t, pods[1]).ClusterMyID(t.Context()).Val()
+	harness.Must(t, m.source.Connect(t, pods[0]).Do(t.Context(), "CLUSTER", "SETSLOT", 0, "MIGRATING", target).Err())
+	m.AwaitCondition(t, harness.Stalled, true, "has moved slots")
+	m.Object.AwaitCondition(t, harness.Available, true)
+}
+
+func TestAStandbyTakesOverAndHandsBack(t *testing.T) {
+	t.Parallel()
+	first := redistest.UnwatchedRedis(t, harness.NewNamespace(t), "db") // The witness takes a member that refuses writes for unready.
+	first.Create(t, redistest.Redis72, "members: 2, tls: {enabled: true}")
+	first.StartLedgers(t)
+	follow := func(name string) string {
+		return fmt.Sprintf(`members: 2, tls: {enabled: true}, follow: {address: "%[1]s-redis:6379", user: drover-administrator, secretName: %[1]s-redis-admin, tls: {secretName: %[1]s-redis}}`, name)
+	}
+	standby := redistest.UnwatchedRedis(t, first.Namespace, "standby")
+	standby.Create(t, redistest.Redis72, follow("db"))
+	standby.AwaitFollowing(t)
+	first.ExpectRefusal(t, follow("standby"), "only a new cluster can follow")
+	first.Edit(t, "follow: null")
+	standby.Step(t, "it outlasts a switchover of its source", func(t *testing.T) {
+		first.Operate(t, "switch", "type: Switchover").AwaitEnd(t, harness.Ready)
+		first.Settle(t)
+		standby.AwaitFollowing(t)
+	})
+	standby.Step(t, "it fences a source that Drover runs, for good", func(t *testing.T) {
+		standby.Operate(t, "move", "type: CutOver").AwaitEnd(t, harness.Ready)
+		standby.Edit(t, "follow: null")
+		standby.AwaitReady(t)
+		first.AwaitCondition(t, harness.Stalled, true, "another cluster has taken over")
+		first.Operate(t, "restart", "type: Restart").AwaitEnd(t, harness.Ready)
+		harness.Hold(t, 3*time.Second, "the source to refuse writes", func() error {
+			return harness.Says(fmt.Sprint(first.Client(t, redistest.ByService).Set(t.Context(), "late", "", 0).Err()), "NOREPLICAS")
+		})
+		first.Ledgers[0].Stop()
+		first.Ledgers[0].Writes().ExpectIn(t, standby.Store(t))
+	})
+	back := redistest.UnwatchedRedis(t, first.Namespace, "back")
+	back.Step(t, "one that follows it in turn takes over when it is destroyed", func(t *testing.T) {
+		back.Create(t, redistest.Redis72, follow("standby"))
+		back.AwaitFollowing(t)
+		first.Namespace.Kubectl(t, "delete", standby.Argument())
+		harness.Await(t, "status to say how far the copy has got", func() error {
+			return harness.Says(back.Status(t).Follow.Reached, `keys, and last heard from the source at 20`)
+		})
+		operation := back.Operate(t, "take-over", "type: CutOver, confirm: "+back.Status(t).Follow.CutOverToken)
+		operation.AwaitEnd(t, harness.Ready)
+		harness.Must(t, operation.Expect(harness.Ready, true, "went ahead with what had arrived", "at offset"))
+		back.AwaitReady(t)
+		first.Ledgers[0].Writes().ExpectIn(t, back.Store(t))
+	})
+}
