@@ -1,6 +1,8 @@
 package v1
 
 import (
+	"fmt"
+
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -105,16 +107,49 @@ type Backup struct {
 	Keep int32 `json:"keep,omitempty"`
 }
 
-// Restore names a backup. With neither s3 nor claimName, the DataBackup of that name says where it is.
+// Restore names a backup, or files that Drover did not write. With neither s3 nor claimName, the DataBackup of that name says where
+// a backup is, and files are sent with `kubectl drover upload`.
+// +kubebuilder:validation:XValidation:rule="has(self.backupName) != has(self.paths)",message="give either backupName or paths"
+// +kubebuilder:validation:XValidation:rule="!has(self.snapshot) || has(self.paths)",message="snapshot goes with paths"
 // +kubebuilder:validation:XValidation:rule="!has(self.s3) || !has(self.claimName)",message="give at most one of s3 and claimName"
 type Restore struct {
 	// BackupName is the name of the DataBackup that made it.
 	// +kubebuilder:validation:MaxLength=128
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
-	BackupName string `json:"backupName"`
+	// +optional
+	BackupName string `json:"backupName,omitempty"`
+
+	// Paths are within the prefix or the claim. Redis: an RDB file. RedisCluster: one for each shard. ZooKeeper: one server's
+	// dataDir, and its dataLogDir if it has one. SearchCluster: the folder of a snapshot repository, or "." for all of the store.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=512
+	// +listType=atomic
+	// +optional
+	Paths []string `json:"paths,omitempty"`
+
+	// Snapshot is one in the repository of a SearchCluster's paths. It is the latest that is whole when absent.
+	// +kubebuilder:validation:MaxLength=255
+	// +optional
+	Snapshot string `json:"snapshot,omitempty"`
 
 	Store `json:",inline"`
 }
+
+// Name is what status calls that which is restored.
+func (r *Restore) Name() string {
+	switch len(r.Paths) {
+	case 0:
+		return r.BackupName
+	case 1:
+		return r.Paths[0]
+	}
+	return fmt.Sprintf("%s and %d more", r.Paths[0], len(r.Paths)-1)
+}
+
+// Uploaded reports whether the files come from a person's machine.
+func (r *Restore) Uploaded() bool { return len(r.Paths) > 0 && r.Store == Store{} }
 
 // BackupSummary is what a cluster's DataBackups say.
 type BackupSummary struct {

@@ -40,6 +40,7 @@ const (
 	ReasonDataWouldNotFit   = "DataWouldNotFit"
 	ReasonSecretMissing     = "SecretMissing"
 	ReasonAwaitingAddress   = "AwaitingAddress"
+	ReasonAwaitingUpload    = "AwaitingUpload"
 	ReasonDrainBlocked      = "DrainBlocked"
 	ReasonStepFailed        = "StepFailed"
 	ReasonSourceUnreachable = "SourceUnreachable"

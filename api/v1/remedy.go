@@ -46,4 +46,5 @@ const (
 	ActionReplaceMember  RemedyAction = "ReplaceMember"
 	ActionRestartMember  RemedyAction = "RestartMember"
 	ActionResume         RemedyAction = "Resume"
+	ActionUpload         RemedyAction = "Upload"
 )

@@ -20,6 +20,10 @@ type Database interface {
 	Configured() bool
 	// RestoreDir is where the engine looks for the files that Save wrote.
 	RestoreDir() string
+	// Import says under which name each of the files that Drover did not write goes there. It leaves out those that the engine does not need.
+	Import(paths []string) (names map[string]string, err error)
+	// CheckImport returns why the engine could not start from those files, which are in a folder named as RestoreDir is.
+	CheckImport(ctx context.Context, folder string) error
 }
 
 // WriteFile adds one file to a backup.
@@ -78,6 +82,7 @@ func registerBackups(server *channel.Server, database Database, landing *landing
 		return onStore(ref.Location, func(s *store.Store) (protocol.Nothing, error) { return protocol.Nothing{}, s.Delete(ctx, ref.Name) })
 	})
 	channel.HandleAction(server, backup.Place, landing.place)
+	channel.HandleAction(server, backup.Upload, landing.upload)
 	if loader, loads := database.(Loader); loads {
 		channel.HandleAction(server, backup.Prepare, loader.Prepare)
 		channel.HandleAction(server, backup.Load, loader.Load)

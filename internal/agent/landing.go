@@ -3,9 +3,12 @@ package agent
 import (
 	"context"
 	"errors"
+	"io"
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -19,8 +22,9 @@ import (
 // landing puts a piece of a backup on the volume.
 type landing struct {
 	database Database
-	staging  string
-	note     Note[landed]
+	// ownDir is the agent's folder on the volume.
+	ownDir, staging string
+	note            Note[landed]
 
 	// mu is held for a whole placement, and noted is read without it.
 	mu    sync.Mutex
@@ -34,7 +38,8 @@ type landed struct {
 }
 
 func newLanding(host Host, database Database) (*landing, error) {
-	l := &landing{database: database, staging: filepath.Join(host.DataDir, "drover", "staging"), note: NoteOn[landed](host, "restored")}
+	l := &landing{database: database, ownDir: host.DataPath("drover"), note: NoteOn[landed](host, "restored")}
+	l.staging = filepath.Join(l.ownDir, "staging", filepath.Base(database.RestoreDir()))
 	var noted landed
 	l.noted.Store(&noted)
 	return l, l.note.ReadInto(&noted)
@@ -58,7 +63,7 @@ func (l *landing) place(ctx context.Context, piece backup.Placement) error {
 		return err
 	}
 	defer func() { _ = vfs.RemoveAll(l.staging) }()
-	names, err := onStore(piece.Location, func(s *store.Store) ([]string, error) { return l.fetch(ctx, s, piece) })
+	names, err := l.fetch(ctx, piece)
 	next := landed{protocol.Restored{Folder: piece.Folder}, names}
 	if err != nil {
 		return err
@@ -102,7 +107,53 @@ func (l *landing) clear() error {
 }
 
 // fetch returns the names of the files that it has staged. A piece that the engine will read by itself is only checked.
-func (l *landing) fetch(ctx context.Context, s *store.Store, piece backup.Placement) (names []string, err error) {
+func (l *landing) fetch(ctx context.Context, piece backup.Placement) (names []string, err error) {
+	if piece.Location.Uploads {
+		defer func() { _ = vfs.RemoveAll(l.inboxPath()) }()
+		uploads, err := store.Open(backup.Location{Claim: inbox, Uploads: true}, l.ownDir)
+		if err != nil {
+			return nil, errors.New("nothing has been uploaded")
+		}
+		defer uploads.Close()
+		return l.fetchForeign(ctx, uploads, piece)
+	}
+	return onStore(piece.Location, func(s *store.Store) ([]string, error) {
+		if len(piece.Paths) > 0 {
+			return l.fetchForeign(ctx, s, piece)
+		}
+		return l.fetchBackup(ctx, s, piece)
+	})
+}
+
+func (l *landing) fetchForeign(ctx context.Context, s *store.Store, piece backup.Placement) ([]string, error) {
+	found := map[string]backup.File{}
+	for _, at := range piece.Paths {
+		files, err := s.Foreign(ctx, at)
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range files {
+			found[file.Path] = file
+		}
+	}
+	names, err := l.database.Import(slices.Sorted(maps.Keys(found)))
+	wanted := map[string]backup.File{}
+	for path, name := range names {
+		wanted[name] = found[path]
+	}
+	if err != nil || len(wanted) == 0 {
+		return nil, err
+	}
+	if err := l.stage(piece, wanted, func(file backup.File, into io.Writer) error { return s.ReadForeign(ctx, file, into) }); err != nil {
+		return nil, err
+	}
+	if err := l.database.CheckImport(ctx, l.staging); err != nil {
+		return nil, protocol.Lasting("%s cannot be restored: %w", strings.Join(piece.Paths, " with "), err)
+	}
+	return slices.Sorted(maps.Keys(wanted)), nil
+}
+
+func (l *landing) fetchBackup(ctx context.Context, s *store.Store, piece backup.Placement) ([]string, error) {
 	manifest, err := s.Need(ctx, piece.Name)
 	switch {
 	case err != nil:
@@ -113,28 +164,36 @@ func (l *landing) fetch(ctx context.Context, s *store.Store, piece backup.Placem
 		_, err = s.Verify(ctx, piece.Name)
 		return nil, err
 	}
-	files := slices.DeleteFunc(manifest.Files, func(file backup.File) bool { return path.Dir(file.Path) != piece.Group })
+	files := map[string]backup.File{}
+	for _, file := range manifest.Files {
+		if path.Dir(file.Path) == piece.Group {
+			files[path.Base(file.Path)] = file
+		}
+	}
 	if len(files) == 0 {
 		return nil, protocol.Lasting("backup %s has no file for %s", piece.Name, piece.Group)
 	}
+	return slices.Sorted(maps.Keys(files)), l.stage(piece, files, func(file backup.File, into io.Writer) error { return s.Read(ctx, manifest, file, into) })
+}
+
+// stage reads each file under the name that it is to have.
+func (l *landing) stage(piece backup.Placement, files map[string]backup.File, read func(backup.File, io.Writer) error) error {
 	if err := vfs.MkdirAll(l.staging, 0o750); err != nil {
-		return nil, err
+		return err
 	}
 	var needed int64
 	for _, file := range files {
 		needed += file.Bytes
 	}
 	if disk := diskOf(l.staging); disk.Total > 0 && disk.Free < needed {
-		return nil, protocol.Lasting("%s of backup %s has %d MiB, and the volume has %d MiB free; raise storage.size", piece.Group, piece.Name, needed>>20+1, disk.Free>>20)
+		return protocol.Lasting("%s of backup %s has %d MiB, and the volume has %d MiB free; raise storage.size", piece.Group, piece.Name, needed>>20+1, disk.Free>>20)
 	}
-	for _, file := range files {
-		names = append(names, path.Base(file.Path))
-		read := func(staged vfs.File) error { return s.Read(ctx, manifest, file, staged) }
-		if err := vfs.Fill(filepath.Join(l.staging, path.Base(file.Path)), read); err != nil {
-			return nil, err
+	for name, file := range files {
+		if err := vfs.Fill(filepath.Join(l.staging, name), func(staged vfs.File) error { return read(file, staged) }); err != nil {
+			return err
 		}
 	}
-	return names, nil
+	return nil
 }
 
 func (l *landing) moveIn(names []string) error {

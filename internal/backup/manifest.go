@@ -60,6 +60,8 @@ type Piece struct {
 	Group string `json:"group,omitempty"`
 	// Slots are those of a Redis shard.
 	Slots string `json:"slots,omitempty"`
+	// Paths are where in the store its files are, if Drover did not write them.
+	Paths []string `json:"paths,omitempty"`
 	// MemoryLimit is the least that is known to hold it, for an engine that keeps all data in memory.
 	MemoryLimit int64 `json:"memoryLimit,omitempty"`
 }

@@ -25,12 +25,15 @@ const (
 
 	// Place checks a piece and puts it on the volume of a member whose engine has never started. With no folder, it takes one away.
 	Place protocol.Verb[Placement, protocol.Nothing] = "backup/place"
+	// Upload takes a part of a file for a later Place, from a person's machine.
+	Upload protocol.Verb[Part, protocol.Nothing] = "backup/upload"
 	// Load has a running engine restore a piece that has no group.
 	Load protocol.Verb[Placement, protocol.Nothing] = "backup/load"
 )
 
-// Location is a store: a claim, or else a place in a bucket with the keys to it.
+// Location is a store: what has been uploaded to the member, a claim, or else a place in a bucket with the keys to it.
 type Location struct {
+	Uploads  bool   `json:"uploads,omitempty"`
 	Claim    string `json:"claim,omitempty"`
 	Endpoint string `json:"endpoint,omitempty"`
 	Region   string `json:"region,omitempty"`
@@ -46,6 +49,9 @@ type Location struct {
 
 // String gives no key away.
 func (l Location) String() string {
+	if l.Uploads {
+		return "the upload"
+	}
 	if l.Claim != "" {
 		return "claim " + l.Claim
 	}
@@ -95,4 +101,14 @@ type Placement struct {
 	Ref
 	Folder string `json:"folder,omitempty"`
 	Group  string `json:"group,omitempty"`
+	// Paths are the piece's. With them, Folder is only a token, and Snapshot is the spec's.
+	Paths    []string `json:"paths,omitempty"`
+	Snapshot string   `json:"snapshot,omitempty"`
+}
+
+// Part is the next bytes of a file. One with no path begins an upload, and drops any earlier one.
+type Part struct {
+	Path   string `json:"path,omitempty"`
+	Offset int64  `json:"offset,omitempty"`
+	Bytes  []byte `json:"bytes,omitempty"`
 }

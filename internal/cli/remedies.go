@@ -64,6 +64,8 @@ func commandFor(t target, r v1.Remedy) []string {
 		return drover("restart", "--member", r.Name)
 	case v1.ActionResume:
 		return drover("resume")
+	case v1.ActionUpload:
+		return drover("upload", "FILE")
 	}
 	return kubectl("describe", t.String()) // The operator is newer than this plugin.
 }

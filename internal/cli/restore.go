@@ -77,7 +77,7 @@ func (p *plugin) draftRestore(ctx context.Context, name, from, like string) (*dr
 		return nil, err
 	}
 	manifest.Metadata.Name = name
-	for _, field := range []string{"backup", "expose", "paused"} {
+	for _, field := range []string{"backup", "expose", "follow", "paused"} {
 		delete(manifest.Spec, field)
 	}
 	manifest.Spec["restore"], err = json.Marshal(restore)
@@ -102,19 +102,24 @@ func (p *plugin) createRestored(ctx context.Context, manifest *draft, r *request
 	if err := p.kube.Create(ctx, t.Cluster); err != nil {
 		return err
 	}
+	p.progressScreen().line(t.String(), " created")
+	return p.awaitRestored(ctx, t, r)
+}
+
+func (p *plugin) awaitRestored(ctx context.Context, t target, r *request) error {
 	out, last := p.progressScreen(), ""
-	out.line(t.String(), " created")
-	err = p.await(ctx, r, t.Cluster, func() bool {
+	stalled := func() bool { return t.is(v1.Stalled) && t.condition(v1.Stalled).Reason != v1.ReasonAwaitingUpload }
+	err := p.await(ctx, r, t.Cluster, func() bool {
 		if now := t.condition(v1.Ready); now.Reason != last && t.current() {
 			out.wrapUnder("  ", "    ", now.Message)
 			last = now.Reason
 		}
-		return t.is(v1.Ready) || t.is(v1.Stalled)
+		return t.is(v1.Ready) || stalled()
 	})
 	switch {
 	case wait.Interrupted(err):
 		return fmt.Errorf("the restore goes on; see: kubectl drover explain %s", t)
-	case err == nil && t.is(v1.Stalled):
+	case err == nil && stalled():
 		return fmt.Errorf("%s is Stalled: %s", t, t.condition(v1.Stalled).Message)
 	case err == nil && p.format != "":
 		return emit(p, summarize(t, peaks{}))

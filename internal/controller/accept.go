@@ -22,6 +22,8 @@ type checkedSpec struct {
 	given    givenSecrets
 	database *v1.DatabaseSpec
 	follow   *v1.Follow
+	// foreign stands in for the manifest of a restore from files.
+	foreign *backup.Summary
 	// schedule is nil unless backups have one.
 	schedule *backup.Schedule
 }
@@ -137,6 +139,11 @@ func (o *observer) check(text json.RawMessage) *checkedSpec {
 	if spec.database = v1.DatabaseSpecOf(cluster); spec.database.Backup != nil && spec.database.Backup.Schedule != "" {
 		if spec.schedule, err = backup.ParseSchedule(spec.database.Backup.Schedule); err != nil {
 			spec.refusal = fmt.Errorf("backup.schedule: %w", err)
+		}
+	}
+	if restore := spec.database.Restore; restore != nil && len(restore.Paths) > 0 {
+		if spec.foreign, err = foreignSummary(spec.Blueprint, restore); err != nil {
+			spec.refusal = fmt.Errorf("restore.paths: %w", err)
 		}
 	}
 	tried := map[string]bool{}

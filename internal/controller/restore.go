@@ -2,9 +2,13 @@ package controller
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
+	"path"
 	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,6 +17,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/backup"
+	"drover.dev/drover/internal/engine"
 	"drover.dev/drover/internal/lifecycle"
 )
 
@@ -37,7 +42,7 @@ func (o *observer) restoring() bool {
 
 // refuseOtherRestore keeps a restore that has passed the point at which its files could be taken back.
 func (o *observer) refuseOtherRestore(spec *checkedSpec) error {
-	if begun, wanted := o.record.Restore, spec.database.Restore; begun != nil && begun.Placed && (wanted == nil || wanted.BackupName != begun.Name) {
+	if begun, wanted := o.record.Restore, spec.database.Restore; begun != nil && begun.Placed && (wanted == nil || wanted.Name() != begun.Name) {
 		return fmt.Errorf("restore: backup %s is being restored, which cannot be called off; to start otherwise, delete the cluster with its volumes", begun.Name)
 	}
 	return nil
@@ -46,7 +51,7 @@ func (o *observer) refuseOtherRestore(spec *checkedSpec) error {
 // restoreStore says where the backup is.
 func (o *observer) restoreStore(ctx context.Context) (v1.Store, error) {
 	restore := o.spec.database.Restore
-	if restore.Store != (v1.Store{}) {
+	if restore.Store != (v1.Store{}) || restore.Uploaded() {
 		return restore.Store, nil
 	}
 	var source v1.DataBackup
@@ -88,8 +93,11 @@ func (o *observer) restoreWish(ctx context.Context, members []*lifecycle.Member)
 	if !o.restoring() {
 		return nil
 	}
-	wish := &lifecycle.RestoreWish{Name: o.spec.database.Restore.BackupName}
+	wish := &lifecycle.RestoreWish{Name: o.spec.database.Restore.Name(), Uploaded: o.spec.database.Restore.Uploaded()}
 	if o.record.Restore != nil && o.record.Restore.Placed {
+		return wish
+	}
+	if wish.Backup = o.spec.foreign; wish.Backup != nil {
 		return wish
 	}
 	if last := &o.lookup; last.spec != o.spec || time.Since(last.at) > lookupAge {
@@ -109,6 +117,25 @@ func (o *observer) restoreWish(ctx context.Context, members []*lifecycle.Member)
 		wish.Obstacle = new(findingOf(o.lookup.err))
 	}
 	return wish
+}
+
+// foreignSummary needs no look at the store. Each member checks its own files.
+func foreignSummary(blueprint engine.Blueprint, given *v1.Restore) (*backup.Summary, error) {
+	restore := given.DeepCopy()
+	for i, at := range restore.Paths {
+		if restore.Paths[i] = path.Clean(strings.TrimPrefix(at, "/")); !fs.ValidPath(restore.Paths[i]) {
+			return nil, fmt.Errorf("%q leads out of the store", at)
+		}
+		if slices.Contains(restore.Paths[:i], restore.Paths[i]) {
+			return nil, fmt.Errorf("%q is there twice", at)
+		}
+	}
+	pieces, err := blueprint.(engine.Importer).PiecesOf(restore)
+	if err == nil && restore.Snapshot != "" && pieces[0].Group != "" {
+		err = errors.New("only a SearchCluster takes a snapshot")
+	}
+	place, _ := json.Marshal(restore.Store) // Plain data always encodes.
+	return &backup.Summary{Folder: lifecycle.Token(append(restore.Paths, string(place))...), Pieces: pieces}, err
 }
 
 var errNoCourier = blocked(v1.ReasonStarting, "waiting for a member that can read the backup")
@@ -146,7 +173,7 @@ func (o *observer) lookUp(ctx context.Context, members []*lifecycle.Member) (*ba
 func (o *observer) restoreRef(ctx context.Context) (ref backup.Ref, err error) {
 	store, err := o.restoreStore(ctx)
 	if err == nil {
-		ref.Name = o.spec.database.Restore.BackupName
+		ref.Name = o.spec.database.Restore.Name()
 		ref.Location, err = Locate(ctx, o.live, o.site.Namespace, store)
 	}
 	return ref, err
@@ -163,10 +190,11 @@ func (p *pass) restoreJob(ctx context.Context, step lifecycle.Step) func(context
 	} else if !places {
 		return nil
 	}
-	request, member := backup.Placement{Folder: piece.Folder, Group: piece.Group}, Courier{p.agents, piece.Member, piece.IP}
+	request, member := backup.Placement{Folder: piece.Folder, Group: piece.Group, Paths: piece.Paths}, Courier{p.agents, piece.Member, piece.IP}
 	var failure error
 	if piece.Folder != "" {
 		request.Ref, failure = p.restoreRef(ctx)
+		request.Snapshot = p.spec.database.Restore.Snapshot
 	}
 	verb, all := backup.Place, []Courier(nil)
 	for name, ip := range load.Members {
@@ -186,7 +214,7 @@ func (p *pass) restoreJob(ctx context.Context, step lifecycle.Step) func(context
 // restoreNote says what has become of spec.restore.
 func (p *pass) restoreNote() string {
 	switch wanted := p.spec.database.Restore; {
-	case wanted != nil && !p.restoring() && wanted.BackupName != p.record.RestoredFrom:
+	case wanted != nil && !p.restoring() && wanted.Name() != p.record.RestoredFrom:
 		return "spec.restore is ignored, since the cluster had already formed"
 	case p.record.RestoredFrom != "":
 		return "restored from backup " + p.record.RestoredFrom

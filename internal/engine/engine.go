@@ -14,6 +14,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/agent/protocol"
+	"drover.dev/drover/internal/backup"
 	"drover.dev/drover/internal/follow"
 	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/logins"
@@ -64,6 +65,12 @@ type Blueprint interface {
 // Sizer is a Blueprint whose settings must fit its resources.
 type Sizer interface {
 	CheckSizes() error
+}
+
+// Importer is a Blueprint whose cluster can be filled from files that Drover did not write.
+type Importer interface {
+	// PiecesOf shares out restore.paths among the groups.
+	PiecesOf(restore *v1.Restore) ([]backup.Piece, error)
 }
 
 // Adviser is a Blueprint that has advice of its own.

@@ -101,6 +101,8 @@ var Reasons = []Reason{
 		"Create it. Until then the last password holds, and changes to the spec wait", do(edit("If the spec has the wrong name or key, correct it"))},
 	{v1.ReasonAwaitingAddress, InTrouble, "A member has no address for clients", "Check the quota for Services. With `expose`, check the load balancer, or that the node has an IPv4 address",
 		do(listWarnings, edit("To do without outside addresses, remove expose"))},
+	{v1.ReasonAwaitingUpload, InTrouble, "`spec.restore` has paths and no store", "[Upload the files](backup.md#restore-from-files)",
+		do(v1.Remedy{Action: v1.ActionUpload, When: "Send a file or folder for each of restore.paths"})},
 	{v1.ReasonSourceUnreachable, InTrouble, "The source in `spec.follow` does not answer, or has no primary. What has arrived can still be read",
 		"Check the address and the source's NetworkPolicy. If the source is gone, [go ahead without it](moving-in.md#when-the-source-is-gone)",
 		do(edit("If follow.address is wrong, correct it"), cutOver)},

@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/backup"
@@ -11,6 +12,8 @@ import (
 // RestoreWish is what spec.restore asks of a cluster that has not formed, or is being restored.
 type RestoreWish struct {
 	Name string
+	// Uploaded means that a person gives each member its piece.
+	Uploaded bool
 	// Backup is nil until its manifest has been read and found fit, and Obstacle then says why.
 	Backup   *backup.Summary
 	Obstacle *Finding
@@ -91,15 +94,18 @@ func (p *planner) place(state Restoring) (placed bool) {
 		case m == nil || !m.Staying(): // One that stops may take its volume along.
 			placed = false
 		case m.Agent == nil || !m.Agent.Restored.Holds(state.Folder):
-			placed = false
-			p.runOn(m, PlacePiece{Backup: state.Name, Folder: state.Folder, Group: seed.Group})
+			if placed = false; p.Restore == nil || !p.Restore.Uploaded {
+				p.runOn(m, PlacePiece{Backup: state.Name, Folder: state.Folder, Group: seed.Group, Paths: seed.Paths})
+			} else if m.Agent != nil {
+				p.Report(v1.ReasonAwaitingUpload, "%s waits for %s; send it with kubectl drover upload", m.Name, strings.Join(seed.Paths, " and "))
+			}
 		}
 	}
 	// A member that is silent may hold a piece of another backup, and an outdated one may lack the memory or the claim.
 	settled := !slices.ContainsFunc(p.Members, func(m *Member) bool { return !p.Retired(m) && (m.Agent == nil || p.outdated(m)) })
 	state.Placed = state.Placed || placed && settled
 	p.next.Restore = &state
-	return placed && p.was.Restore.Placed && slices.Equal(state.Seeds, p.was.Restore.Seeds)
+	return placed && p.was.Restore.Placed && slices.EqualFunc(state.Seeds, p.was.Restore.Seeds, func(a, b Seed) bool { return a.Member == b.Member })
 }
 
 func (p *planner) piecesFit(state *Restoring) bool {
@@ -191,7 +197,7 @@ func (p *planner) load(state Restoring) {
 		return
 	}
 	m := p.Members[at]
-	id, job := "load/"+m.Pod.UID, LoadPiece{PlacePiece{Member: m.Name, IP: m.Pod.IP, Backup: state.Name, Folder: state.Folder}, map[string]string{}}
+	id, job := "load/"+m.Pod.UID, LoadPiece{PlacePiece{Member: m.Name, IP: m.Pod.IP, Backup: state.Name, Folder: state.Folder, Paths: state.Seeds[0].Paths}, map[string]string{}}
 	if state.Loaded = p.Snapshot.Jobs[id].Done; state.Loaded {
 		p.next.Restore = &state
 		return

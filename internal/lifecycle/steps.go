@@ -56,7 +56,10 @@ func (r ResizeClaim) About() About {
 }
 
 // PlacePiece is the job that fetches a piece. With no folder, it takes one away.
-type PlacePiece struct{ Member, IP, Backup, Folder, Group string }
+type PlacePiece struct {
+	Member, IP, Backup, Folder, Group string
+	Paths                             []string
+}
 
 // About describes the step.
 func (p PlacePiece) About() About {

@@ -20,6 +20,7 @@ var withoutProof = map[string]string{
 	"agent/container.go":                    "replaces the agent's binary",
 	"engine/gluster/member/kernel.go":       "removes a program from the container",
 	"agent/landing.go":                      "clears its staging folder, and moves a backup onto a volume where no server has run",
+	"agent/inbox.go":                        "drops an earlier upload of files that are still on the person's machine",
 	"agent/notes.go":                        "removes notes",
 	"backup/store/claim.go":                 "carries out a proven expiry, a person's command, or the sweep of an attempt that has no manifest",
 	"backup/store/s3.go":                    "as backup/store/claim.go",

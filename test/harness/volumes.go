@@ -35,14 +35,20 @@ func DeleteWithVolumes(t *testing.T, pods ...corev1.Pod) {
 	}
 }
 
-// openVolume confines what follows to the volume's own folder.
-func openVolume(t *testing.T, pod corev1.Pod) *os.Root {
+// VolumePath is the folder on this machine that holds the claim "data" of a StatefulSet's pod.
+func VolumePath(t *testing.T, pod corev1.Pod) string {
 	t.Helper()
 	path := lab(t, "volume", pod.Namespace, ClaimName(pod.Name))
 	if !filepath.IsAbs(path) || filepath.Dir(path) == path {
 		t.Fatalf("the lab gave %q as the volume of %s", path, pod.Name)
 	}
-	volume, err := os.OpenRoot(path)
+	return path
+}
+
+// openVolume confines what follows to the volume's own folder.
+func openVolume(t *testing.T, pod corev1.Pod) *os.Root {
+	t.Helper()
+	volume, err := os.OpenRoot(VolumePath(t, pod))
 	Must(t, err)
 	t.Cleanup(func() { _ = volume.Close() })
 	return volume

@@ -127,7 +127,7 @@ func (d download) Read(into []byte) (int, error) {
 }
 
 func (b *bucket) list(ctx context.Context, folder string, deep bool) (map[string]int64, error) {
-	sizes, under := map[string]int64{}, b.prefix+folder+"/"
+	sizes, under := map[string]int64{}, b.prefix+strings.TrimPrefix(folder+"/", "./")
 	for object := range b.client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: under, Recursive: deep}) {
 		if object.Err != nil {
 			return nil, b.explain(object.Err)

@@ -10,6 +10,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/backup"
 	"drover.dev/drover/internal/engine"
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/engine/redis/plan"
@@ -52,6 +53,14 @@ func (b *sharded) Desired() lifecycle.Desired {
 		})
 	}
 	return desired
+}
+
+// PiecesOf leaves the slots to be found from the keys.
+func (*sharded) PiecesOf(restore *v1.Restore) (pieces []backup.Piece, err error) {
+	for index, path := range restore.Paths {
+		pieces = append(pieces, backup.Piece{Group: plan.ShardName(index), Paths: []string{path}})
+	}
+	return pieces, nil
 }
 
 func (b *sharded) Storage(string) v1.Storage { return b.spec.Storage }

@@ -3,6 +3,7 @@ package redis
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net"
 	"slices"
 	"strconv"
@@ -16,6 +17,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/agent/channel"
+	"drover.dev/drover/internal/backup"
 	"drover.dev/drover/internal/engine"
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/engine/redis/plan"
@@ -64,6 +66,13 @@ func (b *unsharded) Desired() lifecycle.Desired {
 		})
 	}
 	return desired
+}
+
+func (*unsharded) PiecesOf(restore *v1.Restore) ([]backup.Piece, error) {
+	if len(restore.Paths) > 1 {
+		return nil, errors.New("a Redis takes one RDB file; those of a cluster's shards go into a RedisCluster")
+	}
+	return []backup.Piece{{Group: node.DataGroup, Paths: restore.Paths}}, nil
 }
 
 func (b *unsharded) Storage(group string) v1.Storage {

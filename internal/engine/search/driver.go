@@ -15,6 +15,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/backup"
 	"drover.dev/drover/internal/engine"
 	"drover.dev/drover/internal/engine/search/node"
 	"drover.dev/drover/internal/engine/search/plan"
@@ -99,6 +100,13 @@ func (b *blueprint) Storage(group string) v1.Storage {
 		}
 	}
 	return v1.Storage{Size: b.spec.Storage.Size} // A set that is being removed has its claims already.
+}
+
+func (*blueprint) PiecesOf(restore *v1.Restore) ([]backup.Piece, error) {
+	if len(restore.Paths) > 1 || restore.Uploaded() {
+		return nil, errors.New("a SearchCluster takes one repository, in s3 or on claimName, since every node reads it")
+	}
+	return []backup.Piece{{Paths: restore.Paths}}, nil
 }
 
 func (b *blueprint) CheckRecord(record *lifecycle.Record) error {

@@ -12,6 +12,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/backup"
 	"drover.dev/drover/internal/engine"
 	"drover.dev/drover/internal/engine/zookeeper/peer"
 	"drover.dev/drover/internal/engine/zookeeper/plan"
@@ -92,6 +93,10 @@ func (b *blueprint) Advise(site *engine.Site, plan *lifecycle.Plan) {
 
 func (b *blueprint) Policy(site *engine.Site) *networkingv1.NetworkPolicy {
 	return site.OptionalPolicy(b.spec.NetworkPolicy, b.login(site) != nil || b.spec.Expose != nil, b.clientPort().ContainerPort)
+}
+
+func (*blueprint) PiecesOf(restore *v1.Restore) ([]backup.Piece, error) {
+	return []backup.Piece{{Group: plan.Group, Paths: restore.Paths}}, nil
 }
 
 func (b *blueprint) CheckRecord(record *lifecycle.Record) error {

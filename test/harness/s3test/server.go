@@ -156,10 +156,13 @@ func (s *Server) Change(t *testing.T, key string, change func([]byte) []byte) (u
 	harness.Must(t, err)
 	was, err := io.ReadAll(object)
 	harness.Must(t, cmp.Or(err, object.Close()))
-	put := func(text []byte) {
-		_, err := s.Client.PutObject(t.Context(), Bucket, key, bytes.NewReader(text), int64(len(text)), minio.PutObjectOptions{})
-		harness.Must(t, err)
-	}
-	put(change(bytes.Clone(was)))
-	return func() { put(was) }
+	s.Put(t, key, change(bytes.Clone(was)))
+	return func() { s.Put(t, key, was) }
+}
+
+// Put stores an object.
+func (s *Server) Put(t *testing.T, key string, text []byte) {
+	t.Helper()
+	_, err := s.Client.PutObject(t.Context(), Bucket, key, bytes.NewReader(text), int64(len(text)), minio.PutObjectOptions{})
+	harness.Must(t, err)
 }

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -80,6 +81,13 @@ func (c *Cluster) crownSeeds(plan *lifecycle.Plan, restore *lifecycle.Restoring)
 			return
 		}
 	}
+	if len(restore.Seeds[0].Paths) > 0 {
+		var flaw string
+		if promised, flaw = c.slotsOfFiles(restore.Seeds); flaw != "" {
+			plan.Report(v1.ReasonRestoreFailed, "%s. Delete the cluster with its volumes, and create it again", flaw)
+			return
+		}
+	}
 	for i, seed := range restore.Seeds {
 		m := c.byName[seed.Member]
 		m.shard.Promised = promised[i]
@@ -87,4 +95,36 @@ func (c *Cluster) crownSeeds(plan *lifecycle.Plan, restore *lifecycle.Restoring)
 	}
 	plan.Record.Bootstrapped = true
 	plan.Do(lifecycle.Notef("Bootstrap", "forming the cluster around the data of backup %s", restore.Name))
+}
+
+// slotsOfFiles goes by the keys, since an RDB file does not say which slots its server had. A server takes those in which it has keys as it starts.
+// A slot that has none goes with the one before it.
+func (c *Cluster) slotsOfFiles(seeds []lifecycle.Seed) (shares []slots.Set, flaw string) {
+	if len(seeds) == 1 {
+		return []slots.Set{slots.All()}, ""
+	}
+	holders := map[int]int{}
+	for i, seed := range seeds {
+		m := c.byName[seed.Member]
+		if m.self.Slots.Empty() && m.seen.Server.Keys > 0 {
+			return nil, m.Name + " does not say in which slots its keys are"
+		}
+		for slot := range m.self.Slots.Each() {
+			if other, taken := holders[slot]; taken {
+				return nil, fmt.Sprintf("%s and %s both have keys in slot %d, so they are not from different shards of one cluster", seeds[other].Paths[0], seed.Paths[0], slot)
+			}
+			holders[slot] = i
+		}
+	}
+	owned, holder := make([][]int, len(seeds)), 0
+	for slot := range slots.Count {
+		if next, held := holders[slot]; held {
+			holder = next
+		}
+		owned[holder] = append(owned[holder], slot)
+	}
+	for _, share := range owned {
+		shares = append(shares, slots.Of(share...))
+	}
+	return shares, ""
 }

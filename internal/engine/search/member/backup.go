@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,8 +28,8 @@ const (
 	// allIndices leaves out the users of OpenSearch's security plugin, which would replace the new cluster's password.
 	// Without its wildcard, the engine would demand that the index exists.
 	allIndices = "*,-.opendistro_security*"
-	// restoredIndices leaves out the logs that a new Elasticsearch keeps about itself, and creates again as soon as they are deleted.
-	restoredIndices = "*,-ilm-history-*,-.ds-ilm-history-*,-.slm-history-*,-.ds-.slm-history-*,-.logs-deprecation.*,-.ds-.logs-deprecation.*," +
+	// restoredIndices also leaves out the logs that a new Elasticsearch keeps about itself, and creates again as soon as they are deleted.
+	restoredIndices = allIndices + ",-ilm-history-*,-.ds-ilm-history-*,-.slm-history-*,-.ds-.slm-history-*,-.logs-deprecation.*,-.ds-.logs-deprecation.*," +
 		"-.logs-elasticsearch.deprecation*,-.ds-.logs-elasticsearch.deprecation*"
 )
 
@@ -41,6 +42,19 @@ func (m *Member) Configured() bool {
 
 // RestoreDir gets no files, since the engine reads a backup by itself.
 func (m *Member) RestoreDir() string { return m.host.DataDir }
+
+// Import only looks whether the files are a repository, since the engine reads them by itself.
+func (*Member) Import(paths []string) (map[string]string, error) {
+	depth := func(at string) int { return strings.Count(at, "/") }
+	root := depth(slices.MinFunc(paths, func(a, b string) int { return depth(a) - depth(b) }))
+	if !slices.ContainsFunc(paths, func(at string) bool { return depth(at) == root && path.Base(at) == "index.latest" }) {
+		return nil, protocol.Lasting("restore.paths is no snapshot repository, since it has no file index.latest")
+	}
+	return nil, nil
+}
+
+// CheckImport has no files to read.
+func (*Member) CheckImport(context.Context, string) error { return nil }
 
 // Prepare gives the server the keys to a bucket. They last until it restarts.
 func (m *Member) Prepare(ctx context.Context, at backup.Location) error {
@@ -114,7 +128,7 @@ func (a *api) repositoryAt(at backup.Location, folder string) repository {
 	if at.Claim != "" {
 		return repository{"fs", map[string]string{"location": path.Join(protocol.ClaimsDir, at.Claim, folder)}}
 	}
-	settings := map[string]string{"client": ownName, "bucket": at.Bucket, "base_path": strings.TrimPrefix(path.Join(at.Prefix, folder), "/")}
+	settings := map[string]string{"client": ownName, "bucket": at.Bucket, "base_path": strings.TrimPrefix(path.Join("/", at.Prefix, folder), "/")}
 	if a.dialect == node.OpenSearch { // It finds neither the region nor its endpoint by itself.
 		at.Region = cmp.Or(at.Region, "us-east-1")
 		if settings["endpoint"] = "s3." + at.Region + ".amazonaws.com"; strings.HasPrefix(at.Region, "cn-") {
@@ -161,6 +175,8 @@ type snapshotRequest struct {
 }
 
 type snapshotInfo struct {
+	Snapshot    string
+	StartedAt   int64 `json:"start_time_in_millis"`
 	State       string
 	Indices     []string
 	DataStreams []string `json:"data_streams"`
@@ -182,29 +198,49 @@ func (a *api) snapshot(ctx context.Context, order backup.Order) error {
 	return err
 }
 
+// findSnapshot returns the latest that is whole, of those that have the name if one is given.
+func (a *api) findSnapshot(ctx context.Context, route, name string) (latest snapshotInfo, err error) {
+	found, err := get[struct{ Snapshots []snapshotInfo }](ctx, a, route+"/_all")
+	var others []string
+	for _, snapshot := range found.Snapshots {
+		others = append(others, snapshot.Snapshot+" ("+snapshot.State+")")
+		if snapshot.State == "SUCCESS" && (name == "" || name == snapshot.Snapshot) && snapshot.StartedAt >= latest.StartedAt {
+			latest = snapshot
+		}
+	}
+	if err == nil && latest.Snapshot == "" {
+		err = protocol.Lasting("the repository has no whole snapshot %s; it has: %.300s", name, cmp.Or(strings.Join(others, ", "), "none"))
+	}
+	return latest, err
+}
+
 func (a *api) restore(ctx context.Context, piece backup.Placement) error {
 	defer a.unregisterAll(ctx)
-	place := a.repositoryAt(piece.Location, piece.Folder)
+	folder, name := piece.Folder, ownName
+	if len(piece.Paths) > 0 {
+		folder, name = piece.Paths[0], piece.Snapshot
+	}
+	place := a.repositoryAt(piece.Location, folder)
 	place.Settings["readonly"] = "true"
 	route, err := a.register(ctx, piece.Folder, place)
 	if err != nil {
 		return fmt.Errorf("the engine cannot use the store: %w", err)
 	}
-	found, err := get[struct{ Snapshots []snapshotInfo }](ctx, a, route+"/"+ownName)
+	snapshot, err := a.findSnapshot(ctx, route, name)
 	if err != nil {
 		return err
 	}
-	// The backup is whole, and holds each of these.
+	// The snapshot is whole, and holds each of these.
 	// What cannot be deleted, such as a system index, the restore either replaces or names in its refusal.
-	for _, snapshot := range found.Snapshots {
-		for _, stream := range snapshot.DataStreams {
-			_ = a.do(ctx, http.MethodDelete, "/_data_stream/"+url.PathEscape(stream))
-		}
-		for _, index := range snapshot.Indices {
+	for _, stream := range snapshot.DataStreams {
+		_ = a.do(ctx, http.MethodDelete, "/_data_stream/"+url.PathEscape(stream))
+	}
+	for _, index := range snapshot.Indices {
+		if !strings.HasPrefix(index, ".opendistro_security") {
 			_ = a.do(ctx, http.MethodDelete, "/"+url.PathEscape(index))
 		}
 	}
-	reply, err := call[struct{ Snapshot *snapshotInfo }](ctx, a, http.MethodPost, route+"/"+ownName+"/_restore?wait_for_completion=true", &snapshotRequest{restoredIndices, true, "all"})
+	reply, err := call[struct{ Snapshot *snapshotInfo }](ctx, a, http.MethodPost, route+"/"+url.PathEscape(snapshot.Snapshot)+"/_restore?wait_for_completion=true", &snapshotRequest{restoredIndices, true, "all"})
 	switch {
 	case err != nil:
 		return err

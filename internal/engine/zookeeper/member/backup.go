@@ -6,12 +6,15 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"path"
+	"path/filepath"
 	"strconv"
 	"time"
 
 	"github.com/go-zookeeper/zk"
 
 	"drover.dev/drover/internal/agent"
+	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/backup"
 	"drover.dev/drover/internal/backup/store"
 	"drover.dev/drover/internal/vfs"
@@ -25,6 +28,39 @@ func (m *Member) Configured() bool { return m.stored.Get() != nil }
 
 // RestoreDir is where the server keeps snapshots and logs.
 func (m *Member) RestoreDir() string { return m.disk.dataPath("") }
+
+// Import takes the snapshots and logs of one server.
+func (*Member) Import(paths []string) (map[string]string, error) {
+	names, taken := map[string]string{}, map[string]string{}
+	for _, at := range paths {
+		name := path.Base(at)
+		if _, isData := parseDataFile(name); !isData {
+			continue
+		}
+		if taken[name] != "" {
+			return nil, protocol.Lasting("%s and %s have the same name; name the folders of one server only", taken[name], at)
+		}
+		names[at], taken[name] = name, at
+	}
+	if len(names) == 0 {
+		return nil, protocol.Lasting("restore.paths holds no snapshot and no log of ZooKeeper's; name the server's dataDir")
+	}
+	return names, nil
+}
+
+// CheckImport reads the files as it would before a start.
+func (*Member) CheckImport(_ context.Context, folder string) error {
+	found, err := (&disk{root: filepath.Dir(folder)}).survey()
+	switch {
+	case err != nil:
+		return err
+	case found.flaw != "":
+		return errors.New(found.flaw)
+	case len(found.logs) == 0: // A server that has logged nothing has nothing to move, so these are elsewhere.
+		return errors.New("it has no transaction log; name the server's dataLogDir too")
+	}
+	return nil
+}
 
 // Save copies a snapshot, which is fuzzy, and the logs that complete it.
 func (m *Member) Save(ctx context.Context, _ backup.Order, write agent.WriteFile) error {

@@ -41,6 +41,15 @@ type dataFile struct {
 	zxid  int64
 }
 
+func parseDataFile(name string) (file dataFile, isData bool) {
+	parts := strings.Split(name, ".")
+	if len(parts) < 2 || parts[0] != "log" && parts[0] != "snapshot" || parts[len(parts)-1] == "tmp" {
+		return file, false
+	}
+	zxid, err := strconv.ParseInt(parts[1], 16, 64)
+	return dataFile{name, parts[0] == "log", zxid}, err == nil
+}
+
 // dataFiles lists them, the latest first.
 func (d *disk) dataFiles() (files []dataFile, err error) {
 	entries, err := vfs.ReadDir(d.dataPath(""))
@@ -48,12 +57,8 @@ func (d *disk) dataFiles() (files []dataFile, err error) {
 		return nil, nil
 	}
 	for _, entry := range entries {
-		parts := strings.Split(entry.Name(), ".")
-		if len(parts) < 2 || parts[0] != "log" && parts[0] != "snapshot" || parts[len(parts)-1] == "tmp" {
-			continue
-		}
-		if zxid, err := strconv.ParseInt(parts[1], 16, 64); err == nil {
-			files = append(files, dataFile{entry.Name(), parts[0] == "log", zxid})
+		if file, isData := parseDataFile(entry.Name()); isData {
+			files = append(files, file)
 		}
 	}
 	slices.SortFunc(files, func(a, b dataFile) int { return cmp.Compare(b.zxid, a.zxid) })
