@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 
 	"drover.dev/drover/internal/convert"
@@ -42,6 +40,6 @@ func (p *plugin) printNotes(notes []convert.Note) {
 		if i == 0 || note.Origin != notes[i-1].Origin {
 			p.log.wrap("", note.Origin+":")
 		}
-		p.log.wrap("  "+p.log.paint(yellow, note.Verdict())+" ", fmt.Sprintf("%s: %s", note.Field, note.Message))
+		p.log.wrap("  "+p.log.paint(yellow, string(note.Verdict))+" ", note.Text())
 	}
 }

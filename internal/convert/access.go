@@ -4,12 +4,18 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	v1 "drover.dev/drover/api/v1"
 )
 
 // maxAnnotations is the API's bound on those of a Service.
 const maxAnnotations = 64
+
+// passwordKey is the entry of a Secret that Drover reads unless it is told another.
+const passwordKey = "password"
+
+const listUsers = "list the users in spec.users, each with a Secret of its own"
 
 // expose gives nil for a Service that stays inside.
 func expose(serviceType, serviceAnnotations *field) *v1.Expose {
@@ -24,21 +30,33 @@ func expose(serviceType, serviceAnnotations *field) *v1.Expose {
 	return exposed
 }
 
-// secretKey checks a field that names a key of a Secret, which for Drover is fixed.
-func secretKey(from *field, wanted string) {
-	if key := from.word(); key != "" && key != wanted {
-		from.note(false, fmt.Sprintf("Drover reads the key %q; add it to the Secret", wanted))
+// secretKey reads the name of an entry of a Secret. It gives "" for the one that Drover reads anyway.
+func secretKey(from *field, usual string) string {
+	key := from.word()
+	if key != "" && validation.IsConfigMapKey(key) != nil {
+		from.fail("it must be the key of a Secret")
 	}
+	if key == usual {
+		return ""
+	}
+	return key
 }
 
-// userTLS reads a Secret with a certificate, and the mapping that names its keys.
-func userTLS(name, keys *field) v1.TLS {
-	secretKey(keys.at("ca"), "ca.crt")
-	secretKey(keys.at("cert"), corev1.TLSCertKey)
-	secretKey(keys.at("key"), corev1.TLSPrivateKeyKey)
+// userPassword reads the name and key of a Secret with a password.
+func userPassword(name, key *field) v1.Auth {
+	return v1.Auth{SecretName: name.reference(), Key: secretKey(key, passwordKey)}
+}
+
+// userTLS reads a Secret with a certificate, and the names of its entries.
+func userTLS(name, authority, certificate, privateKey *field) v1.TLS {
+	keys := v1.TLSKeys{
+		Authority:   secretKey(authority, "ca.crt"),
+		Certificate: secretKey(certificate, corev1.TLSCertKey),
+		PrivateKey:  secretKey(privateKey, corev1.TLSPrivateKeyKey),
+	}
 	if !name.filled {
 		return v1.TLS{}
 	}
 	name.guess("is kept, but its certificate must cover the names of Drover's Services")
-	return v1.TLS{Enabled: true, SecretName: name.reference()}
+	return v1.TLS{Enabled: true, SecretName: name.reference(), Keys: keys}
 }

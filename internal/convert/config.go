@@ -46,7 +46,7 @@ func (d *draft) applySettings() error {
 	}
 	for _, s := range d.settings {
 		if err := d.apply(s); err != nil {
-			s.from.note(false, configPrefix.ReplaceAllString(err.Error(), ""))
+			s.from.note(Dropped, configPrefix.ReplaceAllString(err.Error(), ""))
 		}
 	}
 	return nil
@@ -112,7 +112,7 @@ func (d *draft) redisDirectives(from *field) {
 			continue
 		}
 		if len(words) == 1 {
-			from.note(false, fmt.Sprintf("line %d has no value", i+1))
+			from.note(Dropped, fmt.Sprintf("line %d has no value", i+1))
 			continue
 		}
 		name, value := strings.ToLower(words[0]), unquote(strings.Join(words[1:], " "))

@@ -2,6 +2,7 @@ package convert
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -30,7 +31,13 @@ func (p *pod) allowsInEngine(from *field, part corev1.Container) bool {
 }
 
 func (p *pod) engineVariables(from *field) {
+	for _, item := range from.items() {
+		if loginVariable.MatchString(item.at("name").value) || loginOption.MatchString(item.at("value").value) {
+			p.draft.mayLogIn(item)
+		}
+	}
 	p.engine.Env = append(p.engine.Env, variables(from, func(item *field, variable corev1.EnvVar) bool {
+		p.draft.noteNeeds(item)
 		return p.allowsInEngine(item, corev1.Container{Env: []corev1.EnvVar{variable}})
 	})...)
 }
@@ -45,7 +52,7 @@ func (p *pod) mounts(from *field, allowed func(*field, corev1.VolumeMount) bool)
 	for _, item := range from.items() {
 		mount := decode[corev1.VolumeMount](item)
 		if !slices.ContainsFunc(p.Spec.Volumes, func(volume corev1.Volume) bool { return volume.Name == mount.Name }) {
-			item.drop("its volume is not carried over")
+			item.drop(fmt.Sprintf("the new pods lack the volume %q, so the container must do without it", mount.Name))
 		} else if allowed(item, mount) {
 			kept = append(kept, mount)
 		}
@@ -78,6 +85,7 @@ func (p *pod) containers(into *[]container, items []*field, name string) {
 		}
 		if p.allows(item, func(t *template) { t.Spec.Containers = []container{added} }) {
 			*into = append(*into, added)
+			p.draft.noteNeeds(item)
 		}
 	}
 }

@@ -48,6 +48,9 @@ var (
 	}
 )
 
+const readable = "OT's Redis, RedisCluster, RedisReplication and RedisSentinel, KubeBlocks' Cluster and OpsRequest, " +
+	"ZookeeperCluster, Elasticsearch and OpenSearchCluster"
+
 // maxSources bounds the documents of all inputs together.
 const maxSources = 1000
 
@@ -68,12 +71,9 @@ func Convert(inputs []manifest.Input) (*Result, error) {
 			return nil, err
 		}
 	}
-	if len(c.sources) == 0 {
-		return nil, errors.New("the input holds nothing to convert")
-	}
 	for _, late := range []bool{false, true} {
 		for _, s := range c.sources {
-			if format := formats[s.kind]; format.folded == late && !c.folded[s] {
+			if format := formats[s.kind]; format.convert != nil && s.skipped == "" && format.folded == late && !c.folded[s] {
 				format.convert(&c, s)
 			}
 		}
@@ -81,7 +81,10 @@ func Convert(inputs []manifest.Input) (*Result, error) {
 	if at := slices.IndexFunc(c.sources, func(s *source) bool { return s.err != nil }); at >= 0 {
 		return nil, c.sources[at].err
 	}
-	result := &Result{}
+	if err := c.refuseEmpty(); err != nil {
+		return nil, err
+	}
+	result := &Result{Notes: c.skippedNotes()}
 	for _, d := range c.drafts {
 		if err := d.finish(); err != nil {
 			return nil, fmt.Errorf("%s: Drover would refuse the result: %w", d.origin, err)
@@ -89,8 +92,10 @@ func Convert(inputs []manifest.Input) (*Result, error) {
 		result.Clusters = append(result.Clusters, d.cluster)
 	}
 	for _, s := range c.sources {
-		s.root.dropUnread()
-		result.Notes = append(result.Notes, s.notes...)
+		if s.skipped == "" {
+			s.root.dropUnread()
+			result.Notes = append(result.Notes, s.notes...)
+		}
 	}
 	return result, nil
 }
@@ -114,6 +119,7 @@ func (c *conversion) read(input manifest.Input) error {
 			return fmt.Errorf("%s: the input passes the limit of %d documents", document.Origin, maxSources)
 		}
 		s := newSource(document.Origin, document.Kind)
+		s.file, s.apiVersion = input.Name, document.APIVersion
 		if err := cmp.Or(s.root.load(document.JSON), s.identify(document.APIVersion)); err != nil {
 			return fmt.Errorf("%s: %w", document.Origin, err)
 		}
@@ -134,8 +140,8 @@ func (s *source) identify(apiVersion string) error {
 	}
 	groups := formats[s.kind].groups
 	if group, _, _ := strings.Cut(apiVersion, "/"); groups == nil || apiVersion != "" && !slices.Contains(groups, group) {
-		return fmt.Errorf("the kind %q of apiVersion %q is unknown; convert reads OT's Redis, RedisCluster, RedisReplication and RedisSentinel, "+
-			"KubeBlocks' Cluster and OpsRequest, ZookeeperCluster, Elasticsearch and OpenSearchCluster", s.kind, apiVersion)
+		s.skipped = "not converted; keep what the new cluster or its clients still need"
+		return nil
 	}
 	if !s.root.at("spec").filled {
 		return fmt.Errorf("the %s has no spec", s.kind)
@@ -169,11 +175,10 @@ func (s *source) isResource() bool { return s.root.at("spec").filled }
 // fold gives the sources of a kind that refer to the draft's cluster. One with no namespace matches any.
 func (c *conversion) fold(kind string, d *draft, refers func(*source) bool) (found []*source) {
 	for _, s := range c.sources {
-		if s.kind != kind || c.folded[s] {
+		if s.kind != kind || s.skipped != "" || c.folded[s] {
 			continue
 		}
-		metadata, ours := s.root.at("metadata"), d.cluster.GetNamespace()
-		if theirs := metadata.at("namespace").value; (theirs == ours || theirs == "" || ours == "") && refers(s) {
+		if metadata := s.root.at("metadata"); s.isBeside(d) && refers(s) {
 			metadata.at("name").take()
 			metadata.at("namespace").take()
 			c.folded[s], found = true, append(found, s)

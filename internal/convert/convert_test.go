@@ -108,6 +108,9 @@ func TestNothingIsDroppedSilently(t *testing.T) {
 				}
 				where := pathOf(s.root, stray)
 				covered := slices.ContainsFunc(result.Notes, func(note Note) bool {
+					if note.Verdict == Skipped {
+						return note.Origin == fmt.Sprintf("file%d", i+1)
+					}
 					return strings.HasPrefix(note.Origin, fmt.Sprintf("file%d,", i+1)) && strings.HasPrefix(where, note.Field)
 				})
 				if !covered && !strings.Contains(printed(t, changed...), stray) {

@@ -33,6 +33,9 @@ type draft struct {
 	fallback     string
 	settings     []setting
 	pods         []*pod
+	login        login
+	// generated has patterns for the names of the Secrets and ConfigMaps that the old operator makes for the cluster.
+	generated []string
 	// podParts counts those that were checked.
 	podParts int
 }
@@ -90,6 +93,7 @@ func fitName(from *field, guess string, limit int, claim func(string) bool) stri
 
 // finish holds the draft against the operator's own checks, and gives up what those refuse.
 func (d *draft) finish() error {
+	d.settleLogin()
 	for _, p := range d.pods {
 		if err := p.store(); err != nil {
 			return err
@@ -99,7 +103,7 @@ func (d *draft) finish() error {
 	if err != nil && strings.HasPrefix(err.Error(), "version: ") {
 		d.versionField.guess(strings.TrimPrefix(err.Error(), "version: ") + ", so the version is " + d.fallback)
 		if d.spec.Image != "" {
-			d.versionField.note(false, "the image goes with the old version")
+			d.versionField.note(Dropped, "the image goes with the old version")
 		}
 		d.spec.Version, d.spec.Image = d.fallback, ""
 		blueprint, err = d.blueprint()

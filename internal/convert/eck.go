@@ -19,6 +19,7 @@ var roleSwitches = strings.Fields("node.master node.data node.ingest node.ml nod
 func (c *conversion) eck(s *source) {
 	spec := s.root.at("spec")
 	d := c.startSearch(s, node.Elasticsearch, spec, fallbackElasticsearch)
+	d.generated = []string{d.sourceName + "-es-*"}
 	items := d.sets(first(spec.at("nodeSets"), spec.at("nodes")))
 	for i, item := range items {
 		d.eckConfig(&d.NodeSets[i], item.at("config"))

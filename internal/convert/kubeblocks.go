@@ -133,8 +133,7 @@ func (c *component) access(family *v1.RedisFamilySpec) {
 	for _, account := range c.spec.at("systemAccounts").items() {
 		if secret := account.at("secretRef"); account.at("name").value == "default" && secret.filled {
 			account.at("name").take()
-			family.Auth.SecretName = secret.at("name").reference()
-			secretKey(secret.at("password"), "password")
+			family.Auth.Auth = userPassword(secret.at("name"), secret.at("password"))
 			if namespace := secret.at("namespace"); namespace.word() != c.spec.source.root.at("metadata", "namespace").value {
 				namespace.drop("the Secret must be in the cluster's namespace")
 			}
@@ -146,7 +145,7 @@ func (c *component) access(family *v1.RedisFamilySpec) {
 	if c.spec.at("tls").flag(false) {
 		secret := c.spec.at("issuer", "secretRef")
 		c.spec.at("issuer", "name").take()
-		family.TLS = userTLS(secret.at("name"), secret)
+		family.TLS = userTLS(secret.at("name"), secret.at("ca"), secret.at("cert"), secret.at("key"))
 		family.TLS.Enabled = true
 	}
 }

@@ -41,7 +41,7 @@ func pairs(from *field, objection func(key, value string) string) map[string]str
 		if reason == "" {
 			kept[entry.key] = entry.value
 		} else {
-			entry.note(false, reason)
+			entry.note(Dropped, reason)
 		}
 	}
 	if len(kept) == 0 {

@@ -11,6 +11,7 @@ func (c *conversion) openSearch(s *source) {
 	spec := s.root.at("spec")
 	general := spec.at("general")
 	d := c.startSearch(s, node.OpenSearch, general, fallbackOpenSearch)
+	d.generated = []string{d.sourceName + "-admin-*", d.sourceName + "-*-cert", d.sourceName + "-ca"}
 	for _, entry := range flatten(general.at("additionalConfig")) {
 		d.setting(d.Config, entry)
 	}

@@ -51,14 +51,14 @@ func (c *conversion) otCluster(s *source) {
 			ofLeaders.guess("now holds for all members, since any may lead")
 		}
 	}
-	spec.Expose = ot.server(d, &spec.RedisFamilySpec)
+	spec.Expose = ot.server(c, d, &spec.RedisFamilySpec)
 }
 
 func (c *conversion) otUnsharded(s *source) {
 	ot := otFieldsOf(s)
 	d := ot.start(c, redis.Driver)
 	spec := otGroupsOf(d)
-	spec.Members, spec.Expose = 1, ot.server(d, &spec.RedisFamilySpec)
+	spec.Members, spec.Expose = 1, ot.server(c, d, &spec.RedisFamilySpec)
 	if s.kind == kindOTSingle {
 		return
 	}
@@ -87,7 +87,9 @@ func (c *conversion) otLoneSentinel(s *source) {
 	spec.Members = otSize
 	ot.watched().guess("that RedisReplication is not in the input, so the Redis has 3 members and Drover's defaults; convert both together")
 	ot.release(d, &spec.RedisFamilySpec)
-	ot.access(&spec.RedisFamilySpec)
+	if ot.access(d, &spec.RedisFamilySpec); !ot.secretName.filled {
+		d.login.doubtedBy = ot.watched()
+	}
 	ot.sentinels(d)
 }
 

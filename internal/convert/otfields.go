@@ -53,10 +53,10 @@ func (ot *otFields) start(c *conversion, driver engine.Driver) *draft {
 }
 
 // server reads all that does not depend on the cluster's shape.
-func (ot *otFields) server(d *draft, family *v1.RedisFamilySpec) *v1.Expose {
+func (ot *otFields) server(c *conversion, d *draft, family *v1.RedisFamilySpec) *v1.Expose {
 	ot.release(d, family)
-	ot.access(family)
-	ot.config(d)
+	ot.access(d, family)
+	ot.config(c, d)
 	ot.pod(d)
 	d.spec.Resources = resources(first(ot.leader.at("resources"), ot.container.at("resources")))
 	if template := ot.storage.at("volumeClaimTemplate"); template.filled || ot.isChart {
@@ -89,43 +89,33 @@ func (ot *otFields) release(d *draft, family *v1.RedisFamilySpec) {
 	d.setVersion(from, tag, fallback)
 }
 
-func (ot *otFields) access(family *v1.RedisFamilySpec) {
-	family.TLS = userTLS(ot.top.at("TLS", "secret", "secretName"), ot.top.at("TLS"))
-	ot.top.at("acl").drop("list the users in spec.users, each with a Secret of its own")
-	switch family.Auth.SecretName = ot.secretName.reference(); {
-	case family.Auth.SecretName != "":
-		secretKey(ot.passwordKey, "password")
-	case ot.top.at("acl").filled || ot.secretName.parent.filled || ot.mayHavePassword():
-		ot.secretName.guess("is absent, so Drover generates a password")
-	default:
-		family.Auth.Disabled = true
-		ot.secretName.guess("is absent, so auth is disabled as in the source; remove auth to have a password generated")
+func (ot *otFields) access(d *draft, family *v1.RedisFamilySpec) {
+	tls, acl := ot.top.at("TLS"), ot.top.at("acl")
+	family.TLS = userTLS(tls.at("secret", "secretName"), tls.at("ca"), tls.at("cert"), tls.at("key"))
+	acl.drop(listUsers)
+	if ot.secretName.filled {
+		family.Auth.Auth = userPassword(ot.secretName, ot.passwordKey)
+		return
 	}
-}
-
-// mayHavePassword looks for one that is set by other means than redisSecret.
-func (ot *otFields) mayHavePassword() bool {
-	if ot.top.source.kind == kindOTSentinel {
-		return true // The Redis that they watch is unknown.
-	}
-	for _, holder := range []*field{ot.top, ot.leader} {
-		if holder.at("redisConfig", "additionalRedisConfig").filled {
-			return true
+	d.withoutLogin(&family.Auth.Auth, ot.secretName)
+	d.mayLogIn(acl, ot.secretName.parent)
+	// A sidecar that knows a password shows that there is one.
+	ot.top.walk(func(f *field) {
+		if strings.HasSuffix(strings.ToLower(f.value), "password") {
+			d.mayLogIn(f)
 		}
-	}
-	text := strings.ToLower(string(ot.top.raw))
-	return strings.Contains(text, "requirepass") || strings.Contains(text, `password"`)
+	})
 }
 
-func (ot *otFields) config(d *draft) {
+func (ot *otFields) config(c *conversion, d *draft) {
 	if external := ot.top.at("externalConfig"); external.enabled() {
 		d.redisDirectives(external.at("data"))
 	}
 	for _, config := range []*field{ot.main, ot.main.at("redisConfig"), ot.leader.at("redisConfig")} {
+		d.redisDirectives(c.configMapEntry(d, config.at("additionalRedisConfig"), "redis-additional.conf"))
 		for _, item := range config.at("dynamicConfig").items() {
 			d.redisDirectives(item)
 		}
-		config.at("additionalRedisConfig").drop("names a ConfigMap; copy its settings to spec.config")
 	}
 }
 

@@ -149,6 +149,7 @@ func (p *pod) volumes(items []*field) {
 		volume := decode[corev1.Volume](item)
 		if p.allows(item, func(t *template) { t.Spec.Volumes = []corev1.Volume{volume} }) {
 			p.Spec.Volumes = append(p.Spec.Volumes, volume)
+			p.draft.noteNeeds(item)
 		}
 	}
 }

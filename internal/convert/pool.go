@@ -30,7 +30,7 @@ func (c *conversion) startPool(name, namespace *field, guess string, from *field
 	d.spec.Version, d.spec.Storage.Size = fallbackGluster, resource.NewQuantity(int64(gibibytes)<<30, resource.BinarySI)
 	from.guess(fmt.Sprintf("a device's size is unknown; at %dGi for each of %d devices, storage.size is %s", deviceGiB, devices, d.spec.Storage.Size))
 	from.guess("the version is " + fallbackGluster + ", that of Drover's image")
-	from.note(false, "host names, addresses, zones and device paths: members use claims, and run wherever those can be")
+	from.note(Dropped, "host names, addresses, zones and device paths: members use claims, and run wherever those can be")
 	if !namespace.filled {
 		namespace.guess("is absent; apply the pool in one of the gluster.namespaces of Drover's chart")
 	}

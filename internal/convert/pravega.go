@@ -44,8 +44,10 @@ func (c *conversion) pravega(s *source) {
 	// The operator takes 0 for absent.
 	replicas := spec.at("replicas")
 	d.cluster.(*v1.ZooKeeper).Spec.Members = replicas.within(cmp.Or(replicas.count(0), 3), 1, maxVoters)
-	d.cluster.(*v1.ZooKeeper).Spec.Auth = &v1.ZooKeeperAuth{Auth: v1.Auth{Disabled: true}}
-	spec.at("auth").guess("is absent, so auth is disabled as in the source; remove auth to have a login generated")
+	auth := &v1.ZooKeeperAuth{}
+	d.cluster.(*v1.ZooKeeper).Spec.Auth = auth
+	d.withoutLogin(&auth.Auth, spec.at("auth"))
+	d.generated = []string{d.sourceName + "-configmap"}
 	d.spec.Resources = resources(spec.at("pod", "resources"))
 
 	spec.at("image", "repository").drop("Drover runs the stock image")

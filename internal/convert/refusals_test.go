@@ -9,8 +9,8 @@ import (
 func TestRefusalsNameCauseAndPlace(t *testing.T) {
 	for _, test := range []struct{ text, want string }{
 		{"# nothing", "nothing to convert"},
-		{"redisCluster: {}\n---\n{apiVersion: v1, kind: Secret, data: {a: hunter2}}", `file1, document 2: the kind "Secret" of apiVersion "v1" is unknown`},
-		{"{apiVersion: cluster.x-k8s.io/v1, kind: Cluster, spec: {a: b}}", `the kind "Cluster" of apiVersion "cluster.x-k8s.io/v1" is unknown`},
+		{"{apiVersion: v1, kind: Secret, data: {a: hunter2}}", "nothing to convert, only Secret (v1); convert reads OT's"},
+		{"{apiVersion: cluster.x-k8s.io/v1, kind: Cluster, spec: {a: b}}", "only Cluster (cluster.x-k8s.io/v1)"},
 		{"{kind: Cluster, spec: {clusterDef: mysql, componentSpecs: [{name: mysql}]}}", "only KubeBlocks' Redis and Valkey"},
 		{"{replicas: 2, image: {repository: nginx}}", "it has no kind"},
 		{"kind: RedisCluster", "has no spec"},

@@ -10,23 +10,27 @@ import (
 	v1 "drover.dev/drover/api/v1"
 )
 
-// Note is about one field of a source, which was dropped unless Guessed.
+// Verdict says in a word what became of a field.
+type Verdict string
+
+// The verdicts.
+const (
+	Dropped Verdict = "dropped"
+	Guessed Verdict = "guessed"
+	// Skipped is for whole objects.
+	Skipped Verdict = "skipped"
+)
+
+// Note is about some fields of a source.
 type Note struct {
 	Origin, Field, Message string
-	Guessed                bool
+	Verdict                Verdict
 }
 
-// Verdict says in a word what became of the field.
-func (n Note) Verdict() string {
-	if n.Guessed {
-		return "guessed"
-	}
-	return "dropped"
-}
+// Text is the note without its origin and verdict.
+func (n Note) Text() string { return n.Field + ": " + n.Message }
 
-func (n Note) String() string {
-	return fmt.Sprintf("%s: %s %s: %s", n.Origin, n.Verdict(), n.Field, n.Message)
-}
+func (n Note) String() string { return fmt.Sprintf("%s: %s %s", n.Origin, n.Verdict, n.Text()) }
 
 // Result is what the inputs became.
 type Result struct {

@@ -85,7 +85,7 @@ func (d searchDraft) addRole(set *v1.NodeSet, from *field, role string) {
 		role = node.Master
 	}
 	if !slices.Contains(d.dialect.Roles, role) {
-		from.note(false, fmt.Sprintf("Drover has no role %q for %s", role, d.dialect.Name))
+		from.note(Dropped, fmt.Sprintf("Drover has no role %q for %s", role, d.dialect.Name))
 	} else if !slices.Contains(set.Roles, role) {
 		set.Roles = append(set.Roles, role)
 	}

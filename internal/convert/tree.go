@@ -2,6 +2,7 @@ package convert
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -12,10 +13,14 @@ import (
 
 // source is one document, and all that there is to say about it.
 type source struct {
-	origin, kind string
-	root         *field
-	notes        []Note
-	noted        map[Note]bool
+	// origin is the place in file.
+	file, origin     string
+	apiVersion, kind string
+	root             *field
+	// skipped says why the whole document is passed over.
+	skipped string
+	notes   []Note
+	noted   map[Note]bool
 	// err is the first fault. Reading goes on with zero values, so that readers need not check each step.
 	err error
 }
@@ -113,13 +118,25 @@ func (f *field) load(raw json.RawMessage) error {
 func (f *field) at(keys ...string) *field {
 	for _, key := range keys {
 		f.expect(mapping, "a mapping")
-		child := f.byKey[key]
-		if child == nil {
-			child = &field{source: f.source, parent: f, key: key}
-		}
-		f = child
+		f = f.peek(key)
 	}
 	return f
+}
+
+// peek is at for documents whose shape is not known yet: it never fails.
+func (f *field) peek(keys ...string) *field {
+	for _, key := range keys {
+		f = cmp.Or(f.byKey[key], &field{source: f.source, parent: f, key: key})
+	}
+	return f
+}
+
+// walk visits the field and all below it.
+func (f *field) walk(visit func(*field)) {
+	visit(f)
+	for _, child := range f.children {
+		child.walk(visit)
+	}
 }
 
 // first picks the first of the fields that holds something, or else the first.
@@ -149,20 +166,20 @@ func (f *field) take() {
 	}
 }
 
-func (f *field) note(guessed bool, message string) {
+func (f *field) note(verdict Verdict, message string) {
 	s := f.source
-	if note := (Note{Origin: s.origin, Field: f.path(), Message: message, Guessed: guessed}); !s.noted[note] {
+	if note := (Note{Origin: s.origin, Field: f.path(), Message: message, Verdict: verdict}); !s.noted[note] {
 		s.notes, s.noted[note] = append(s.notes, note), true
 	}
 }
 
 // guess says what stands in for the field.
-func (f *field) guess(message string) { f.note(true, message) }
+func (f *field) guess(message string) { f.note(Guessed, message) }
 
 // drop says why the field, if it holds anything, is left out.
 func (f *field) drop(reason string) {
 	if f.take(); f.filled {
-		f.note(false, reason)
+		f.note(Dropped, reason)
 	}
 }
 
@@ -182,6 +199,6 @@ func (f *field) dropUnread() {
 			child.dropUnread()
 		}
 	default:
-		f.note(false, "is not carried over")
+		f.note(Dropped, "is not carried over")
 	}
 }

@@ -149,7 +149,7 @@ func decode[Value any](f *field) (value Value) {
 	}
 	for _, err := range unknown {
 		if stray, named := errors.AsType[strictjson.FieldError](err); named {
-			f.note(false, fmt.Sprintf("Kubernetes has no field %q here", stray.FieldPath()))
+			f.note(Dropped, fmt.Sprintf("Kubernetes has no field %q here", stray.FieldPath()))
 		}
 	}
 	return value

@@ -8,6 +8,7 @@ metadata:
   namespace: shop
 spec:
   auth:
+    key: pass
     secretName: carts-login
   config:
     maxmemory-policy: volatile-ttl
@@ -73,13 +74,12 @@ spec:
 # file1, document 1: guessed spec.redisLeader.affinity: now holds for all members, since any may lead
 # file1, document 1: dropped spec.kubernetesConfig.image: Drover runs the stock image, so only the version is kept
 # file1, document 1: guessed spec.TLS.secret.secretName: is kept, but its certificate must cover the names of Drover's Services
-# file1, document 1: dropped spec.kubernetesConfig.redisSecret.key: Drover reads the key "password"; add it to the Secret
 # file1, document 1: dropped spec.redisLeader.tolerations: Kubernetes has no field "[0].colour" here
 # file1, document 1: guessed spec.redisLeader.affinity.podAntiAffinity: a selector of the source's pods now selects all pods of the new cluster
 # file1, document 1: guessed spec.redisLeader.affinity.podAntiAffinity: a selector is kept as it is; if it means this cluster's own pods, select the label drover.dev/cluster
 # file1, document 1: dropped metadata.labels.app.kubernetes.io/name: the label app.kubernetes.io/name is Drover's
 # file1, document 1: dropped spec.env[1]: VAULT_TOKEN may hold a secret, which is never printed; put it in a Secret
-# file1, document 1: dropped spec.sidecars[0].mountPath[0]: its volume is not carried over
+# file1, document 1: dropped spec.sidecars[0].mountPath[0]: the new pods lack the volume "node-conf", so the container must do without it
 # file1, document 1: dropped spec.sidecars[1]: may hold a secret, which is never printed; put it in a Secret
 # file1, document 1: guessed spec.kubernetesConfig.resources.limits.memory: is no whole number of bytes, so it became 308Mi
 # file1, document 1: dropped spec.redisConfig.dynamicConfig[1]: "cluster-node-timeout" must be at least 5000, so that the servers elect no primary within failover.timeout

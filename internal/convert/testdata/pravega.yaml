@@ -53,18 +53,18 @@ spec:
   storage:
     ephemeral: true
   version: 3.9.6
-# file1, document 1: guessed spec.auth: is absent, so auth is disabled as in the source; remove auth to have a login generated
 # file1, document 1: guessed spec.image.tag: is the version of the operator and its chart, not ZooKeeper's, so the version is 3.9.6
 # file1, document 1: dropped spec.volumes[1]: the volume data is Drover's; see storage
 # file1, document 1: dropped spec.pod.env[0]: JVMFLAGS may hold a secret, which is never printed; put it in a Secret
+# file1, document 1: guessed spec.auth: gives no login, so auth is disabled as in the source; remove auth to have a password generated
 # file1, document 1: dropped spec.config.quorumListenOnAllIPs: "quorumListenOnAllIPs" is owned by Drover and cannot be set
 # file1, document 1: dropped spec.config.additionalConfig.ssl.keyStore.password: "ssl.keyStore.password" may hold a secret, which is never printed; put it in a Secret
 # file1, document 1: dropped metadata.annotations: is not carried over
 # file1, document 1: dropped status: is not carried over
 # file1, document 2: guessed fullnameOverride: is absent, so the name is zookeeper
 # file1, document 2: guessed replicas: Drover takes 1 to 9 here, so 11 became 9
-# file1, document 2: guessed auth: is absent, so auth is disabled as in the source; remove auth to have a login generated
 # file1, document 2: guessed persistence.reclaimPolicy: is absent, and the source then deletes volumes with the cluster, so deletionPolicy is Delete
+# file1, document 2: guessed auth: gives no login, so auth is disabled as in the source; remove auth to have a password generated
 # file1, document 3: guessed fullnameOverride: is absent, so the name is zookeeper-2
-# file1, document 3: guessed auth: is absent, so auth is disabled as in the source; remove auth to have a login generated
 # file1, document 3: guessed image.tag: names no version, so the version is 3.9.6
+# file1, document 3: guessed auth: gives no login, so auth is disabled as in the source; remove auth to have a password generated
