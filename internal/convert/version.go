@@ -3,20 +3,29 @@ package convert
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 
 	v1 "drover.dev/drover/api/v1"
 )
 
-// The versions that stand in for one that is unknown or too old.
+// The versions that stand in for one that is unknown or too old. Each is of a series that its makers maintain.
 const (
 	fallbackRedis         = "7.2.11"
 	fallbackValkey        = "9.1.0"
 	fallbackZooKeeper     = "3.9.6"
-	fallbackElasticsearch = "7.17.28"
+	fallbackElasticsearch = "9.5.6"
 	fallbackOpenSearch    = "2.19.1"
 	fallbackGluster       = "10.3"
 )
+
+// otherSeries gives, by an engine's fallback, the releases that stand in where the source names only their series.
+var otherSeries = map[string][]string{
+	fallbackRedis:         {"8.8.0"},
+	fallbackValkey:        {"8.1.4"},
+	fallbackElasticsearch: {"8.19.19", "7.17.28"},
+	fallbackOpenSearch:    {"3.5.0"},
+}
 
 var versionTag = regexp.MustCompile(`^v?([0-9]{1,4})(?:\.([0-9]{1,4}))?(?:\.([0-9]{1,4}))?([-+_].*)?$`)
 
@@ -32,15 +41,23 @@ func (d *draft) setVersion(from *field, tag, fallback string) {
 	case parts == nil:
 		from.guess("is no version number, so the version is " + fallback)
 	case parts[3] == "":
-		if series := strings.TrimSuffix(parts[1]+"."+parts[2], "."); !strings.HasPrefix(fallback, series+".") {
-			d.spec.Version = parts[1] + "." + cmp.Or(parts[2], "0") + ".0"
-		}
+		d.spec.Version = releaseOf(parts[1], parts[2], fallback)
 		from.guess("names only a series, so the version is " + d.spec.Version)
 	default:
 		if d.spec.Version = strings.Join(parts[1:4], "."); parts[4] != "" {
 			from.guess("has a suffix, without which the version is " + d.spec.Version)
 		}
 	}
+}
+
+// releaseOf picks a release of a series, whose minor number may be "".
+func releaseOf(major, minor, fallback string) string {
+	series := strings.TrimSuffix(major+"."+minor, ".") + "."
+	known := append([]string{fallback}, otherSeries[fallback]...)
+	if at := slices.IndexFunc(known, func(release string) bool { return strings.HasPrefix(release, series) }); at >= 0 {
+		return known[at]
+	}
+	return major + "." + cmp.Or(minor, "0") + ".0"
 }
 
 // splitImage parts a reference into its repository and its tag.

@@ -43,7 +43,7 @@ spec:
     - ingest
     - remote_cluster_client
     - transform
-  version: 7.17.28
+  version: 9.5.6
 ---
 apiVersion: drover.dev/v1
 kind: SearchCluster
@@ -109,7 +109,7 @@ spec:
 # file1, document 1: guessed spec.nodes[2].podTemplate: gives no resources, so the set has ECK's default of 2Gi of memory
 # file1, document 1: guessed spec.auth: Drover generates a password for the user admin, in place of that for elastic
 # file1, document 1: guessed spec.volumeClaimDeletePolicy: is absent, and the source then deletes volumes with the cluster, so deletionPolicy is Delete
-# file1, document 1: guessed spec.version: Drover runs Elasticsearch from 7.17 on, not 6.8.2, so the version is 7.17.28
+# file1, document 1: guessed spec.version: Drover runs Elasticsearch from 7.17 on, not 6.8.2, so the version is 9.5.6
 # file1, document 1: dropped spec.version: the image goes with the old version
 # file1, document 2: dropped spec.nodeSets[0].config.node.roles[3]: Drover has no role "voting_only" for Elasticsearch
 # file1, document 2: guessed spec.nodeSets[0].config.xpack.security.enabled: became auth.disabled, which turns off the login and TLS of the whole cluster

@@ -17,7 +17,7 @@ spec:
     size: 9Gi
   tls:
     enabled: true
-  version: 8.0.0
+  version: 8.8.0
 ---
 apiVersion: drover.dev/v1
 kind: Redis
@@ -44,7 +44,7 @@ spec:
   storage:
     ephemeral: true
   version: 7.0.6
-# file1, document 1: guessed spec.shardings[0].template.serviceVersion: names only a series, so the version is 8.0.0
+# file1, document 1: guessed spec.shardings[0].template.serviceVersion: names only a series, so the version is 8.8.0
 # file1, document 1: guessed spec.terminationPolicy: Drover does not block deletion, so deletionPolicy is Retain
 # file1, document 1: dropped spec.shardings[0].template.systemAccounts[0].secretRef.namespace: the Secret must be in the cluster's namespace
 # file1, document 3: guessed apiVersion: is absent, so the group is taken to be operations.kubeblocks.io

@@ -21,7 +21,7 @@ spec:
         name: init
   storage:
     size: 1Gi
-  version: 8.1.0
+  version: 8.1.4
 ---
 apiVersion: drover.dev/v1
 kind: RedisCluster
@@ -41,7 +41,7 @@ spec:
     size: 1Gi
   version: 7.2.11
 # file1, document 1: dropped redisStandalone.image: Drover runs the stock image, so only the version is kept
-# file1, document 1: guessed redisStandalone.tag: names only a series, so the version is 8.1.0
+# file1, document 1: guessed redisStandalone.tag: names only a series, so the version is 8.1.4
 # file1, document 1: dropped externalConfig.data: line 9 has no value
 # file1, document 1: guessed initContainer.name: is absent, so the name is init
 # file1, document 1: guessed storageSpec.keepAfterDelete: is absent, and the source then deletes volumes with the cluster, so deletionPolicy is Delete
