@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"drover.dev/drover/internal/convert"
@@ -8,6 +10,7 @@ import (
 
 func (p *plugin) convertCommand() *cobra.Command {
 	var files []string
+	var options convert.Options
 	command := &cobra.Command{
 		Use: "convert -f FILE", Short: "Turn another operator's resources or values into manifests, offline", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
@@ -16,7 +19,8 @@ func (p *plugin) convertCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			result, err := convert.Convert(inputs)
+			options.Namespace = p.overrides.Context.Namespace
+			result, err := convert.Convert(inputs, options)
 			if err != nil {
 				return err
 			}
@@ -32,6 +36,9 @@ func (p *plugin) convertCommand() *cobra.Command {
 			return err
 		},
 	}
+	command.Flags().StringVar(&options.From, "from", "", "The chart whose values the files hold: "+strings.Join(convert.Charts(), ", "))
+	command.Flags().StringVar(&options.Name, "name", "", "The name of the Helm release, after which the old cluster's Services and the new cluster are named")
+	_ = command.RegisterFlagCompletionFunc("from", cobra.FixedCompletions(convert.Charts(), cobra.ShellCompDirectiveNoFileComp))
 	return p.withOutput(withFiles(command, &files))
 }
 

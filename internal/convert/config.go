@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -46,7 +47,12 @@ func (d *draft) applySettings() error {
 	}
 	for _, s := range d.settings {
 		if err := d.apply(s); err != nil {
-			s.from.note(Dropped, configPrefix.ReplaceAllString(err.Error(), ""))
+			reason := configPrefix.ReplaceAllString(err.Error(), "")
+			if d.source.chart != nil && strings.HasSuffix(s.from.path(), s.name) {
+				// Without the name, which the path has too, like reasons make one note.
+				reason = strings.TrimPrefix(reason, strconv.Quote(s.name)+" ")
+			}
+			s.from.note(Dropped, reason)
 		}
 	}
 	return nil

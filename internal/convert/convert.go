@@ -8,96 +8,131 @@ import (
 	"slices"
 	"strings"
 
+	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/manifest"
 )
 
-// format is a kind of source. Resources have API groups; the others are told by their content.
+// format is a kind of source.
 type format struct {
-	groups  []string
+	groups []string
+	// telling are fields of the spec, one of which must be there if apiVersion is not. Other operators use the same kinds.
+	telling []string
 	convert func(*conversion, *source)
 	// folded sources belong to another, so they are looked at last.
 	folded bool
 }
 
 const (
-	kindOpsRequest  = "OpsRequest"
-	kindOTSingle    = "Redis"
-	kindOTCluster   = "RedisCluster"
-	kindOTReplicas  = "RedisReplication"
-	kindOTSentinel  = "RedisSentinel"
-	kindPravegaHelm = "pravega values"
-	kindTopology    = "Heketi topology"
-	kindInventory   = "inventory"
+	kindOpsRequest = "OpsRequest"
+	kindOTSingle   = "Redis"
+	kindOTCluster  = "RedisCluster"
+	kindOTReplicas = "RedisReplication"
+	kindOTSentinel = "RedisSentinel"
+	kindInventory  = "inventory"
 )
 
 var (
-	otGroups = []string{"redis.redis.opstreelabs.in"}
-	formats  = map[string]format{
-		kindOTSingle:        {groups: otGroups, convert: (*conversion).otUnsharded},
-		kindOTReplicas:      {groups: otGroups, convert: (*conversion).otUnsharded},
-		kindOTCluster:       {groups: otGroups, convert: (*conversion).otCluster},
-		kindOTSentinel:      {groups: otGroups, convert: (*conversion).otLoneSentinel, folded: true},
-		"Cluster":           {groups: []string{"apps.kubeblocks.io"}, convert: (*conversion).kubeBlocks},
-		kindOpsRequest:      {groups: []string{"operations.kubeblocks.io", "apps.kubeblocks.io"}, convert: (*conversion).loneOpsRequest, folded: true},
-		"ZookeeperCluster":  {groups: []string{"zookeeper.pravega.io"}, convert: (*conversion).pravega},
-		"Elasticsearch":     {groups: []string{"elasticsearch.k8s.elastic.co"}, convert: (*conversion).eck},
-		"OpenSearchCluster": {groups: []string{"opensearch.opster.io", "opensearch.org"}, convert: (*conversion).openSearch},
-		kindPravegaHelm:     {convert: (*conversion).pravega},
-		kindTopology:        {convert: (*conversion).topology},
-		kindInventory:       {convert: (*conversion).inventory},
+	otGroups  = []string{"redis.redis.opstreelabs.in"}
+	otTelling = strings.Fields("kubernetesConfig redisLeader redisSentinelConfig")
+	// formats holds the resources, by their kinds.
+	formats = map[string]format{
+		kindOTSingle:   {groups: otGroups, telling: otTelling, convert: (*conversion).otUnsharded},
+		kindOTReplicas: {groups: otGroups, telling: otTelling, convert: (*conversion).otUnsharded},
+		kindOTCluster:  {groups: otGroups, telling: otTelling, convert: (*conversion).otCluster},
+		kindOTSentinel: {groups: otGroups, telling: otTelling, convert: (*conversion).otLoneSentinel, folded: true},
+		"Cluster": {
+			groups: []string{"apps.kubeblocks.io"}, telling: strings.Fields("componentSpecs shardings shardingSpecs"), convert: (*conversion).kubeBlocks,
+		},
+		kindOpsRequest: {
+			groups: []string{"operations.kubeblocks.io", "apps.kubeblocks.io"}, telling: strings.Fields("clusterName clusterRef"),
+			convert: (*conversion).loneOpsRequest, folded: true,
+		},
+		"ZookeeperCluster": {
+			groups: []string{"zookeeper.pravega.io"}, telling: strings.Fields("replicas pod persistence storageType"), convert: (*conversion).pravega,
+		},
+		"Elasticsearch": {groups: []string{"elasticsearch.k8s.elastic.co"}, telling: strings.Fields("nodeSets nodes"), convert: (*conversion).eck},
+		"OpenSearchCluster": {
+			groups: []string{"opensearch.opster.io", "opensearch.org"}, telling: []string{"nodePools"}, convert: (*conversion).openSearch,
+		},
 	}
 )
 
 const readable = "OT's Redis, RedisCluster, RedisReplication and RedisSentinel, KubeBlocks' Cluster and OpsRequest, " +
-	"ZookeeperCluster, Elasticsearch and OpenSearchCluster"
+	"ZookeeperCluster, Elasticsearch, OpenSearchCluster, and the values of charts"
 
 // maxSources bounds the documents of all inputs together.
 const maxSources = 1000
 
 // conversion is one run over all inputs.
 type conversion struct {
-	sources []*source
-	folded  map[*source]bool
-	drafts  []*draft
+	Options
+	// values are documents that become sources once they are layered.
+	sources, values []*source
+	folded          map[*source]bool
+	drafts          []*draft
 	// names holds the kind, namespace and name of each draft.
 	names map[[3]string]bool
 }
 
 // Convert translates all inputs together, since one may refer to another. It gives all results or none.
-func Convert(inputs []manifest.Input) (*Result, error) {
-	c := conversion{folded: map[*source]bool{}, names: map[[3]string]bool{}}
+func Convert(inputs []manifest.Input, options Options) (*Result, error) {
+	if err := options.check(); err != nil {
+		return nil, err
+	}
+	c := conversion{Options: options, folded: map[*source]bool{}, names: map[[3]string]bool{}}
 	for _, input := range inputs {
 		if err := c.read(input); err != nil {
 			return nil, err
 		}
 	}
+	if err := c.readReleases(); err != nil {
+		return nil, err
+	}
 	for _, late := range []bool{false, true} {
 		for _, s := range c.sources {
-			if format := formats[s.kind]; format.convert != nil && s.skipped == "" && format.folded == late && !c.folded[s] {
-				format.convert(&c, s)
+			if s.format.convert != nil && s.format.folded == late && !c.folded[s] {
+				s.format.convert(&c, s)
 			}
 		}
 	}
 	if at := slices.IndexFunc(c.sources, func(s *source) bool { return s.err != nil }); at >= 0 {
 		return nil, c.sources[at].err
 	}
-	if err := c.refuseEmpty(); err != nil {
+	if err := cmp.Or(c.refuseEmpty(), c.refuseSharedName()); err != nil {
 		return nil, err
 	}
-	result := &Result{Notes: c.skippedNotes()}
+	return c.result()
+}
+
+func (c *conversion) result() (*Result, error) {
+	result := &Result{Old: map[v1.Cluster]OldCluster{}, Notes: c.skippedNotes()}
+	remarks := map[*source][]Note{}
 	for _, d := range c.drafts {
 		if err := d.finish(); err != nil {
-			return nil, fmt.Errorf("%s: Drover would refuse the result: %w", d.origin, err)
+			return nil, fmt.Errorf("%s: Drover would refuse the result: %w", d.source.origin, err)
 		}
 		result.Clusters = append(result.Clusters, d.cluster)
+		if old, recorded := d.oldCluster(); recorded {
+			result.Old[d.cluster] = old
+			remarks[d.source] = append(remarks[d.source], Note{Origin: d.source.origin, Verdict: Remark, Message: old.String()})
+		}
 	}
 	for _, s := range c.sources {
 		if s.skipped == "" {
-			s.root.dropUnread()
-			result.Notes = append(result.Notes, s.notes...)
+			result.Notes = slices.Concat(result.Notes, s.allNotes(), remarks[s])
 		}
 	}
 	return result, nil
+}
+
+// allNotes is for a source that has been read.
+func (s *source) allNotes() []Note {
+	s.root.dropUnread()
+	if s.chart == nil {
+		return s.notes
+	}
+	s.root.noteTemplates(false)
+	return summarise(s.notes)
 }
 
 func (c *conversion) read(input manifest.Input) error {
@@ -107,70 +142,63 @@ func (c *conversion) read(input manifest.Input) error {
 	}
 	if isInventory(text) {
 		s, err := parseInventory(input.Name, string(text))
-		c.sources = append(c.sources, s)
-		return err
+		if err != nil {
+			return err
+		}
+		s.format.convert, c.sources = (*conversion).inventory, append(c.sources, s)
+		return nil
 	}
-	documents, err := manifest.Documents(input.Name, text)
+	documents, err := manifest.Documents(input.Name, helmHeader.ReplaceAll(text, nil))
 	if err != nil {
 		return err
 	}
 	for _, document := range documents {
-		if len(c.sources) >= maxSources {
+		if len(c.sources)+len(c.values) >= maxSources {
 			return fmt.Errorf("%s: the input passes the limit of %d documents", document.Origin, maxSources)
 		}
 		s := newSource(document.Origin, document.Kind)
 		s.file, s.apiVersion = input.Name, document.APIVersion
-		if err := cmp.Or(s.root.load(document.JSON), s.identify(document.APIVersion)); err != nil {
+		if err := s.root.load(document.JSON); err != nil {
 			return fmt.Errorf("%s: %w", document.Origin, err)
 		}
-		c.sources = append(c.sources, s)
+		switch {
+		case s.kind != "" || s.apiVersion != "":
+			err, c.sources = s.identify(), append(c.sources, s)
+		case s.root.peek("clusters").shape == list:
+			s.format.convert, c.sources = (*conversion).topology, append(c.sources, s)
+		default:
+			c.values = append(c.values, s)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", document.Origin, err)
+		}
 	}
 	return nil
 }
 
-func (s *source) identify(apiVersion string) error {
-	if s.kind == "" {
-		if apiVersion == "" {
-			s.kind = kindOfValues(s.root)
-		}
-		if s.kind == "" {
-			return errors.New("it has no kind, and is neither the values of an OT Redis or pravega ZooKeeper chart nor a Heketi topology")
-		}
-		return nil
-	}
-	groups := formats[s.kind].groups
-	if group, _, _ := strings.Cut(apiVersion, "/"); groups == nil || apiVersion != "" && !slices.Contains(groups, group) {
+// identify finds the format of a resource.
+func (s *source) identify() error {
+	format, known := formats[s.kind]
+	group, _, _ := strings.Cut(s.apiVersion, "/")
+	spec := s.root.peek("spec")
+	switch {
+	case s.kind == "":
+		return errors.New("it has an apiVersion but no kind")
+	case !known || group != "" && !slices.Contains(format.groups, group):
 		s.skipped = "not converted; keep what the new cluster or its clients still need"
 		return nil
-	}
-	if !s.root.at("spec").filled {
+	case !spec.filled:
 		return fmt.Errorf("the %s has no spec", s.kind)
+	case group == "" && !slices.ContainsFunc(format.telling, spec.shows):
+		return fmt.Errorf("the %s has no apiVersion, and its fields do not show that it is of %s; add its apiVersion", s.kind, format.groups[0])
+	case group == "":
+		s.root.at("apiVersion").guess("is absent, so the group is taken to be " + format.groups[0])
 	}
+	s.format = format
 	s.root.at("kind").take()
-	if s.root.at("apiVersion").take(); apiVersion == "" {
-		s.root.at("apiVersion").guess("is absent, so the group is taken to be " + groups[0])
-	}
+	s.root.at("apiVersion").take()
 	return nil
 }
-
-func kindOfValues(root *field) string {
-	for _, entry := range root.children {
-		for kind, chart := range otCharts {
-			if entry.key == chart.key {
-				return kind
-			}
-		}
-	}
-	switch {
-	case root.at("clusters").shape == list:
-		return kindTopology
-	case isPravegaValues(root):
-		return kindPravegaHelm
-	}
-	return ""
-}
-
-func (s *source) isResource() bool { return s.root.at("spec").filled }
 
 // fold gives the sources of a kind that refer to the draft's cluster. One with no namespace matches any.
 func (c *conversion) fold(kind string, d *draft, refers func(*source) bool) (found []*source) {

@@ -4,8 +4,10 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -18,12 +20,28 @@ var update = flag.Bool("update", false, "rewrite the expected results in testdat
 // secret stands for every password in the samples.
 const secret = "hunter2"
 
-func run(texts ...string) (*Result, error) {
+// flagLine lets a sample say how it is converted, as in "# --from bitnami/redis --name cache".
+var flagLine = regexp.MustCompile(`^# --.*`)
+
+func optionsOf(text string) (options Options) {
+	flags := flag.NewFlagSet("", flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.StringVar(&options.From, "from", "", "")
+	flags.StringVar(&options.Name, "name", "", "")
+	flags.StringVar(&options.Namespace, "namespace", "", "")
+	_ = flags.Parse(strings.Fields(strings.TrimPrefix(flagLine.FindString(text), "#"))) // The fuzzer may spoil the line.
+	return options
+}
+
+// run takes the options from the first text.
+func run(texts ...string) (*Result, error) { return runWith(optionsOf(texts[0]), texts...) }
+
+func runWith(options Options, texts ...string) (*Result, error) {
 	inputs := make([]manifest.Input, len(texts))
 	for i, text := range texts {
 		inputs[i] = manifest.Input{Name: fmt.Sprintf("file%d", i+1), Reader: strings.NewReader(text)}
 	}
-	return Convert(inputs)
+	return Convert(inputs, options)
 }
 
 // samples gives the inputs in testdata by their paths.
@@ -88,6 +106,7 @@ func TestNothingIsDroppedSilently(t *testing.T) {
 			t.Fatal(err)
 		}
 		var texts []string
+		flags := flagLine.FindString(text) + "\n---\n"
 		for _, document := range documents {
 			texts = append(texts, string(document.JSON))
 		}
@@ -98,20 +117,21 @@ func TestNothingIsDroppedSilently(t *testing.T) {
 				}
 				changed := slices.Clone(texts)
 				changed[i] = text[:at+1] + `"` + stray + `":"1",` + text[at+1:]
+				s := newSource("", "")
+				if err := s.root.load([]byte(changed[i])); err != nil {
+					continue // The place was within a string.
+				}
+				changed[0] = flags + changed[0]
 				result, err := run(changed...)
 				if err != nil {
 					continue
-				}
-				s := newSource("", "")
-				if err := s.root.load([]byte(changed[i])); err != nil {
-					t.Fatal(err)
 				}
 				where := pathOf(s.root, stray)
 				covered := slices.ContainsFunc(result.Notes, func(note Note) bool {
 					if note.Verdict == Skipped {
 						return note.Origin == fmt.Sprintf("file%d", i+1)
 					}
-					return strings.HasPrefix(note.Origin, fmt.Sprintf("file%d,", i+1)) && strings.HasPrefix(where, note.Field)
+					return strings.Contains(note.Origin, fmt.Sprintf("file%d,", i+1)) && names(note, where)
 				})
 				if !covered && !strings.Contains(printed(t, changed...), stray) {
 					t.Errorf("%s, document %d: %s vanished", path, i+1, where)
@@ -119,6 +139,14 @@ func TestNothingIsDroppedSilently(t *testing.T) {
 			}
 		}
 	}
+}
+
+var compacted = regexp.MustCompile(`\{([^}]*)\}`)
+
+// names reports whether a note is about the field, or about one above it.
+func names(note Note, path string) bool {
+	pattern := compacted.ReplaceAllString(strings.NewReplacer(".", `\.`, "[", `\[`, "]", `\]`).Replace(note.Field), "($1)")
+	return note.Field != "" && regexp.MustCompile(`^(`+strings.ReplaceAll(pattern, ", ", "|")+`)($|[.\[])`).MatchString(path)
 }
 
 func pathOf(f *field, key string) string {

@@ -12,6 +12,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/engine"
+	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/workload"
 )
@@ -20,12 +21,13 @@ const maxName = 40
 
 // draft is a cluster in the making.
 type draft struct {
-	origin  string
+	source  *source
 	driver  engine.Driver
 	cluster v1.Cluster
 	spec    *v1.ClusterSpec
-	// sourceName is the cluster's name in the source.
+	// sourceName is the cluster's name in the source, which nameField gave.
 	sourceName string
+	nameField  *field
 	// groups maps the values of the source's pod labels to Drover's groups. "" is the whole cluster.
 	groups map[string]string
 	// versionField gave the version, and fallback replaces one that is too old.
@@ -34,6 +36,7 @@ type draft struct {
 	settings     []setting
 	pods         []*pod
 	login        login
+	old          OldCluster
 	// generated has patterns for the names of the Secrets and ConfigMaps that the old operator makes for the cluster.
 	generated []string
 	// podParts counts those that were checked.
@@ -43,20 +46,38 @@ type draft struct {
 // start begins a draft that is named by a field or, if that is empty, by a guess.
 func (c *conversion) start(driver engine.Driver, name, namespace *field, guess string) *draft {
 	cluster := driver.New()
-	d := &draft{origin: name.source.origin, driver: driver, cluster: cluster, spec: cluster.CommonSpec(), sourceName: cmp.Or(name.word(), guess)}
-	d.groups, d.spec.Config = map[string]string{d.sourceName: ""}, v1.Config{}
+	d := &draft{source: name.source, driver: driver, cluster: cluster, spec: cluster.CommonSpec(), sourceName: cmp.Or(name.word(), guess)}
+	d.nameField, d.groups, d.spec.Config = name, map[string]string{d.sourceName: ""}, v1.Config{}
 	cluster.GetObjectKind().SetGroupVersionKind(v1.GroupVersion.WithKind(driver.Kind))
+	namespace = first(namespace, d.source.flag("--namespace", c.Namespace))
 	if cluster.SetNamespace(namespace.word()); namespace.filled && validation.IsDNS1123Label(cluster.GetNamespace()) != nil {
 		namespace.fail("it must be the name of a namespace")
 	}
-	cluster.SetName(fitName(name, guess, maxName, func(candidate string) bool {
-		key := [3]string{driver.Kind, cluster.GetNamespace(), candidate}
-		free := !c.names[key]
-		c.names[key] = true
-		return free
-	}))
+	cluster.SetName(fitName(name, guess, maxName, func(candidate string) bool { return c.claimName(d, candidate) }))
 	c.drafts = append(c.drafts, d)
 	return d
+}
+
+func (c *conversion) claimName(d *draft, name string) bool {
+	key := [3]string{d.driver.Kind, d.cluster.GetNamespace(), name}
+	free := !c.names[key]
+	c.names[key] = true
+	return free
+}
+
+// avoid renames a draft whose pods or Services would be named as the old cluster's, so that both can run side by side.
+// It must come before the draft's pods are read, whose selectors hold the name.
+func (c *conversion) avoid(d *draft, oldNames ...string) {
+	const suffix = "-drover"
+	name := d.cluster.GetName()
+	for _, group := range []string{d.driver.Suffix, node.SentinelGroup} {
+		if taken := name + "-" + group; slices.Contains(oldNames, taken) {
+			wanted := d.source.flag(d.nameField.path(), name[:min(len(name), maxName-len(suffix))]+suffix)
+			d.cluster.SetName(fitName(wanted, "", maxName, func(candidate string) bool { return c.claimName(d, candidate) }))
+			d.nameField.guess(fmt.Sprintf("became %s, since the old cluster's objects have the name %s, which Drover's would need", d.cluster.GetName(), taken))
+			return
+		}
+	}
 }
 
 // startResource begins a draft from an object's metadata.

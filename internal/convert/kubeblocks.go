@@ -9,6 +9,8 @@ import (
 	"drover.dev/drover/internal/engine/redis/node"
 )
 
+const unknownShards = "KubeBlocks gives each shard, and so its Service, a random name"
+
 // component is the part of a KubeBlocks Cluster that an OpsRequest can change.
 type component struct {
 	name string
@@ -63,15 +65,32 @@ func (c *conversion) kubeBlocks(s *source) {
 	}
 	d := c.startResource(redis.Driver, s)
 	target := &d.cluster.(*v1.Redis).Spec
+	c.avoid(d, d.sourceName+"-"+data.name)
 	d.groups[data.name] = node.DataGroup
 	if sentinel != nil {
 		d.groups[sentinel.name] = node.SentinelGroup
 	}
 	target.Expose = c.kubeBlocksServer(d, &target.RedisFamilySpec, addon, data, sentinel)
+	data.recordOldRedis(d, target.Distribution)
 	target.Members = data.replicas.within(1, maxRedisMembers)
 	if sentinel != nil {
 		target.Sentinel = &v1.Sentinel{Members: sentinel.replicas.within(minSentinels, maxSentinels), Resources: sentinel.resources}
 		sentinel.pod(d.pod(&target.Sentinel.PodTemplate))
+	}
+}
+
+// recordOldRedis knows the names that the Redis add-on's ComponentDefinitions give.
+func (c *component) recordOldRedis(d *draft, distribution v1.RedisDistribution) {
+	switch {
+	case distribution != v1.DistributionRedis:
+		d.old.UnknownAddress = "convert does not know the Services of KubeBlocks' Valkey add-on"
+	case definition(c.spec).key == "componentDefRef":
+		d.old.UnknownAddress = "with componentDefRef, the names of Services depend on the release of KubeBlocks"
+	default:
+		d.answersAtOwnName("-"+c.name+"-redis", redisPort)
+		if d.old.SecretName == "" && d.nameField.filled {
+			d.hasPassword(d.sourceName+"-"+c.name+"-account-default", passwordKey)
+		}
 	}
 }
 
@@ -84,6 +103,7 @@ func (c *conversion) kubeBlocksSharded(s *source, sharding *field, addon string)
 	}
 	shard.shards = counted{sharding.at("shards").count(3), sharding.at("shards")}
 	target.Expose = c.kubeBlocksServer(d, &target.RedisFamilySpec, addon, shard, nil)
+	d.old.UnknownAddress = unknownShards
 	target.Shards, target.MembersPerShard = shard.shards.within(1, maxShards), shard.replicas.within(1, maxPerShard)
 }
 
@@ -112,12 +132,8 @@ func (c *conversion) kubeBlocksServer(d *draft, family *v1.RedisFamilySpec, addo
 	c.foldOpsRequests(d, data, sentinel)
 	d.spec.Resources, d.spec.Storage = data.resources, data.storage
 
-	policy := cluster.at("terminationPolicy")
-	chosen := policy.choice("Delete", "WipeOut", "Halt", "DoNotTerminate")
-	if d.setDeletion(policy, chosen == "Delete" || chosen == "WipeOut"); chosen == "DoNotTerminate" {
-		policy.guess("Drover does not block deletion, so deletionPolicy is Retain")
-	}
-	data.access(family)
+	d.setTermination(cluster.at("terminationPolicy"))
+	data.access(d, family)
 	data.pod(d.pod(&d.spec.PodTemplate))
 	for _, service := range append(spec.at("services").items(), cluster.at("services").items()...) {
 		if exposed := expose(first(service.at("serviceType"), service.at("spec", "type")), service.at("annotations")); exposed != nil {
@@ -129,14 +145,27 @@ func (c *conversion) kubeBlocksServer(d *draft, family *v1.RedisFamilySpec, addo
 	return nil
 }
 
-func (c *component) access(family *v1.RedisFamilySpec) {
+func (d *draft) setTermination(policy *field) {
+	chosen := policy.choice("Delete", "WipeOut", "Halt", "DoNotTerminate")
+	if d.setDeletion(policy, chosen == "Delete" || chosen == "WipeOut"); chosen == "DoNotTerminate" {
+		policy.guess("Drover does not block deletion, so deletionPolicy is Retain")
+	}
+}
+
+// expectBeside reads the namespace of a Secret.
+func (d *draft) expectBeside(namespace *field) {
+	if namespace.word() != d.cluster.GetNamespace() {
+		namespace.drop("the Secret must be in the cluster's namespace")
+	}
+}
+
+func (c *component) access(d *draft, family *v1.RedisFamilySpec) {
 	for _, account := range c.spec.at("systemAccounts").items() {
 		if secret := account.at("secretRef"); account.at("name").value == "default" && secret.filled {
 			account.at("name").take()
 			family.Auth.Auth = userPassword(secret.at("name"), secret.at("password"))
-			if namespace := secret.at("namespace"); namespace.word() != c.spec.source.root.at("metadata", "namespace").value {
-				namespace.drop("the Secret must be in the cluster's namespace")
-			}
+			d.hasPassword(family.Auth.SecretName, cmp.Or(family.Auth.Key, passwordKey))
+			d.expectBeside(secret.at("namespace"))
 		}
 	}
 	if family.Auth.SecretName == "" {
@@ -146,7 +175,7 @@ func (c *component) access(family *v1.RedisFamilySpec) {
 		secret := c.spec.at("issuer", "secretRef")
 		c.spec.at("issuer", "name").take()
 		family.TLS = userTLS(secret.at("name"), secret.at("ca"), secret.at("cert"), secret.at("key"))
-		family.TLS.Enabled = true
+		family.TLS.Enabled, d.old.TLS = true, true
 	}
 }
 

@@ -27,6 +27,7 @@ func (c *conversion) otCluster(s *source) {
 		d.groups[role], d.groups[d.sourceName+"-"+role] = "", ""
 	}
 	d.groups["cluster"] = ""
+	d.answersAtOwnName("-leader", redisPort)
 
 	size := ot.main.at("clusterSize")
 	leaders, followers := ot.leader.at("replicas"), ot.follower.at("replicas")
@@ -57,11 +58,18 @@ func (c *conversion) otCluster(s *source) {
 func (c *conversion) otUnsharded(s *source) {
 	ot := otFieldsOf(s)
 	d := ot.start(c, redis.Driver)
+	for _, other := range c.sources {
+		if other.kind == kindOTSentinel && other.skipped == "" && other.isBeside(d) {
+			c.avoid(d, otFieldsOf(other).sentinelSet())
+		}
+	}
 	spec := otGroupsOf(d)
 	spec.Members, spec.Expose = 1, ot.server(c, d, &spec.RedisFamilySpec)
 	if s.kind == kindOTSingle {
+		d.answersAtOwnName("", redisPort)
 		return
 	}
+	d.answersAtOwnName("-master", redisPort)
 	size := ot.main.at("clusterSize")
 	spec.Members = size.within(size.count(otSize), 1, maxRedisMembers)
 	if own := ot.top.at("sentinel"); own.filled && own.at("enabled").flag(!ot.isChart) {
@@ -83,6 +91,8 @@ func (c *conversion) otUnsharded(s *source) {
 func (c *conversion) otLoneSentinel(s *source) {
 	ot := otFieldsOf(s)
 	d := c.start(redis.Driver, ot.watched(), s.root.at("metadata", "namespace"), otCharts[kindOTReplicas].name)
+	c.avoid(d, ot.sentinelSet())
+	d.old.UnknownAddress = "the RedisReplication that these Sentinels watch is not in the input"
 	spec := otGroupsOf(d)
 	spec.Members = otSize
 	ot.watched().guess("that RedisReplication is not in the input, so the Redis has 3 members and Drover's defaults; convert both together")
@@ -105,8 +115,13 @@ func otGroupsOf(d *draft) *v1.RedisSpec {
 
 func (ot *otFields) watched() *field { return ot.top.at("redisSentinelConfig", "redisReplicationName") }
 
+// sentinelSet is the name of the StatefulSet and the Service of a RedisSentinel.
+func (ot *otFields) sentinelSet() string {
+	return first(ot.top.source.root.at("metadata", "name"), ot.main.at("name")).value + "-sentinel"
+}
+
 func (ot *otFields) sentinels(d *draft) {
-	d.groups[first(ot.top.source.root.at("metadata", "name"), ot.main.at("name")).value+"-sentinel"] = node.SentinelGroup
+	d.groups[ot.sentinelSet()] = node.SentinelGroup
 	sentinels(d, ot.main.at("clusterSize"), ot.container, ot.top)
 	ot.top.at("redisSentinelConfig", "masterGroupName").drop("clients must ask Sentinels for the name in Drover's binding Secret")
 }

@@ -8,14 +8,6 @@ import (
 	"drover.dev/drover/internal/engine"
 )
 
-// otCharts gives, by the kind that a chart makes, the main key of its values and its name.
-var otCharts = map[string]struct{ key, name string }{
-	kindOTSingle:   {"redisStandalone", "redis"},
-	kindOTCluster:  {"redisCluster", "redis-cluster"},
-	kindOTReplicas: {"redisReplication", "redis-replication"},
-	kindOTSentinel: {"redisSentinel", "redis-sentinel"},
-}
-
 // otFields finds the parts that OT's resources and its charts' values share under other names.
 type otFields struct {
 	isChart bool
@@ -27,7 +19,7 @@ type otFields struct {
 }
 
 func otFieldsOf(s *source) *otFields {
-	if s.isResource() {
+	if s.chart == nil {
 		spec := s.root.at("spec")
 		secret := spec.at("kubernetesConfig", "redisSecret")
 		return &otFields{
@@ -47,7 +39,7 @@ func (ot *otFields) start(c *conversion, driver engine.Driver) *draft {
 	if !ot.isChart {
 		return c.startResource(driver, s)
 	}
-	d := c.start(driver, ot.main.at("name"), ot.top.at("namespace"), otCharts[s.kind].name)
+	d := c.start(driver, first(ot.main.at("name"), c.releaseName(s)), ot.top.at("namespace"), otCharts[s.kind].name)
 	d.cluster.SetLabels(labels(ot.top.at("labels")))
 	return d
 }
@@ -79,9 +71,13 @@ func (ot *otFields) release(d *draft, family *v1.RedisFamilySpec) {
 	from := image
 	if ot.isChart {
 		from = ot.main.at("tag")
-		tag = cmp.Or(from.word(), tag)
+		if from.inherited && tag != "" {
+			from = image
+		} else {
+			tag = cmp.Or(from.word(), tag)
+		}
 	}
-	if series.take(); !versionTag.MatchString(tag) && series.filled && series.value != "v7" {
+	if series.take(); (from.inherited || !versionTag.MatchString(tag)) && series.filled && series.value != "v7" {
 		from, tag = series, series.word()
 	}
 	var fallback string
@@ -92,13 +88,19 @@ func (ot *otFields) release(d *draft, family *v1.RedisFamilySpec) {
 func (ot *otFields) access(d *draft, family *v1.RedisFamilySpec) {
 	tls, acl := ot.top.at("TLS"), ot.top.at("acl")
 	family.TLS = userTLS(tls.at("secret", "secretName"), tls.at("ca"), tls.at("cert"), tls.at("key"))
+	d.old.TLS = family.TLS.Enabled
 	acl.drop(listUsers)
 	if ot.secretName.filled {
 		family.Auth.Auth = userPassword(ot.secretName, ot.passwordKey)
+		d.hasPassword(family.Auth.SecretName, cmp.Or(family.Auth.Key, passwordKey))
 		return
 	}
 	d.withoutLogin(&family.Auth.Auth, ot.secretName)
 	d.mayLogIn(acl, ot.secretName.parent)
+	for _, other := range ot.top.source.otherValues {
+		// It may have been meant as a layer below these values.
+		d.mayLogIn(other.root.peek(ot.main.key, "redisSecret"))
+	}
 	// A sidecar that knows a password shows that there is one.
 	ot.top.walk(func(f *field) {
 		if strings.HasSuffix(strings.ToLower(f.value), "password") {

@@ -17,6 +17,7 @@ const (
 
 // startPool begins a pool of so many servers and devices, which the field lists.
 func (c *conversion) startPool(name, namespace *field, guess string, from *field, servers, devices int) *draft {
+	namespace = first(namespace, name.source.flag("--namespace", c.Namespace))
 	d := c.start(gluster.Options{Namespaces: []string{namespace.word()}}.Driver(), name, namespace, guess)
 	if servers == 0 {
 		from.fail("it lists no servers")

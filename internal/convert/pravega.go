@@ -2,7 +2,7 @@ package convert
 
 import (
 	"cmp"
-	"slices"
+	"strconv"
 	"strings"
 
 	v1 "drover.dev/drover/api/v1"
@@ -16,30 +16,35 @@ const (
 	pravegaName = "zookeeper"
 )
 
-var (
-	pravegaKeys = strings.Fields(`replicas maxUnavailableReplicas image triggerRollingRestart domainName labels ports kubernetesClusterDomain
+var pravegaChart = &chart{
+	name: "pravega/zookeeper", convert: (*conversion).pravega,
+	keys: strings.Fields(`replicas maxUnavailableReplicas image triggerRollingRestart domainName labels ports kubernetesClusterDomain
 		probes pod adminServerService clientService headlessService config storageType persistence ephemeral hooks containers volumes
-		volumeMounts initContainers global nameOverride fullnameOverride`)
-	// pravegaSettings are those that it spells otherwise than ZooKeeper.
-	pravegaSettings = map[string]string{"autoPurgeSnapRetainCount": "autopurge.snapRetainCount", "autoPurgePurgeInterval": "autopurge.purgeInterval"}
-)
-
-// isPravegaValues has no one key to go by, so it wants a telling one, or none that the chart lacks.
-func isPravegaValues(root *field) bool {
-	if image := root.at("image"); image.filled && (image.shape != mapping || !strings.Contains(cmp.Or(image.at("repository").value, pravegaName), pravegaName)) {
-		return false
-	}
-	return root.at("storageType").filled || strings.Contains(root.at("image", "repository").value, "pravega") ||
-		!slices.ContainsFunc(root.children, func(entry *field) bool { return !slices.Contains(pravegaKeys, entry.key) })
+		volumeMounts initContainers global nameOverride fullnameOverride namespace`),
+	marks: []string{"triggerRollingRestart", "adminServerService", "storageType persistence/reclaimPolicy"},
+	hints: []string{
+		"storageType", "maxUnavailableReplicas", "persistence/volumeSize persistence/reclaimPolicy",
+		"config/autoPurgeSnapRetainCount", "config/autoPurgePurgeInterval",
+	},
+	images: []string{"pravega/zookeeper"}, product: "zookeeper",
+	identity: func(values *field) string { return values.peek("fullnameOverride").value },
 }
+
+// pravegaSettings are those that it spells otherwise than ZooKeeper.
+var pravegaSettings = map[string]string{"autoPurgeSnapRetainCount": "autopurge.snapRetainCount", "autoPurgePurgeInterval": "autopurge.purgeInterval"}
 
 func (c *conversion) pravega(s *source) {
 	var d *draft
-	spec, isChart := s.root, s.kind == kindPravegaHelm
+	spec, isChart := s.root, s.chart != nil
 	if isChart {
-		d = c.start(zookeeper.Driver, spec.at("fullnameOverride"), spec.at("namespace"), pravegaName)
+		d = c.start(zookeeper.Driver, first(spec.at("fullnameOverride"), c.releaseName(s)), spec.at("namespace"), pravegaName)
+		fullname := c.fullname(spec)
+		c.avoid(d, fullname)
+		d.groups[fullname] = ""
+		d.answersAt(fullname, "-client", pravegaPort(spec))
 	} else {
 		d, spec = c.startResource(zookeeper.Driver, s), spec.at("spec")
+		d.answersAtOwnName("-client", pravegaPort(spec))
 	}
 	// The operator takes 0 for absent.
 	replicas := spec.at("replicas")
@@ -67,6 +72,16 @@ func (c *conversion) pravega(s *source) {
 	}
 	pravegaStorage(d, spec, isChart)
 	pravegaPod(d, spec)
+}
+
+// pravegaPort only looks, since the new cluster keeps no port.
+func pravegaPort(spec *field) int32 {
+	for _, port := range spec.at("ports").items() {
+		if number, err := strconv.ParseUint(port.peek("containerPort").value, 10, 16); err == nil && port.peek("name").value == "client" {
+			return int32(number)
+		}
+	}
+	return zooKeeperPort
 }
 
 func pravegaStorage(d *draft, spec *field, isChart bool) {

@@ -78,7 +78,7 @@ func (d *draft) setDeletion(from *field, deletes bool) {
 	if d.spec.DeletionPolicy = v1.DeletionRetain; deletes {
 		d.spec.DeletionPolicy = v1.DeletionDelete
 	}
-	if deletes && !from.filled {
+	if deletes && !from.given() {
 		from.guess("is absent, and the source then deletes volumes with the cluster, so deletionPolicy is Delete")
 	}
 }

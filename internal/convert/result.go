@@ -19,6 +19,8 @@ const (
 	Guessed Verdict = "guessed"
 	// Skipped is for whole objects.
 	Skipped Verdict = "skipped"
+	// Remark is for a note about no field.
+	Remark Verdict = "note"
 )
 
 // Note is about some fields of a source.
@@ -28,14 +30,21 @@ type Note struct {
 }
 
 // Text is the note without its origin and verdict.
-func (n Note) Text() string { return n.Field + ": " + n.Message }
+func (n Note) Text() string {
+	if n.Field == "" {
+		return n.Message
+	}
+	return n.Field + ": " + n.Message
+}
 
 func (n Note) String() string { return fmt.Sprintf("%s: %s %s", n.Origin, n.Verdict, n.Text()) }
 
 // Result is what the inputs became.
 type Result struct {
 	Clusters []v1.Cluster
-	Notes    []Note
+	// Old has an entry for each Redis, RedisCluster and ZooKeeper among Clusters.
+	Old   map[v1.Cluster]OldCluster
+	Notes []Note
 }
 
 // YAML gives the manifests, separated by "---".

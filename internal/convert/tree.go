@@ -17,6 +17,10 @@ type source struct {
 	file, origin     string
 	apiVersion, kind string
 	root             *field
+	format           format
+	// chart is set for values. Its otherValues are documents of the same chart that name another release.
+	chart       *chart
+	otherValues []*source
 	// skipped says why the whole document is passed over.
 	skipped string
 	notes   []Note
@@ -49,6 +53,10 @@ type field struct {
 	filled bool
 	// read covers all below the field; entered means that something below it was read.
 	read, entered bool
+	// dropped is for a field that was read only to be left out.
+	dropped bool
+	// inherited is for a field that holds nothing but a chart's defaults.
+	inherited bool
 }
 
 func newSource(origin, kind string) *source {
@@ -178,13 +186,17 @@ func (f *field) guess(message string) { f.note(Guessed, message) }
 
 // drop says why the field, if it holds anything, is left out.
 func (f *field) drop(reason string) {
-	if f.take(); f.filled {
+	f.dropped = true
+	if f.take(); f.given() {
 		f.note(Dropped, reason)
 	}
 }
 
 // fail must not be given the field's value, which may be a secret.
 func (f *field) fail(reason string) {
+	if f.holdsTemplate() {
+		reason = "it " + isTemplate + "; write out its value"
+	}
 	if f.source.err == nil {
 		f.source.err = fmt.Errorf("%s: %s: %s", f.source.origin, f.path(), reason)
 	}
@@ -193,12 +205,12 @@ func (f *field) fail(reason string) {
 // dropUnread lists what no reader took, with one note for a subtree that none entered.
 func (f *field) dropUnread() {
 	switch {
-	case f.read || !f.filled:
+	case f.read || !f.given():
 	case f.entered || f.parent == nil:
 		for _, child := range f.children {
 			child.dropUnread()
 		}
 	default:
-		f.note(Dropped, "is not carried over")
+		f.note(Dropped, f.whyUnread())
 	}
 }

@@ -159,7 +159,7 @@ func decode[Value any](f *field) (value Value) {
 func (f *field) enabled() bool {
 	on := f.at("enabled").flag(false)
 	if !on {
-		f.drop("is turned off")
+		f.drop(turnedOff)
 	}
 	return on
 }

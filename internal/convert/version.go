@@ -34,6 +34,9 @@ func (d *draft) setVersion(from *field, tag, fallback string) {
 	d.versionField, d.fallback, d.spec.Version = from, fallback, fallback
 	parts := versionTag.FindStringSubmatch(tag)
 	switch {
+	case from.filled && from.inherited:
+		d.spec.Version = strings.TrimPrefix(tag, "v")
+		from.guess("is absent, so the version is " + d.spec.Version + ", which a recent release of the chart runs; set the one that you run")
 	case tag == "":
 		from.guess("names no version, so the version is " + fallback)
 	case tag == "latest":

@@ -79,7 +79,9 @@ spec:
 # file1, document 7: dropped spec.kubernetesConfig.image: Drover runs the stock image, so only the version is kept
 # file1, document 7: guessed spec.storage: gives the data no volume, so storage is ephemeral
 # file1, document 7: guessed spec.kubernetesConfig.redisSecret.name: gives no login, but data.redis-additional.conf may, so Drover generates a password
+# file1, document 7: note the old cluster answers at baskets.shop.svc:6379, but the input does not show whether it has a password, or in which Secret
 # file1, document 8: dropped spec.kubernetesConfig.image: Drover runs the stock image, so only the version is kept
 # file1, document 8: dropped spec.redisConfig.additionalRedisConfig: its ConfigMap is not in the input; add that with -f, or copy the settings to spec.config
 # file1, document 8: guessed spec.storage: gives the data no volume, so storage is ephemeral
 # file1, document 8: guessed spec.kubernetesConfig.redisSecret.name: gives no login, but spec.redisConfig.additionalRedisConfig may, so Drover generates a password
+# file1, document 8: note the old cluster answers at prices.shop.svc:6379, but the input does not show whether it has a password, or in which Secret

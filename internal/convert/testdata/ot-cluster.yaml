@@ -85,3 +85,4 @@ spec:
 # file1, document 1: dropped spec.redisConfig.dynamicConfig[1]: "cluster-node-timeout" must be at least 5000, so that the servers elect no primary within failover.timeout
 # file1, document 1: dropped spec.redisFollower.nodeSelector: is not carried over
 # file1, document 1: dropped spec.storage.volumeClaimTemplate.spec.accessModes: is not carried over
+# file1, document 1: note the old cluster answers at Carts.EU-leader.shop.svc:6379, over TLS, with the password in the Secret carts-login, key pass

@@ -31,7 +31,7 @@ spec:
 apiVersion: drover.dev/v1
 kind: ZooKeeper
 metadata:
-  name: zookeeper
+  name: big
 spec:
   auth:
     disabled: true
@@ -45,7 +45,7 @@ spec:
 apiVersion: drover.dev/v1
 kind: ZooKeeper
 metadata:
-  name: zookeeper-2
+  name: brief
 spec:
   auth:
     disabled: true
@@ -61,10 +61,14 @@ spec:
 # file1, document 1: dropped spec.config.additionalConfig.ssl.keyStore.password: "ssl.keyStore.password" may hold a secret, which is never printed; put it in a Secret
 # file1, document 1: dropped metadata.annotations: is not carried over
 # file1, document 1: dropped status: is not carried over
-# file1, document 2: guessed fullnameOverride: is absent, so the name is zookeeper
+# file1, document 1: note the old cluster answers at locks-client:2181, with no password
+# file1, document 2: note read as values of pravega/zookeeper, over that chart's defaults
 # file1, document 2: guessed replicas: Drover takes 1 to 9 here, so 11 became 9
 # file1, document 2: guessed persistence.reclaimPolicy: is absent, and the source then deletes volumes with the cluster, so deletionPolicy is Delete
 # file1, document 2: guessed auth: gives no login, so auth is disabled as in the source; remove auth to have a password generated
-# file1, document 3: guessed fullnameOverride: is absent, so the name is zookeeper-2
+# file1, document 2: dropped maxUnavailableReplicas: is not carried over
+# file1, document 2: note the old cluster answers at big-client:2181, with no password
+# file1, document 3: note read as values of pravega/zookeeper, over that chart's defaults
 # file1, document 3: guessed image.tag: names no version, so the version is 3.9.6
 # file1, document 3: guessed auth: gives no login, so auth is disabled as in the source; remove auth to have a password generated
+# file1, document 3: note the old cluster answers at brief-client:2181, with no password
