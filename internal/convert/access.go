@@ -30,6 +30,15 @@ func expose(serviceType, serviceAnnotations *field) *v1.Expose {
 	return exposed
 }
 
+// exposeService reads a chart's mapping for one.
+func exposeService(service *field) *v1.Expose {
+	exposed := expose(service.at("type"), service.at("annotations"))
+	if exposed != nil {
+		service.at("loadBalancerSourceRanges").drop("the new Services admit every address; narrow that in spec.networkPolicy.from")
+	}
+	return exposed
+}
+
 // secretKey reads the name of an entry of a Secret. It gives "" for the one that Drover reads anyway.
 func secretKey(from *field, usual string) string {
 	key := from.word()

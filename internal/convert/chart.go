@@ -34,6 +34,8 @@ type chart struct {
 
 var charts = []*chart{
 	otChart(kindOTSingle), otChart(kindOTReplicas), otChart(kindOTSentinel), otChart(kindOTCluster), kubeBlocksChart, pravegaChart,
+	bitnamiRedisChart, bitnamiValkeyChart, bitnamiRedisClusterChart, bitnamiZooKeeperChart, bitnamiElasticsearchChart, bitnamiOpenSearchChart,
+	openSearchChart,
 }
 
 // Charts lists what Options.From takes.

@@ -110,9 +110,16 @@ type leaf struct {
 }
 
 // redisDirectives reads lines of a redis.conf.
-func (d *draft) redisDirectives(from *field) {
+func (d *draft) redisDirectives(from *field) { d.redisLines(from, strings.Split(from.text(), "\n")) }
+
+// redisFlags reads a server's arguments, in which a name and its value may be one item or several.
+func (d *draft) redisFlags(from *field) {
+	d.redisLines(from, strings.Split(" "+strings.Join(from.words(), " "), " --"))
+}
+
+func (d *draft) redisLines(from *field, lines []string) {
 	repeatable := map[string]int{}
-	for i, line := range strings.Split(from.text(), "\n") {
+	for i, line := range lines {
 		words := strings.Fields(line)
 		if len(words) == 0 || strings.HasPrefix(words[0], "#") {
 			continue
@@ -133,5 +140,20 @@ func (d *draft) redisDirectives(from *field) {
 			repeatable[name] = len(d.settings)
 		}
 		d.settings = append(d.settings, setting{from, d.spec.Config, name, value})
+	}
+}
+
+// properties reads lines of a zoo.cfg.
+func (d *draft) properties(from *field) {
+	for i, line := range strings.Split(from.text(), "\n") {
+		name, value, hasValue := strings.Cut(strings.TrimSpace(line), "=")
+		switch {
+		case name == "" && !hasValue, strings.HasPrefix(name, "#"):
+		case !hasValue || strings.ContainsAny(strings.TrimSpace(name), " \t:"):
+			from.note(Dropped, fmt.Sprintf("line %d is not written as name=value", i+1))
+			d.mayLogIn(from)
+		default:
+			d.settings = append(d.settings, setting{from, d.spec.Config, strings.TrimSpace(name), strings.TrimSpace(value)})
+		}
 	}
 }

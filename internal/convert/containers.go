@@ -12,6 +12,9 @@ import (
 
 func variables(from *field, allowed func(*field, corev1.EnvVar) bool) (kept []corev1.EnvVar) {
 	for _, item := range from.items() {
+		if item.settled {
+			continue
+		}
 		variable := corev1.EnvVar{Name: item.at("name").word(), Value: item.at("value").text(), ValueFrom: decode[*corev1.EnvVarSource](item.at("valueFrom"))}
 		switch {
 		case variable.Name == "":
@@ -42,10 +45,29 @@ func (p *pod) engineVariables(from *field) {
 	})...)
 }
 
+// setVariable leaves out an empty value, and keeps a variable of the user's.
+func (p *pod) setVariable(name, value string) {
+	if value != "" && !slices.ContainsFunc(p.engine.Env, func(other corev1.EnvVar) bool { return other.Name == name }) {
+		p.engine.Env = append(p.engine.Env, corev1.EnvVar{Name: name, Value: value})
+	}
+}
+
+func (p *pod) javaOptions(variable string, from *field) {
+	if loginOption.MatchString(from.text()) {
+		p.draft.mayLogIn(from)
+	}
+	if looksSecret("", from.value) {
+		from.drop(withheld)
+	} else {
+		p.setVariable(variable, from.value)
+	}
+}
+
 func (p *pod) engineMounts(from *field) {
-	p.engine.VolumeMounts = p.mounts(from, func(item *field, mount corev1.VolumeMount) bool {
+	p.engine.VolumeMounts = append(p.engine.VolumeMounts, p.mounts(from, func(item *field, mount corev1.VolumeMount) bool {
+		p.draft.noteNeeds(item)
 		return p.allowsInEngine(item, corev1.Container{VolumeMounts: []corev1.VolumeMount{mount}})
-	})
+	})...)
 }
 
 func (p *pod) mounts(from *field, allowed func(*field, corev1.VolumeMount) bool) (kept []corev1.VolumeMount) {

@@ -50,6 +50,8 @@ var (
 		"ZookeeperCluster": {
 			groups: []string{"zookeeper.pravega.io"}, telling: strings.Fields("replicas pod persistence storageType"), convert: (*conversion).pravega,
 		},
+		"RedisFailover": {groups: []string{"databases.spotahome.com"}, telling: strings.Fields("redis sentinel"), convert: (*conversion).spotahome},
+		"ValkeyCluster": {groups: []string{"valkey.io"}, telling: strings.Fields("replicasPerShard workloadType"), convert: (*conversion).valkeyCluster},
 		"Elasticsearch": {groups: []string{"elasticsearch.k8s.elastic.co"}, telling: strings.Fields("nodeSets nodes"), convert: (*conversion).eck},
 		"OpenSearchCluster": {
 			groups: []string{"opensearch.opster.io", "opensearch.org"}, telling: []string{"nodePools"}, convert: (*conversion).openSearch,
@@ -57,8 +59,8 @@ var (
 	}
 )
 
-const readable = "OT's Redis, RedisCluster, RedisReplication and RedisSentinel, KubeBlocks' Cluster and OpsRequest, " +
-	"ZookeeperCluster, Elasticsearch, OpenSearchCluster, and the values of charts"
+const readable = "OT's Redis, RedisCluster, RedisReplication and RedisSentinel, RedisFailover, valkey.io's ValkeyCluster, " +
+	"KubeBlocks' Cluster of Redis, Valkey, ZooKeeper or Elasticsearch, pravega's ZookeeperCluster, ECK's Elasticsearch, OpenSearchCluster, and the values of charts"
 
 // maxSources bounds the documents of all inputs together.
 const maxSources = 1000
@@ -127,7 +129,9 @@ func (c *conversion) result() (*Result, error) {
 
 // allNotes is for a source that has been read.
 func (s *source) allNotes() []Note {
-	s.root.dropUnread()
+	for _, f := range s.root.unread() {
+		f.note(Dropped, f.whyUnread())
+	}
 	if s.chart == nil {
 		return s.notes
 	}

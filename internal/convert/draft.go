@@ -30,6 +30,8 @@ type draft struct {
 	nameField  *field
 	// groups maps the values of the source's pod labels to Drover's groups. "" is the whole cluster.
 	groups map[string]string
+	// podLabels are keys of those labels, beyond sourceLabels.
+	podLabels []string
 	// versionField gave the version, and fallback replaces one that is too old.
 	versionField *field
 	fallback     string
@@ -137,6 +139,9 @@ func (d *draft) finish() error {
 	for _, group := range slices.CompactFunc(blueprint.Desired().Groups, alike) {
 		if err := d.checkPod(group.Pod, blueprint.Pod(group.Name, &group.Pod)); err != nil {
 			return err
+		}
+		if err := engine.CheckSizes(&group, blueprint.Storage(group.Name).Size); err != nil {
+			d.source.root.note(Remark, "Drover will not run the result until you change "+err.Error())
 		}
 	}
 	return d.applySettings()

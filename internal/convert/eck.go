@@ -29,8 +29,7 @@ func (c *conversion) eck(s *source) {
 		set := &d.NodeSets[i]
 		name := func(template *field) *field { return template.at("metadata", "name") }
 		if template := dataClaim(item.at("volumeClaimTemplates"), name, eckVolume, "data"); template != nil {
-			storage := claim(template.at("spec"), "1Gi")
-			set.Storage = v1.NodeSetStorage{Size: storage.Size, ClassName: storage.ClassName}
+			setStorage(set, template, claim(template.at("spec"), "1Gi"))
 		}
 		d.eckPod(set, item.at("podTemplate"))
 	}

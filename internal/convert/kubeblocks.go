@@ -1,15 +1,11 @@
 package convert
 
 import (
-	"cmp"
+	"regexp"
 	"strings"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/engine/redis"
-	"drover.dev/drover/internal/engine/redis/node"
 )
-
-const unknownShards = "KubeBlocks gives each shard, and so its Service, a random name"
 
 // component is the part of a KubeBlocks Cluster that an OpsRequest can change.
 type component struct {
@@ -42,100 +38,79 @@ func definition(spec *field) *field {
 	return first(spec.at("componentDef"), spec.at("componentDefRef"))
 }
 
+// roleOf gives the words that show what a component does.
+func roleOf(spec *field) string { return definition(spec).value + " " + spec.at("name").value }
+
+func shardingsOf(spec *field) []*field {
+	return first(spec.at("shardings"), spec.at("shardingSpecs")).items()
+}
+
 func (c *conversion) kubeBlocks(s *source) {
-	spec := s.root.at("spec")
-	addon := first(spec.at("clusterDef"), spec.at("clusterDefinitionRef")).word()
-	spec.at("topology").take()
-	if shardings := first(spec.at("shardings"), spec.at("shardingSpecs")).items(); len(shardings) > 0 {
-		c.kubeBlocksSharded(s, shardings[0], cmp.Or(shardings[0].at("shardingDef").word(), addon))
-		return
-	}
-	var data, sentinel *component
-	for _, item := range spec.at("componentSpecs").items() {
-		switch role := item.at("name").value + " " + definition(item).value; {
-		case strings.Contains(role, "sentinel") && sentinel == nil:
-			sentinel = readComponent(item.at("name"), item)
-		case !strings.Contains(role, "sentinel") && !strings.Contains(role, "proxy") && data == nil:
-			data = readComponent(item.at("name"), item)
-		}
-	}
-	if data == nil {
-		spec.at("componentSpecs").fail("it has no Redis component")
-		return
-	}
-	d := c.startResource(redis.Driver, s)
-	target := &d.cluster.(*v1.Redis).Spec
-	c.avoid(d, d.sourceName+"-"+data.name)
-	d.groups[data.name] = node.DataGroup
-	if sentinel != nil {
-		d.groups[sentinel.name] = node.SentinelGroup
-	}
-	target.Expose = c.kubeBlocksServer(d, &target.RedisFamilySpec, addon, data, sentinel)
-	data.recordOldRedis(d, target.Distribution)
-	target.Members = data.replicas.within(1, maxRedisMembers)
-	if sentinel != nil {
-		target.Sentinel = &v1.Sentinel{Members: sentinel.replicas.within(minSentinels, maxSentinels), Resources: sentinel.resources}
-		sentinel.pod(d.pod(&target.Sentinel.PodTemplate))
-	}
-}
-
-// recordOldRedis knows the names that the Redis add-on's ComponentDefinitions give.
-func (c *component) recordOldRedis(d *draft, distribution v1.RedisDistribution) {
-	switch {
-	case distribution != v1.DistributionRedis:
-		d.old.UnknownAddress = "convert does not know the Services of KubeBlocks' Valkey add-on"
-	case definition(c.spec).key == "componentDefRef":
-		d.old.UnknownAddress = "with componentDefRef, the names of Services depend on the release of KubeBlocks"
+	s.root.at("spec", "topology").take()
+	switch addon := addonOf(s.root.at("spec")); {
+	case strings.Contains(addon, "redis") || strings.Contains(addon, "valkey"):
+		c.kubeBlocksRedis(s, addon)
+	case strings.Contains(addon, "zookeeper"):
+		c.kubeBlocksZooKeeper(s)
+	case strings.Contains(addon, "elasticsearch"):
+		c.kubeBlocksSearch(s)
 	default:
-		d.answersAtOwnName("-"+c.name+"-redis", redisPort)
-		if d.old.SecretName == "" && d.nameField.filled {
-			d.hasPassword(d.sourceName+"-"+c.name+"-account-default", passwordKey)
+		s.skipped = "not converted, since Drover does not run its engine"
+	}
+}
+
+// addonOf gives a name with the Cluster's engine in it.
+func addonOf(spec *field) string {
+	if addon := first(spec.at("clusterDef"), spec.at("clusterDefinitionRef")); addon.filled {
+		return addon.word()
+	}
+	if shardings := shardingsOf(spec); len(shardings) > 0 {
+		template := shardings[0].at("template")
+		return first(shardings[0].at("shardingDef"), definition(template), template.at("name")).value
+	}
+	// ZooKeeper comes last, since it may only be there for another engine.
+	var addon string
+	for _, item := range spec.at("componentSpecs").items() {
+		name := first(definition(item), item.at("name")).value
+		if !helper.MatchString(name) {
+			return name
+		}
+		if !strings.Contains(addon, "zookeeper") {
+			addon = name
 		}
 	}
+	return addon
 }
 
-func (c *conversion) kubeBlocksSharded(s *source, sharding *field, addon string) {
-	d := c.startResource(redis.ClusterDriver, s)
-	target := &d.cluster.(*v1.RedisCluster).Spec
-	shard := readComponent(sharding.at("name"), sharding.at("template"))
-	if !sharding.at("shards").filled {
-		sharding.at("shards").guess("is absent, so there are 3 shards")
+var (
+	helper = regexp.MustCompile(`zookeeper|sentinel|proxy|kibana`)
+	// definitionSeries finds the engine's series in a ComponentDefinition's name. A number of three parts is the add-on's own.
+	definitionSeries = regexp.MustCompile(`^[a-z-]+-([0-9]+(?:\.[0-9]+)?)(?:-|$)`)
+)
+
+func (c *component) version(d *draft, fallback string) {
+	from := c.spec.at("serviceVersion")
+	version := from.word()
+	if early := d.source.root.at("spec", "clusterVersionRef"); !from.filled && early.filled {
+		from, version = early, strings.TrimLeft(early.word(), "abcdefghijklmnopqrstuvwxyz-")
 	}
-	shard.shards = counted{sharding.at("shards").count(3), sharding.at("shards")}
-	target.Expose = c.kubeBlocksServer(d, &target.RedisFamilySpec, addon, shard, nil)
-	d.old.UnknownAddress = unknownShards
-	target.Shards, target.MembersPerShard = shard.shards.within(1, maxShards), shard.replicas.within(1, maxPerShard)
+	if series := definitionSeries.FindStringSubmatch(definition(c.spec).value); version == "" && series != nil {
+		version = series[1]
+	}
+	d.setVersion(from, version, fallback)
 }
 
-// kubeBlocksServer reads what both shapes share, and folds in the OpsRequests. Sentinel may be nil.
-func (c *conversion) kubeBlocksServer(d *draft, family *v1.RedisFamilySpec, addon string, data, sentinel *component) *v1.Expose {
-	cluster, spec := data.spec.source.root.at("spec"), data.spec
-	server := cmp.Or(definition(spec).value, addon, spec.at("name").value)
-	if !strings.Contains(server, "redis") && !strings.Contains(server, "valkey") {
-		definition(spec).fail("convert reads only KubeBlocks' Redis and Valkey clusters")
-	}
-	var fallback string
-	family.Distribution, fallback = redisDistribution(server)
-	version := spec.at("serviceVersion")
-	series := server[strings.LastIndex(server, "-")+1:]
-	if !versionTag.MatchString(series) || strings.Contains(series, ".") {
-		series = "" // A longer number is that of the add-on.
-	}
-	d.setVersion(version, cmp.Or(version.word(), series), fallback)
-
-	templates := spec.at("volumeClaimTemplates")
+func (c *component) readStorage() {
+	templates := c.spec.at("volumeClaimTemplates")
 	if template := dataClaim(templates, func(item *field) *field { return item.at("name") }, "data"); template != nil {
-		data.storage = claim(template.at("spec"), "1Gi")
+		c.storage = claim(template.at("spec"), "1Gi")
 	} else {
-		data.storage = noVolume(templates)
+		c.storage = noVolume(templates)
 	}
-	c.foldOpsRequests(d, data, sentinel)
-	d.spec.Resources, d.spec.Storage = data.resources, data.storage
+}
 
-	d.setTermination(cluster.at("terminationPolicy"))
-	data.access(d, family)
-	data.pod(d.pod(&d.spec.PodTemplate))
-	for _, service := range append(spec.at("services").items(), cluster.at("services").items()...) {
+func (c *component) expose() *v1.Expose {
+	for _, service := range append(c.spec.at("services").items(), c.spec.source.root.at("spec", "services").items()...) {
 		if exposed := expose(first(service.at("serviceType"), service.at("spec", "type")), service.at("annotations")); exposed != nil {
 			service.at("name").take()
 			service.at("podService").take()
@@ -156,26 +131,6 @@ func (d *draft) setTermination(policy *field) {
 func (d *draft) expectBeside(namespace *field) {
 	if namespace.word() != d.cluster.GetNamespace() {
 		namespace.drop("the Secret must be in the cluster's namespace")
-	}
-}
-
-func (c *component) access(d *draft, family *v1.RedisFamilySpec) {
-	for _, account := range c.spec.at("systemAccounts").items() {
-		if secret := account.at("secretRef"); account.at("name").value == "default" && secret.filled {
-			account.at("name").take()
-			family.Auth.Auth = userPassword(secret.at("name"), secret.at("password"))
-			d.hasPassword(family.Auth.SecretName, cmp.Or(family.Auth.Key, passwordKey))
-			d.expectBeside(secret.at("namespace"))
-		}
-	}
-	if family.Auth.SecretName == "" {
-		c.spec.at("systemAccounts").guess("names no Secret for the user default, so Drover generates a new password")
-	}
-	if c.spec.at("tls").flag(false) {
-		secret := c.spec.at("issuer", "secretRef")
-		c.spec.at("issuer", "name").take()
-		family.TLS = userTLS(secret.at("name"), secret.at("ca"), secret.at("cert"), secret.at("key"))
-		family.TLS.Enabled, d.old.TLS = true, true
 	}
 }
 

@@ -37,7 +37,7 @@ func (d *draft) settleLogin() {
 		}
 	}
 	switch open, doubt := d.login.openBy, d.login.doubtedBy; {
-	case open == nil:
+	case open == nil || d.login.auth.Disabled:
 	case doubt != nil:
 		open.guess("gives no login, but " + doubt.path() + " may, so Drover generates a password")
 	default:

@@ -25,6 +25,8 @@ type OldCluster struct {
 	// OpenSentinels take no password, even if the servers do.
 	OpenSentinels bool
 	TLS           bool
+	// ClientCertificate says that it admits only clients that show one.
+	ClientCertificate bool
 }
 
 func (o OldCluster) String() string {
@@ -37,6 +39,9 @@ func (o OldCluster) String() string {
 	}
 	if o.TLS {
 		parts = append(parts, "over TLS")
+	}
+	if o.ClientCertificate {
+		parts = append(parts, "to clients with a certificate")
 	}
 	if o.User != "" {
 		parts = append(parts, "to the user "+o.User)
@@ -52,13 +57,16 @@ func (o OldCluster) String() string {
 	return strings.Join(parts, ", ")
 }
 
-// answersAtOwnName is answersAt for a Service whose name starts with the cluster's.
-func (d *draft) answersAtOwnName(suffix string, port int32) {
-	if !d.nameField.filled && d.source.chart == nil {
+// answersAtName is answersAt for a Service that is named after the cluster.
+func (d *draft) answersAtName(prefix, suffix string, port int32) {
+	switch {
+	case d.nameField.filled:
+		d.answersAt(prefix+d.sourceName, suffix, port)
+	case d.source.chart != nil:
+		d.old.UnknownAddress = unknownRelease
+	default:
 		d.old.UnknownAddress = "the resource has no name"
-		return
 	}
-	d.answersAt(d.nameField.word(), suffix, port)
 }
 
 // answersAt records the old cluster's Service, whose name has a base that is "" if it depends on an unknown release.

@@ -1,8 +1,6 @@
 package convert
 
 import (
-	corev1 "k8s.io/api/core/v1"
-
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/engine/search/node"
 )
@@ -64,11 +62,7 @@ func (d searchDraft) openSearchPool(set *v1.NodeSet, pool *field) {
 	p := d.pod(&set.PodTemplate)
 	p.metadata(pool)
 	p.placement(pool)
-	if jvm := pool.at("jvm"); looksSecret("", jvm.text()) {
-		jvm.drop(withheld)
-	} else if jvm.filled {
-		p.engine.Env = []corev1.EnvVar{{Name: "OPENSEARCH_JAVA_OPTS", Value: jvm.value}}
-	}
+	p.javaOptions("OPENSEARCH_JAVA_OPTS", pool.at("jvm"))
 	p.engineVariables(pool.at("env"))
 	p.containers(&p.Spec.Containers, pool.at("sidecarContainers").items(), "sidecar")
 	p.containers(&p.Spec.InitContainers, pool.at("initContainers").items(), "init")

@@ -16,6 +16,8 @@ const (
 	minSentinels, maxSentinels = 3, 9
 )
 
+const otherMasterName = "clients must ask Sentinels for the name in Drover's binding Secret"
+
 // otSize is the default of the charts, and of the resources that have one.
 const otSize = 3
 
@@ -27,7 +29,7 @@ func (c *conversion) otCluster(s *source) {
 		d.groups[role], d.groups[d.sourceName+"-"+role] = "", ""
 	}
 	d.groups["cluster"] = ""
-	d.answersAtOwnName("-leader", redisPort)
+	d.answersAtName("", "-leader", redisPort)
 
 	size := ot.main.at("clusterSize")
 	leaders, followers := ot.leader.at("replicas"), ot.follower.at("replicas")
@@ -66,10 +68,10 @@ func (c *conversion) otUnsharded(s *source) {
 	spec := otGroupsOf(d)
 	spec.Members, spec.Expose = 1, ot.server(c, d, &spec.RedisFamilySpec)
 	if s.kind == kindOTSingle {
-		d.answersAtOwnName("", redisPort)
+		d.answersAtName("", "", redisPort)
 		return
 	}
-	d.answersAtOwnName("-master", redisPort)
+	d.answersAtName("", "-master", redisPort)
 	size := ot.main.at("clusterSize")
 	spec.Members = size.within(size.count(otSize), 1, maxRedisMembers)
 	if own := ot.top.at("sentinel"); own.filled && own.at("enabled").flag(!ot.isChart) {
@@ -123,7 +125,7 @@ func (ot *otFields) sentinelSet() string {
 func (ot *otFields) sentinels(d *draft) {
 	d.groups[ot.sentinelSet()] = node.SentinelGroup
 	sentinels(d, ot.main.at("clusterSize"), ot.container, ot.top)
-	ot.top.at("redisSentinelConfig", "masterGroupName").drop("clients must ask Sentinels for the name in Drover's binding Secret")
+	ot.top.at("redisSentinelConfig", "masterGroupName").drop(otherMasterName)
 }
 
 // sentinels adds Sentinels, whose container and pod are described by two mappings.

@@ -67,7 +67,7 @@ func (ot *otFields) server(c *conversion, d *draft, family *v1.RedisFamilySpec) 
 func (ot *otFields) release(d *draft, family *v1.RedisFamilySpec) {
 	image, series := ot.container.at("image"), ot.main.at("clusterVersion")
 	repository, tag := splitImage(image.word())
-	image.drop("Drover runs the stock image, so only the version is kept")
+	image.drop(stockImage + ", so only the version is kept")
 	from := image
 	if ot.isChart {
 		from = ot.main.at("tag")

@@ -7,7 +7,10 @@ import (
 	"strings"
 )
 
-const kindConfigMap = "ConfigMap"
+const (
+	kindConfigMap = "ConfigMap"
+	configMapWins = "the ConfigMap takes its place"
+)
 
 // title names an object by its kind and name, which is all that is ever printed of one that is skipped.
 func (s *source) title() string {

@@ -133,6 +133,13 @@ func (p *pod) tolerations(from *field) { p.Spec.Tolerations = decode[[]corev1.To
 
 func (p *pod) account(from *field) { p.Spec.ServiceAccountName = from.reference() }
 
+// chartAccount keeps only one that is the user's, since the chart's own goes with the release.
+func (p *pod) chartAccount(account *field) {
+	if account.at("name").filled && !account.at("create").flag(true) {
+		p.account(account.at("name"))
+	}
+}
+
 func (p *pod) pullPolicy(from *field) {
 	if policy := corev1.PullPolicy(from.choice("Always", "Never", "IfNotPresent")); policy != corev1.PullIfNotPresent {
 		p.engine.ImagePullPolicy = policy

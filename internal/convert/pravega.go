@@ -2,7 +2,6 @@ package convert
 
 import (
 	"cmp"
-	"strconv"
 	"strings"
 
 	v1 "drover.dev/drover/api/v1"
@@ -44,7 +43,7 @@ func (c *conversion) pravega(s *source) {
 		d.answersAt(fullname, "-client", pravegaPort(spec))
 	} else {
 		d, spec = c.startResource(zookeeper.Driver, s), spec.at("spec")
-		d.answersAtOwnName("-client", pravegaPort(spec))
+		d.answersAtName("", "-client", pravegaPort(spec))
 	}
 	// The operator takes 0 for absent.
 	replicas := spec.at("replicas")
@@ -55,7 +54,7 @@ func (c *conversion) pravega(s *source) {
 	d.generated = []string{d.sourceName + "-configmap"}
 	d.spec.Resources = resources(spec.at("pod", "resources"))
 
-	spec.at("image", "repository").drop("Drover runs the stock image")
+	spec.at("image", "repository").drop(stockImage)
 	if tag := spec.at("image", "tag"); strings.HasPrefix(tag.word(), "0.") {
 		d.setVersion(tag, fallbackZooKeeper, fallbackZooKeeper)
 		tag.guess("is the version of the operator and its chart, not ZooKeeper's, so the version is " + fallbackZooKeeper)
@@ -74,11 +73,10 @@ func (c *conversion) pravega(s *source) {
 	pravegaPod(d, spec)
 }
 
-// pravegaPort only looks, since the new cluster keeps no port.
 func pravegaPort(spec *field) int32 {
 	for _, port := range spec.at("ports").items() {
-		if number, err := strconv.ParseUint(port.peek("containerPort").value, 10, 16); err == nil && port.peek("name").value == "client" {
-			return int32(number)
+		if port.at("name").value == "client" {
+			return port.at("containerPort").port(zooKeeperPort)
 		}
 	}
 	return zooKeeperPort

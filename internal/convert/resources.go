@@ -46,6 +46,25 @@ func claim(spec *field, defaultSize string) v1.Storage {
 	return v1.Storage{Size: volumeSize(spec.at("resources", "requests", "storage"), defaultSize), ClassName: spec.at("storageClassName").reference()}
 }
 
+// chartStorage reads the mapping persistence of a chart. The first of the classes that is set counts.
+func chartStorage(persistence *field, classes ...*field) v1.Storage {
+	if persistence.shape == absent {
+		persistence.fail("a null has deleted it, and the chart cannot do without; remove the empty key, or set enabled: false")
+	}
+	if !persistence.enabled() {
+		return noVolume(persistence)
+	}
+	takeUsualModes(persistence.at("accessModes"))
+	persistence.at("existingClaim").drop("each member gets a new claim")
+	storage := v1.Storage{Size: volumeSize(persistence.at("size"), "")}
+	if class := first(classes...); class.value == "-" {
+		class.drop("Drover cannot ask for volumes with no class, so the default class holds")
+	} else {
+		storage.ClassName = class.reference()
+	}
+	return storage
+}
+
 func takeUsualModes(modes *field) {
 	for _, mode := range modes.items() {
 		if mode.value == string(corev1.ReadWriteOnce) {

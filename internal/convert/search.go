@@ -22,7 +22,7 @@ var (
 	pluginReference = regexp.MustCompile(`^[A-Za-z0-9][!-~]{0,999}$`)
 )
 
-// searchDraft is what ECK and the OpenSearch operator share.
+// searchDraft is what all sources of search clusters share.
 type searchDraft struct {
 	*draft
 	*v1.SearchClusterSpec
@@ -31,33 +31,42 @@ type searchDraft struct {
 
 // startSearch reads the release from a mapping with a version and an image.
 func (c *conversion) startSearch(s *source, dialect *node.Dialect, release *field, fallback string) searchDraft {
-	d := c.startResource(search.Driver, s)
-	spec := &d.cluster.(*v1.SearchCluster).Spec
-	spec.Distribution = v1.SearchDistribution(dialect.Name)
+	d := asSearch(c.startResource(search.Driver, s), dialect)
 	image, version := release.at("image"), release.at("version")
-	if spec.Image = image.word(); !imageReference.MatchString(spec.Image) {
+	if d.Image = image.word(); !imageReference.MatchString(d.Image) {
 		image.fail("it must be an image reference")
 	}
-	if _, tag := splitImage(spec.Image); !version.filled && image.filled {
+	if _, tag := splitImage(d.Image); !version.filled && image.filled {
 		d.setVersion(image, tag, fallback)
 	} else {
 		d.setVersion(version, version.word(), fallback)
 	}
+	return d
+}
+
+func asSearch(d *draft, dialect *node.Dialect) searchDraft {
+	spec := &d.cluster.(*v1.SearchCluster).Spec
+	spec.Distribution = v1.SearchDistribution(dialect.Name)
 	return searchDraft{d, spec, dialect}
 }
 
-// sets makes room for all node sets at once, so that pointers to them last.
+// sets makes a node set for each item of a list.
 func (d searchDraft) sets(from *field) []*field {
 	items := from.items()
-	if len(items) == 0 || len(items) > maxNodeSets {
-		from.fail(fmt.Sprintf("it must have 1 to %d entries", maxNodeSets))
-		return nil
+	d.makeSets(from, len(items))
+	return items[:len(d.NodeSets)]
+}
+
+// makeSets makes room for all node sets at once, so that pointers to them last. It makes none if the count is refused.
+func (d searchDraft) makeSets(from *field, count int) {
+	if count == 0 || count > maxNodeSets {
+		from.fail(fmt.Sprintf("it must give 1 to %d node sets", maxNodeSets))
+		return
 	}
-	d.NodeSets = make([]v1.NodeSet, len(items))
+	d.NodeSets = make([]v1.NodeSet, count)
 	for i := range d.NodeSets {
 		d.NodeSets[i].Config = v1.Config{}
 	}
-	return items
 }
 
 // size names a set whose roles are known, and counts its members.
@@ -106,6 +115,25 @@ func setResources(set *v1.NodeSet, from *field) {
 	}
 }
 
+// setStorage gives a set the volumes that a reader of whole clusters found.
+func setStorage(set *v1.NodeSet, from *field, storage v1.Storage) {
+	if storage.Ephemeral {
+		ephemeral(set, from)
+	} else {
+		set.Storage = v1.NodeSetStorage{Size: storage.Size, ClassName: storage.ClassName}
+	}
+}
+
+// settingsOf reads a mapping, or the text of a settings file.
+func (d searchDraft) settingsOf(into v1.Config, from *field) {
+	from.loadText()
+	for _, entry := range flatten(from) {
+		d.setting(into, entry)
+	}
+}
+
+const noDemo = "Drover sets up security itself, with none of the demo's certificates and users"
+
 // setting carries one over. That which turns security off becomes auth.disabled.
 func (d searchDraft) setting(into v1.Config, entry leaf) {
 	var open bool
@@ -114,13 +142,24 @@ func (d searchDraft) setting(into v1.Config, entry leaf) {
 		open = !entry.flag(true)
 	case "plugins.security.disabled":
 		open = entry.flag(false)
+	case "plugins.security.allow_unsafe_democertificates":
+		entry.drop(noDemo)
+		return
 	default:
 		d.configure(into, entry.name, entry.field)
+		return
 	}
 	if open {
-		d.Auth.Disabled = true
-		entry.guess("became auth.disabled, which turns off the login and TLS of the whole cluster")
+		d.disableAuth(entry.field)
+	} else {
+		d.mayLogIn(entry.field)
 	}
+}
+
+// disableAuth is for a field that turns security off in so many words.
+func (d searchDraft) disableAuth(from *field) {
+	d.Auth.Auth = v1.Auth{Disabled: true}
+	from.guess("became auth.disabled, which turns off the login and TLS of the whole cluster")
 }
 
 func (d searchDraft) addKeystore(name *field) {
@@ -132,8 +171,10 @@ func (d searchDraft) addKeystore(name *field) {
 	}
 }
 
-func (d searchDraft) addPlugin(from *field) {
-	switch plugin := from.word(); {
+func (d searchDraft) addPlugin(from *field) { d.addPluginNamed(from, from.word()) }
+
+func (d searchDraft) addPluginNamed(from *field, plugin string) {
+	switch {
 	case looksSecret("", plugin):
 		from.drop(withheld)
 	case !pluginReference.MatchString(plugin) || len(d.Plugins) == maxPlugins:

@@ -2,7 +2,6 @@ package convert
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -48,7 +47,7 @@ func (f *field) whyUnread() string {
 
 // noteTemplates finds those that were carried over as they stand.
 func (f *field) noteTemplates(carried bool) {
-	if f.dropped {
+	if f.settled {
 		return
 	}
 	if carried = carried || f.read; carried && f.holdsTemplate() {
@@ -106,12 +105,21 @@ func compact(paths []string) string {
 	for _, prefix := range prefixes {
 		words = append(words, prefix+"."+braces(below[prefix]))
 	}
-	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), ", ")
+	return strings.Join(words, ", ")
 }
 
+// braces writes alternatives, with the path that all start with in front.
 func braces(words []string) string {
 	if len(words) == 1 {
 		return words[0]
 	}
-	return "{" + strings.Join(words, ", ") + "}"
+	head, _, _ := strings.Cut(words[0], ".")
+	tails := make([]string, len(words))
+	for i, word := range words {
+		var shared bool
+		if tails[i], shared = strings.CutPrefix(word, head+"."); !shared {
+			return "{" + strings.Join(words, ", ") + "}"
+		}
+	}
+	return head + "." + braces(tails)
 }

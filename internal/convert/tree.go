@@ -4,11 +4,14 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
+
+	"drover.dev/drover/internal/manifest"
 )
 
 // source is one document, and all that there is to say about it.
@@ -53,8 +56,8 @@ type field struct {
 	filled bool
 	// read covers all below the field; entered means that something below it was read.
 	read, entered bool
-	// dropped is for a field that was read only to be left out.
-	dropped bool
+	// settled is for a field that was left out, or has become something else than it is in the source.
+	settled bool
 	// inherited is for a field that holds nothing but a chart's defaults.
 	inherited bool
 }
@@ -122,6 +125,26 @@ func (f *field) load(raw json.RawMessage) error {
 	return nil
 }
 
+// loadText turns text that holds a YAML mapping into that mapping.
+func (f *field) loadText() {
+	if f.shape != scalar || !f.filled {
+		return
+	}
+	documents, err := manifest.Documents("its text", []byte(f.value))
+	switch {
+	case err != nil:
+	case len(documents) > 1:
+		err = errors.New("its text has several documents")
+	case len(documents) == 0: // It has only comments.
+		f.shape, f.value, f.read = mapping, "", true
+	default:
+		f.value, err = "", f.load(documents[0].JSON)
+	}
+	if err != nil {
+		f.fail(err.Error())
+	}
+}
+
 // at follows keys downwards. It never gives nil: a field that is not there is absent.
 func (f *field) at(keys ...string) *field {
 	for _, key := range keys {
@@ -174,6 +197,16 @@ func (f *field) take() {
 	}
 }
 
+// takeAlike marks what equals a part of the model that was carried over, or was dropped with a note.
+func (f *field) takeAlike(model *field) {
+	if model.read && bytes.Equal(f.raw, model.raw) {
+		f.take()
+	}
+	for _, child := range f.children {
+		child.takeAlike(model.peek(child.key))
+	}
+}
+
 func (f *field) note(verdict Verdict, message string) {
 	s := f.source
 	if note := (Note{Origin: s.origin, Field: f.path(), Message: message, Verdict: verdict}); !s.noted[note] {
@@ -186,7 +219,7 @@ func (f *field) guess(message string) { f.note(Guessed, message) }
 
 // drop says why the field, if it holds anything, is left out.
 func (f *field) drop(reason string) {
-	f.dropped = true
+	f.settled = true
 	if f.take(); f.given() {
 		f.note(Dropped, reason)
 	}
@@ -202,15 +235,16 @@ func (f *field) fail(reason string) {
 	}
 }
 
-// dropUnread lists what no reader took, with one note for a subtree that none entered.
-func (f *field) dropUnread() {
+// unread lists what no reader took. A subtree that none entered counts as one.
+func (f *field) unread() (fields []*field) {
 	switch {
 	case f.read || !f.given():
 	case f.entered || f.parent == nil:
 		for _, child := range f.children {
-			child.dropUnread()
+			fields = append(fields, child.unread()...)
 		}
 	default:
-		f.note(Dropped, f.whyUnread())
+		fields = []*field{f}
 	}
+	return fields
 }

@@ -54,6 +54,26 @@ func (f *field) text() string {
 // word is text in which surrounding space can only be a slip.
 func (f *field) word() string { return strings.TrimSpace(f.text()) }
 
+// words reads a list of them, and gives nil for an empty one.
+func (f *field) words() (words []string) {
+	for _, item := range f.items() {
+		words = append(words, item.word())
+	}
+	return words
+}
+
+// port reads one of the old cluster, which the new one does not keep.
+func (f *field) port(usual int32) int32 {
+	const highest = 65535
+	port := f.count(usual)
+	if port < 1 || port > highest {
+		f.fail("it must be a port")
+	} else if port != usual {
+		f.drop("Drover's ports are fixed")
+	}
+	return port
+}
+
 // reference reads the name of another object.
 func (f *field) reference() string {
 	name := f.word()

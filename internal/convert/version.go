@@ -27,6 +27,8 @@ var otherSeries = map[string][]string{
 	fallbackOpenSearch:    {"3.5.0"},
 }
 
+const stockImage = "Drover runs the stock image"
+
 var versionTag = regexp.MustCompile(`^v?([0-9]{1,4})(?:\.([0-9]{1,4}))?(?:\.([0-9]{1,4}))?([-+_].*)?$`)
 
 // setVersion reads a version or an image's tag that came from the field.
@@ -70,6 +72,15 @@ func splitImage(image string) (repository, tag string) {
 		return image[:colon], image[colon+1:]
 	}
 	return image, ""
+}
+
+// redisImage takes the distribution and the version from an image, and from any further names.
+func (d *draft) redisImage(family *v1.RedisFamilySpec, image *field, names ...string) {
+	repository, tag := splitImage(image.word())
+	image.drop(stockImage + ", so only the version is kept")
+	var fallback string
+	family.Distribution, fallback = redisDistribution(append(names, repository)...)
+	d.setVersion(image, tag, fallback)
 }
 
 func redisDistribution(names ...string) (distribution v1.RedisDistribution, fallback string) {
