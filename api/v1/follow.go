@@ -21,7 +21,7 @@ type Follow struct {
 	// +optional
 	Key string `json:"key,omitempty"`
 
-	// User is who logs in to the source. It is "default" when absent.
+	// User is who logs in to the source. It is "default" when absent. A ZooKeeper uses it with the scheme "digest".
 	// +kubebuilder:validation:MaxLength=128
 	// +optional
 	User string `json:"user,omitempty"`
@@ -59,6 +59,10 @@ type FollowStatus struct {
 	// LagBytes is how much of the source's stream of writes has yet to be applied. It is absent while that is not known.
 	// +optional
 	LagBytes *int64 `json:"lagBytes,omitempty"`
+
+	// LagTransactions is the same for a ZooKeeper.
+	// +optional
+	LagTransactions *int64 `json:"lagTransactions,omitempty"`
 
 	// CutOverToken is set while the source cannot be followed. As the confirm value of CutOver, it goes ahead with what has arrived.
 	// +optional

@@ -5,6 +5,8 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // ZooKeeperSpec describes a ZooKeeper ensemble.
 // +kubebuilder:validation:XValidation:rule=`self.version.matches('^[0-9]+[.][0-9]+[.][0-9]+$')`,message="version must have three parts, such as 3.9.4"
 // +kubebuilder:validation:XValidation:rule="!has(self.auth) || !has(self.auth.clientAuthority) || has(self.tls) && has(self.tls.enabled) && self.tls.enabled",message="auth.clientAuthority needs tls.enabled"
+// +kubebuilder:validation:XValidation:rule="!has(self.follow) || !has(self.restore)",message="give at most one of follow and restore"
+// +kubebuilder:validation:XValidation:rule="!has(self.follow) || !has(self.follow.sentinelMasterName)",message="follow.sentinelMasterName is for the kind Redis"
 type ZooKeeperSpec struct {
 	ClusterSpec  `json:",inline"`
 	DatabaseSpec `json:",inline"`
@@ -38,6 +40,10 @@ type ZooKeeperSpec struct {
 	// Expose gives the client Service an outside address.
 	// +optional
 	Expose *Expose `json:"expose,omitempty"`
+
+	// Follow makes the members of a new ensemble observers of a running one, until the Operation CutOver.
+	// +optional
+	Follow *Follow `json:"follow,omitempty"`
 }
 
 // ZooKeeperStatus is what Drover last saw of a ZooKeeper ensemble.
@@ -91,6 +97,9 @@ func (z *ZooKeeper) CommonStatus() *ClusterStatus { return &z.Status.ClusterStat
 
 // DatabaseSpec returns the part of the spec that is about backups.
 func (z *ZooKeeper) DatabaseSpec() *DatabaseSpec { return &z.Spec.DatabaseSpec }
+
+// Follow returns spec.follow.
+func (z *ZooKeeper) Follow() *Follow { return z.Spec.Follow }
 
 // ZooKeeperList is a list of ZooKeepers.
 //

@@ -11,6 +11,7 @@ import (
 func (p *plugin) convertCommand() *cobra.Command {
 	var files []string
 	var options convert.Options
+	var follows bool
 	command := &cobra.Command{
 		Use: "convert -f FILE", Short: "Turn another operator's resources or values into manifests, offline", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
@@ -21,6 +22,9 @@ func (p *plugin) convertCommand() *cobra.Command {
 			}
 			options.Namespace = p.overrides.Context.Namespace
 			result, err := convert.Convert(inputs, options)
+			if err == nil && follows {
+				err = result.Follow()
+			}
 			if err != nil {
 				return err
 			}
@@ -38,6 +42,7 @@ func (p *plugin) convertCommand() *cobra.Command {
 	}
 	command.Flags().StringVar(&options.From, "from", "", "The chart whose values the files hold: "+strings.Join(convert.Charts(), ", "))
 	command.Flags().StringVar(&options.Name, "name", "", "The name of the Helm release, after which the old cluster's Services and the new cluster are named")
+	command.Flags().BoolVar(&follows, "follow", false, "Have the new cluster copy the old one, and follow it until a cut-over")
 	_ = command.RegisterFlagCompletionFunc("from", cobra.FixedCompletions(convert.Charts(), cobra.ShellCompDirectiveNoFileComp))
 	return p.withOutput(withFiles(command, &files))
 }

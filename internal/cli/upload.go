@@ -50,8 +50,6 @@ func (p *plugin) upload(ctx context.Context, t target, files []string) error {
 	switch restore := v1.DatabaseSpecOf(t.Cluster).Restore; {
 	case restore == nil || !restore.Uploaded():
 		return fmt.Errorf("%s takes no upload, which needs restore.paths with neither s3 nor claimName", t)
-	case t.CommonStatus().Formed:
-		return fmt.Errorf("%s has formed, and files are restored only into a new cluster", t)
 	case len(files) != len(restore.Paths):
 		return fmt.Errorf("restore.paths has %d entries, and %d files were named", len(restore.Paths), len(files))
 	}
@@ -77,7 +75,10 @@ func (p *plugin) awaitSeeds(ctx context.Context, t target) (state *lifecycle.Res
 		if err == nil && look.Refusal != nil {
 			err = look.Refusal.Err()
 		}
-		if err != nil || look.Snapshot.Record.Restore == nil {
+		if err == nil && (look.Snapshot.Record.Bootstrapped || look.Snapshot.Record.Restore != nil && look.Snapshot.Record.Restore.Placed) {
+			err = fmt.Errorf("the servers of %s have started, and files are restored only into a new cluster", t)
+		}
+		if err != nil || !look.Snapshot.AwaitsItsPieces() {
 			return false, err
 		}
 		state, couriers = look.Snapshot.Record.Restore, nil

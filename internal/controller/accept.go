@@ -72,7 +72,6 @@ func (o *observer) accept(ctx context.Context, found *objects) error {
 		}
 	}
 
-	o.site.Source = o.spec.given.source
 	if o.desired = o.spec.Desired(); o.site.Production {
 		reserve(&o.desired)
 	}

@@ -59,3 +59,14 @@ func ReadSource(ctx context.Context, kube client.Reader, namespace string, wante
 func (o *observer) hasOpened() bool {
 	return o.record.Following != nil && o.record.Following.Stage == lifecycle.StageOpen
 }
+
+func (o *observer) sourceWish() *lifecycle.SourceWish {
+	switch source := o.spec.given.source; {
+	case o.spec.follow == nil:
+		return nil
+	case source == nil:
+		return &lifecycle.SourceWish{}
+	default:
+		return &lifecycle.SourceWish{Source: source, Fingerprint: source.Fingerprint(o.site.Key.Password)}
+	}
+}

@@ -42,7 +42,7 @@ func (o *observer) observe(ctx context.Context, found *objects, snapshot *lifecy
 		}
 	}
 	o.askAgents(ctx, snapshot.Members)
-	snapshot.NamesSource = o.spec.follow != nil
+	snapshot.Source = o.sourceWish()
 	o.catchUp(snapshot)
 	snapshot.MirrorSource()
 	snapshot.Restore = o.restoreWish(ctx, snapshot.Members)

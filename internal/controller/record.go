@@ -128,7 +128,7 @@ func (o *observer) accountFor(ctx context.Context, found *objects) (_ *objects, 
 // catchUp holds the record against the members' memos, and against status, which outlasts the loss of every volume.
 func (o *observer) catchUp(snapshot *lifecycle.Snapshot) {
 	record := o.record.Clone()
-	older := record.CatchUp(snapshot.Members, o.spec.database.Restore != nil || snapshot.NamesSource)
+	older := record.CatchUp(snapshot.Members, o.spec.database.Restore != nil || snapshot.Source != nil)
 	if o.hasFormed() && !record.Bootstrapped && record.Restore == nil {
 		record.Bootstrapped, record.Engine, older = true, nil, true
 	}

@@ -1,6 +1,10 @@
 package convert
 
-import "testing"
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
 
 func TestTheOldClusterIsLocated(t *testing.T) {
 	const unknownLogin = "the input does not show whether it has a password, or in which Secret"
@@ -50,6 +54,24 @@ func TestExactlyTheKindsThatCanFollowHaveAnOldCluster(t *testing.T) {
 			if found != (kind != "SearchCluster" && kind != "GlusterPool") || found && (old.Address == "") == (old.UnknownAddress == "") {
 				t.Errorf("%s: the %s %s has %#v", path, kind, cluster.GetName(), old)
 			}
+		}
+	}
+}
+
+func TestTheResultFollowsTheOldClusterOrSaysWhyNot(t *testing.T) {
+	for text, want := range map[string]string{
+		"# --from bitnami/redis --name a\nsentinel: {enabled: true}": "follow:\n    address: a-redis:26379\n    key: redis-password\n    secretName: a-redis\n    sentinelMasterName: mymaster\n",
+		"# --from bitnami/zookeeper --name a":                        "follow:\n    address: a-zookeeper:2181\n",
+		"# --from bitnami/redis\nauth: {enabled: true}":              "give that with --name",
+		"# --from bitnami/opensearch --name a":                       "cannot follow",
+	} {
+		result, err := run(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		err = result.Follow()
+		if manifest, _ := result.YAML(); !strings.Contains(fmt.Sprint(err, string(manifest)), want) {
+			t.Errorf("%s: %v\n%s", text, err, manifest)
 		}
 	}
 }

@@ -15,7 +15,6 @@ import (
 	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/backup"
-	"drover.dev/drover/internal/follow"
 	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/logins"
 	"drover.dev/drover/internal/pki"
@@ -98,8 +97,6 @@ type Site struct {
 	Agents                        *channel.Client
 	// Services are the cluster's own, by name.
 	Services map[string]*corev1.Service
-	// Source is nil unless spec.follow names one, and its Secrets could be read.
-	Source *follow.Source
 	// Serving is filled for a VolumeServer.
 	Serving Serving
 }

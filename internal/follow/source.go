@@ -13,6 +13,27 @@ import (
 	"drover.dev/drover/internal/pki"
 )
 
+// SetSource stores how the source is reached. The zero value has the agent forget it.
+const SetSource protocol.Verb[Source, protocol.Nothing] = "follow/set-source"
+
+// Sight is the part of an agent's look at the source that is the same for every engine.
+type Sight struct {
+	// Given is the fingerprint of the Source that was looked at.
+	Given string `json:"given,omitempty"`
+	// Fault is why it cannot be followed now. Lasting means that only a person can mend that.
+	Fault   string `json:"fault,omitempty"`
+	Lasting bool   `json:"lasting,omitempty"`
+	// Stopped is why the member follows no more, so as to keep its data.
+	Stopped string `json:"stopped,omitempty"`
+}
+
+// Blame sets Fault and Lasting, unless err is nil.
+func (s *Sight) Blame(err error) {
+	if err != nil {
+		s.Fault, s.Lasting = err.Error(), errors.Is(err, protocol.ErrLasting)
+	}
+}
+
 // Source is spec.follow, with what its Secrets hold. No report repeats it.
 type Source struct {
 	Address    string `json:"address"`
@@ -42,10 +63,11 @@ func (s *Source) Host() string {
 	return host
 }
 
-// Secure returns conn as it is to be spoken on. A server that another has named must show the same name as that one.
-func (s *Source) Secure(ctx context.Context, conn net.Conn) (net.Conn, error) {
-	if s.TLS == nil {
-		return conn, nil
+// Connect reaches one of the source's servers as a client. One that another has named must show the same name as that one.
+func (s *Source) Connect(ctx context.Context, dial func(ctx context.Context, network, address string) (net.Conn, error), address string) (net.Conn, error) {
+	conn, err := dial(ctx, "tcp", address)
+	if err != nil || s.TLS == nil {
+		return conn, err
 	}
 	config, err := s.tlsConfig()
 	secured := tls.Client(conn, config)

@@ -18,6 +18,8 @@ const (
 	fences = 1_000_000
 )
 
+const stopTheSource = "Stop the source, and then cut over without it"
+
 // fenceOf is never 0.
 func fenceOf(operation *Operation) int {
 	return int(crc32.ChecksumIEEE([]byte(operation.UID))%fences) + 1
@@ -28,6 +30,8 @@ func (p *planner) beginCutOver(operation *Operation) (subjects, error) {
 	switch token := p.cutOverToken(health); {
 	case !p.Follows():
 		return nil, fmt.Errorf("%s follows no source, so nothing was done", p.Name)
+	case health.CutOff == "" && health.Unfenceable != "":
+		return nil, fmt.Errorf("nothing was done, since %s. %s", health.Unfenceable, stopTheSource)
 	case health.CutOff == "" || token != "" && operation.Confirm == token:
 		return subjects{}, nil
 	case token == "":
@@ -78,7 +82,7 @@ func (p *planner) drain(health *FollowHealth, forced bool) (reason, message stri
 		p.Do(Notef("Open", "opening the cluster for writes"))
 		return v1.ReasonRunning, "opening " + p.Name
 	case health.Unfenceable != "":
-		wait = health.Unfenceable + ". Stop the source instead, and go ahead without it"
+		wait = health.Unfenceable + ". " + stopTheSource
 	case p.Now.Sub(time.Unix(p.was.Following.FencedAt, 0)) < fenceLimit:
 		p.Report(v1.ReasonCuttingOver, "%s", wait)
 		return v1.ReasonRunning, wait

@@ -62,11 +62,11 @@ type FollowHealth struct {
 	Copies []string
 	// Reached says how far they have got.
 	Reached string
-	// Lag is in bytes, and nil when it is not known.
-	Lag *int64
+	// LagBytes or LagTransactions is set while the lag is known.
+	LagBytes, LagTransactions *int64
 	// Undrained is why some group that is not cut off may lack a write from before the record's Fence.
 	Undrained string
-	// Unfenceable is the source's refusal of that fence, and FenceLasts means that the source has stored it.
+	// Unfenceable is why the source takes no fence, and FenceLasts means that the source has stored it.
 	Unfenceable string
 	FenceLasts  bool
 }
@@ -76,7 +76,7 @@ func (s *Snapshot) Follows() bool {
 	if following := s.Record.Following; following != nil {
 		return following.Stage != StageOpen
 	}
-	return s.NamesSource && !s.Record.Bootstrapped
+	return s.Source != nil && !s.Record.Bootstrapped
 }
 
 // MirrorSource puts the source's shape in place of the spec's, until the opening. While that is unknown, one group will do to ask.
@@ -124,7 +124,8 @@ func (p *Plan) followStatus(s *Snapshot) *v1.FollowStatus {
 		status.FenceLostAt = new(metav1.NewTime(time.Unix(following.FenceLostAt, 0)))
 	}
 	if health := p.health.Follow; health != nil {
-		if status.LagBytes, status.CutOverToken = health.Lag, s.cutOverToken(health); status.CutOverToken != "" {
+		status.LagBytes, status.LagTransactions = health.LagBytes, health.LagTransactions
+		if status.CutOverToken = s.cutOverToken(health); status.CutOverToken != "" {
 			status.Reached = clip(health.Reached, maxMessage)
 		}
 	}

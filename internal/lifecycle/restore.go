@@ -46,6 +46,12 @@ func (r *Restoring) Widen(desired *Desired) {
 	}
 }
 
+// AwaitsItsPieces reports whether the record has the restore that the spec asks for now, and members can still take files.
+func (s *Snapshot) AwaitsItsPieces() bool {
+	state, wish := s.Record.Restore, s.Restore
+	return state != nil && wish != nil && wish.Backup != nil && state.Folder == wish.Backup.Folder
+}
+
 // restore plans a restore, and reports whether the engine may go on. Until then it gets no settings, so no server starts.
 func (p *planner) restore() (proceed bool) {
 	state := p.was.Restore

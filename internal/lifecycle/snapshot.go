@@ -27,8 +27,8 @@ type Snapshot struct {
 	Operations []Operation
 	// Restore is nil unless spec.restore is in force.
 	Restore *RestoreWish
-	// NamesSource means that the spec has follow.
-	NamesSource bool
+	// Source is nil unless the spec has follow.
+	Source *SourceWish
 	// NewAgents says which pods with an outdated agent may restart for that now.
 	NewAgents Delivery
 	Backups   Backups

@@ -69,7 +69,7 @@ func SetConditions(status *v1.ClusterStatus, generation int64, now metav1.Time, 
 	set := conditionSetter(&status.Conditions, generation, now)
 	switch {
 	case outage == nil && status.Follow != nil && status.Follow.Stage != string(StageOpen):
-		set(v1.Available, true, Finding{Reason: v1.ReasonFollowing, Message: "clients can read all that has arrived from the source, and cannot write"})
+		set(v1.Available, true, Finding{Reason: v1.ReasonFollowing, Message: "clients can read all that has arrived from the source, which alone takes writes"})
 	case outage == nil:
 		set(v1.Available, true, Finding{Reason: v1.ReasonServing, Message: "clients can read and write all the data"})
 	default:
@@ -81,7 +81,7 @@ func SetConditions(status *v1.ClusterStatus, generation int64, now metav1.Time, 
 
 	summary := Finding{Reason: v1.ReasonReady, Message: "the cluster matches its spec"}
 	if status.Follow != nil && status.Follow.Stage != string(StageOpen) {
-		summary = Finding{Reason: v1.ReasonFollowing, Message: "the cluster follows its source, and is ready for a CutOver"}
+		summary = Finding{Reason: v1.ReasonFollowing, Message: "the cluster has a whole copy, and follows its source"}
 	}
 	if paused {
 		summary.Message += ", and is paused"

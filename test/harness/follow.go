@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -26,7 +27,7 @@ func (c *Cluster) AwaitFollowing(t *testing.T) {
 	t.Helper()
 	Await(t, c.Name+" to follow", func() error {
 		state, err := c.Read()
-		if err = errors.Join(err, state.Expect(Ready, true, "follows its source")); err == nil && state.Status.Follow.LagBytes == nil {
+		if err = errors.Join(err, state.Expect(Ready, true, "follows its source")); err == nil && cmp.Or(state.Status.Follow.LagBytes, state.Status.Follow.LagTransactions) == nil {
 			return errors.New("status shows no lag")
 		}
 		return err

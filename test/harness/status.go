@@ -47,11 +47,12 @@ type Status struct {
 		Failure  string `json:"failure"`
 	} `json:"backup"`
 	Follow struct {
-		Stage        string `json:"stage"`
-		LagBytes     *int64 `json:"lagBytes"`
-		CutOverToken string `json:"cutOverToken"`
-		Reached      string `json:"reached"`
-		FenceLostAt  string `json:"fenceLostAt"`
+		Stage           string `json:"stage"`
+		LagBytes        *int64 `json:"lagBytes"`
+		LagTransactions *int64 `json:"lagTransactions"`
+		CutOverToken    string `json:"cutOverToken"`
+		Reached         string `json:"reached"`
+		FenceLostAt     string `json:"fenceLostAt"`
 	} `json:"follow"`
 	Binding struct {
 		Name string `json:"name"`

@@ -56,8 +56,8 @@ func Start(t *testing.T, fields string) *Ensemble {
 	return e
 }
 
-// Watched returns an ensemble that need not exist yet, with the witness already watching.
-func Watched(t *testing.T, namespace *harness.Namespace, name string) *Ensemble {
+// Unwatched returns an ensemble that need not exist yet.
+func Unwatched(t *testing.T, namespace *harness.Namespace, name string) *Ensemble {
 	t.Helper()
 	harness.BelongsTo(t, "zookeeper")
 	e := &Ensemble{}
@@ -66,6 +66,13 @@ func Watched(t *testing.T, namespace *harness.Namespace, name string) *Ensemble 
 		return survey(pods, e.binding()).String()
 	})
 	e.binding = e.LiveBinding()
+	return e
+}
+
+// Watched is Unwatched with the witness already watching.
+func Watched(t *testing.T, namespace *harness.Namespace, name string) *Ensemble {
+	t.Helper()
+	e := Unwatched(t, namespace, name)
 	e.Witness = harness.NewWitness(t, e.Cluster, func(state harness.State) (harness.Truth, error) {
 		_, truth, err := e.truth(state)
 		return truth, err
@@ -84,6 +91,12 @@ func (e *Ensemble) Create(t *testing.T, fields string) {
 func (e *Ensemble) StartLedger(t *testing.T) {
 	t.Helper()
 	e.AwaitReady(t)
+	e.StartWriting(t)
+}
+
+// StartWriting is StartLedger for an ensemble that only has to take writes.
+func (e *Ensemble) StartWriting(t *testing.T) {
+	t.Helper()
 	var writer *zk.Conn
 	harness.Await(t, "a session", func() (err error) { writer, err = connect(e.binding); return err })
 	t.Cleanup(writer.Close)

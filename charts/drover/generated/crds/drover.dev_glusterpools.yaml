@@ -368,6 +368,10 @@ spec:
                       has yet to be applied. It is absent while that is not known.
                     format: int64
                     type: integer
+                  lagTransactions:
+                    description: LagTransactions is the same for a ZooKeeper.
+                    format: int64
+                    type: integer
                   reached:
                     description: Reached says how far the copy had got, beside cutOverToken
                       and after the cut-over.

@@ -304,7 +304,7 @@ spec:
                     type: object
                   user:
                     description: User is who logs in to the source. It is "default"
-                      when absent.
+                      when absent. A ZooKeeper uses it with the scheme "digest".
                     maxLength: 128
                     type: string
                 required:
@@ -406,6 +406,18 @@ spec:
                     maxLength: 253
                     pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                     type: string
+                  paths:
+                    description: |-
+                      Paths are within the prefix or the claim. Redis: an RDB file. RedisCluster: one for each shard. ZooKeeper: one server's
+                      dataDir, and its dataLogDir if it has one. SearchCluster: the folder of a snapshot repository, or "." for all of the store.
+                    items:
+                      maxLength: 512
+                      minLength: 1
+                      type: string
+                    maxItems: 256
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: atomic
                   s3:
                     description: S3 is a bucket of an S3-compatible server, which
                       the cluster's pods must be able to reach.
@@ -464,10 +476,17 @@ spec:
                     - bucket
                     - secretName
                     type: object
-                required:
-                - backupName
+                  snapshot:
+                    description: Snapshot is one in the repository of a SearchCluster's
+                      paths. It is the latest that is whole when absent.
+                    maxLength: 255
+                    type: string
                 type: object
                 x-kubernetes-validations:
+                - message: give either backupName or paths
+                  rule: has(self.backupName) != has(self.paths)
+                - message: snapshot goes with paths
+                  rule: '!has(self.snapshot) || has(self.paths)'
                 - message: give at most one of s3 and claimName
                   rule: '!has(self.s3) || !has(self.claimName)'
               shards:
@@ -762,6 +781,10 @@ spec:
                   lagBytes:
                     description: LagBytes is how much of the source's stream of writes
                       has yet to be applied. It is absent while that is not known.
+                    format: int64
+                    type: integer
+                  lagTransactions:
+                    description: LagTransactions is the same for a ZooKeeper.
                     format: int64
                     type: integer
                   reached:

@@ -244,6 +244,60 @@ spec:
                 required:
                 - type
                 type: object
+              follow:
+                description: Follow makes the members of a new ensemble observers
+                  of a running one, until the Operation CutOver.
+                properties:
+                  address:
+                    description: 'Address is HOST:PORT of the source: its Service,
+                      any of its servers, or with sentinelMasterName a Sentinel. Only
+                      the new cluster''s pods call it.'
+                    maxLength: 260
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be HOST:PORT, with no scheme and no password
+                      rule: self.matches('^([-._A-Za-z0-9]+|\\[[0-9A-Fa-f:.]+\\]):[1-9][0-9]{0,4}$')
+                  key:
+                    description: Key is that of the password in the Secret. It is
+                      "password" when absent.
+                    maxLength: 253
+                    pattern: ^[-._a-zA-Z0-9]+$
+                    type: string
+                  secretName:
+                    description: SecretName names a Secret in this namespace with
+                      the source's password. Without it, none is sent.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                  sentinelMasterName:
+                    description: SentinelMasterName is what the Sentinels at address
+                      call the primary.
+                    maxLength: 128
+                    type: string
+                  tls:
+                    description: TLS is for a source that takes only TLS.
+                    properties:
+                      secretName:
+                        description: |-
+                          SecretName names a Secret with the source's authority in ca.crt, and a client certificate in tls.crt and tls.key if the source
+                          asks for one. Without it, the public authorities are trusted.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        type: string
+                      serverName:
+                        description: ServerName is a name in every server's certificate.
+                          It is the host of address when absent.
+                        maxLength: 253
+                        type: string
+                    type: object
+                  user:
+                    description: User is who logs in to the source. It is "default"
+                      when absent. A ZooKeeper uses it with the scheme "digest".
+                    maxLength: 128
+                    type: string
+                required:
+                - address
+                type: object
               image:
                 description: Image is a whole image reference, used in place of the
                   chart's repository and version.
@@ -348,6 +402,18 @@ spec:
                     maxLength: 253
                     pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                     type: string
+                  paths:
+                    description: |-
+                      Paths are within the prefix or the claim. Redis: an RDB file. RedisCluster: one for each shard. ZooKeeper: one server's
+                      dataDir, and its dataLogDir if it has one. SearchCluster: the folder of a snapshot repository, or "." for all of the store.
+                    items:
+                      maxLength: 512
+                      minLength: 1
+                      type: string
+                    maxItems: 256
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: atomic
                   s3:
                     description: S3 is a bucket of an S3-compatible server, which
                       the cluster's pods must be able to reach.
@@ -406,10 +472,17 @@ spec:
                     - bucket
                     - secretName
                     type: object
-                required:
-                - backupName
+                  snapshot:
+                    description: Snapshot is one in the repository of a SearchCluster's
+                      paths. It is the latest that is whole when absent.
+                    maxLength: 255
+                    type: string
                 type: object
                 x-kubernetes-validations:
+                - message: give either backupName or paths
+                  rule: has(self.backupName) != has(self.paths)
+                - message: snapshot goes with paths
+                  rule: '!has(self.snapshot) || has(self.paths)'
                 - message: give at most one of s3 and claimName
                   rule: '!has(self.s3) || !has(self.claimName)'
               storage:
@@ -515,6 +588,10 @@ spec:
             - message: auth.clientAuthority needs tls.enabled
               rule: '!has(self.auth) || !has(self.auth.clientAuthority) || has(self.tls)
                 && has(self.tls.enabled) && self.tls.enabled'
+            - message: give at most one of follow and restore
+              rule: '!has(self.follow) || !has(self.restore)'
+            - message: follow.sentinelMasterName is for the kind Redis
+              rule: '!has(self.follow) || !has(self.follow.sentinelMasterName)'
           status:
             default: {}
             description: Status is what Drover last saw.
@@ -648,6 +725,10 @@ spec:
                   lagBytes:
                     description: LagBytes is how much of the source's stream of writes
                       has yet to be applied. It is absent while that is not known.
+                    format: int64
+                    type: integer
+                  lagTransactions:
+                    description: LagTransactions is the same for a ZooKeeper.
                     format: int64
                     type: integer
                   reached:

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/engine/redis/dial"
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/engine/redis/source"
@@ -165,7 +166,7 @@ func (f *Follower) request(running context.Context, end context.CancelFunc, serv
 	from, _ := f.current()
 	state := f.state()
 	if from == nil || !state.Order.Copies() {
-		return upstream, errStopped
+		return upstream, agent.ErrStopped
 	}
 	primary, err := locate(ctx, from, state)
 	if err != nil {

@@ -58,8 +58,7 @@ type Follower struct {
 	state   func() State
 	due     agent.Bell
 
-	given agent.Kept[follow.Source]
-	stop  agent.Kept[stop]
+	notes agent.SourceNotes
 	feed  feed
 
 	mu     sync.Mutex
@@ -67,16 +66,10 @@ type Follower struct {
 	seen   node.Upstream
 }
 
-// stop is why the member follows an address no more. It stays, since a source that has lost its data soon fills up again.
-type stop struct {
-	Address string `json:"address"`
-	Why     string `json:"why"`
-}
-
 // New reads what the volume has. State must not call the Follower.
 func New(host agent.Host, connect func() *redis.Client, state func() State) (*Follower, error) {
 	f := &Follower{host: host, connect: connect, server: connect(), state: state, due: agent.NewBell()}
-	err := errors.Join(f.given.Open(host, "source"), f.stop.Open(host, "stopped"))
+	err := f.notes.Open(host)
 	f.reopen()
 	return f, err
 }
@@ -85,7 +78,7 @@ func New(host agent.Host, connect func() *redis.Client, state func() State) (*Fo
 func (f *Follower) SetSource(_ context.Context, given follow.Source) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if err := f.given.Set(given); err != nil {
+	if err := f.notes.Set(given); err != nil {
 		return err
 	}
 	f.reopen()
@@ -100,7 +93,7 @@ func (f *Follower) reopen() {
 		f.source.Close()
 	}
 	f.source, f.seen = nil, node.Upstream{}
-	if given := f.given.Get(); given != nil && given.Address != "" {
+	if given := f.notes.Given(); given != nil {
 		f.source, f.seen.Given = source.Open(*given, f.host.Dial), given.Fingerprint(f.host.Key.Password)
 	}
 }
@@ -146,7 +139,7 @@ func (f *Follower) Run(ctx context.Context) {
 func (f *Follower) look(running context.Context, from *source.Source, state State, before node.Upstream) node.Upstream {
 	ctx, cancel := context.WithTimeout(running, lookTimeout)
 	defer cancel()
-	seen := node.Upstream{Given: before.Given, Lifted: before.Lifted, FenceLostAt: before.FenceLostAt, FenceLasts: before.FenceLasts}
+	seen := node.Upstream{Sight: follow.Sight{Given: before.Given}, Lifted: before.Lifted, FenceLostAt: before.FenceLostAt, FenceLasts: before.FenceLasts}
 	var err error
 	switch {
 	case !state.Configured:
@@ -155,13 +148,11 @@ func (f *Follower) look(running context.Context, from *source.Source, state Stat
 		if err = f.feed.open(running, f); err == nil {
 			err = f.track(ctx, from, state, &seen)
 		}
-		seen.Stopped = f.stopped()
+		seen.Stopped = f.notes.Stopped()
 	case state.Order != nil && state.Order.Fence != 0 && !state.TakenOver:
 		f.guard(ctx, from, state.Order.Fence, &seen)
 	}
-	if err != nil {
-		seen.Fault, seen.Lasting = err.Error(), errors.Is(err, protocol.ErrLasting)
-	}
+	seen.Blame(err)
 	return seen
 }
 

@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"maps"
 	"slices"
 	"strconv"
 
 	"github.com/redis/go-redis/v9"
 
+	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/engine/redis/source"
@@ -19,34 +19,19 @@ import (
 // sampleSize is how many keys are looked for in a source that has begun a new history.
 const sampleSize = 64
 
-var errStopped = errors.New("following has stopped")
-
-// stopped is why, or empty.
-func (f *Follower) stopped() string {
-	if stop, given := f.stop.Get(), f.given.Get(); stop != nil && given != nil && stop.Address == given.Address {
-		return stop.Why
-	}
-	return ""
-}
-
 // stopFor keeps the copy as it is. A member that has none has nothing to keep, and tries again.
 func (f *Follower) stopFor(state State, why string) error {
 	if state.History == "" {
 		return protocol.Lasting("%s", why)
 	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	next := stop{f.given.Get().Address, why}
-	slog.Warn("following stops, and the data is kept", "why", why, "error", f.stop.Set(next))
-	f.stop.Publish(next) // Also on a full disk.
-	return errStopped
+	return f.notes.Stop(why)
 }
 
 // judge returns why the server must take nothing more from this primary, or nil.
 func (f *Follower) judge(ctx context.Context, primary *source.Primary, own *node.Info, state State) error {
 	switch mirrored := state.Order.Shards[state.Order.Shard]; {
-	case f.stopped() != "":
-		return errStopped
+	case f.notes.Stopped() != "":
+		return agent.ErrStopped
 	case primary.Moving || !primary.Slots.Equal(mirrored):
 		return f.stopFor(state, "the source has moved slots, which cannot be followed, and keys that moved may be missing here. When it has settled, create this cluster anew")
 	case own.Unapplied > 0:

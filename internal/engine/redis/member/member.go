@@ -33,6 +33,7 @@ import (
 	"drover.dev/drover/internal/engine/redis/follower"
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/engine/redis/sentinel"
+	"drover.dev/drover/internal/follow"
 	"drover.dev/drover/internal/pki"
 )
 
@@ -222,7 +223,7 @@ func (m *Member) Register(server *channel.Server) {
 	channel.HandleAction(server, node.Configure, m.configure)
 	m.topology.register(server)
 	channel.HandleAction(server, node.Certify, m.certify)
-	channel.HandleAction(server, node.SetSource, m.follower.SetSource)
+	channel.HandleAction(server, follow.SetSource, m.follower.SetSource)
 	channel.HandleAction(server, node.Grant, m.grant)
 	channel.HandleAction(server, node.Release, m.release)
 	channel.HandleAction(server, node.Uphold, m.uphold)

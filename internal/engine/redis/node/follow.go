@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/engine/redis/slots"
 	"drover.dev/drover/internal/follow"
 )
@@ -15,9 +14,6 @@ import (
 
 // FeedPort is where the agent plays the stand-in, on loopback.
 const FeedPort = 6381
-
-// SetSource stores how the source is reached.
-const SetSource protocol.Verb[follow.Source, protocol.Nothing] = "redis/set-source"
 
 const standInPrefix = "ffffffffffffffffffffffffffffffff"
 
@@ -52,17 +48,11 @@ func (f *Follow) Equal(other *Follow) bool {
 
 // Upstream is what an agent has last seen of the source.
 type Upstream struct {
-	// Given is the fingerprint of the Source that all the rest is about.
-	Given string `json:"given,omitempty"`
+	follow.Sight
 	// Shards and Software are found only before the member's first settings.
 	Shards   []slots.Set `json:"shards,omitempty"`
 	Software Software    `json:"software,omitzero"`
 
-	// Fault is why the source cannot be followed now. Lasting means that only a person can mend that.
-	Fault   string `json:"fault,omitempty"`
-	Lasting bool   `json:"lasting,omitempty"`
-	// Stopped is why the member follows no more, so as to keep its data.
-	Stopped string `json:"stopped,omitempty"`
 	// InStep means that the server applies the stream of the source's present primary, and Lag is the bytes that are left.
 	InStep bool  `json:"inStep,omitempty"`
 	Lag    int64 `json:"lag,omitempty"`

@@ -43,7 +43,7 @@ func (c *Cluster) Sources() (sources lifecycle.Sources) {
 
 // followerSources needs members that are linked, since a replica gives no snapshot otherwise.
 func (c *Cluster) followerSources() (sources lifecycle.Sources) {
-	if c.health.Outage != nil || c.health.Follow.Lag == nil {
+	if c.health.Outage != nil || c.health.Follow.LagBytes == nil {
 		return lifecycle.Sources{Wait: "the cluster is not in step with its source"}
 	}
 	for _, s := range c.mirrors() {

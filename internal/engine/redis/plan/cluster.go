@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"drover.dev/drover/internal/engine/redis/node"
-	"drover.dev/drover/internal/follow"
 	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/pki"
 )
@@ -37,9 +36,6 @@ type Wish struct {
 	// Unsharded is for a Redis, and Front names the pod that its Service leads to.
 	Unsharded bool
 	Front     string
-	// Source is nil when the spec names none, or its Secrets cannot be read.
-	Source            *follow.Source
-	SourceFingerprint string
 }
 
 // Observed is what a member's agent reported.

@@ -8,7 +8,6 @@ import (
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/engine/redis/slots"
 	"drover.dev/drover/internal/engine/redis/step"
-	"drover.dev/drover/internal/follow"
 	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/proof"
 )
@@ -48,24 +47,17 @@ func (c *Cluster) follow(plan *lifecycle.Plan) {
 	}
 }
 
-// giveSource tells agents how to reach the source, or that they no longer should.
 func (c *Cluster) giveSource(plan *lifecycle.Plan) {
 	for _, m := range c.members {
-		if m.seen == nil {
-			continue
-		}
-		switch needed := c.snapshot.Follows() || c.guards(m); {
-		case needed && c.wish.Source != nil && m.seen.Upstream.Given != c.wish.SourceFingerprint:
-			plan.Do(lifecycle.Tell(m.Target(), node.SetSource, *c.wish.Source, lifecycle.About{Reason: "SetSource", Message: "telling " + m.Name + " how to reach the source"}))
-		case !needed && m.seen.Upstream.Given != "":
-			plan.Do(lifecycle.Tell(m.Target(), node.SetSource, follow.Source{}, lifecycle.About{Reason: "SetSource", Message: "having " + m.Name + " forget the source"}))
+		if m.seen != nil {
+			plan.GiveSource(c.snapshot, m.Member, m.seen.Upstream.Sight, c.snapshot.Follows() || c.guards(m))
 		}
 	}
 }
 
 // guards reports whether the member is to keep the source fenced after the opening. The first shard does that for all.
 func (c *Cluster) guards(m *member) bool {
-	return c.snapshot.Record.Following != nil && c.snapshot.NamesSource && m.shard.index == 0
+	return c.snapshot.Record.Following != nil && c.snapshot.Source != nil && m.shard.index == 0
 }
 
 // noteLostFence follows the opening.

@@ -17,7 +17,7 @@ const maxCutOverLag = 8 << 20
 
 // upstream is empty unless the member has looked at the source that the spec names now.
 func (c *Cluster) upstream(m *member) node.Upstream {
-	if m == nil || m.seen == nil || c.wish.Source != nil && m.seen.Upstream.Given != c.wish.SourceFingerprint {
+	if m == nil || m.seen == nil || !c.snapshot.SeesSource(m.seen.Upstream.Sight) {
 		return node.Upstream{}
 	}
 	return m.seen.Upstream
@@ -48,17 +48,7 @@ func (c *Cluster) refusalOf(seen node.Upstream) string {
 
 // faultOf is why the member does not follow the source, if its agent knows of a cause.
 func (c *Cluster) faultOf(m *member) *lifecycle.Finding {
-	switch seen := c.upstream(m); {
-	case seen.Stopped != "":
-		return lifecycle.Findingf(v1.ReasonFollowingStopped, "it follows no more, and keeps its data, since %s", seen.Stopped)
-	case c.refusalOf(seen) != "":
-		return lifecycle.Findingf(v1.ReasonSourceUnfit, "%s", c.refusalOf(seen))
-	case seen.Lasting:
-		return lifecycle.Findingf(v1.ReasonSourceUnfit, "%s", seen.Fault)
-	case seen.Fault != "":
-		return lifecycle.Findingf(v1.ReasonSourceUnreachable, "the source cannot be followed: %s", seen.Fault)
-	}
-	return nil
+	return lifecycle.SourceFault(c.upstream(m).Sight, c.refusalOf(c.upstream(m)))
 }
 
 // cutOff is the fault of the shard's heir. Any member that follows would be the heir, unless one has stopped.
@@ -156,7 +146,7 @@ func (c *Cluster) assessCutOver(health *lifecycle.FollowHealth) {
 		}
 	}
 	if inStep {
-		health.Lag = &lag
+		health.LagBytes = &lag
 	}
 	if health.Reached = strings.Join(reached, "; "); len(copies) == c.goal() {
 		health.Copies = copies

@@ -51,11 +51,7 @@ func (s *Source) Close() {
 }
 
 func (s *Source) connect(ctx context.Context, address string) (net.Conn, error) {
-	conn, err := s.dial(ctx, "tcp", address)
-	if err != nil {
-		return nil, err
-	}
-	return s.given.Secure(ctx, conn)
+	return s.given.Connect(ctx, s.dial, address)
 }
 
 func (s *Source) newClient(to login) *redis.Client {

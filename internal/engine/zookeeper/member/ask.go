@@ -20,10 +20,10 @@ var versionNumber = regexp.MustCompile(`^\d+\.\d+\.\d+`)
 
 // report is the server's own account.
 type report struct {
-	mode         peer.Mode
-	version      string
-	syncedVoters int
-	applied      int64
+	mode            peer.Mode
+	version         string
+	syncedVoters    int
+	applied, znodes int64
 }
 
 // ask never uses ruok, which a server answers also when it has no quorum.
@@ -36,6 +36,7 @@ func (m *Member) ask(ctx context.Context, timeout time.Duration) (report, error)
 	server, err := m.command(first, "srvr", ": ")
 	seen := report{mode: peer.Mode(server["Mode"]), version: versionNumber.FindString(server["Zookeeper version"])}
 	seen.applied, _ = strconv.ParseInt(server["Zxid"], 0, 64)
+	seen.znodes, _ = strconv.ParseInt(server["Node count"], 10, 64)
 	if err != nil || seen.mode != peer.Leading {
 		return seen, err
 	}

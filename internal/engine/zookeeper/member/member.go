@@ -17,6 +17,7 @@ import (
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/engine/zookeeper/peer"
+	"drover.dev/drover/internal/follow"
 	"drover.dev/drover/internal/pki"
 )
 
@@ -27,6 +28,7 @@ type Member struct {
 
 	disk      disk
 	directory *directory
+	follower  follower
 	// monitoring lets one mntr run at a time, so that those whose callers have left cannot pile up.
 	monitoring agent.Turn
 
@@ -55,8 +57,10 @@ type run struct {
 	gate   gate
 	// founding is the epoch of the Founding that this start acts on, if any.
 	founding int64
-	served   bool
-	shown    shown
+	// follows means that it observes the source.
+	follows bool
+	served  bool
+	shown   shown
 
 	report   report
 	silence  error
@@ -69,7 +73,7 @@ var errStarting = errors.New("the server is starting, or loading its data")
 func New(host agent.Host) (agent.Member, error) {
 	m := &Member{host: host, id: peer.ID(host.Ordinal() + 1), disk: disk{root: host.DataDir, sealOn: agent.NoteOn[seal](host, "seal")}, monitoring: agent.NewTurn()}
 	m.directory = newDirectory(m)
-	return m, errors.Join(m.stored.Open(host, "settings"), m.identity.Open(host, "certificate"), m.disk.sealOn.ReadInto(&m.disk.seal))
+	return m, errors.Join(m.stored.Open(host, "settings"), m.identity.Open(host, "certificate"), m.disk.sealOn.ReadInto(&m.disk.seal), m.follower.open(m))
 }
 
 // HasData reports whether the volume holds a snapshot or a log.
@@ -77,7 +81,7 @@ func (m *Member) HasData() bool { return m.disk.hasData() }
 
 // Run keeps the server running until ctx ends. There is no role to hand over.
 func (m *Member) Run(ctx context.Context) error {
-	agent.RunLoops(ctx, m.host.Process.Keep(m), m.watch, m.directory.keep)
+	agent.RunLoops(ctx, m.host.Process.Keep(m), m.watch, m.directory.keep, m.follower.run)
 	return nil
 }
 
@@ -87,6 +91,7 @@ func (m *Member) Register(server *channel.Server) {
 	channel.HandleAction(server, peer.Certify, m.certify)
 	channel.HandleAction(server, peer.Locate, m.directory.learn)
 	channel.Handle(server, peer.Greet, m.directory.answerGreeting)
+	channel.HandleAction(server, follow.SetSource, m.follower.setSource)
 	channel.HandleAction(server, peer.Found, m.found)
 	channel.HandleAction(server, peer.Reconfigure, m.reconfigure)
 }
@@ -115,7 +120,7 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 		return nil, err
 	}
 	facts.Mode, facts.Version, facts.SyncedVoters, facts.Addresses = seen.mode, seen.version, seen.syncedVoters, m.directory.all()
-	if silence != nil {
+	if facts.Upstream = m.follower.upstream(); silence != nil {
 		facts.Silence = silence.Error()
 	}
 	m.mu.Lock()

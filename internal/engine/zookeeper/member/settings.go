@@ -50,6 +50,9 @@ func (m *Member) configure(_ context.Context, settings peer.Settings) error {
 	if m.run != nil && m.run.report.mode == peer.NotServing && (onDisk.Committed.Misleads(m.id, settings.Committed) || settings.Overrules(onDisk.Proposed)) {
 		m.host.Process.Restart()
 	}
+	if m.run != nil && m.run.follows && !settings.Follows {
+		m.host.Process.Restart()
+	}
 	m.host.Process.RetryNow()
 	return nil
 }

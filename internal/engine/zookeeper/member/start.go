@@ -36,8 +36,14 @@ func (m *Member) Command(ctx context.Context) (none agent.Command, err error) {
 
 	launch := launch{runDir: m.host.RunDir, key: m.host.Key, memoryLimit: m.host.MemoryLimit, votesEmpty: start.VotesEmpty, secure: m.stored.Get().Settings.TLS}
 	launch.longestRecord, launch.gate = m.surveyed.longest, next.gate
+	// No setting, however stale, makes a server follow again once it has had a place in this ensemble.
+	if next.follows = m.stored.Get().Settings.Follows && len(start.Membership.Voters) == 0; next.follows {
+		err = m.writeObserverConfig(launch.settings(next.config))
+	} else {
+		err = m.disk.writeConfig(m.id, launch.settings(next.config), start.Membership, m.serverLine)
+	}
 	err = errors.Join(
-		m.disk.writeConfig(m.id, launch.settings(next.config), start.Membership, m.serverLine),
+		err,
 		m.directory.publish(m.stored.Get().Settings), launch.writeFiles(), m.writeCertificate(), writePasswords(m.host.RunDir, m.stored.Get().Settings.Login),
 	)
 	if err != nil {

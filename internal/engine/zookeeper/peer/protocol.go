@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"drover.dev/drover/internal/agent/protocol"
+	"drover.dev/drover/internal/follow"
 	"drover.dev/drover/internal/pki"
 )
 
@@ -52,6 +53,17 @@ type Settings struct {
 	Committed Membership `json:"seed"`
 	// Epoch, unless 0, is that of a leader which served with Committed.
 	Epoch int64 `json:"epoch,omitempty"`
+	// Follows makes the server an observer of the source, unless it has been part of a membership.
+	Follows bool `json:"follows,omitempty"`
+}
+
+// Upstream is what an agent has last seen of the source.
+type Upstream struct {
+	follow.Sight
+	// Version is that of the server that answered. It is empty unless the source can be followed.
+	Version string `json:"version,omitempty"`
+	// Lag is in transactions. It is nil unless this member's server observes, and in the same epoch.
+	Lag *int64 `json:"lag,omitempty"`
 }
 
 // Login says who is admitted.
@@ -144,6 +156,8 @@ type Facts struct {
 	Version string `json:"version,omitempty"`
 	// SyncedVoters counts, for a leader, the voters that keep up with it, itself included.
 	SyncedVoters int `json:"syncedVoters,omitempty"`
+
+	Upstream Upstream `json:"upstream,omitzero"`
 
 	// The rest is read from the disk.
 	HasData bool `json:"hasData,omitempty"`

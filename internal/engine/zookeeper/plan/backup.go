@@ -9,6 +9,9 @@ import (
 
 // Sources spares the leader where another server keeps up with it.
 func (e *Ensemble) Sources() lifecycle.Sources {
+	if observers := e.observers(); e.snapshot.Follows() && len(observers) > 0 {
+		return lifecycle.Sources{Pieces: []lifecycle.Source{{Piece: backup.Piece{Group: Group}, Member: e.snapshot.Member(observers[0])}}}
+	}
 	if e.leader == nil {
 		return lifecycle.Sources{Wait: "there is no quorum"}
 	}

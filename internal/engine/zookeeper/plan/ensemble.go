@@ -115,6 +115,16 @@ func (e *Ensemble) Sustain(plan *lifecycle.Plan) {
 
 // Converge founds the ensemble where that is needed, and then changes its membership.
 func (e *Ensemble) Converge(plan *lifecycle.Plan) {
+	defer lifecycle.Remember(&plan.Record, &e.memory)
+	for _, m := range e.members {
+		if m.seen != nil {
+			plan.GiveSource(e.snapshot, m.Member, m.seen.Upstream.Sight, e.snapshot.Follows())
+		}
+	}
+	if e.snapshot.Follows() {
+		e.follow(plan)
+		return
+	}
 	e.bootstrap(plan)
 	e.rebuild(plan)
 	e.configure(plan)
@@ -125,7 +135,6 @@ func (e *Ensemble) Converge(plan *lifecycle.Plan) {
 			plan.SetAside(m.Member, e.Expendable(m.Member))
 		}
 	}
-	lifecycle.Remember(&plan.Record, &e.memory)
 }
 
 // Voters counts the servers that vote now.

@@ -33,6 +33,9 @@ func (e *Ensemble) assess() *lifecycle.Health {
 		}
 		health.Members[m.Name] = member
 	}
+	if e.snapshot.Follows() {
+		e.assessFollowing(health)
+	}
 	return health
 }
 

@@ -28,7 +28,7 @@ func (e *Ensemble) locate(plan *lifecycle.Plan) {
 
 // configure brings every agent's settings in line with the spec. No server can start before it knows a voter.
 func (e *Ensemble) configure(plan *lifecycle.Plan) {
-	if e.Voters() == 0 {
+	if e.Voters() == 0 && !e.snapshot.Follows() {
 		return
 	}
 	for _, m := range e.members {
@@ -56,7 +56,7 @@ func (e *Ensemble) configure(plan *lifecycle.Plan) {
 func (e *Ensemble) settings() peer.Settings {
 	settings := peer.Settings{
 		Config: e.wish.Config, Namespace: e.wish.Namespace, Subdomain: e.wish.Subdomain, Committed: e.memory.Committed,
-		TLS: e.wish.Certificate != nil, Login: e.wish.Login,
+		TLS: e.wish.Certificate != nil, Login: e.wish.Login, Follows: e.snapshot.Follows(),
 	}
 	if e.leader != nil {
 		settings.Fallback, settings.Epoch = e.leader.seen.InForce, e.leader.seen.Position.Epoch
@@ -69,6 +69,8 @@ func (e *Ensemble) difference(m *member) string {
 	switch has := m.seen.Settings; {
 	case has == nil || has.Namespace != e.wish.Namespace || has.Subdomain != e.wish.Subdomain:
 		return "the first settings"
+	case has.Follows != e.snapshot.Follows():
+		return "the first membership"
 	case !maps.Equal(has.Config, e.wish.Config):
 		return "the new config"
 	case !has.Login.Equal(e.wish.Login) && !e.needsAgentForLogin(m):

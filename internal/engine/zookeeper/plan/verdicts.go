@@ -12,6 +12,8 @@ import (
 func (e *Ensemble) Expendable(from *lifecycle.Member) proof.Proof {
 	id, committed := idOf(from), e.memory.Committed
 	switch m := e.member(id); {
+	case e.snapshot.Follows():
+		return e.followerExpendable(from)
 	case !e.snapshot.Record.Bootstrapped:
 		holdsData := e.snapshot.Record.Restore == nil && m != nil && m.seen != nil && m.seen.HasData
 		return proof.Empty(from.Name, proof.Look{Taken: e.memory.Founder == nil, FoundData: holdsData})
@@ -36,6 +38,9 @@ func (e *Ensemble) Expendable(from *lifecycle.Member) proof.Proof {
 // MayRetire says whether a member can be removed with its volume.
 func (e *Ensemble) MayRetire(from *lifecycle.Member) lifecycle.Verdict {
 	switch {
+	case e.snapshot.Follows() && e.Expendable(from).Holds():
+	case e.snapshot.Follows():
+		return lifecycle.Waitf("no other member observes the source")
 	case e.seat(idOf(from)) != peer.NoSeat:
 		return lifecycle.Waitf("it must first leave the ensemble")
 	case e.snapshot.Record.Bootstrapped && !e.settled():
@@ -50,6 +55,8 @@ func (e *Ensemble) MayStop(from *lifecycle.Member, _ []*lifecycle.Member) lifecy
 	switch {
 	case m == nil:
 		return lifecycle.Verdict{} // It has been retired.
+	case e.snapshot.Follows():
+		return e.followerMayStop(m)
 	case e.changing():
 		return lifecycle.Waitf("the membership changes first")
 	case m.seen != nil && m.mode() == peer.NotServing && m.UnreadyFor > lifecycle.Patience && (e.leader == nil || e.seat(m.id) != peer.Voter):
