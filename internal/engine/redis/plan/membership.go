@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/engine/redis/slots"
 	"drover.dev/drover/internal/engine/redis/step"
 	"drover.dev/drover/internal/lifecycle"
@@ -141,7 +142,7 @@ func (c *Cluster) forget(plan *lifecycle.Plan) {
 		}
 		forget := step.Forget{Peer: m.peer()}
 		for _, entry := range m.seen.Peers {
-			if c.byID[entry.ID] != nil {
+			if c.byID[entry.ID] != nil || node.IsStandIn(entry.ID) && c.snapshot.Follows() {
 				continue
 			}
 			plan.Report(v1.ReasonJoining, "a former member is still listed")
