@@ -56,7 +56,9 @@ func (p *Plan) Status(s *Snapshot, generation int64, status *v1.ClusterStatus) {
 	}
 
 	outage := p.health.Outage
-	if outage == nil && status.ReadyMembers == 0 {
+	// A member that has stopped following is not ready, and still serves reads.
+	readable := p.health.Follow != nil && slices.ContainsFunc(s.Members, func(m *Member) bool { return m.Staying() && m.Pod.Ready })
+	if outage == nil && status.ReadyMembers == 0 && !readable {
 		outage = Findingf(v1.ReasonNotServing, "no member is ready, so the Service leads nowhere")
 	}
 	status.Follow = p.followStatus(s)

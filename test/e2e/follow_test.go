@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 	"time"
 
@@ -80,6 +79,12 @@ func (m *move) holdBack(t *testing.T) (release func()) {
 	}
 }
 
+// awaitPing gives the nodes time to learn where a Service leads.
+func awaitPing(t *testing.T, client redis.UniversalClient) {
+	t.Helper()
+	harness.Await(t, "the Service", func() error { return client.Ping(t.Context()).Err() })
+}
+
 func (m *move) killSourcePrimary(t *testing.T) {
 	t.Helper()
 	primary := m.source.Primaries(t)[0]
@@ -104,16 +109,18 @@ func TestMovingIn(t *testing.T) {
 			m := startMove(t, source.spec, source.engine, source.fields)
 			m.Step(t, "it serves reads only", func(t *testing.T) {
 				m.AwaitFollowing(t)
+				readers := 0
 				for _, pod := range m.Pods(t) {
-					server := redistest.Administer(t, m.Cluster, pod).Conn()
-					server.ReadOnly(t.Context())
-					if err := server.Set(t.Context(), "hash", "", 0).Err(); err == nil {
-						t.Fatalf("%s takes a write", pod.Name)
+					pipe := redistest.Administer(t, m.Cluster, pod).Pipeline()
+					pipe.ReadOnly(t.Context())
+					read, write := pipe.HGet(t.Context(), "hash", "field"), pipe.Set(t.Context(), "hash", "", 0)
+					_, _ = pipe.Exec(t.Context()) // Each command has its own error.
+					if read.Val() == "v" {
+						readers++
 					}
-					if value, err := server.HGet(t.Context(), "hash", "field").Result(); value != "v" && (strings.Contains(pod.Name, "-data-") || !redis.HasErrorPrefix(err, "MOVED")) {
-						t.Fatalf("%s reads %q, %v", pod.Name, value, err)
-					}
+					harness.Must(t, harness.Says(write.String(), "READONLY|MOVED"))
 				}
+				expectEqual(t, "the members that read a key", readers, 2)
 				m.ExpectRefusal(t, "follow: null", "cannot be removed before the cut-over")
 				m.Edit(t, m.source.Follow())
 			})
@@ -195,9 +202,10 @@ func TestASourceThatComesBackEmptyIsNotFollowed(t *testing.T) {
 		harness.DeletePods(t, pod)
 		harness.AwaitSuccessor(t, pod)
 		harness.Await(t, "both members to have stopped", func() error {
-			return m.Expect(harness.Stalled, true, "db-data-0: it follows no more", "db-data-1: it follows no more")
+			return m.Expect(harness.Stalled, true, "db-redis-0: it follows no more", "db-redis-1: it follows no more")
 		})
 		m.Object.AwaitCondition(t, harness.Available, true)
+		awaitPing(t, m.client(t))
 		movedKeys.Check(t, m.client(t))
 	})
 	m.Step(t, "only a token opens it", func(t *testing.T) {

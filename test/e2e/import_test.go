@@ -81,6 +81,7 @@ func TestASourceThatCannotBeFollowedIsNamedAndLeftAlone(t *testing.T) {
 	r.Step(t, "it follows once all is mended", func(t *testing.T) {
 		r.Edit(t, "config: {databases: 32}")
 		r.AwaitFollowing(t)
+		awaitPing(t, r.Client(t, redistest.ByService))
 		data.Check(t, r.Client(t, redistest.ByService))
 	})
 }

@@ -5,7 +5,6 @@ import (
 	"crypto/subtle"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 	"net"
@@ -20,46 +19,50 @@ import (
 	"drover.dev/drover/internal/engine/redis/source"
 )
 
-// Loopback is the stand-in's IP.
-const Loopback = "127.0.0.1"
-
-// feed is the stand-in's port, and the one stream that runs through it.
+// feed is the stand-ins' ports, and the one stream that runs through them.
 type feed struct {
-	mu       sync.Mutex
-	listener net.Listener
+	// shut is nil while the ports are closed. Only the loop uses it.
+	shut context.CancelFunc
+
+	mu sync.Mutex
 	// run is that of the primary whose stream it is, and end ends that. Fault is why the last request got none.
 	run   string
 	end   context.CancelFunc
 	fault error
 }
 
-func (d *feed) open(ctx context.Context, f *Follower) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.listener != nil {
+func (f *Follower) openFeed(ctx context.Context, state State) error {
+	if f.feed.shut != nil {
 		return nil
 	}
-	listener, err := f.host.Listen(Loopback, node.FeedPort)
-	if err != nil {
-		return fmt.Errorf("another container of the pod has the agent's port: %w", err)
+	ctx, f.feed.shut = context.WithCancel(ctx)
+	err := f.host.ServeLoopback(ctx, node.FeedPort, f.secured(f.serve))
+	for shard := 0; err == nil && state.Sharded && shard < len(state.Order.Shards); shard++ {
+		answer := pongOf(shard, state.Order.Shards[shard])
+		err = f.host.ServeLoopback(ctx, node.StandInBusPort(shard), f.secured(func(_ context.Context, conn net.Conn) { answerPings(conn, answer) }))
 	}
-	d.listener = listener
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			go f.serve(ctx, conn)
+	if err != nil {
+		f.feed.close()
+	}
+	return err
+}
+
+// secured shows the server its own certificate, if it expects one of its peers.
+func (f *Follower) secured(serve func(context.Context, net.Conn)) func(context.Context, net.Conn) {
+	return func(ctx context.Context, conn net.Conn) {
+		if pair := f.state().Certificate; pair != nil {
+			certificate, _ := pair.TLS() // The server has loaded it.
+			conn = tls.Server(conn, &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12})
 		}
-	}()
-	return nil
+		serve(ctx, conn)
+	}
 }
 
 func (d *feed) close() {
-	d.cut()
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.listener != nil {
-		_ = d.listener.Close()
+	if d.shut != nil {
+		d.shut()
 	}
-	d.listener = nil
+	d.shut = nil
 }
 
 // cut ends the stream. The server asks again within a second.
@@ -118,13 +121,6 @@ func (f *Follower) serve(ctx context.Context, conn net.Conn) {
 
 // greet plays a primary's part of the handshake.
 func (f *Follower) greet(conn net.Conn) (server dial.Wire, request source.Request, err error) {
-	if pair := f.state().Certificate; pair != nil {
-		certificate, err := pair.TLS()
-		if err != nil {
-			return server, request, err
-		}
-		conn = tls.Server(conn, &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12})
-	}
 	_ = conn.SetDeadline(time.Now().Add(10 * time.Second))
 	server, password := dial.NewWire(conn), f.host.Key.Password(node.ReplicationUser(f.host.Group))
 	for known := false; ; {

@@ -3,7 +3,7 @@
 // Every member follows the source by itself, so none depends on another, or on the operator. Two things run side by side:
 //
 //   - A loop looks at the source. It finds out whether the source may still be followed, how far behind the server is, and keeps the fence.
-//   - The feed takes the server's requests for a stream, and passes each on to the source's present primary.
+//   - The feed takes the server's requests for a stream, and passes each on to the source's present primary. In a cluster it also answers pings.
 //
 // The server replaces its data whenever a primary tells it to. So the feed asks only a source that still has that data.
 package follower
@@ -145,7 +145,7 @@ func (f *Follower) look(running context.Context, from *source.Source, state Stat
 	case !state.Configured:
 		err = survey(ctx, from, state, &seen)
 	case state.Order.Copies():
-		if err = f.feed.open(running, f); err == nil {
+		if err = f.openFeed(running, state); err == nil {
 			err = f.track(ctx, from, state, &seen)
 		}
 		seen.Stopped = f.notes.Stopped()

@@ -93,7 +93,7 @@ func (b *bus) forwardFrom(ctx context.Context, port int) error {
 	if b.forwarder.close(); port == 0 || port == node.Port {
 		return nil
 	}
-	return b.forwarder.open(context.WithoutCancel(ctx), b.host, "", port, func(string) string { return loopback })
+	return b.forwarder.open(context.WithoutCancel(ctx), b.host, "", port, func(string) string { return agent.Loopback })
 }
 
 // named is the part of announced that every version takes, and so can be had from the start.

@@ -45,8 +45,6 @@ func (f *forwarder) close() {
 	*f = forwarder{}
 }
 
-const loopback = "127.0.0.1"
-
 func forward(ctx context.Context, machine agent.Machine, caller net.Conn, ip string) {
 	defer func() { _ = caller.Close() }()
 	server, err := machine.Dial(ctx, "tcp", net.JoinHostPort(ip, strconv.Itoa(node.Port)))

@@ -20,7 +20,7 @@ const proxiesFollow = 3 * time.Second
 
 const (
 	bindAll      = "* -::*"
-	bindLoopback = loopback + " -::1"
+	bindLoopback = agent.Loopback + " -::1"
 )
 
 // relay changes under both Member.acting and Member.mu, but for reroutedAt, which needs only mu.
@@ -77,7 +77,7 @@ func (u *unsharded) relayTarget(from string) string {
 	roster := u.roster()
 	primary := roster.Find(roster.Self.Follows())
 	if primary == nil || slices.ContainsFunc(roster.Peers, func(peer node.Card) bool { return peer.Sentinel > 0 && peer.IP == from }) {
-		return loopback
+		return agent.Loopback
 	}
 	return primary.IP
 }

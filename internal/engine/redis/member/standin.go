@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/engine/redis/follower"
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/pki"
@@ -38,7 +39,7 @@ func (m *Member) readsFromCopy() bool {
 	return node.IsStandIn(m.view.Self().Follows) && m.copy.History != ""
 }
 
-// followStandIn writes the first nodes.conf, since no command makes a cluster's server the replica of a node that it cannot meet.
+// followStandIn writes the first nodes.conf, since a cluster's server refuses REPLICAOF.
 func (b *bus) followStandIn(order *node.Follow) error {
 	if vfs.Exists(b.host.DataPath(nodesFile)) {
 		return nil
@@ -47,7 +48,7 @@ func (b *bus) followStandIn(order *node.Follow) error {
 	for shard, owned := range order.Shards {
 		id := node.StandIn(shard)
 		fmt.Fprintf(&text, "%s %s:%d@%d,,tls-port=%d,shard-id=%s master - 0 0 %d disconnected %s\n",
-			id, follower.Loopback, node.FeedPort, nowhere.Port, node.FeedPort, id, shard+1, owned)
+			id, agent.Loopback, node.FeedPort, node.StandInBusPort(shard), node.FeedPort, id, node.StandInEpoch(shard), owned)
 	}
 	self := make([]byte, 20)
 	_, _ = rand.Read(self) // It never fails.
@@ -60,7 +61,7 @@ func (u *unsharded) followStandIn(*node.Follow) error {
 	return u.keeper.Change(func(roster *node.Roster) {
 		if term := (node.Term{ID: node.StandIn(0), Epoch: 1}); roster.Self.Primary.ID == "" {
 			roster.Self.Primary, roster.Self.Joined = term, true
-			feed := node.Announce{Host: follower.Loopback, Port: node.FeedPort}
+			feed := node.Announce{Host: agent.Loopback, Port: node.FeedPort}
 			roster.Peers = append(roster.Peers, node.Card{ID: term.ID, IP: feed.Host, Announce: feed, Primary: term, Joined: true})
 		}
 	})

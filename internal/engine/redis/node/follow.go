@@ -20,6 +20,12 @@ const standInPrefix = "ffffffffffffffffffffffffffffffff"
 // StandIn is the node ID that stands for one of the source's shards.
 func StandIn(shard int) string { return fmt.Sprintf("%s%08x", standInPrefix, shard) }
 
+// StandInEpoch is that of its claim to the shard's slots.
+func StandInEpoch(shard int) uint64 { return uint64(shard) + 1 }
+
+// StandInBusPort is where it answers pings, on loopback.
+func StandInBusPort(shard int) int { return 17000 + shard }
+
 // IsStandIn reports whether a node ID is no server's.
 func IsStandIn(id string) bool { return strings.HasPrefix(id, standInPrefix) }
 

@@ -32,7 +32,7 @@ func (c *Cluster) Foresee() (first, last []lifecycle.About) {
 	}
 	if at := slices.IndexFunc(c.members, func(m *member) bool { return m.seen != nil && m.seen.Settings != nil }); at >= 0 {
 		has := c.members[at].seen.Settings
-		if !maps.Equal(has.Config, c.withStandIns(c.wish.Config)) {
+		if !maps.Equal(has.Config, c.wish.Config) {
 			first = append(first, lifecycle.AboutNewConfig("the new config; a setting that cannot change live then restarts every pod"))
 		}
 		if !has.Logins.Equal(c.wish.Logins) {

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"maps"
 	"slices"
 
 	v1 "drover.dev/drover/api/v1"
@@ -14,9 +13,6 @@ import (
 
 // While a cluster follows a source, the primary of each shard is a stand-in, and every member is its replica.
 // One of them is the shard's heir: the Service of a Redis leads to it, and the cut-over promotes it.
-
-// standInTimeout is ten years. Stand-ins answer no ping, and servers that took them for failed would call the cluster down.
-const standInTimeout = "315360000000"
 
 // follow takes the place of Converge until the opening.
 func (c *Cluster) follow(plan *lifecycle.Plan) {
@@ -100,21 +96,6 @@ func (c *Cluster) followOrder(m *member, following *lifecycle.Following) *node.F
 		_ = order.Shards[i].UnmarshalText([]byte(group.Share)) // adoptShape has written it.
 	}
 	return order
-}
-
-// withStandIns keeps the long timeout until clients are served, since trying out a config would hold up the opening.
-func (c *Cluster) withStandIns(config map[string]string) map[string]string {
-	knowsStandIn := func(m *member) bool {
-		return m.up() && slices.ContainsFunc(m.seen.Peers, func(entry node.Entry) bool { return node.IsStandIn(entry.ID) })
-	}
-	opening := c.snapshot.Record.Following != nil && c.health.Outage != nil && slices.ContainsFunc(c.members, knowsStandIn)
-	if c.wish.Unsharded || !c.snapshot.Follows() && !opening {
-		return config
-	}
-	patient := map[string]string{}
-	maps.Copy(patient, config)
-	patient["cluster-node-timeout"] = standInTimeout
-	return patient
 }
 
 // opens also holds under a record that is older than a promotion.

@@ -54,7 +54,7 @@ func (c *Cluster) configureOne(plan *lifecycle.Plan, m *member, settings func(*m
 func (c *Cluster) settings(m *member, following *lifecycle.Following) node.Settings {
 	settings := node.Settings{
 		Follow: c.followOrder(m, following),
-		Config: c.withStandIns(c.wish.Config), Logins: c.wish.Logins, TLS: c.wish.TLS, PrivateBus: c.wish.PrivateBus, Announce: c.announce(m), Timeout: c.timeout(m),
+		Config: c.wish.Config, Logins: c.wish.Logins, TLS: c.wish.TLS, PrivateBus: c.wish.PrivateBus, Announce: c.announce(m), Timeout: c.timeout(m),
 		Lone: c.lone(m), Standby: c.snapshot.Leaving(m.Member) && m.shard.index < c.goal() || m.losesVolume(), Bar: m.bar(),
 	}
 	if m.seen.Settings == nil {

@@ -77,6 +77,7 @@ func (f *follower) upstream() (seen peer.Upstream) {
 }
 
 func (f *follower) run(ctx context.Context) {
+	host := f.member.host
 	for listening := false; ctx.Err() == nil; {
 		given := f.notes.Given()
 		if given == nil {
@@ -85,7 +86,7 @@ func (f *follower) run(ctx context.Context) {
 		}
 		var err error
 		if !listening {
-			err = cmp.Or(f.listen(ctx, standInElectionPort, answerElection), f.listen(ctx, standInQuorumPort, f.passOn))
+			err = cmp.Or(host.ServeLoopback(ctx, standInElectionPort, answerElection), host.ServeLoopback(ctx, standInQuorumPort, f.passOn))
 			listening = err == nil
 		}
 		seen := f.look(ctx, source.Source{Source: *given, Dial: f.member.host.Dial})
@@ -93,23 +94,6 @@ func (f *follower) run(ctx context.Context) {
 		f.update(func() { f.seen = seen })
 		f.due.Pause(ctx, sourceInterval)
 	}
-}
-
-func (f *follower) listen(ctx context.Context, port int, serve func(context.Context, net.Conn)) error {
-	listener, err := f.member.host.Listen(loopback, port)
-	if err != nil {
-		return fmt.Errorf("another container of the pod has the agent's port: %w", err)
-	}
-	context.AfterFunc(ctx, func() { _ = listener.Close() })
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			go func() {
-				defer func() { _ = conn.Close() }()
-				serve(ctx, conn)
-			}()
-		}
-	}()
-	return nil
 }
 
 func (f *follower) look(ctx context.Context, from source.Source) peer.Upstream {

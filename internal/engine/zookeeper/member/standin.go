@@ -10,6 +10,7 @@ import (
 	"maps"
 	"net"
 
+	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/engine/zookeeper/peer"
 )
 
@@ -22,7 +23,6 @@ const (
 	standInQuorumPort, standInElectionPort = 12888, 13888
 	// highestID is the last that a server may have if znodes have a TTL.
 	highestID = 254
-	loopback  = "127.0.0.1"
 )
 
 // guestID is the server's number as the source's leader sees it.
@@ -37,9 +37,9 @@ func (m *Member) writeObserverConfig(settings map[string]string) error {
 	membership := peer.Membership{Voters: []peer.ID{standIn}, Observers: []peer.ID{m.guestID()}}
 	return m.disk.writeConfig(m.guestID(), settings, membership, func(id peer.ID, seat peer.Seat) string {
 		if id == standIn {
-			return fmt.Sprintf("server.%d=%s:%d:%d:%s", id, loopback, standInQuorumPort, standInElectionPort, seat)
+			return fmt.Sprintf("server.%d=%s:%d:%d:%s", id, agent.Loopback, standInQuorumPort, standInElectionPort, seat)
 		}
-		return formatServer(id, loopback, seat, m.stored.Get().Settings.TLS)
+		return formatServer(id, agent.Loopback, seat, m.stored.Get().Settings.TLS)
 	})
 }
 
