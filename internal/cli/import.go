@@ -91,8 +91,9 @@ func (p *plugin) importFrom(ctx context.Context, name string, wanted *v1.Follow)
 	if err != nil {
 		return err
 	}
+	home, _ := placeOf(wanted.Address, p.namespace)
 	from := source.Open(*given, func(dialing context.Context, network, address string) (net.Conn, error) {
-		local, err := p.reach(ctx, address)
+		local, err := p.reach(ctx, address, home)
 		if err != nil {
 			return nil, err
 		}

@@ -14,16 +14,24 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// reach returns an address at which this machine finds what pods find at the given one.
-// That is a tunnel for a Service or a pod of this namespace, or one that a name ending in .svc leads to. Any other stays as it is.
-func (c *connection) reach(ctx context.Context, address string) (string, error) {
-	host, port, _ := net.SplitHostPort(address)
-	namespace, names := c.namespace, strings.Split(host, ".")
+// placeOf splits a host's name into the namespace, and what comes before that. A name that shows none is in home.
+func placeOf(address, home string) (namespace string, names []string) {
+	host, _, _ := net.SplitHostPort(address)
+	names = strings.Split(host, ".")
 	if at := slices.Index(names, "svc"); at >= 2 {
-		namespace, names = names[at-1], names[:at-1]
-	} else if len(names) > 1 && names[len(names)-1] == namespace {
-		names = names[:len(names)-1]
+		return names[at-1], names[:at-1]
 	}
+	if len(names) > 1 && names[len(names)-1] == home {
+		return home, names[:len(names)-1]
+	}
+	return home, names
+}
+
+// reach returns an address at which this machine finds what the pods of the namespace home find at the given one.
+// That is a tunnel for a Service or a pod there, or one that a name ending in .svc leads to. Any other stays as it is.
+func (c *connection) reach(ctx context.Context, address, home string) (string, error) {
+	host, port, _ := net.SplitHostPort(address)
+	namespace, names := placeOf(address, home)
 	pods, err := c.core.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return "", err

@@ -84,11 +84,10 @@ func (p *planner) drain(health *FollowHealth, forced bool) (reason, message stri
 	case health.Unfenceable != "":
 		wait = health.Unfenceable + ". " + stopTheSource
 	case p.Now.Sub(time.Unix(p.was.Following.FencedAt, 0)) < fenceLimit:
-		p.Report(v1.ReasonCuttingOver, "%s", wait)
 		return v1.ReasonRunning, wait
 	}
 	p.callOff()
-	return v1.ReasonRefused, "it was called off, and the source takes writes again: " + wait
+	return v1.ReasonRefused, "it was called off: " + wait
 }
 
 func verdictOn(health *FollowHealth) string {
@@ -111,7 +110,10 @@ func (p *planner) callOff() {
 // dropUnwantedFence is how deleting the Operation calls it off.
 func (p *planner) dropUnwantedFence() {
 	wanted := slices.ContainsFunc(p.Operations, func(operation Operation) bool { return operation.Type == v1.OperationCutOver })
-	if following := p.was.Following; following != nil && following.Stage == StageFencing && !wanted {
+	if following := p.was.Following; following == nil || following.Stage != StageFencing {
+		return
+	}
+	if p.Report(v1.ReasonCuttingOver, "the source refuses writes for a cut-over"); !wanted {
 		p.callOff()
 	}
 }

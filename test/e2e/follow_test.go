@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"testing"
 	"time"
@@ -222,6 +223,34 @@ func TestASourceThatComesBackEmptyIsNotFollowed(t *testing.T) {
 		m.source.AwaitFenced(t, true)
 		harness.Await(t, "status.follow.fenceLostAt", func() error { return harness.Says(m.Status(t).Follow.FenceLostAt, `^20`) })
 	})
+}
+
+func TestASourceThatComesBackWithAnOldSnapshotIsNotFollowed(t *testing.T) {
+	t.Parallel()
+	m := startMove(t, redistest.ForeignSpec{Volatile: true}, redistest.Redis72, "members: 1")
+	m.AwaitFollowing(t)
+	server := m.source.Connect(t, m.source.Pods(t)[0])
+	harness.Must(t, cmp.Or(server.FlushAll(t.Context()).Err(), server.Save(t.Context()).Err()))
+	movedKeys.Write(t, server)
+	harness.Must(t, server.Wait(t.Context(), 1, 0).Err())
+	m.killSourcePrimary(t)
+	m.AwaitCondition(t, harness.Stalled, true, "come back without its data")
+	movedKeys.Check(t, m.client(t))
+}
+
+func TestOnlyOneClusterTakesOverFromASource(t *testing.T) {
+	t.Parallel()
+	m := startMove(t, redistest.ForeignSpec{}, redistest.Redis72, "members: 1")
+	rival := redistest.UnwatchedRedis(t, m.Namespace, "rival")
+	rival.Create(t, redistest.Redis72, m.source.Follow())
+	rival.AwaitFollowing(t)
+	m.Operate(t, "first", "type: CutOver").AwaitEnd(t, harness.Ready)
+	second := rival.Operate(t, "second", "type: CutOver")
+	second.AwaitEnd(t, harness.Stalled)
+	harness.Must(t, second.Expect(harness.Stalled, true, "another cluster has fenced"))
+	rival.AwaitFollowing(t)
+	m.checkArrival(t)
+	m.ExpectRefusal(t, `follow: {address: "rival-redis:6379"}`, "would fence any other")
 }
 
 func TestASourceThatReshardsIsNotFollowed(t *testing.T) {

@@ -63,6 +63,9 @@ func (i *Import) takeSoftware(primary *source.Primary) {
 		i.Spec["version"] = "7.2.11"
 		i.note("Drover does not run %s, so the new cluster has 7.2.11", primary.Software)
 	}
+	if why := primary.CannotBeFenced(); why != "" {
+		i.note("%s. You will have to stop it before the cut-over", why)
+	}
 	for _, module := range primary.Modules {
 		if stock := primary.Valkey && module == "lua" || !primary.Valkey && primary.AtLeast(8, 0) && slices.Contains(stockModules, module); !stock {
 			i.note("the source has the module %s, which the stock image lacks. Name an image that has it in /usr/local/lib/redis/modules", module)

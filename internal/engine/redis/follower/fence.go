@@ -24,11 +24,11 @@ func (f *Follower) keepFence(ctx context.Context, from *source.Source, primary *
 			seen.Lifted = order.Lift
 		}
 	}
-	if order.Fence == 0 {
+	if seen.Unfenceable = primary.CannotBeFenced(); order.Fence == 0 || seen.Unfenceable != "" {
 		seen.FenceLasts = false
 		return nil
 	}
-	fenced, err := from.Fence(ctx, primary, order.Fence, f.ownHash())
+	fenced, err := from.Fence(ctx, primary, order, f.ownHash())
 	seen.FenceLasts = fenced.Stored || seen.FenceLasts && !fenced.Anew
 	if errors.Is(err, protocol.ErrLasting) {
 		seen.Unfenceable = err.Error()
@@ -40,7 +40,7 @@ func (f *Follower) keepFence(ctx context.Context, from *source.Source, primary *
 }
 
 // guard fences whatever part of the source has lost its fence, as by a restart, or comes back after it was given up.
-func (f *Follower) guard(ctx context.Context, from *source.Source, fence int, seen *node.Upstream) {
+func (f *Follower) guard(ctx context.Context, from *source.Source, order *node.Follow, seen *node.Upstream) {
 	shards, err := from.Shards(ctx)
 	if err != nil {
 		return // It is expected to go.
@@ -53,7 +53,7 @@ func (f *Follower) guard(ctx context.Context, from *source.Source, fence int, se
 			if err != nil {
 				return
 			}
-			if fenced, _ := from.Fence(ctx, primary, fence, f.ownHash()); fenced.Anew {
+			if fenced, _ := from.Fence(ctx, primary, order, f.ownHash()); fenced.Anew {
 				slog.Warn("the source was taking writes, and is fenced again", "address", shard.Address)
 				lost.Store(true)
 			}

@@ -37,12 +37,12 @@ const (
 
 // State is what the follower needs to know of its member.
 type State struct {
-	// Configured is false before the first settings, and Order is their Follow.
-	Configured bool
-	Order      *node.Follow
-	Sharded    bool
-	// History is that of the copy on the volume, which the server forgets when it restarts. It is empty before the first copy.
+	// Order is the Follow of its settings, if it has any.
+	Order   *node.Follow
+	Sharded bool
+	// History and Offset are those of the copy on the volume, which the server forgets when it restarts. History is empty before the first copy.
 	History string
+	Offset  int64
 	// TakenOver means that another cluster has fenced this one in its turn.
 	TakenOver bool
 	// Certificate is set if the server replicates over TLS.
@@ -142,7 +142,7 @@ func (f *Follower) look(running context.Context, from *source.Source, state Stat
 	seen := node.Upstream{Sight: follow.Sight{Given: before.Given}, Lifted: before.Lifted, FenceLostAt: before.FenceLostAt, FenceLasts: before.FenceLasts}
 	var err error
 	switch {
-	case !state.Configured:
+	case state.Order == nil && state.History == "":
 		err = survey(ctx, from, state, &seen)
 	case state.Order.Copies():
 		if err = f.openFeed(running, state); err == nil {
@@ -150,7 +150,7 @@ func (f *Follower) look(running context.Context, from *source.Source, state Stat
 		}
 		seen.Stopped = f.notes.Stopped()
 	case state.Order != nil && state.Order.Fence != 0 && !state.TakenOver:
-		f.guard(ctx, from, state.Order.Fence, &seen)
+		f.guard(ctx, from, state.Order, &seen)
 	}
 	seen.Blame(err)
 	return seen
@@ -244,6 +244,7 @@ func (f *Follower) track(ctx context.Context, from *source.Source, state State, 
 	}
 	if err := f.judge(ctx, primary, &own, state); err != nil {
 		f.feed.cut()
+		seen.Outgrown = errors.Is(err, protocol.ErrLasting) && state.History != "" // With a copy, any other verdict stops it.
 		return err
 	}
 	if fenced != nil {

@@ -73,7 +73,9 @@ func (f *Follower) judgeHistory(ctx context.Context, from *source.Source, primar
 		return fmt.Errorf("%s is loading its data", primary.Address)
 	case own.Keys == 0:
 		return nil
-	case state.History == primary.History || state.History == primary.FormerHistory:
+	case state.History == primary.History:
+		return nil
+	case state.History == primary.FormerHistory && state.Offset < primary.FormerEnd: // One that has loaded an old snapshot goes on from that.
 		return nil
 	}
 	database := slices.MaxFunc(slices.Collect(maps.Keys(own.Databases)), func(a, b int) int { return int(own.Databases[a] - own.Databases[b]) })

@@ -20,11 +20,11 @@ import (
 func (m *Member) followerState() follower.State {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	state, stored := follower.State{Sharded: m.host.Group != node.DataGroup, History: m.copy.History}, m.stored.Get()
+	state, stored := follower.State{Sharded: m.host.Group != node.DataGroup, History: m.copy.History, Offset: m.copy.Offset}, m.stored.Get()
 	if stored == nil {
 		return state
 	}
-	state.Configured, state.Order, state.TakenOver = true, stored.Settings.Follow, stored.Fence != 0
+	state.Order, state.TakenOver = stored.Settings.Follow, stored.Fence != 0
 	if identity := m.identity.Get(); stored.Settings.TLS && identity != nil {
 		state.Certificate = &identity.Pair
 	} else if stored.Settings.PrivateBus && state.Order.Copies() {

@@ -59,6 +59,8 @@ type Upstream struct {
 	Shards   []slots.Set `json:"shards,omitempty"`
 	Software Software    `json:"software,omitzero"`
 
+	// Outgrown means that the Fault is this pod's version, image or memory.
+	Outgrown bool `json:"outgrown,omitempty"`
 	// InStep means that the server applies the stream of the source's present primary, and Lag is the bytes that are left.
 	InStep bool  `json:"inStep,omitempty"`
 	Lag    int64 `json:"lag,omitempty"`
@@ -96,6 +98,15 @@ func (s Software) CannotCopy(source Software) string {
 		return fmt.Sprintf("the source runs %s, whose RDB version or commands are newer than those of %s; raise version", source, s)
 	}
 	return ""
+}
+
+// CannotBeFenced says why a source with this software would go on taking writes behind a fence, or is empty.
+func (s Software) CannotBeFenced() string {
+	patch := number(s.Version[strings.LastIndexByte(s.Version, '.')+1:])
+	if s.AtLeast(6, 3) || s.AtLeast(6, 2) && patch >= 7 {
+		return ""
+	}
+	return fmt.Sprintf("the source runs %s, and before 6.2.7 scripts write whatever min-replicas-to-write says", s)
 }
 
 // AtLeast reports whether it is the given version or a later one.

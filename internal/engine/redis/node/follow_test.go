@@ -23,3 +23,11 @@ func TestWhichSoftwareCopiesWhich(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlySoftwareWhoseScriptsHeedTheFenceIsFenced(t *testing.T) {
+	for version, fenced := range map[string]bool{"6.0.20": false, "6.2.6": false, "6.2.14": true, "7.0.0": true} {
+		if why := (Software{Version: version}).CannotBeFenced(); (why == "") != fenced {
+			t.Errorf("%s: %q", version, why)
+		}
+	}
+}

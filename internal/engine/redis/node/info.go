@@ -43,8 +43,9 @@ type Info struct {
 	LinkUp, Syncing bool
 	History         string
 	Offset          int64
-	// FormerHistory is the one that History goes on from.
+	// History goes on from FormerHistory, of which it has all before the offset FormerEnd.
 	FormerHistory string
+	FormerEnd     int64
 	// Unapplied counts its primary's commands that it has answered with an error.
 	Unapplied int64
 	// Links are a primary's replicas that have finished their sync.
@@ -122,6 +123,7 @@ func ParseInfo(text string) Info {
 	info.Crowded = fields["maxclients"] != "" && connections >= number(fields["maxclients"])
 	info.LinkUp = fields["master_link_status"] == "up"
 	info.History, info.FormerHistory = fields["master_replid"], fields["master_replid2"]
+	info.FormerEnd = number(fields["second_repl_offset"])
 	info.Unapplied = number(fields["unexpected_error_replies"])
 	info.Offset = number(fields["master_repl_offset"])
 	info.GoodReplicas = number(fields["min_slaves_good_slaves"])

@@ -139,7 +139,7 @@ func (c *Cluster) followerMayStop(m *member) lifecycle.Verdict {
 		return lifecycle.Verdict{}
 	case following != nil && following.Stage != lifecycle.StageFollowing:
 		return wait("the cut-over comes first")
-	case (c.snapshot.Ephemeral(m.Group) || m.health().Volatile) && c.faultOf(m) != nil && !c.upstream(m).Lasting:
+	case (c.snapshot.Ephemeral(m.Group) || m.health().Volatile) && c.faultOf(m) != nil && !c.upstream(m).Outgrown:
 		return wait("it would lose its copy, and the source cannot be followed")
 	}
 	for _, other := range m.shard.members {
@@ -154,7 +154,9 @@ func (c *Cluster) followerExpendable(from *lifecycle.Member) proof.Proof {
 	m, s := c.byName[from.Name], c.shard(from.Group)
 	switch {
 	case s == nil || s.index >= c.goal() || c.snapshot.Record.Following == nil:
-		return proof.Empty(from.Name, proof.Look{Taken: true, FoundData: m != nil && m.seen != nil && m.holdsCopy()})
+		answers := m != nil && m.seen != nil
+		neverRan := c.snapshot.Record.Following == nil || !c.snapshot.Ephemeral(from.Group) && (from.Claim == nil || !from.Claim.Bound)
+		return proof.Empty(from.Name, proof.Look{Taken: answers || neverRan, FoundData: answers && m.holdsCopy()})
 	case c.opens() || c.upstream(m).Stopped != "": // What it holds, the others may have given up.
 		return proof.Proof{}
 	}

@@ -70,12 +70,18 @@ func (c *Cluster) chooseHeir(s *shard) {
 	}
 	heir := c.byName[s.Heir]
 	for _, m := range s.members {
-		fresher := heir.holdsSource() && m.holdsSource() && !c.upstream(heir).InStep && m.seen.Copy.FresherThan(heir.seen.Copy)
+		fresher := heir.holdsSource() && m.holdsSource() && !c.upstream(heir).InStep && m.holdsMoreThan(heir)
 		if !slices.Contains(s.members, heir) || rank(m) < rank(heir) || rank(m) == rank(heir) && fresher {
 			heir = m
 		}
 	}
 	s.Heir = heir.Name
+}
+
+// holdsMoreThan allows for a crash, after which a note claims more than the disk has kept.
+func (m *member) holdsMoreThan(other *member) bool {
+	own, theirs := m.seen.Copy, other.seen.Copy
+	return own.Supersedes(theirs) || own.FresherThan(theirs) && !theirs.Supersedes(own)
 }
 
 func (c *Cluster) assessFollowing() *lifecycle.Health {
@@ -139,7 +145,7 @@ func (c *Cluster) assessCutOver(health *lifecycle.FollowHealth) {
 			health.Undrained = cmp.Or(health.Undrained, "waiting until the source is fenced, and "+heir.Name+" has its last writes")
 		}
 		if heir.holdsSource() || s.primary != nil {
-			copies = append(copies, heir.history())
+			copies = append(copies, heir.describeCopy(c.cutOff(s) != nil))
 		}
 		if heir.holdsSource() && !seen.InStep {
 			reached = append(reached, heir.reached())
@@ -168,9 +174,13 @@ func (c *Cluster) whyNotFence(heir *member) string {
 	return ""
 }
 
-func (m *member) history() string {
-	if m.seen == nil {
+// describeCopy goes into the token, which must not come to stand for a staler copy.
+func (m *member) describeCopy(cutOff bool) string {
+	switch {
+	case m.seen == nil:
 		return ""
+	case cutOff:
+		return fmt.Sprint(m.seen.Copy.History, m.seen.Copy.Offset, m.seen.Copy.Live || m.seen.Copy.Kept == node.KeptAll)
 	}
 	return m.seen.Copy.History
 }

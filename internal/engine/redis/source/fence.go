@@ -13,6 +13,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/engine/redis/node"
 )
 
@@ -43,7 +44,7 @@ type Fenced struct {
 }
 
 // Fence has a shard refuse writes. Own is the hash of the password of the caller's node.AdminUser.
-func (s *Source) Fence(ctx context.Context, primary *Primary, fence int, own string) (fenced Fenced, err error) {
+func (s *Source) Fence(ctx context.Context, primary *Primary, order *node.Follow, own string) (fenced Fenced, err error) {
 	server := s.Server(primary.Address)
 	users, admin, err := adminOf(ctx, server)
 	switch {
@@ -52,10 +53,10 @@ func (s *Source) Fence(ctx context.Context, primary *Primary, fence int, own str
 	case strings.Contains(admin, own):
 		return fenced, ErrOwn
 	case admin != "":
-		return fenceDrover(ctx, server, primary, users, fence)
+		return fenceDrover(ctx, server, primary, users, order)
 	}
 	s.onShard(ctx, primary, func(ctx context.Context, server *redis.Client, isPrimary bool) {
-		anew, stored, failure := setFence(ctx, server, fence)
+		anew, stored, failure := setFence(ctx, server, order)
 		if isPrimary {
 			fenced.Anew, fenced.Stored, err = anew, stored, failure
 		}
@@ -67,10 +68,18 @@ func (s *Source) Fence(ctx context.Context, primary *Primary, fence int, own str
 	if err = cmp.Or(err, readErr); err != nil {
 		return fenced, primary.Explain(err)
 	}
-	if number, _ := readFence(config.Val()[needed]); number == 0 {
-		return fenced, fmt.Errorf("%s does not keep the fence", primary.Address)
+	if present, _ := readFence(config.Val()[needed]); present != order.Fence {
+		return fenced, notOurs(primary, present)
 	}
 	return fenced, fenced.mark(primary, info.Val())
+}
+
+// notOurs keeps two clusters from taking over from one source.
+func notOurs(primary *Primary, present int) error {
+	if present == 0 {
+		return fmt.Errorf("%s does not keep the fence", primary.Address)
+	}
+	return protocol.Lasting("another cluster has fenced %s, and may have taken over from it", primary.Address)
 }
 
 func (f *Fenced) mark(primary *Primary, text string) error {
@@ -98,10 +107,12 @@ func adminOf(ctx context.Context, server *redis.Client) (users []string, admin s
 	return users, admin, err
 }
 
-func fenceDrover(ctx context.Context, server *redis.Client, primary *Primary, users []string, fence int) (fenced Fenced, err error) {
+func fenceDrover(ctx context.Context, server *redis.Client, primary *Primary, users []string, order *node.Follow) (fenced Fenced, err error) {
 	switch present, noted := node.FenceIn(users); {
-	case present == 0:
-		if err := server.ACLSetUser(ctx, node.FenceUser, "reset", "~"+strconv.Itoa(fence)).Err(); err != nil {
+	case present != 0 && present != order.Lift && present != order.Fence:
+		return fenced, notOurs(primary, present)
+	case present != order.Fence:
+		if err := server.ACLSetUser(ctx, node.FenceUser, "reset", "~"+strconv.Itoa(order.Fence)).Err(); err != nil {
 			return fenced, primary.Explain(err)
 		}
 		fenced.Anew, fenced.Stored = true, true
@@ -141,18 +152,18 @@ func readFence(value string) (fence, before int) {
 	return number/fenceUnit - fenceBase, number % fenceUnit
 }
 
-func setFence(ctx context.Context, server *redis.Client, fence int) (anew, stored bool, err error) {
+func setFence(ctx context.Context, server *redis.Client, order *node.Follow) (anew, stored bool, err error) {
 	config, err := server.ConfigGet(ctx, "min-replicas-*").Result()
 	present, before := readFence(config[needed])
 	lagless := config[within] == "0" // That turns the other setting off.
-	if err != nil || present != 0 && !lagless {
+	if err != nil || present != 0 && present != order.Lift && !lagless {
 		return false, false, err
 	}
 	if lagless {
 		before, err = 0, errors.Join(server.ConfigSet(ctx, needed, "0").Err(), server.ConfigSet(ctx, within, "10").Err())
 	}
 	if err == nil {
-		err = server.ConfigSet(ctx, needed, strconv.Itoa((fenceBase+fence)*fenceUnit+before)).Err()
+		err = server.ConfigSet(ctx, needed, strconv.Itoa((fenceBase+order.Fence)*fenceUnit+before)).Err()
 	}
 	return err == nil, err == nil && server.ConfigRewrite(ctx).Err() == nil, err
 }

@@ -87,8 +87,9 @@ func (e *Ensemble) sourceIfReachable(m *member) proof.Part {
 func (e *Ensemble) whyUndrained() string {
 	for _, m := range e.members {
 		switch {
+		case m.seen == nil && !e.snapshot.Ephemeral(Group) && (m.Claim == nil || !m.Claim.Bound):
 		case m.seen == nil || m.seen.HasData && !m.Staying():
-			return "waiting for " + m.Name + ", which may have the freshest copy"
+			return "waiting for " + m.Name + ", which may have the freshest copy; if it will not return, replace it"
 		case m.mode() != peer.NotServing:
 			return m.Name + " still observes a leader of the source"
 		}
@@ -106,7 +107,7 @@ func (e *Ensemble) assessFollowing(health *lifecycle.Health) {
 		member := health.Members[m.Name]
 		member.Auxiliary, member.Unready = false, e.whyNotObserving(m)
 		health.Members[m.Name] = member
-		if fault := e.faultOf(m); fault != nil && (len(e.observers()) == 0 || fault.Reason == v1.ReasonFollowingStopped) {
+		if fault := e.faultOf(m); fault != nil && len(e.observers()) == 0 {
 			follow.CutOff = cmp.Or(follow.CutOff, m.Name+" says: "+fault.Message)
 		}
 		if lag := e.upstream(m).Lag; lag != nil && (follow.LagTransactions == nil || *lag < *follow.LagTransactions) {
