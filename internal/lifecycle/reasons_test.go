@@ -18,7 +18,7 @@ func TestEveryReasonIsListed(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	others := []string{v1.ReasonReady, v1.ReasonServing, v1.ReasonRunning, v1.ReasonSucceeded, v1.ReasonRefused, v1.ReasonTargetNotFound, v1.ReasonFailed, v1.ReasonExpired}
+	others := []string{v1.ReasonReady, v1.ReasonServing, v1.ReasonFollowing, v1.ReasonRunning, v1.ReasonSucceeded, v1.ReasonRefused, v1.ReasonTargetNotFound, v1.ReasonFailed, v1.ReasonExpired}
 	declared := regexp.MustCompile(`Reason\w+ += "(\w+)"`).FindAllSubmatch(source, -1)
 	for _, match := range declared {
 		if name := string(match[1]); reasonsByName[name].Meaning == "" && !slices.Contains(others, name) {

@@ -26,6 +26,7 @@ var withoutProof = map[string]string{
 	"backup/store/s3.go":                    "as backup/store/claim.go",
 	"cli/backup.go":                         "deletes a DataBackup at a person's command",
 	"controller/deletion.go":                "deletes objects, and a claim only with a proof",
+	"convert/bitnamiredis.go":               "only names the commands that a chart turns off",
 	"csi/node/mounts.go":                    "removes an empty mount point",
 	"csi/node/run.go":                       "removes a socket",
 	"csi/provisioner/provision.go":          "deletes a PersistentVolume that was never bound",
