@@ -231,13 +231,13 @@ func (a *api) restore(ctx context.Context, piece backup.Placement) error {
 		return err
 	}
 	// The snapshot is whole, and holds each of these.
-	// What cannot be deleted, such as a system index, the restore either replaces or names in its refusal.
+	// What cannot be deleted, such as a system index, the restore replaces if it is closed, or names in its refusal.
 	for _, stream := range snapshot.DataStreams {
 		_ = a.do(ctx, http.MethodDelete, "/_data_stream/"+url.PathEscape(stream))
 	}
 	for _, index := range snapshot.Indices {
-		if !strings.HasPrefix(index, ".opendistro_security") {
-			_ = a.do(ctx, http.MethodDelete, "/"+url.PathEscape(index))
+		if route := "/" + url.PathEscape(index); !strings.HasPrefix(index, ".opendistro_security") && a.do(ctx, http.MethodDelete, route) != nil {
+			_ = a.do(ctx, http.MethodPost, route+"/_close")
 		}
 	}
 	reply, err := call[struct{ Snapshot *snapshotInfo }](ctx, a, http.MethodPost, route+"/"+url.PathEscape(snapshot.Snapshot)+"/_restore?wait_for_completion=true", &snapshotRequest{restoredIndices, true, "all"})
