@@ -106,7 +106,7 @@ func (s *server) failOver(withoutVote bool) error {
 	case withoutVote:
 		s.bumpEpoch()
 		s.promote()
-		s.broadcast()
+		s.saveAndBroadcast()
 	default:
 		s.canvass(true)
 	}

@@ -72,7 +72,7 @@ func (s *server) canvass(forced bool) {
 		s.self.epoch = s.currentEpoch
 		s.electedAt = s.world.Now()
 		s.promote()
-		s.broadcast()
+		s.saveAndBroadcast()
 	}
 }
 
@@ -105,4 +105,13 @@ func (s *server) promote() {
 	s.give(inherited, s.self)
 	s.beginHistory()
 	s.updateState()
+}
+
+// saveAndBroadcast is the rest of it. A server that cannot save ends before anyone has heard of its promotion.
+func (s *server) saveAndBroadcast() {
+	if s.saveTable() == nil {
+		s.broadcast()
+	} else {
+		s.saved = "" // saveTables then ends it.
+	}
 }

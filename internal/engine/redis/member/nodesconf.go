@@ -24,6 +24,7 @@ var (
 		`vars currentEpoch \d+ lastVoteEpoch \d+\n+\z`)
 	nodeID   = regexp.MustCompile(`\b[0-9a-f]{40}\b`)
 	hostname = regexp.MustCompile(`(@\d+),[^, ]+`)
+	ownEpochAsReplica = regexp.MustCompile(`( myself,slave\S* \w{40} \d+ \d+ )[1-9]\d*`)
 	// peerAddress ends with the flags. Those of the server's own line begin with "myself".
 	peerAddress = regexp.MustCompile(`(?m)^(\w+) \S*?(:\d+@\S+) ((?:master|slave|noflags)\S*?)(?:,noaddr)? `)
 )
@@ -81,8 +82,18 @@ func (b *bus) abandon(why string) error {
 	return err
 }
 
+// dropBorrowedEpoch does what servers from 7.2 on do by themselves. A replica saves its primary's epoch as its own. If it loaded that,
+// a takeover would not raise it, and the deposed primary could win the tie.
+func (b *bus) dropBorrowedEpoch() {
+	if text, flaw := b.readNodes(); flaw == nil && ownEpochAsReplica.MatchString(text) {
+		// A server that could not write this could not start either.
+		_ = vfs.ReplaceFile(b.host.DataPath(nodesFile), []byte(ownEpochAsReplica.ReplaceAllString(text, "${1}0")), true)
+	}
+}
+
 func (b *bus) prepare(_ context.Context, anew bool) error {
 	if !anew {
+		b.dropBorrowedEpoch()
 		return nil
 	}
 	path := b.host.DataPath(nodesFile)
