@@ -55,7 +55,8 @@ func (e Engine) Fields(t *testing.T, more string) string {
 	memory := "1Gi"
 	if e.open {
 		memory, more = "768Mi", "auth: {disabled: true}, "+more
-	} else if os.Getenv("DROVER_LAB") != "" { // On a folder, the disk watermarks would go by the host's disk.
+	}
+	if os.Getenv("DROVER_LAB") != "" && !strings.Contains(more, "storage:") { // On a folder, the disk watermarks would go by the host's disk.
 		more = "storage: {className: bounded}, " + more
 	}
 	return fmt.Sprintf(`distribution: %s, %s, resources: {limits: {memory: %s}},
