@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"time"
 
 	"drover.dev/drover/internal/agent"
@@ -91,6 +92,9 @@ func (m *Member) look(ctx context.Context, run *run) (sight, error) {
 	switch {
 	case m.run != run:
 		return sight{}, agent.ErrNotRunning
+	case errors.As(err, &refusal) && refusal.status == http.StatusServiceUnavailable:
+		// That is all that a secured Elasticsearch says from its start until it has a master.
+		self.id, state = cmp.Or(self.id, m.identity.NodeID), localState{}
 	case errors.As(err, &refusal):
 		run.answered = true
 		m.host.Process.Answered()
@@ -100,7 +104,7 @@ func (m *Member) look(ctx context.Context, run *run) (sight, error) {
 	case err != nil:
 		return sight{}, fmt.Errorf("the server does not answer: %w", channel.RootCause(err))
 	}
-	run.version, run.answered, run.leads = self.version, true, state.master() == self.id
+	run.version, run.answered, run.leads = self.version, true, state.master() != "" && state.master() == self.id
 	m.host.Process.Answered()
 	m.trial.Answered()
 	return sight{state, run.leads}, m.takeIn(run, self.id, state)
