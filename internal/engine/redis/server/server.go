@@ -103,12 +103,30 @@ func (s *Server) AddSlots(ctx context.Context, set slots.Set) error {
 
 // Mark opens or closes slots.
 func (s *Server) Mark(ctx context.Context, set slots.Set, marker step.Marker, id string) error {
+	if marker == step.Stable {
+		return s.setSlots(ctx, set, string(marker))
+	}
+	return s.setSlots(ctx, set, string(marker), id)
+}
+
+// setSlots sends SETSLOT for each slot. Valkey blocks the client on each until its replicas have it, and
+// never resumes a pipeline that is longer than one read. So a Valkey with replicas gets them one by one.
+func (s *Server) setSlots(ctx context.Context, set slots.Set, words ...string) error {
+	blocks := false
+	if s.valkey {
+		info := s.client.InfoMap(ctx, "replication")
+		if info.Err() != nil {
+			return info.Err()
+		}
+		blocks = info.Item("Replication", "connected_slaves") != "0"
+	}
 	pipe := s.client.Pipeline()
 	for slot := range set.Each() {
-		if marker == step.Stable {
-			pipe.Do(ctx, "CLUSTER", "SETSLOT", slot, string(marker))
-		} else {
-			pipe.Do(ctx, "CLUSTER", "SETSLOT", slot, string(marker), id)
+		pipe.Do(ctx, arguments([]string{"CLUSTER", "SETSLOT", strconv.Itoa(slot)}, words)...)
+		if blocks {
+			if _, err := pipe.Exec(ctx); err != nil {
+				return err
+			}
 		}
 	}
 	_, err := pipe.Exec(ctx)
@@ -117,23 +135,20 @@ func (s *Server) Mark(ctx context.Context, set slots.Set, marker step.Marker, id
 
 // SetOwner gives slots to a node.
 func (s *Server) SetOwner(ctx context.Context, set slots.Set, id string) error {
+	if s.valkey || id != s.peer.ID {
+		return s.setSlots(ctx, set, "NODE", id)
+	}
 	// Redis tells every node about each imported slot, and each then saves its config. Closing all but
 	// the last slot first makes that one message. The transaction keeps anyone from seeing the state between.
 	// Valkey replicates SETSLOT and waits for that, which a transaction cannot.
-	quietly := !s.valkey && id == s.peer.ID
-	pipe, left := s.client.Pipeline(), set.Len()
-	if quietly {
-		pipe = s.client.TxPipeline()
-	}
+	pipe, left := s.client.TxPipeline(), set.Len()
 	for slot := range set.Each() {
-		if left--; quietly && left > 0 {
+		if left--; left > 0 {
 			pipe.Do(ctx, "CLUSTER", "SETSLOT", slot, "STABLE")
 		}
 		pipe.Do(ctx, "CLUSTER", "SETSLOT", slot, "NODE", id)
 	}
-	if quietly {
-		pipe.Do(ctx, "CLUSTER", "BUMPEPOCH") // In case the last slot was not importing.
-	}
+	pipe.Do(ctx, "CLUSTER", "BUMPEPOCH") // In case the last slot was not importing.
 	_, err := pipe.Exec(ctx)
 	return err
 }
