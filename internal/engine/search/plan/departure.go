@@ -16,6 +16,9 @@ const maxExcludedVoters = 10
 // also after the record has been lost or put back.
 const ownMark = "drover:"
 
+// unawareMark is such an entry for the time that Drover has turned zone awareness off.
+const unawareMark = ownMark + "awareness-off"
+
 // losingVolume reports whether the member's volume is to go: with the member, or from under it.
 func (c *Cluster) losingVolume(m *member) bool {
 	return c.leaving(m) || m.Claim != nil && m.Claim.Terminating || c.snapshot.BeingReplaced(m.Member)
@@ -57,15 +60,20 @@ func (c *Cluster) drain(plan *lifecycle.Plan) {
 	}
 	c.memory.Draining = ours
 
+	marked := slices.Contains(has.Excluded, unawareMark)
+	c.memory.Unaware = c.memory.Unaware || marked
 	switch emptiesZone := c.emptiesZone(draining); {
 	case emptiesZone && has.Awareness == nil:
-		wanted.Awareness, c.memory.Unaware = new(""), true
+		wanted.Awareness, c.memory.Unaware, marked = new(""), true, true
 	case has.Awareness == nil || *has.Awareness != "":
 		c.memory.Unaware = false
 	case emptiesZone:
 		c.memory.Unaware = true
 	case c.memory.Unaware && !slices.ContainsFunc(ours, c.lingers):
 		wanted.Awareness = nil
+	}
+	if marked && c.memory.Unaware && wanted.Awareness != nil {
+		wanted.Excluded = append(wanted.Excluded, unawareMark)
 	}
 	if wanted.Equal(has) {
 		c.explainDrain(plan, draining)
