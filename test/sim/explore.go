@@ -36,7 +36,14 @@ func Explore(t *testing.T, engine *Engine) {
 	}
 	tally, tolerated := Tally{}, failuresShown
 	sought := regexp.MustCompile(cmp.Or(os.Getenv("DROVER_SIM_SEEK"), "^$"))
-	for seed := first; seed < first+seeds && tolerated > 0; seed++ {
+	chosen := make([]int, seeds)
+	for i := range chosen {
+		chosen[i] = first + i
+	}
+	for _, seed := range append(chosen, engine.RareSeeds...) {
+		if tolerated == 0 {
+			break
+		}
 		if err := ScriptOf(engine, seed).Run(t, engine, tally, nil); err != nil {
 			t.Errorf("seed %d: %v", seed, err)
 			if tolerated--; sought.MatchString(err.Error()) {

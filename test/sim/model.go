@@ -55,6 +55,8 @@ type Engine struct {
 	Lag time.Duration
 	// Seeds is the length of a default run.
 	Seeds int
+	// RareSeeds are part of every run, since each reaches a state that few others do.
+	RareSeeds []int
 }
 
 // Fault is a kind of event. Pick chooses its victim.

@@ -3,6 +3,7 @@ package zktest
 import (
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 	"testing"
 
@@ -46,7 +47,7 @@ const (
 func StartForeign(t *testing.T, namespace *harness.Namespace, version string, servers int, more ...string) *Foreign {
 	t.Helper()
 	harness.BelongsTo(t, "zookeeper")
-	config := append(more, "tickTime=2000", "initLimit=10", "syncLimit=2", "clientPort=2181", "dataDir=/data/snapshots", "dataLogDir=/data/logs",
+	config := append(slices.Clone(more), "tickTime=2000", "initLimit=10", "syncLimit=2", "clientPort=2181", "dataDir=/data/snapshots", "dataLogDir=/data/logs",
 		"admin.enableServer=false", "quorumListenOnAllIPs=true", "preAllocSize=1024", "snapCount=200", "fastleader.maxNotificationInterval=1000")
 	var services string
 	for i := 0; servers > 1 && i < servers; i++ {

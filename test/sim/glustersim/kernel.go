@@ -62,14 +62,14 @@ func (k kernel) Attribute(at, name string, counters []byte) error {
 	_, number, accuses := strings.Cut(name, "-client-")
 	index, _ := strconv.Atoi(number)
 	k.world.Locked(func() {
-		accused := k.disk.marks
+		accused, entries := k.disk.marks, byte(1)
 		for file, own := range k.disk.files {
 			if path.Base(at) == idOf(file) {
-				accused = own.accuses
+				accused, entries = own.accuses, 0
 			}
 		}
 		if accuses && accused[index%brick.Copies] {
-			counters[3], counters[11] = 1, 1
+			counters[3], counters[11] = 1, entries
 		}
 	})
 	return nil

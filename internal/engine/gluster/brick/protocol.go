@@ -169,6 +169,8 @@ type Heals struct {
 	// Pending counts files and directories, and Behind counts them by the index of each brick that lacks them.
 	Pending int         `json:"pending,omitempty"`
 	Behind  map[int]int `json:"behind,omitempty"`
+	// Outdated has the IDs of the first files of which each brick lacks writes.
+	Outdated map[int][]string `json:"outdated,omitempty"`
 	// Marked are the bricks that are noted to lack everything.
 	Marked     []int `json:"marked,omitempty"`
 	SplitBrain int   `json:"splitBrain,omitempty"`

@@ -15,6 +15,8 @@ const (
 	rootID = "00000000-0000-0000-0000-000000000001"
 	// A report counts at most mostListed heals, and tells for mostExamined whom they are for. The rest count for both mates.
 	mostListed, mostExamined = 100_000, 2_000
+	// mostNamed bounds the files that a report names for each mate.
+	mostNamed = 100
 )
 
 // handleOf is the link by which a brick finds a file from its ID.
@@ -27,7 +29,7 @@ func (m *Member) heals(volume *brick.Volume) (brick.Heals, error) {
 // readHeals reads the brick's own index of files that another brick lacks changes to.
 // `gluster volume heal info` reads the same, but slowly, and does not say which brick that is.
 func readHeals(kernel Kernel, path, volume string, index int) (brick.Heals, error) {
-	heals := brick.Heals{Behind: map[int]int{}}
+	heals := brick.Heals{Behind: map[int]int{}, Outdated: map[int][]string{}}
 	var mates []int
 	for mate := index - index%brick.Copies; len(mates) < brick.Copies-1; mate++ {
 		if mate != index {
@@ -49,9 +51,17 @@ func readHeals(kernel Kernel, path, volume string, index int) (brick.Heals, erro
 		for i, id := range ids {
 			pending := 0
 			for _, mate := range mates {
-				if i >= mostExamined || lacks(kernel, handleOf(path, id), volume, mate) {
+				owed, lacking := changes{}, true
+				if i < mostExamined {
+					owed, lacking = lacks(kernel, handleOf(path, id), volume, mate)
+				}
+				if lacking {
 					heals.Behind[mate]++
 					pending = 1
+				}
+				// The entries of a directory are merged, so its copies never disagree.
+				if owed.data && !owed.entries && len(heals.Outdated[mate]) < mostNamed {
+					heals.Outdated[mate] = append(heals.Outdated[mate], id)
 				}
 			}
 			heals.Pending += pending
@@ -72,9 +82,9 @@ func indexed(kernel Kernel, path string) (ids []string, err error) {
 }
 
 // lacks counts a file that cannot be examined as pending, unless it has been deleted.
-func lacks(kernel Kernel, handle, volume string, mate int) bool {
+func lacks(kernel Kernel, handle, volume string, mate int) (changes, bool) {
 	owed, err := owedTo(kernel, handle, volume, mate)
-	return owed != changes{} || err != nil && !errors.Is(err, syscall.ENOENT)
+	return owed, owed != changes{} || err != nil && !errors.Is(err, syscall.ENOENT)
 }
 
 // changes are the kinds that a brick has missed.

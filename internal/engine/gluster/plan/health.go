@@ -96,7 +96,30 @@ func (p *Pool) outage() *lifecycle.Finding {
 			"and choose a copy of each with `gluster volume heal %[2]s split-brain source-brick HOST:BRICK FILE`", split, p.wish.Volume).
 			With(v1.Remedy{Action: v1.ActionListSplitBrain, Name: p.wish.Volume, When: "List the files, then choose a copy of each as said above"})
 	}
+	for _, set := range p.sets {
+		if serving := those(set, p.serves); outdatedOnAll(serving) {
+			return lifecycle.Findingf(v1.ReasonNotServing, "some files cannot be read, since each of %s lacks writes to them", names(serving))
+		}
+	}
 	return nil
+}
+
+// outdatedOnAll tells at once of a file with no good copy among some bricks. Gluster's own list of split brains comes later.
+func outdatedOnAll(bricks []*member) bool {
+	accused := map[string]map[int]bool{}
+	for _, witness := range bricks {
+		for _, m := range bricks {
+			for _, id := range witness.seen.Heals.Outdated[m.index] {
+				if accused[id] == nil {
+					accused[id] = map[int]bool{}
+				}
+				if accused[id][m.index] = true; len(accused[id]) == len(bricks) {
+					return true
+				}
+			}
+		}
+	}
+	return false
 }
 
 // explainHeals covers a heal that is pending for no member in particular, or for one that gives no answer.

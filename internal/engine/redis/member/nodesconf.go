@@ -22,8 +22,8 @@ const nodesFile = "nodes.conf"
 var (
 	wholeNodesFile = regexp.MustCompile(`\A(?:[0-9a-f]{40} [\w.:@,=-]+ [a-z,?]+ (?:[0-9a-f]{40}|-) \d+ \d+ \d+ (?:dis)?connected(?: [\w<>\[\]-]+)*\n)+` +
 		`vars currentEpoch \d+ lastVoteEpoch \d+\n+\z`)
-	nodeID   = regexp.MustCompile(`\b[0-9a-f]{40}\b`)
-	hostname = regexp.MustCompile(`(@\d+),[^, ]+`)
+	nodeID            = regexp.MustCompile(`\b[0-9a-f]{40}\b`)
+	hostname          = regexp.MustCompile(`(@\d+),[^, ]+`)
 	ownEpochAsReplica = regexp.MustCompile(`( myself,slave\S* \w{40} \d+ \d+ )[1-9]\d*`)
 	// peerAddress ends with the flags. Those of the server's own line begin with "myself".
 	peerAddress = regexp.MustCompile(`(?m)^(\w+) \S*?(:\d+@\S+) ((?:master|slave|noflags)\S*?)(?:,noaddr)? `)

@@ -113,7 +113,8 @@ func (c *Cluster) open(plan *lifecycle.Plan) (promotes bool) {
 		}
 		opened = false
 		heir := c.byName[s.Heir]
-		if !heir.holdsSource() || !heir.Staying() || !c.drains(heir) && !(following.Forced && c.cutOff(s) != nil) {
+		forced := following.Forced && c.cutOff(s) != nil
+		if !heir.holdsSource() || !heir.Staying() || !c.drains(heir) && !forced {
 			plan.Report(v1.ReasonCuttingOver, "%s opens once a member is seen to have all of the source's writes", s.title)
 			continue
 		}

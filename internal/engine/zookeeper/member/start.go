@@ -3,6 +3,7 @@ package member
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"drover.dev/drover/internal/agent"
@@ -50,7 +51,13 @@ func (m *Member) Command(ctx context.Context) (none agent.Command, err error) {
 		return none, err
 	}
 	m.disk.follow(0, 0)
-	m.disk.reseal(func(s *seal) { s.Logged = 0 })
+	alone := slices.Equal(start.Membership.Voters, []peer.ID{m.id}) && len(onDisk.Proposed.Voters) == 0
+	m.disk.reseal(func(s *seal) {
+		if alone { // No other leader can cut its log.
+			s.Applied = max(s.Applied, s.Logged)
+		}
+		s.Logged = 0
+	})
 	next.lookedAt, m.run = time.Now(), next
 	return agent.Command{Path: "zkServer.sh", Args: []string{"start-foreground"}, Env: launch.environment(m.disk.confDir())}, nil
 }
