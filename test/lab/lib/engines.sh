@@ -85,7 +85,7 @@ recipe_zookeeper() {
     rm -r "$root/usr/share/java"
     maven_dependency copy-dependencies -f "$here/zookeeper.pom.xml" -DoutputDirectory="$root$home/lib"
     [[ $(cd "$root$home/lib" && sha256sum ./*.jar | LC_ALL=C sort | sha256sum) == '89d78af67a407ff8a2edc16d5bc2a88f3a333b526d0fccfc19e0fc271568238d  -' ]] || die "the jars of ZooKeeper $version have changed"
-    jars=$home/lib/*
+    jars="$home/lib/*"
   else
     need_debian_version zookeeper
   fi
