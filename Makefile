@@ -41,8 +41,8 @@ vet: ## Run go vet
 	GOOS=darwin go vet ./... # What make quick compiles on macOS.
 
 unit: ## Run unit tests, with real servers for the contract test
-	servers=$$(hack/servers) && memcached=$$(hack/tool memcached) && \
-	  DROVER_TEST_SERVERS=$$servers DROVER_TEST_MEMCACHED=$$memcached go test -tags servers ./...
+	servers=$$(hack/servers) && memcached=$$(hack/tool memcached) && minio=$$(hack/tool minio) && \
+	  DROVER_TEST_SERVERS=$$servers DROVER_TEST_MINIO=$$minio DROVER_TEST_MEMCACHED=$$memcached go test -tags servers ./...
 
 contracts: ## Hold the contracts of the ZooKeeper, search and Sentinel models against real servers
 	servers=$$(hack/contract-servers) && eval "$$servers" && redis=$$(hack/servers) && DROVER_TEST_SERVERS=$$redis \

@@ -40,6 +40,8 @@ type Store struct {
 }
 
 // S3 is a place in a bucket.
+// +kubebuilder:validation:XValidation:rule="!has(self.kmsKeyID) || has(self.encryption) && self.encryption == 'aws:kms'",message="kmsKeyID goes with encryption: aws:kms"
+// +kubebuilder:validation:XValidation:rule="!has(self.keys) || has(self.secretName)",message="keys goes with secretName"
 type S3 struct {
 	// Endpoint is the server's URL with no path, such as https://s3.example.com. Amazon's when absent.
 	// +kubebuilder:validation:MaxLength=512
@@ -65,13 +67,31 @@ type S3 struct {
 
 	// SecretName is a Secret with the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
 	// It may also have AWS_SESSION_TOKEN, and ca.crt for a server with a private authority.
+	// When absent, members use the workload identity of their ServiceAccount.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
-	SecretName string `json:"secretName"`
+	// +optional
+	SecretName string `json:"secretName,omitempty"`
 
 	// Keys names other entries of that Secret.
 	// +optional
 	Keys S3Keys `json:"keys,omitzero"`
+
+	// Addressing puts the bucket's name in the path or in the host. When absent, it is in the host for Amazon, Google and Alibaba.
+	// +kubebuilder:validation:Enum=Path;VirtualHost
+	// +optional
+	Addressing string `json:"addressing,omitempty"`
+
+	// Encryption asks the server to encrypt what is written. The bucket's default holds when absent.
+	// +kubebuilder:validation:Enum=AES256;"aws:kms"
+	// +optional
+	Encryption string `json:"encryption,omitempty"`
+
+	// KMSKeyID is the key for aws:kms. The server chooses one when absent.
+	// +kubebuilder:validation:MaxLength=2048
+	// +kubebuilder:validation:Pattern=`^[-_:/.A-Za-z0-9]+$`
+	// +optional
+	KMSKeyID string `json:"kmsKeyID,omitempty"`
 }
 
 // S3Keys are the entries of a Secret that hold the login.
@@ -101,10 +121,22 @@ type Backup struct {
 	Schedule string `json:"schedule,omitempty"`
 
 	// Keep is how many of this cluster's scheduled backups stay. Older ones go once a new one is whole, unless they are being restored.
-	// Backups made by hand never go. All stay when absent.
+	// Backups made by hand never go. All stay when this and keepFor are absent.
 	// +kubebuilder:validation:Minimum=1
 	// +optional
 	Keep int32 `json:"keep,omitempty"`
+
+	// KeepFor is how long a scheduled backup stays, such as 720h. Beside keep, a backup stays while either holds it.
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,6}[hms])+$') && duration(self) >= duration('1s')",message="must be a duration in h, m or s, such as 720h for 30 days"
+	// +optional
+	KeepFor *metav1.Duration `json:"keepFor,omitempty"`
+
+	// Compression packs each file as it is written. Files are stored as they are when absent.
+	// +kubebuilder:validation:Enum=zstd
+	// +optional
+	Compression string `json:"compression,omitempty"`
 }
 
 // Restore names a backup, or files that Drover did not write. With neither s3 nor claimName, the DataBackup of that name says where

@@ -14,6 +14,8 @@ type SearchDistribution string
 // +kubebuilder:validation:XValidation:rule=`self.version.matches('^[0-9]+[.][0-9]+[.][0-9]+$')`,message="version must have three parts, such as 2.19.1"
 // +kubebuilder:validation:XValidation:rule="!has(self.members) || size(self.nodeSets) == 1",message="members, which kubectl scale sets, is for a cluster of one node set; remove it, and give each set its members"
 // +kubebuilder:validation:XValidation:rule="!(has(self.auth) && has(self.auth.disabled) && self.auth.disabled) || !has(self.users) && !has(self.roles) && !has(self.tls)",message="users, roles and tls have no effect with auth.disabled"
+// +kubebuilder:validation:XValidation:rule="!has(self.backup) || !has(self.backup.compression) && !(has(self.backup.s3) && has(self.backup.s3.encryption))",message="the engine writes its own snapshots, so backup takes no compression and no encryption; give the bucket a default encryption"
+// +kubebuilder:validation:XValidation:rule="!(has(self.backup) && has(self.backup.s3) && !has(self.backup.s3.secretName)) && !(has(self.restore) && has(self.restore.s3) && !has(self.restore.s3.secretName))",message="s3 needs secretName, since the engine takes no workload identity"
 type SearchClusterSpec struct {
 	ClusterSpec  `json:",inline"`
 	DatabaseSpec `json:",inline"`

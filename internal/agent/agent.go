@@ -57,11 +57,12 @@ func Run(ctx context.Context, host Host, member Member) error {
 	server := &channel.Server{}
 	host.Process.alert = func() { host.HangUp(server) }
 	var restores *landing
+	trouble := &storeTrouble{alert: host.Process.Alert}
 	if database, is := member.(Database); is && foreign == "" {
 		if restores, err = newLanding(host, database); err != nil {
 			return err
 		}
-		registerBackups(server, database, restores)
+		registerBackups(server, database, restores, trouble)
 	}
 	memos, err := keepMemos(ctx, host)
 	if err != nil {
@@ -73,7 +74,7 @@ func Run(ctx context.Context, host Host, member Member) error {
 		server.Watch(ctx)
 		report := protocol.Report{Member: host.Name, Foreign: foreign, Disk: diskOf(host.DataDir)}
 		if report.Backups = restores != nil; report.Backups {
-			report.Restored = restores.noted.Load().Restored
+			report.Restored, report.StoreOptions, report.StoreTrouble = restores.noted.Load().Restored, true, trouble.get()
 		}
 		var err error
 		if foreign == "" {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"path"
 	"runtime/debug"
+	"sync/atomic"
 
 	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/agent/protocol"
@@ -46,11 +47,39 @@ func onStore[Reply any](at backup.Location, work func(*store.Store) (Reply, erro
 	return work(opened)
 }
 
-func registerBackups(server *channel.Server, database Database, landing *landing) {
+// storeTrouble is how the last request of a running backup has failed.
+type storeTrouble struct {
+	cause atomic.Value
+	alert func()
+}
+
+func (t *storeTrouble) get() string {
+	cause, _ := t.cause.Load().(string)
+	return cause
+}
+
+func (t *storeTrouble) set(cause string) {
+	if before, _ := t.cause.Swap(cause).(string); before == "" && cause != "" {
+		t.alert()
+	}
+}
+
+// watch lasts until the returned function is called.
+func (t *storeTrouble) watch(s *store.Store) (end func()) {
+	s.OnTrouble(t.set)
+	return func() { t.set("") }
+}
+
+func registerBackups(server *channel.Server, database Database, landing *landing, trouble *storeTrouble) {
 	channel.Handle(server, backup.Save, func(ctx context.Context, order backup.Order) ([]backup.File, error) {
 		return onStore(order.Location, func(s *store.Store) (files []backup.File, err error) {
+			defer trouble.watch(s)()
+			write := s.Write
+			if order.Compress {
+				write = s.WritePacked
+			}
 			err = database.Save(ctx, order, func(name string, from io.Reader, size store.Size) error {
-				file, err := s.Write(ctx, order.Folder, path.Join(order.Group, name), from, size)
+				file, err := write(ctx, order.Folder, path.Join(order.Group, name), from, size)
 				files = append(files, file)
 				return err
 			})
@@ -58,13 +87,17 @@ func registerBackups(server *channel.Server, database Database, landing *landing
 		})
 	})
 	channel.Handle(server, backup.Commit, func(ctx context.Context, draft backup.Draft) (backup.Summary, error) {
-		return onStore(draft.Location, func(s *store.Store) (backup.Summary, error) { return s.Commit(ctx, draft.Manifest) })
+		return onStore(draft.Location, func(s *store.Store) (backup.Summary, error) {
+			defer trouble.watch(s)()
+			return s.Commit(ctx, draft.Manifest)
+		})
 	})
 	channel.Handle(server, backup.Prune, func(ctx context.Context, sweep backup.Sweep) ([]string, error) {
 		return onStore(sweep.Location, func(s *store.Store) ([]string, error) { return s.Prune(ctx, sweep.Folder) })
 	})
 	channel.Handle(server, backup.Find, func(ctx context.Context, ref backup.Ref) (*backup.Summary, error) {
 		return onStore(ref.Location, func(s *store.Store) (*backup.Summary, error) {
+			defer trouble.watch(s)()
 			manifest, err := s.Find(ctx, ref.Name)
 			if manifest == nil {
 				return nil, err

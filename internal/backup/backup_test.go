@@ -38,7 +38,7 @@ func TestUnusableManifestIsRefused(t *testing.T) {
 		"empty":          {nil, "damaged or truncated"},
 		"cut short":      {good[:len(good)-9], "damaged or truncated"},
 		"edited":         {bytes.Replace(good, []byte(`"bytes": 1`), []byte(`"bytes": 2`), 1), "checksum"},
-		"newer":          {bytes.Replace(good, []byte(`"format": 1`), []byte(`"format": 2`), 1), "format 2"},
+		"newer":          {bytes.Replace(good, []byte(`"format": 1`), []byte(`"format": 3`), 1), "format 3"},
 		"renamed":        {encoded(t, func(m *Manifest) { m.Name = "other" }), "does not describe"},
 		"foreign folder": {encoded(t, func(m *Manifest) { m.Folder = "data/first/../other/a" }), "does not describe"},
 		"escaping file":  {encoded(t, func(m *Manifest) { m.Files[0].Path = "../../x" }), "outside"},

@@ -10,12 +10,19 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 	"time"
 )
 
-// Format is the version of the manifest and of the layout around it.
-const Format = 1
+// The versions of the manifest and of the layout around it. Only a backup with packed files has the second.
+const (
+	plainFormat  = 1
+	packedFormat = 2
+)
+
+// PackedSuffix ends the key of a file that is stored compressed.
+const PackedSuffix = ".zst"
 
 // The two folders of a store.
 const (
@@ -72,6 +79,16 @@ type File struct {
 	Path   string `json:"path"`
 	Bytes  int64  `json:"bytes"`
 	SHA256 string `json:"sha256"`
+	// Packed is the size of the object, if that is compressed. The rest describes the file before that.
+	Packed int64 `json:"packed,omitempty"`
+}
+
+// Stored is the object's key within the folder, and its size.
+func (f File) Stored() (key string, size int64) {
+	if f.Packed > 0 {
+		return f.Path + PackedSuffix, f.Packed
+	}
+	return f.Path, f.Bytes
 }
 
 // sealed is the stored form. Its checksum covers the manifest itself, less white space.
@@ -92,7 +109,11 @@ func (m *Manifest) Encode() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return json.MarshalIndent(sealed{Format, checksum(text), text}, "", " ")
+	format := plainFormat
+	if slices.ContainsFunc(m.Files, func(file File) bool { return file.Packed > 0 }) {
+		format = packedFormat
+	}
+	return json.MarshalIndent(sealed{format, checksum(text), text}, "", " ")
 }
 
 // Decode reads the stored manifest of the named backup. Its error completes "the manifest …".
@@ -101,8 +122,8 @@ func Decode(name string, text []byte) (*Manifest, error) {
 	if err := json.Unmarshal(text, &stored); err != nil {
 		return nil, fmt.Errorf("is damaged or truncated: %w", err)
 	}
-	if stored.Format != Format {
-		return nil, fmt.Errorf("has format %d, and this version of Drover reads only %d", stored.Format, Format)
+	if stored.Format != plainFormat && stored.Format != packedFormat {
+		return nil, fmt.Errorf("has format %d, and this version of Drover reads only %d and %d", stored.Format, plainFormat, packedFormat)
 	}
 	var compact bytes.Buffer
 	manifest := &Manifest{}

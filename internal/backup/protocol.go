@@ -40,12 +40,24 @@ type Location struct {
 	Bucket   string `json:"bucket,omitempty"`
 	Prefix   string `json:"prefix,omitempty"`
 
+	// Addressing, Encryption and KMSKeyID are as in the API.
+	Addressing string `json:"addressing,omitempty"`
+	Encryption string `json:"encryption,omitempty"`
+	KMSKeyID   string `json:"kmsKeyID,omitempty"`
+
+	// AccessKey is empty for one who logs in by the environment.
 	AccessKey string `json:"accessKey,omitempty"`
 	SecretKey string `json:"secretKey,omitempty"`
 	Token     string `json:"token,omitempty"`
 	// Authority, in PEM, is trusted beside the public ones.
 	Authority string `json:"authority,omitempty"`
 }
+
+// The values of Addressing.
+const (
+	ByPath        = "Path"
+	ByVirtualHost = "VirtualHost"
+)
 
 // String gives no key away.
 func (l Location) String() string {
@@ -70,6 +82,7 @@ type Order struct {
 	Folder   string   `json:"folder"`
 	Group    string   `json:"group,omitempty"`
 	After    Mark     `json:"after,omitzero"`
+	Compress bool     `json:"compress,omitempty"`
 }
 
 // Mark is a point in a primary's stream of writes, which a replica must have reached before it saves.

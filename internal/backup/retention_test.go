@@ -3,6 +3,7 @@ package backup
 import (
 	"fmt"
 	"testing"
+	"time"
 )
 
 func TestKeepCountsOnlyTheClustersOwnScheduledBackups(t *testing.T) {
@@ -27,5 +28,27 @@ func TestKeepCountsOnlyTheClustersOwnScheduledBackups(t *testing.T) {
 	}
 	if rule.Keep = 0; len(rule.Expired(entries, "data/"+newest)) > 0 {
 		t.Error("some go with no keep")
+	}
+}
+
+func TestABackupStaysWhileEitherRuleHoldsIt(t *testing.T) {
+	const day = 24 * time.Hour
+	now := time.Date(2026, 1, 10, 1, 0, 0, 0, time.UTC)
+	var entries []Entry
+	for age := 9; age >= 0; age-- {
+		name := fmt.Sprintf("db-202601%02d-000000-abcd", 10-age)
+		entries = append(entries, Entry{Summary: Summary{Name: name, Folder: name, Began: now.Add(-time.Hour - time.Duration(age)*day)}})
+	}
+	for _, c := range []struct {
+		keep    int
+		keepFor time.Duration
+		left    int
+	}{{0, 3 * day, 3}, {5, 3 * day, 5}, {2, 3 * day, 3}, {0, time.Minute, 1}, {0, 30 * day, 10}} {
+		expired := Rule{Keep: c.keep, KeepFor: c.keepFor, Now: now, BaseName: "db"}.Expired(entries, entries[9].Folder)
+		for i, entry := range entries {
+			if _, goes := expired[entry.Name]; goes != (i < len(entries)-c.left) {
+				t.Errorf("with keep %d and keepFor %s, %s goes: %t", c.keep, c.keepFor, entry.Name, goes)
+			}
+		}
 	}
 }

@@ -29,6 +29,7 @@ func (w *whereabouts) addBucketFlags(command *cobra.Command) *cobra.Command {
 	flags.StringVar(&w.s3.Endpoint, "endpoint", "", "With --bucket: the server's URL (default Amazon's)")
 	flags.StringVar(&w.s3.Region, "region", "", "With --bucket: its region")
 	flags.StringVar(&w.s3.Prefix, "prefix", "", "With --bucket: the folder in it")
+	flags.StringVar(&w.s3.Addressing, "addressing", "", "With --bucket: Path or VirtualHost")
 	flags.StringVar(&w.s3.SecretName, "secret", "", "With --bucket: the Secret with the keys (default $AWS_ACCESS_KEY_ID and $AWS_SECRET_ACCESS_KEY)")
 	return command
 }
@@ -56,7 +57,7 @@ func onShelf[Request, Reply any](ctx context.Context, s shelf, verb protocol.Ver
 func (p *plugin) findShelf(ctx context.Context, w *whereabouts, name string) (shelf, error) {
 	switch {
 	case w.s3.Bucket == "" && w.s3 != (v1.S3{}):
-		return shelf{}, errors.New("--endpoint, --region, --prefix and --secret need --bucket")
+		return shelf{}, errors.New("--endpoint, --region, --prefix, --addressing and --secret need --bucket")
 	case w.s3.Bucket != "" && w.cluster != "":
 		return shelf{}, errors.New("give a cluster or --bucket, not both")
 	case w.s3.Bucket != "":
@@ -103,14 +104,10 @@ func (p *plugin) bucketShelf(ctx context.Context, s3 *v1.S3) (shelf, error) {
 		}
 		return p.shelfThrough(ctx, v1.Store{S3: s3}, nil)
 	}
-	at := backup.Location{
-		Endpoint: s3.Endpoint, Region: s3.Region, Bucket: s3.Bucket, Prefix: s3.Prefix,
-		AccessKey: os.Getenv("AWS_ACCESS_KEY_ID"), SecretKey: os.Getenv("AWS_SECRET_ACCESS_KEY"), Token: os.Getenv("AWS_SESSION_TOKEN"),
-	}
-	if strings.TrimSpace(at.AccessKey) == "" {
+	if strings.TrimSpace(os.Getenv("AWS_ACCESS_KEY_ID")) == "" {
 		return shelf{}, errors.New("give --secret, or set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
 	}
-	return shelf{spec: v1.Store{S3: s3}, at: at}, nil
+	return p.shelfThrough(ctx, v1.Store{S3: s3}, nil)
 }
 
 func (p *plugin) shelfThrough(ctx context.Context, spec v1.Store, t *target) (s shelf, err error) {

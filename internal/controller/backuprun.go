@@ -63,16 +63,17 @@ type backupWork struct {
 func (p *pass) startBackup(request *v1.DataBackup, attempt *lifecycle.BackupAttempt, snapshot *lifecycle.Snapshot) {
 	rules, at, sources := p.spec.database.Backup, p.store, attempt.Sources
 	run := &backupRun{attempt: *attempt, store: rules.Store, done: make(chan struct{})}
-	work := &backupWork{at: at, rule: p.retentionFor(int(rules.Keep)), copied: copied(request)}
+	work := &backupWork{at: at, rule: p.retentionFor(rules, snapshot.Now), copied: copied(request)}
 	work.manifest.Summary = backup.Summary{
 		Name: request.Name, Request: string(request.UID), Kind: p.site.Kind, Namespace: p.site.Namespace, Cluster: p.site.Name, ClusterID: p.backupID(),
 		Distribution: p.record.Ran.Distribution, Version: p.record.Ran.Version, Began: snapshot.Now.UTC(),
 		Folder: backup.Folder(request.Name, p.backupID(), strings.ToLower(rand.Text()[:10])),
 	}
 	for _, source := range sources {
-
 		work.manifest.Pieces, work.savers = append(work.manifest.Pieces, source.Piece), append(work.savers, p.courier(source.Member))
-		work.orders = append(work.orders, backup.Order{Location: at, Folder: work.manifest.Folder, Group: source.Group, After: source.After})
+		work.orders = append(work.orders, backup.Order{
+			Location: at, Folder: work.manifest.Folder, Group: source.Group, After: source.After, Compress: rules.Compression != "",
+		})
 	}
 	for _, m := range snapshot.Members {
 		if sources[0].Group == "" && m.Agent != nil && m.Pod.Ready {

@@ -72,6 +72,8 @@ func (p *pass) backupWish(ctx context.Context) lifecycle.Backups {
 	known.Rules = &lifecycle.BackupRules{Claim: spec.ClaimName, Schedule: p.spec.schedule, NameFor: func(at time.Time) string {
 		return p.site.BaseName() + at.UTC().Format("-20060102-150405-") + p.backupID()[:min(len(p.backupID()), 4)]
 	}}
+	s3 := spec.S3
+	known.Rules.NeedsOptions = spec.Compression != "" || s3 != nil && (s3.SecretName == "" || s3.Addressing != "" || s3.Encryption != "")
 	if !known.Saving() && slices.ContainsFunc(known.Requests, func(request lifecycle.BackupRequest) bool { return !request.Finished }) {
 		ctx, cancel := context.WithTimeout(ctx, time.Second) // A slow API server must not delay a failover.
 		defer cancel()

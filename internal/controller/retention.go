@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -16,8 +17,11 @@ import (
 )
 
 // retentionFor is the cluster's rule as it stands now.
-func (p *pass) retentionFor(keep int) backup.Rule {
-	rule := backup.Rule{Keep: keep, Namespace: p.site.Namespace, ClusterID: p.backupID(), BaseName: p.site.BaseName()}
+func (p *pass) retentionFor(spec *v1.Backup, now time.Time) backup.Rule {
+	rule := backup.Rule{Keep: int(spec.Keep), Now: now, Namespace: p.site.Namespace, ClusterID: p.backupID(), BaseName: p.site.BaseName()}
+	if spec.KeepFor != nil {
+		rule.KeepFor = spec.KeepFor.Duration
+	}
 	for i := range p.requests {
 		if !scheduled(&p.requests[i]) {
 			rule.ByHand = append(rule.ByHand, p.requests[i].Name)
@@ -29,7 +33,7 @@ func (p *pass) retentionFor(keep int) backup.Rule {
 // applyRetention follows the new backup in a folder. It returns the names of all that are left in the store.
 func (r *reconciler) applyRetention(ctx context.Context, via Courier, at backup.Location, folder string, rule backup.Rule) ([]string, error) {
 	left, err := Ask(ctx, via, backup.Prune, backup.Sweep{Location: at, Folder: folder})
-	if err != nil || rule.Keep == 0 {
+	if err != nil || rule.KeepsAll() {
 		return left, err
 	}
 	entries, err := Ask(ctx, via, backup.List, at)

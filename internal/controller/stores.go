@@ -18,19 +18,23 @@ import (
 
 // Locate completes a store with the keys from its Secret.
 func Locate(ctx context.Context, kube client.Reader, namespace string, store v1.Store) (backup.Location, error) {
-
 	s3 := store.S3
 	if s3 == nil {
 		return backup.Location{Claim: store.ClaimName}, nil
+	}
+	at := backup.Location{
+		Endpoint: s3.Endpoint, Region: s3.Region, Bucket: s3.Bucket, Prefix: s3.Prefix,
+		Addressing: s3.Addressing, Encryption: s3.Encryption, KMSKeyID: s3.KMSKeyID,
+	}
+	if s3.SecretName == "" {
+		return at, nil
 	}
 	accessKey, secretKey := cmp.Or(s3.Keys.AccessKeyID, "AWS_ACCESS_KEY_ID"), cmp.Or(s3.Keys.SecretAccessKey, "AWS_SECRET_ACCESS_KEY")
 	data, err := readSecret(ctx, kube, client.ObjectKey{Namespace: namespace, Name: s3.SecretName}, "s3.secretName", accessKey, secretKey)
 	// A key that was saved from a file often ends in a newline.
 	entry := func(key string) string { return strings.TrimSpace(string(data[key])) }
-	return backup.Location{
-		Endpoint: s3.Endpoint, Region: s3.Region, Bucket: s3.Bucket, Prefix: s3.Prefix,
-		AccessKey: entry(accessKey), SecretKey: entry(secretKey), Token: entry("AWS_SESSION_TOKEN"), Authority: entry(authorityCertificate),
-	}, err
+	at.AccessKey, at.SecretKey, at.Token, at.Authority = entry(accessKey), entry(secretKey), entry("AWS_SESSION_TOKEN"), entry(authorityCertificate)
+	return at, err
 }
 
 // Courier is a member that reaches a store for others. The operator itself never calls an address that a spec names.

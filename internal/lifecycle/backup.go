@@ -63,6 +63,8 @@ type BackupRules struct {
 	Claim string
 	// StoreFault is why the store's keys cannot be read.
 	StoreFault string
+	// NeedsOptions means that the spec sets something which an agent without StoreOptions would pass over.
+	NeedsOptions bool
 	// Schedule may be nil. NameFor gives the same name for the same time, so that creating a DataBackup twice makes one.
 	Schedule *backup.Schedule
 	NameFor  func(time.Time) string
@@ -189,6 +191,19 @@ func (p *planner) backUp() {
 	p.Plan.Backups = backups.decide(p.Now, p.attemptBackup)
 	if database, is := p.engine.(Database); is && backups.Saving() {
 		p.Plan.Backups.Stop = cmp.Or(p.Plan.Backups.Stop, p.whyVoid(backups.Attempt, database.Layout()))
+		p.tellOfStore(backups.Attempt)
+	}
+}
+
+// tellOfStore names a store's trouble while the members still retry, which can take minutes.
+func (p *planner) tellOfStore(attempt *BackupAttempt) {
+	outcomes := p.Plan.Backups.Outcomes
+	at := slices.IndexFunc(outcomes, func(outcome BackupOutcome) bool { return outcome.Request == attempt.Request })
+	for _, name := range slices.Sorted(maps.Keys(attempt.Pods)) {
+		if m := p.Member(name); at >= 0 && m != nil && m.Agent != nil && m.Agent.StoreTrouble != "" {
+			outcomes[at].Message += fmt.Sprintf("; %s is trying again: %s", name, m.Agent.StoreTrouble)
+			return
+		}
 	}
 }
 
@@ -215,6 +230,9 @@ func (p *planner) attemptBackup(turn *BackupTurn) (*BackupAttempt, Verdict) {
 	}
 	attempt := &BackupAttempt{Request: turn.Request, Number: turn.Failures, Layout: database.Layout(), Pods: map[string]string{}, Sources: sources.Pieces}
 	for _, source := range sources.Pieces {
+		if rules.NeedsOptions && !source.Member.Agent.StoreOptions {
+			return nil, Waitf("the agent of %s is too old for spec.backup; `kubectl drover restart` renews it", source.Member.Name)
+		}
 		attempt.Pods[source.Member.Name] = source.Member.Pod.UID
 	}
 	return attempt, Verdict{}

@@ -165,6 +165,15 @@ func TestBackupNamesTheCause(t *testing.T) {
 		stalls(t, "the bucket absent does not exist")
 		r.Edit(t, "backup: {"+s3.Field("db")+"}")
 	})
+	r.Step(t, "a store that hangs", func(t *testing.T) {
+		r.AwaitReady(t)
+		var slow harness.Operation
+		s3.Gate.Interrupt(t, 0, func() { slow = r.BeginBackup(t, "slow") }, func() {
+			slow.AwaitCondition(t, harness.Ready, false, "is trying again: .* has not answered a request within 10s")
+		})
+		slow.AwaitEnd(t, harness.Ready)
+		namespace.Plugin(t, "slow\n", "backup", "delete", "slow")
+	})
 	r.Step(t, "a missing backup", func(t *testing.T) {
 		restored.Edit(t, "version: 8.8.0, restore: {backupName: other, "+s3.Field("db")+"}")
 		stalls(t, "there is no backup other in s3://backups/db")
@@ -248,6 +257,22 @@ func TestBackupSchedule(t *testing.T) {
 		harness.Await(t, "two scheduled backups, beside the one made by hand", func() error {
 			if left, listed := objects(t), r.Backups(t); len(left) != 2 || !slices.Equal(append([]string{"manual"}, left...), listed) || len(s3.Keys(t, "db/")) != 6 {
 				return fmt.Errorf("the objects are %v, and the store has %v", left, s3.Keys(t, "db/"))
+			}
+			return nil
+		})
+	})
+	r.Step(t, "the young stay beyond keep, and the old go", func(t *testing.T) {
+		before := objects(t)
+		r.Edit(t, `backup: {schedule: "@every 3s", keep: 1, keepFor: 2h}`)
+		harness.Await(t, "two more, beside the earlier ones", func() error {
+			return harness.Says(fmt.Sprint(r.Backups(t)), `^\[manual `+strings.Join(before, " ")+` \S+ \S+`)
+		})
+		r.Edit(t, "backup: {keep: null, keepFor: 1s}")
+		harness.Await(t, "only the newest", func() error { return harness.Says(fmt.Sprint(r.Backups(t)), `^\[manual \S+\]$`) })
+		r.Edit(t, "backup: {schedule: null, keepFor: null}")
+		harness.Await(t, "the last to end", func() error {
+			if states := namespace.Kubectl(t, "get", "dbackup"); strings.Contains(states, "Running") || len(objects(t)) != len(r.Backups(t))-1 {
+				return errors.New(states)
 			}
 			return nil
 		})

@@ -108,11 +108,13 @@ func TestBackupRedis(t *testing.T) {
 	t.Parallel()
 	s3, namespace := withBucket(t)
 	r := redistest.WatchedRedis(t, namespace, "db")
-	r.Create(t, redistest.Valkey91, "members: 2, sentinel: {}, config: {repl-diskless-sync: 'no'}, backup: {"+s3.Field("db")+"}")
+	r.Create(t, redistest.Valkey91, "members: 2, sentinel: {}, config: {repl-diskless-sync: 'no'}, backup: {compression: zstd, "+s3.Field("db")+"}")
 	r.StartLedgers(t)
 	runColumn(t, r.Client(t, redistest.ByService), 0)
 	types, written := runColumn(t, r.Client(t, redistest.ByService), 1), r.Ledgers[0].Acknowledged(t)
 	r.BeginBackup(t, "first").AwaitEnd(t, harness.Ready)
+
+	harness.Must(t, harness.Says(fmt.Sprint(s3.Keys(t, "db/data/")), `\.rdb\.zst`))
 
 	r.Step(t, "the plugin restores into a new one", func(t *testing.T) {
 		restored := redistest.WatchedRedis(t, namespace, "copy")

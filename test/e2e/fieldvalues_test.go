@@ -43,6 +43,7 @@ var fieldValues = map[string][2]string{
 	"members": {"4", "5"}, "GlusterPool members": {"6", "9"}, "shards": {"2", "4"}, "membersPerShard": {"3", "4"}, "observers": {"1", "2"},
 	"size": {"5Gi", "6Gi"}, "lifetime": {"100h", "200h"}, "rules": {`"+get"`, `"+set"`}, "roles": {"[data, ingest]", "[data, ml]"},
 	"type": {"NodePort", "LoadBalancer"}, "annotations": {"{note: one}", "{note: two}"}, "reclaimPolicy": {"Retain", "Delete"},
+	"addressing": {"Path", "VirtualHost"}, "encryption": {"AES256", `"aws:kms"`},
 	"plugins": {"[analysis-icu]", "[analysis-phonetic]"}, "endpoint": {`"http://one.example"`, `"http://two.example"`},
 
 	"string": {"one", "two"}, "boolean": {"true", "false"},
@@ -69,6 +70,7 @@ var shownElsewhere = map[string]string{
 	"restore.snapshot":      "TestRestoreFromAForeignSnapshot",
 	"backup.schedule":       "TestBackupSchedule",
 	"backup.keep":           "TestBackupSchedule",
+	"backup.compression":    "TestBackupRedis",
 	"backup.s3.":            "TestBackupNamesTheCause",
 	"ZooKeeper members":     "TestCoreZooKeeperSizes",
 	"ZooKeeper observers":   "TestCoreZooKeeperSizes",

@@ -79,9 +79,13 @@ type Report struct {
 	// LastExit says why the engine last ended. It is cleared once the engine has served again.
 	LastExit string `json:"lastExit,omitempty"`
 	// Backups is true for an agent that takes the verbs for backups.
-	Backups  bool     `json:"backups,omitempty"`
-	Restored Restored `json:"restored,omitzero"`
-	Memo     Memo     `json:"memo,omitzero"`
+	Backups bool `json:"backups,omitempty"`
+	// StoreOptions is true for one that also knows compression, encryption, addressing and workload identity.
+	StoreOptions bool `json:"storeOptions,omitempty"`
+	// StoreTrouble is why the backup that it is saving does not get on.
+	StoreTrouble string   `json:"storeTrouble,omitempty"`
+	Restored     Restored `json:"restored,omitzero"`
+	Memo         Memo     `json:"memo,omitzero"`
 	// Damage is set while the engine is not started, because its files are damaged.
 	Damage *Damage `json:"damage,omitempty"`
 	Aside  Aside   `json:"aside,omitzero"`

@@ -23,6 +23,13 @@ type Size struct {
 	Exact bool
 }
 
+func (s Size) check(name string, passed int64) error {
+	if s.Exact && passed != s.Bytes {
+		return fmt.Errorf("%s ended after %d of its %d bytes", name, passed, s.Bytes)
+	}
+	return nil
+}
+
 // digest takes in what passes through it.
 type digest struct {
 	from  io.Reader
@@ -72,8 +79,8 @@ func (s *Store) Write(ctx context.Context, folder, name string, from io.Reader, 
 		err = passed.failure
 	case unread > 0:
 		err = fmt.Errorf("%s is far larger than was expected", name)
-	case err == nil && size.Exact && passed.bytes != size.Bytes:
-		err = fmt.Errorf("%s ended after %d of its %d bytes", name, passed.bytes, size.Bytes)
+	case err == nil:
+		err = size.check(name, passed.bytes)
 	}
 	return passed.file(name), err
 }
@@ -91,8 +98,16 @@ func (s *Store) read(ctx context.Context, folder, name string, into io.Writer) (
 
 // Read streams one file of a backup. What it has written may be used only if it returns nil.
 func (s *Store) Read(ctx context.Context, manifest *backup.Manifest, file backup.File, into io.Writer) error {
-	found, err := s.read(ctx, manifest.Folder, file.Path, into)
+	var found backup.File
+	var err error
+	if file.Packed > 0 {
+		found, err = s.readPacked(ctx, manifest.Folder, file, into)
+	} else {
+		found, err = s.read(ctx, manifest.Folder, file.Path, into)
+	}
 	switch {
+	case errors.Is(err, errGarbled):
+		return protocol.Lasting("backup %s is damaged: its file %s %w", manifest.Name, file.Path, err)
 	case errors.Is(err, errAbsent):
 		return protocol.Lasting("backup %s is damaged: its file %s is missing", manifest.Name, file.Path)
 	case err != nil:

@@ -7,14 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"path"
 	"strings"
 
 	"github.com/minio/minio-go/v7"
-	"github.com/minio/minio-go/v7/pkg/credentials"
+	"github.com/minio/minio-go/v7/pkg/encrypt"
 
 	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/backup"
@@ -30,10 +29,24 @@ const (
 // bucket is a prefix in S3.
 type bucket struct {
 	client    *minio.Client
-	transport *http.Transport
+	transport *tellingTransport
 	name      string
 	// prefix is empty, or ends in a slash.
 	prefix string
+	// encryption is nil where the bucket's default holds.
+	encryption encrypt.ServerSide
+}
+
+var lookups = map[string]minio.BucketLookupType{"": minio.BucketLookupAuto, backup.ByPath: minio.BucketLookupPath, backup.ByVirtualHost: minio.BucketLookupDNS}
+
+func encryptionFor(at backup.Location) (encrypt.ServerSide, error) {
+	switch at.Encryption {
+	case "AES256":
+		return encrypt.NewSSE(), nil
+	case "aws:kms":
+		return encrypt.NewSSEKMS(at.KMSKeyID, nil)
+	}
+	return nil, nil
 }
 
 func openBucket(at backup.Location) (*bucket, error) {
@@ -42,7 +55,21 @@ func openBucket(at backup.Location) (*bucket, error) {
 		return nil, protocol.Lasting("the endpoint must be http:// or https:// and a host")
 	}
 	b := &bucket{name: at.Bucket, prefix: strings.TrimLeft(path.Join("/", at.Prefix)+"/", "/")}
-	b.transport = &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: dialWatched, DisableCompression: true, MaxIdleConnsPerHost: readers}
+	lookup, known := lookups[at.Addressing]
+	if !known {
+		return nil, protocol.Lasting("the addressing must be %s or %s", backup.ByPath, backup.ByVirtualHost)
+	}
+	login, err := loginFor(at)
+	if err == nil {
+		b.encryption, err = encryptionFor(at)
+	}
+	if err != nil {
+		return nil, err
+	}
+	b.transport = &tellingTransport{
+		&http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: dialWatched, DisableCompression: true, MaxIdleConnsPerHost: readers},
+		func(string) {},
+	}
 	if endpoint.Scheme == "https" {
 		roots, err := trustedRoots(at.Authority)
 		if err != nil {
@@ -51,7 +78,7 @@ func openBucket(at backup.Location) (*bucket, error) {
 		b.transport.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
 	}
 	b.client, err = minio.New(endpoint.Host, &minio.Options{
-		Creds:  credentials.NewStaticV4(at.AccessKey, at.SecretKey, at.Token),
+		Creds: login, BucketLookup: lookup,
 		Secure: endpoint.Scheme == "https", Region: at.Region, Transport: b.transport, MaxRetries: 5,
 	})
 	if err != nil {
@@ -82,22 +109,24 @@ func (b *bucket) explain(err error) error {
 	if untrusted, is := errors.AsType[*tls.CertificateVerificationError](err); is {
 		return protocol.Lasting("the certificate of %s is not trusted (%w); put its authority in the store's Secret as ca.crt", server, untrusted.Err)
 	}
-	if failed, is := errors.AsType[*net.OpError](err); is { // Its ports differ each time.
-		err = failed.Err
-	} else if failed, is := errors.AsType[*url.Error](err); is {
-		err = failed.Err
-	}
-	return fmt.Errorf("the store at %s does not answer: %w", server, err)
+	return fmt.Errorf("the store at %s does not answer: %w", server, withoutPorts(err))
+}
+
+// mayLock reports whether the bucket may have Object Lock, which refuses a write with no checksum. That checksum costs time.
+func (b *bucket) mayLock(ctx context.Context) bool {
+	_, _, _, _, err := b.client.GetObjectLockConfig(ctx, b.name)
+	return minio.ToErrorResponse(err).Code != "ObjectLockConfigurationNotFoundError"
 }
 
 func (b *bucket) put(ctx context.Context, key string, from io.Reader, size Size) error {
-	options := minio.PutObjectOptions{PartSize: uint64(max(leastPart, size.Bytes/mostParts)), NumThreads: 1}
+	options := minio.PutObjectOptions{PartSize: uint64(max(leastPart, size.Bytes/mostParts)), NumThreads: 1, ServerSideEncryption: b.encryption}
+	options.SendContentMd5 = size.Exact && size.Bytes <= leastPart || b.mayLock(ctx)
 	length := size.Bytes
 	if !size.Exact || length > leastPart {
 		length, options.ConcurrentStreamParts, options.NumThreads = -1, true, uploadBuffers
 	}
 	if again, seeks := from.(io.Seeker); seeks && path.Dir(key) == backup.ManifestsDir {
-		exclusive := minio.PutObjectOptions{DisableMultipart: true}
+		exclusive := minio.PutObjectOptions{DisableMultipart: true, SendContentMd5: true, ServerSideEncryption: b.encryption}
 		exclusive.SetMatchETagExcept("*")
 		if _, err := b.client.PutObject(ctx, b.name, b.prefix+key, from, size.Bytes, exclusive); minio.ToErrorResponse(err).Code != "NotImplemented" {
 			return b.explain(err)
@@ -110,10 +139,23 @@ func (b *bucket) put(ctx context.Context, key string, from io.Reader, size Size)
 
 func (b *bucket) get(ctx context.Context, key string) (io.ReadCloser, error) {
 	body, _, _, err := minio.Core{Client: b.client}.GetObject(ctx, b.name, b.prefix+key, minio.GetObjectOptions{})
+	if minio.ToErrorResponse(err).Code == minio.AccessDenied && b.surelyLacks(ctx, key) {
+		return nil, errAbsent
+	}
 	if err != nil {
 		return nil, b.explain(err)
 	}
 	return download{body, b}, nil
+}
+
+// surelyLacks asks by a listing. To one who may list only under a prefix, a server denies a missing key as it does a forbidden one.
+func (b *bucket) surelyLacks(ctx context.Context, key string) bool {
+	for object := range b.client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: b.prefix + key}) {
+		if object.Err != nil || object.Key == b.prefix+key {
+			return false
+		}
+	}
+	return ctx.Err() == nil
 }
 
 type download struct {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"encoding/pem"
 	"errors"
 	"io"
@@ -33,5 +34,32 @@ func TestAPrivateAuthorityMustBeGiven(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 		s.Close()
+	}
+}
+
+func TestAFailingUploadIsToldOfBeforeItIsGivenUp(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) }))
+	defer server.Close()
+	s, err := Open(backup.Location{Endpoint: server.URL, Region: "here", Bucket: "backups", AccessKey: "a", SecretKey: "s"}, "")
+	must(t, err)
+	defer s.Close()
+	ctx, stop := context.WithCancelCause(t.Context())
+	s.OnTrouble(func(cause string) { stop(errors.New(cause)) })
+	_, err = s.Write(ctx, "data/x/y", "file", strings.NewReader("text"), Size{})
+	if told := context.Cause(ctx); err == nil || told == nil || !strings.HasSuffix(told.Error(), "answers with status 503") {
+		t.Errorf("it ends with %v, and has told of %v", err, told)
+	}
+}
+
+func TestWithNoLoginNobodyIsAsked(t *testing.T) {
+	withoutLogin(t)
+	if _, err := Open(backup.Location{Endpoint: "http://127.0.0.1:1", Bucket: "backups"}, ""); !errors.Is(err, protocol.ErrLasting) || !strings.Contains(err.Error(), "give s3.secretName") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func withoutLogin(t *testing.T) {
+	for _, name := range []string{"ACCESS_KEY_ID", "WEB_IDENTITY_TOKEN_FILE", "CONTAINER_CREDENTIALS_FULL_URI", "CONTAINER_CREDENTIALS_RELATIVE_URI"} {
+		t.Setenv("AWS_"+name, "")
 	}
 }

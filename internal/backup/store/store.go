@@ -59,6 +59,13 @@ func Open(at backup.Location, claimsDir string) (s *Store, err error) {
 	return s, err
 }
 
+// OnTrouble has tell called with why a request to a bucket fails or hangs, and with "" after one that went well. It must come before any.
+func (s *Store) OnTrouble(tell func(cause string)) {
+	if b, is := s.objects.(*bucket); is {
+		b.transport.tell = tell
+	}
+}
+
 // Close ends the use of a store that was opened without error.
 func (s *Store) Close() { s.objects.close() }
 
@@ -135,10 +142,11 @@ func (s *Store) Commit(ctx context.Context, manifest backup.Manifest) (backup.Su
 		return backup.Summary{}, err
 	}
 	for _, file := range manifest.Files {
-		if size, there := sizes[file.Path]; !there || size != file.Bytes {
+		key, written := file.Stored()
+		if size, there := sizes[key]; !there || size != written {
 			return backup.Summary{}, fmt.Errorf("the store has not kept %s whole", file.Path)
 		}
-		manifest.Bytes += file.Bytes
+		manifest.Bytes += written
 	}
 	text, err := manifest.Encode()
 	switch {

@@ -192,9 +192,24 @@ spec:
                     description: S3 is a bucket of an S3-compatible server, which
                       the cluster's pods must be able to reach.
                     properties:
+                      addressing:
+                        description: Addressing puts the bucket's name in the path
+                          or in the host. When absent, it is in the host for Amazon,
+                          Google and Alibaba.
+                        enum:
+                        - Path
+                        - VirtualHost
+                        type: string
                       bucket:
                         description: Bucket must exist.
                         pattern: ^[A-Za-z0-9][-._A-Za-z0-9]{1,61}[A-Za-z0-9]$
+                        type: string
+                      encryption:
+                        description: Encryption asks the server to encrypt what is
+                          written. The bucket's default holds when absent.
+                        enum:
+                        - AES256
+                        - aws:kms
                         type: string
                       endpoint:
                         description: Endpoint is the server's URL with no path, such
@@ -220,6 +235,12 @@ spec:
                             pattern: ^[-._a-zA-Z0-9]+$
                             type: string
                         type: object
+                      kmsKeyID:
+                        description: KMSKeyID is the key for aws:kms. The server chooses
+                          one when absent.
+                        maxLength: 2048
+                        pattern: ^[-_:/.A-Za-z0-9]+$
+                        type: string
                       prefix:
                         description: Prefix is the folder in the bucket. Clusters
                           that share one also share the names of backups.
@@ -239,13 +260,19 @@ spec:
                         description: |-
                           SecretName is a Secret with the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
                           It may also have AWS_SESSION_TOKEN, and ca.crt for a server with a private authority.
+                          When absent, members use the workload identity of their ServiceAccount.
                         maxLength: 253
                         minLength: 1
                         type: string
                     required:
                     - bucket
-                    - secretName
                     type: object
+                    x-kubernetes-validations:
+                    - message: 'kmsKeyID goes with encryption: aws:kms'
+                      rule: '!has(self.kmsKeyID) || has(self.encryption) && self.encryption
+                        == ''aws:kms'''
+                    - message: keys goes with secretName
+                      rule: '!has(self.keys) || has(self.secretName)'
                 type: object
               version:
                 description: Version of the engine that wrote it.

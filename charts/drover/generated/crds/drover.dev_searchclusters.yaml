@@ -116,20 +116,51 @@ spec:
                     maxLength: 253
                     pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                     type: string
+                  compression:
+                    description: Compression packs each file as it is written. Files
+                      are stored as they are when absent.
+                    enum:
+                    - zstd
+                    type: string
                   keep:
                     description: |-
                       Keep is how many of this cluster's scheduled backups stay. Older ones go once a new one is whole, unless they are being restored.
-                      Backups made by hand never go. All stay when absent.
+                      Backups made by hand never go. All stay when this and keepFor are absent.
                     format: int32
                     minimum: 1
                     type: integer
+                  keepFor:
+                    description: KeepFor is how long a scheduled backup stays, such
+                      as 720h. Beside keep, a backup stays while either holds it.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration in h, m or s, such as 720h for 30
+                        days
+                      rule: self.matches('^([0-9]{1,6}[hms])+$') && duration(self)
+                        >= duration('1s')
                   s3:
                     description: S3 is a bucket of an S3-compatible server, which
                       the cluster's pods must be able to reach.
                     properties:
+                      addressing:
+                        description: Addressing puts the bucket's name in the path
+                          or in the host. When absent, it is in the host for Amazon,
+                          Google and Alibaba.
+                        enum:
+                        - Path
+                        - VirtualHost
+                        type: string
                       bucket:
                         description: Bucket must exist.
                         pattern: ^[A-Za-z0-9][-._A-Za-z0-9]{1,61}[A-Za-z0-9]$
+                        type: string
+                      encryption:
+                        description: Encryption asks the server to encrypt what is
+                          written. The bucket's default holds when absent.
+                        enum:
+                        - AES256
+                        - aws:kms
                         type: string
                       endpoint:
                         description: Endpoint is the server's URL with no path, such
@@ -155,6 +186,12 @@ spec:
                             pattern: ^[-._a-zA-Z0-9]+$
                             type: string
                         type: object
+                      kmsKeyID:
+                        description: KMSKeyID is the key for aws:kms. The server chooses
+                          one when absent.
+                        maxLength: 2048
+                        pattern: ^[-_:/.A-Za-z0-9]+$
+                        type: string
                       prefix:
                         description: Prefix is the folder in the bucket. Clusters
                           that share one also share the names of backups.
@@ -174,13 +211,19 @@ spec:
                         description: |-
                           SecretName is a Secret with the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
                           It may also have AWS_SESSION_TOKEN, and ca.crt for a server with a private authority.
+                          When absent, members use the workload identity of their ServiceAccount.
                         maxLength: 253
                         minLength: 1
                         type: string
                     required:
                     - bucket
-                    - secretName
                     type: object
+                    x-kubernetes-validations:
+                    - message: 'kmsKeyID goes with encryption: aws:kms'
+                      rule: '!has(self.kmsKeyID) || has(self.encryption) && self.encryption
+                        == ''aws:kms'''
+                    - message: keys goes with secretName
+                      rule: '!has(self.keys) || has(self.secretName)'
                   schedule:
                     description: |-
                       Schedule is a cron line in UTC, such as "0 3 * * *". It may begin with CRON_TZ=Europe/Paris, or be "@every 6h".
@@ -458,9 +501,24 @@ spec:
                     description: S3 is a bucket of an S3-compatible server, which
                       the cluster's pods must be able to reach.
                     properties:
+                      addressing:
+                        description: Addressing puts the bucket's name in the path
+                          or in the host. When absent, it is in the host for Amazon,
+                          Google and Alibaba.
+                        enum:
+                        - Path
+                        - VirtualHost
+                        type: string
                       bucket:
                         description: Bucket must exist.
                         pattern: ^[A-Za-z0-9][-._A-Za-z0-9]{1,61}[A-Za-z0-9]$
+                        type: string
+                      encryption:
+                        description: Encryption asks the server to encrypt what is
+                          written. The bucket's default holds when absent.
+                        enum:
+                        - AES256
+                        - aws:kms
                         type: string
                       endpoint:
                         description: Endpoint is the server's URL with no path, such
@@ -486,6 +544,12 @@ spec:
                             pattern: ^[-._a-zA-Z0-9]+$
                             type: string
                         type: object
+                      kmsKeyID:
+                        description: KMSKeyID is the key for aws:kms. The server chooses
+                          one when absent.
+                        maxLength: 2048
+                        pattern: ^[-_:/.A-Za-z0-9]+$
+                        type: string
                       prefix:
                         description: Prefix is the folder in the bucket. Clusters
                           that share one also share the names of backups.
@@ -505,13 +569,19 @@ spec:
                         description: |-
                           SecretName is a Secret with the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
                           It may also have AWS_SESSION_TOKEN, and ca.crt for a server with a private authority.
+                          When absent, members use the workload identity of their ServiceAccount.
                         maxLength: 253
                         minLength: 1
                         type: string
                     required:
                     - bucket
-                    - secretName
                     type: object
+                    x-kubernetes-validations:
+                    - message: 'kmsKeyID goes with encryption: aws:kms'
+                      rule: '!has(self.kmsKeyID) || has(self.encryption) && self.encryption
+                        == ''aws:kms'''
+                    - message: keys goes with secretName
+                      rule: '!has(self.keys) || has(self.secretName)'
                   snapshot:
                     description: Snapshot is one in the repository of a SearchCluster's
                       paths. It is the latest that is whole when absent.
@@ -737,6 +807,13 @@ spec:
             - message: users, roles and tls have no effect with auth.disabled
               rule: '!(has(self.auth) && has(self.auth.disabled) && self.auth.disabled)
                 || !has(self.users) && !has(self.roles) && !has(self.tls)'
+            - message: the engine writes its own snapshots, so backup takes no compression
+                and no encryption; give the bucket a default encryption
+              rule: '!has(self.backup) || !has(self.backup.compression) && !(has(self.backup.s3)
+                && has(self.backup.s3.encryption))'
+            - message: s3 needs secretName, since the engine takes no workload identity
+              rule: '!(has(self.backup) && has(self.backup.s3) && !has(self.backup.s3.secretName))
+                && !(has(self.restore) && has(self.restore.s3) && !has(self.restore.s3.secretName))'
           status:
             default: {}
             description: Status is what Drover last saw.

@@ -11,6 +11,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -140,6 +141,9 @@ func (a *api) repositoryAt(at backup.Location, folder string) repository {
 	}
 	if scheme, _, given := strings.Cut(at.Endpoint, "://"); given {
 		settings["endpoint"], settings["protocol"], settings["path_style_access"] = strings.TrimSuffix(at.Endpoint, "/"), scheme, "true"
+	}
+	if at.Addressing != "" {
+		settings["path_style_access"] = strconv.FormatBool(at.Addressing == backup.ByPath)
 	}
 	return repository{"s3", settings}
 }
