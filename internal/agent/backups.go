@@ -22,7 +22,8 @@ type Database interface {
 	// RestoreDir is where the engine looks for the files that Save wrote.
 	RestoreDir() string
 	// Import says under which name each of the files that Drover did not write goes there. It leaves out those that the engine does not need.
-	Import(paths []string) (names map[string]string, err error)
+	// Given is what the spec names, and paths are all files at or under that.
+	Import(given, paths []string) (names map[string]string, err error)
 	// CheckImport returns why the engine could not start from those files, which are in a folder named as RestoreDir is.
 	CheckImport(ctx context.Context, folder string) error
 }

@@ -136,7 +136,7 @@ func (l *landing) fetchForeign(ctx context.Context, s *store.Store, piece backup
 			found[file.Path] = file
 		}
 	}
-	names, err := l.database.Import(slices.Sorted(maps.Keys(found)))
+	names, err := l.database.Import(piece.Paths, slices.Sorted(maps.Keys(found)))
 	wanted := map[string]backup.File{}
 	for path, name := range names {
 		wanted[name] = found[path]

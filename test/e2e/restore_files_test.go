@@ -102,7 +102,7 @@ func restoreForeignSnapshot(t *testing.T, e searchtest.Engine) {
 
 	restored := searchtest.Watched(t, namespace, "copy")
 	harness.Must(t, restored.TryCreate(e.Fields(t, "nodeSets: [{name: all, members: 1}], restore: {claimName: snapshots, paths: [old]}")))
-	restored.AwaitCondition(t, harness.Stalled, true, "no snapshot repository")
+	restored.AwaitCondition(t, harness.Stalled, true, "old is no snapshot repository, but old/repository is one")
 	restored.Edit(t, "restore: {paths: [old/repository/], snapshot: sunday}")
 	harness.AwaitWithin(t, searchtest.Deadline, "the cause", func() error {
 		return restored.Expect(harness.Stalled, true, `no whole snapshot sunday.*monday \(SUCCESS\)`)

@@ -22,7 +22,7 @@ var (
 )
 
 // Import takes one RDB file, whatever its name.
-func (*Member) Import(paths []string) (map[string]string, error) {
+func (*Member) Import(_, paths []string) (map[string]string, error) {
 	if len(paths) != 1 {
 		return nil, protocol.Lasting("%s is in a folder of %d files; name one RDB file in each of restore.paths", paths[0], len(paths))
 	}

@@ -45,13 +45,15 @@ func (m *Member) Configured() bool {
 func (m *Member) RestoreDir() string { return m.host.DataDir }
 
 // Import only looks whether the files are a repository, since the engine reads them by itself.
-func (*Member) Import(paths []string) (map[string]string, error) {
-	depth := func(at string) int { return strings.Count(at, "/") }
-	root := depth(slices.MinFunc(paths, func(a, b string) int { return depth(a) - depth(b) }))
-	if !slices.ContainsFunc(paths, func(at string) bool { return depth(at) == root && path.Base(at) == "index.latest" }) {
-		return nil, protocol.Lasting("restore.paths is no snapshot repository, since it has no file index.latest")
+func (*Member) Import(given, paths []string) (map[string]string, error) {
+	const mark = "index.latest"
+	if slices.Contains(paths, path.Join(given[0], mark)) {
+		return nil, nil
 	}
-	return nil, nil
+	if deeper := slices.IndexFunc(paths, func(at string) bool { return path.Base(at) == mark }); deeper >= 0 {
+		return nil, protocol.Lasting("%s is no snapshot repository, but %s is one", given[0], path.Dir(paths[deeper]))
+	}
+	return nil, protocol.Lasting("%s is no snapshot repository, since it has no file %s", given[0], mark)
 }
 
 // CheckImport has no files to read.
@@ -213,7 +215,7 @@ func (a *api) findSnapshot(ctx context.Context, route, name string) (latest snap
 		}
 	}
 	if err == nil && latest.Snapshot == "" {
-		err = protocol.Lasting("the repository has no whole snapshot %s; it has: %.300s", name, cmp.Or(strings.Join(others, ", "), "none"))
+		err = protocol.Lasting("the repository has no whole snapshot %s; it has: %.300s", cmp.Or(name, "at all"), cmp.Or(strings.Join(others, ", "), "none"))
 	}
 	return latest, err
 }

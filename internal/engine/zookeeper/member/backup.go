@@ -30,7 +30,7 @@ func (m *Member) Configured() bool { return m.stored.Get() != nil }
 func (m *Member) RestoreDir() string { return m.disk.dataPath("") }
 
 // Import takes the snapshots and logs of one server.
-func (*Member) Import(paths []string) (map[string]string, error) {
+func (*Member) Import(_, paths []string) (map[string]string, error) {
 	names, taken := map[string]string{}, map[string]string{}
 	for _, at := range paths {
 		name := path.Base(at)
