@@ -72,8 +72,8 @@ func TestANodeIsReadyOnlyWithAMaster(t *testing.T) {
 	must(t, m.Ready())
 	expect(t, "identity once joined", m.identity, node.Identity{NodeID: "idA", ClusterUUID: "uuid", Version: 7})
 	expect(t, "version", m.run.version, "9.1.0")
-	expectError(t, m.probe(t.Context(), m.run), "503")
-	expectError(t, m.Ready(), "503")
+	expectError(t, m.probe(t.Context(), m.run), "no master")
+	expectError(t, m.Ready(), "no master")
 }
 
 func TestOpenSearchHasItsOwnWordForMaster(t *testing.T) {
