@@ -17,14 +17,14 @@ data:
     end
 
     -- An Operation has no condition Available, and a cluster that has yet to form has no outage.
-    local expected = {Forming = true, Restoring = true, Paused = true}
+    local expected = {Forming = true, Restoring = true, Paused = true, Stopping = true, Stopped = true}
     local outage = available ~= nil and not holds("Available") and not expected[available.reason]
     local health = "Progressing"
     if ready.reason == "Expired" then
       health = "Healthy" -- Retention has removed a backup, as it was told to.
     elseif holds("Stalled") or outage then
       health = "Degraded"
-    elseif obj.spec.paused then
+    elseif obj.spec.paused or ready.reason == "Stopped" then
       health = "Suspended"
     elseif holds("Ready") then
       health = "Healthy"

@@ -56,6 +56,10 @@ type ClusterSpec struct {
 	// +optional
 	Paused bool `json:"paused,omitempty"`
 
+	// Stopped has the members save their data, and removes all pods. Volumes, passwords and addresses stay.
+	// +optional
+	Stopped bool `json:"stopped,omitempty"`
+
 	// DeletionPolicy says what happens to volumes and passwords when the cluster is deleted.
 	// After Retain, applying the manifest again revives the cluster with its data.
 	// +kubebuilder:default=Retain
@@ -77,16 +81,20 @@ const (
 )
 
 // Storage describes a member's volume.
-// +kubebuilder:validation:XValidation:rule="has(self.className) == has(oldSelf.className) && (!has(self.className) || self.className == oldSelf.className)",message="className cannot change"
+// +kubebuilder:validation:XValidation:rule="!has(self.autoGrow) || !has(self.ephemeral) || !self.ephemeral",message="autoGrow has no effect with ephemeral"
 // +kubebuilder:validation:XValidation:rule="(has(self.ephemeral) && self.ephemeral) == (has(oldSelf.ephemeral) && oldSelf.ephemeral)",message="ephemeral cannot change"
 type Storage struct {
-	// Size of each volume. It can grow where the storage class allows, and never shrinks.
+	// Size of each volume. Volumes grow in place where their class allows. Otherwise, and to shrink, they are replaced one at a time.
 	// +kubebuilder:default="1Gi"
 	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self > 0 : isQuantity(self) && quantity(self).isGreaterThan(quantity('0'))",message="must be a positive quantity such as 10Gi"
 	// +optional
 	Size *resource.Quantity `json:"size,omitempty"`
 
-	// ClassName is the StorageClass; the default class when absent. It cannot change.
+	// AutoGrow raises the size by half whenever a volume is two thirds full.
+	// +optional
+	AutoGrow *AutoGrow `json:"autoGrow,omitempty"`
+
+	// ClassName is the StorageClass; the default class when absent. Volumes of another class are replaced one at a time.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
@@ -96,6 +104,13 @@ type Storage struct {
 	// when no copy survives. It cannot change.
 	// +optional
 	Ephemeral bool `json:"ephemeral,omitempty"`
+}
+
+// AutoGrow lets volumes grow before they fill.
+type AutoGrow struct {
+	// Limit is the most that they grow to.
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self > 0 : isQuantity(self) && quantity(self).isGreaterThan(quantity('0'))",message="must be a positive quantity such as 100Gi"
+	Limit resource.Quantity `json:"limit"`
 }
 
 // Expose makes a cluster reachable from outside Kubernetes.

@@ -35,7 +35,9 @@ const (
 	LabelClusterID = "drover.dev/cluster-id"
 	// LabelGroup is the shard or node set of a member.
 	LabelGroup = "drover.dev/group"
-	// LabelRole is primary or replica, on the pods of a Redis.
+	// LabelResize is on a pod whose resources are being changed in place, or could not be.
+	LabelResize = "drover.dev/resize"
+	// LabelRole is primary or replica, on the pods of a Redis or a RedisCluster.
 	LabelRole = "drover.dev/role"
 	// LabelRevision identifies the user's inputs that a pod was made from.
 	LabelRevision = "drover.dev/revision"

@@ -132,11 +132,11 @@ type NodeSet struct {
 
 // NodeSetStorage describes the volumes of one node set.
 type NodeSetStorage struct {
-	// Size of each volume. It can grow where the storage class allows, and never shrinks.
+	// Size of each volume. It changes as the cluster's does.
 	// +optional
 	Size *resource.Quantity `json:"size,omitempty"`
 
-	// ClassName is the StorageClass. It cannot change.
+	// ClassName is the StorageClass. It changes as the cluster's does.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	// +optional

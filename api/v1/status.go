@@ -62,7 +62,7 @@ type ClusterStatus struct {
 	// +optional
 	Replicas int32 `json:"replicas"`
 
-	// Selector matches the cluster's pods.
+	// Selector matches one pod for each of replicas, as a HorizontalPodAutoscaler needs: in a RedisCluster, the primaries.
 	// +optional
 	Selector string `json:"selector,omitempty"`
 
@@ -146,5 +146,6 @@ const (
 	AdviceOOMKilled         = "OOMKilled"
 	AdviceSharedNode        = "SharedNode"
 	AdviceSuperuser         = "Superuser"
+	AdviceVolumeAtLimit     = "VolumeAtLimit"
 	AdviceVolumeTooSmall    = "VolumeTooSmall"
 )

@@ -70,6 +70,7 @@ func Run(ctx context.Context, host Host, member Member) error {
 	}
 	aside := &asideSummary{host: host}
 	channel.HandleAction(server, protocol.Mend, host.Quarantine.Order)
+	channel.Handle(server, protocol.Measure, host.measure)
 	channel.Handle(server, protocol.GetReport, func(ctx context.Context, memo protocol.Memo) (protocol.Report, error) {
 		server.Watch(ctx)
 		report := protocol.Report{Member: host.Name, Foreign: foreign, Disk: diskOf(host.DataDir)}

@@ -35,12 +35,12 @@ func Install(dir string) error {
 	return os.Rename(draft.Name(), path)
 }
 
-// memoryLimit is the container's memory limit in bytes, or 0 when it has none.
+// MemoryLimit is the container's memory limit in bytes, or 0 when it has none. It can change while the container runs.
 // The cgroup also knows of a limit that a LimitRange added, which the spec does not.
-func memoryLimit(root string) int64 {
+func (h Host) MemoryLimit() int64 {
 	const unlimited = 1 << 60 // cgroup v1 spells "none" as a number near 2^63.
 	for _, path := range []string{"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"} {
-		text, _ := vfs.ReadFile(root + path)
+		text, _ := vfs.ReadFile(h.Root + path)
 		if limit, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil && limit < unlimited {
 			return limit
 		}

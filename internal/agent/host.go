@@ -20,9 +20,7 @@ type Host struct {
 	ClusterID, Namespace, Group, Name, IP string
 	// Root is where the container's own files are, which is "" but in the simulation.
 	Root, DataDir, RunDir string
-	// MemoryLimit is in bytes, and 0 for none.
-	MemoryLimit int64
-	Key         channel.Key
+	Key                   channel.Key
 	// Peers calls the cluster's other agents.
 	Peers      *channel.Client
 	Process    *Process
@@ -34,7 +32,7 @@ func NewHost(machine Machine, root string, variable func(string) string) (host H
 	host = Host{
 		Machine: machine, ClusterID: variable(protocol.EnvClusterID), Group: variable(protocol.EnvGroup),
 		Namespace: variable(protocol.EnvNamespace), Name: variable(protocol.EnvMember), IP: variable(protocol.EnvPodIP),
-		Root: root, DataDir: root + protocol.DataDir, RunDir: root + protocol.RunDir, MemoryLimit: memoryLimit(root),
+		Root: root, DataDir: root + protocol.DataDir, RunDir: root + protocol.RunDir,
 		Key: channel.Key(variable(protocol.EnvKey)), Process: NewProcess(machine), Quarantine: &Quarantine{},
 	}
 	if host.ClusterID == "" || host.Name == "" || host.IP == "" || len(host.Key) == 0 {

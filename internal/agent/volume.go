@@ -1,8 +1,11 @@
 package agent
 
 import (
+	"context"
 	"fmt"
+	"io/fs"
 	"log/slog"
+	"math"
 
 	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/vfs"
@@ -58,4 +61,20 @@ func (h Host) claimVolume(hasData bool, forgetOriginal func() error) (foreign st
 func diskOf(path string) (disk protocol.Disk) {
 	disk.Free, disk.Total = vfs.Space(path)
 	return disk
+}
+
+// measure adds up the files, since the file system may be shared with others. Where there are very many, it takes the file system's word.
+func (h Host) measure(context.Context, protocol.Nothing) (used int64, err error) {
+	disk, left := diskOf(h.DataDir), 10_000
+	err = vfs.WalkDir(h.DataDir, func(path string, entry fs.DirEntry, _ error) error { // A file that has just gone takes no room.
+		if left--; left == 0 {
+			used = math.MaxInt64
+			return fs.SkipAll
+		}
+		if entry != nil && entry.Type().IsRegular() {
+			used += vfs.Size(path)
+		}
+		return nil
+	})
+	return min(used, disk.Total-disk.Free), err
 }

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 
+	"k8s.io/apimachinery/pkg/api/resource"
+
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/backup"
 	"drover.dev/drover/internal/engine"
@@ -20,6 +22,7 @@ type checkedSpec struct {
 	text     json.RawMessage
 	refusal  error
 	given    givenSecrets
+	stopped  bool
 	database *v1.DatabaseSpec
 	follow   *v1.Follow
 	// foreign stands in for the manifest of a restore from files.
@@ -75,7 +78,13 @@ func (o *observer) accept(ctx context.Context, found *objects) error {
 	if o.desired = o.spec.Desired(); o.site.Production {
 		reserve(&o.desired)
 	}
-	o.desired.Paused = paused
+	o.desired.Paused, o.desired.Stopped = paused, o.spec.stopped
+	for i := range o.desired.Groups {
+		group, storage := &o.desired.Groups[i], o.spec.Storage(o.desired.Groups[i].Name)
+		if group.VolumeClass = storage.ClassName; storage.AutoGrow != nil {
+			group.VolumeLimit = storage.AutoGrow.Limit.Value()
+		}
+	}
 	// A spec that was accepted before a higher release was seen running must not now roll the pods back.
 	if o.spec.CheckRelease(o.record.Ran) != nil {
 		for i, wanted := range o.desired.Groups {
@@ -134,7 +143,7 @@ func (o *observer) check(text json.RawMessage) *checkedSpec {
 	if spec.Blueprint, spec.refusal = o.driver.Blueprint(cluster, o.Images); spec.refusal != nil {
 		return spec
 	}
-	spec.follow = v1.FollowOf(cluster)
+	spec.follow, spec.stopped = v1.FollowOf(cluster), cluster.CommonSpec().Stopped
 	if spec.database = v1.DatabaseSpecOf(cluster); spec.database.Backup != nil && spec.database.Backup.Schedule != "" {
 		if spec.schedule, err = backup.ParseSchedule(spec.database.Backup.Schedule); err != nil {
 			spec.refusal = fmt.Errorf("backup.schedule: %w", err)
@@ -157,6 +166,8 @@ func (o *observer) check(text json.RawMessage) *checkedSpec {
 
 func groupOf(spec engine.Blueprint, group lifecycle.Group, inputs lifecycle.PodInputs) *workload.Group {
 	storage := spec.Storage(group.Name)
-	storage.Ephemeral = storage.Ephemeral || group.Ephemeral
+	if storage.Ephemeral = storage.Ephemeral || group.Ephemeral; group.Volumes.Size > 0 {
+		storage.Size = resource.NewQuantity(group.Volumes.Size, resource.BinarySI)
+	}
 	return &workload.Group{Group: group, Inputs: inputs, Engine: spec.Pod(group.Name, &inputs), Storage: storage}
 }

@@ -3,7 +3,6 @@ package controller
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"sync"
 	"time"
@@ -11,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -73,9 +71,6 @@ func (p *pass) act(ctx context.Context, reading engine.Reading, steps []lifecycl
 func (p *pass) do(ctx context.Context, reading engine.Reading, step lifecycle.Step) error {
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
-	identify := func(name, uid string) metav1.ObjectMeta {
-		return metav1.ObjectMeta{Namespace: p.site.Namespace, Name: name, UID: types.UID(uid)}
-	}
 	var err error
 	switch step := step.(type) {
 	case lifecycle.Note:
@@ -86,24 +81,27 @@ func (p *pass) do(ctx context.Context, reading engine.Reading, step lifecycle.St
 		} else if step.Hurry {
 			options = append(options, client.GracePeriodSeconds(2))
 		}
-		err = p.remove(ctx, &corev1.Pod{ObjectMeta: identify(step.Member, step.UID)}, options...)
+		err = p.remove(ctx, &corev1.Pod{ObjectMeta: p.identify(step.Member, step.UID)}, options...)
 	case lifecycle.LabelPod:
-		patch := fmt.Appendf(nil, `{"metadata":{"uid":%q,"labels":{%q:%q}}}`, step.UID, v1.LabelRole, step.Role)
-		err = client.IgnoreNotFound(p.kube.Patch(ctx, &corev1.Pod{ObjectMeta: identify(step.Member, step.UID)}, client.RawPatch(types.MergePatchType, patch)))
+		err = p.labelPod(ctx, step.Member, step.UID, map[string]any{v1.LabelRole: step.Role})
+	case lifecycle.ResizePod:
+		err = p.resizePod(ctx, step)
+	case lifecycle.EndResize:
+		err = p.endResize(ctx, step)
 	case lifecycle.DeleteClaim:
-		err = p.removeClaim(ctx, &corev1.PersistentVolumeClaim{ObjectMeta: identify(workload.ClaimName(step.Member), step.UID)}, step.Proof)
+		err = p.removeClaim(ctx, &corev1.PersistentVolumeClaim{ObjectMeta: p.identify(workload.ClaimName(step.Member), step.UID)}, step.Proof)
 	case lifecycle.CreateBackup:
-		request := &v1.DataBackup{ObjectMeta: identify(step.Name, ""), Spec: v1.DataBackupSpec{Target: v1.Target{Kind: p.site.Kind, Name: p.site.Name}}}
+		request := &v1.DataBackup{ObjectMeta: p.identify(step.Name, ""), Spec: v1.DataBackupSpec{Target: v1.Target{Kind: p.site.Kind, Name: p.site.Name}}}
 		request.Labels = map[string]string{v1.LabelKind: p.site.Kind, v1.LabelCluster: p.site.Name, v1.LabelScheduled: "true"}
 		err = client.IgnoreAlreadyExists(p.kube.Create(ctx, request))
 	case lifecycle.DropBackup:
-		err = p.remove(ctx, &v1.DataBackup{ObjectMeta: identify(step.Name, step.UID)})
+		err = p.remove(ctx, &v1.DataBackup{ObjectMeta: p.identify(step.Name, step.UID)})
 	case lifecycle.Mend:
 		if err = step.Proof.Allows(step.Name); err == nil {
 			err = channel.Tell(ctx, p.agents, step.IP, protocol.Mend, step.Repair)
 		}
 	case lifecycle.ResizeClaim:
-		claim := &corev1.PersistentVolumeClaim{ObjectMeta: identify(workload.ClaimName(step.Member), step.UID)}
+		claim := &corev1.PersistentVolumeClaim{ObjectMeta: p.identify(workload.ClaimName(step.Member), step.UID)}
 		claim.Spec.Resources.Requests = corev1.ResourceList{corev1.ResourceStorage: *resource.NewQuantity(step.Size, resource.BinarySI)}
 		var patch []byte
 		if patch, err = json.Marshal(claim); err == nil {

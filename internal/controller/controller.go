@@ -140,6 +140,7 @@ type state struct {
 	failures       map[lifecycle.StepID]string
 	written        writtenStatus
 	measuredReason string
+	measuredAdvice []v1.Advice
 	// news awaits the write of the record and the keys that it tells of.
 	news []news
 	// announced holds when each message last became an Event, and stirred when anything last was new.

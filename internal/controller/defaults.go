@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -31,7 +32,8 @@ func reserve(desired *lifecycle.Desired) {
 // checkSizes is no part of a blueprint, so that a rule which is new cannot void the spec that a cluster already runs under.
 func checkSizes(spec *checkedSpec) error {
 	for _, group := range spec.Desired().Groups {
-		if err := engine.CheckSizes(&group, spec.Storage(group.Name).Size); err != nil {
+		storage := spec.Storage(group.Name)
+		if err := cmp.Or(engine.CheckSizes(&group, storage.Size), engine.CheckGrowth(storage)); err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -19,6 +20,7 @@ var (
 
 	conditionGauge    = clusterGauge("condition", "Whether a condition of a cluster is true.", "condition")
 	reasonGauge       = clusterGauge("reason", "1 for the present reason of a cluster's condition Ready.", "reason")
+	adviceGauge       = clusterGauge("advice", "1 for each reason in a cluster's advice.", "reason")
 	membersGauge      = clusterGauge("members", "Members of a cluster, by whether they are ready.", "ready")
 	lastBackupGauge   = clusterGauge("last_backup_timestamp_seconds", "When the last good backup of a cluster began.")
 	backupFailedGauge = clusterGauge("backup_failed", "Whether the latest backup of a cluster has failed.")
@@ -55,6 +57,15 @@ func (p *pass) measureStatus(status *v1.ClusterStatus) {
 		reasonGauge.WithLabelValues(labels(reason)...).Set(1)
 		p.measuredReason = reason
 	}
+	if !slices.Equal(status.Advice, p.measuredAdvice) {
+		for _, advice := range p.measuredAdvice {
+			adviceGauge.DeleteLabelValues(labels(advice.Reason)...)
+		}
+		for _, advice := range status.Advice {
+			adviceGauge.WithLabelValues(labels(advice.Reason)...).Set(1)
+		}
+		p.measuredAdvice = status.Advice
+	}
 	membersGauge.WithLabelValues(labels("true")...).Set(float64(status.ReadyMembers))
 	membersGauge.WithLabelValues(labels("false")...).Set(float64(len(status.Members) - int(status.ReadyMembers)))
 	if status.Backup != nil && status.Backup.LastTime != nil {
@@ -70,7 +81,7 @@ func (p *pass) measureStatus(status *v1.ClusterStatus) {
 }
 
 func (r *reconciler) dropMeasures(name types.NamespacedName) {
-	for _, gauge := range []*prometheus.GaugeVec{conditionGauge, reasonGauge, membersGauge, lastBackupGauge, backupFailedGauge} {
+	for _, gauge := range []*prometheus.GaugeVec{conditionGauge, reasonGauge, adviceGauge, membersGauge, lastBackupGauge, backupFailedGauge} {
 		gauge.DeletePartialMatch(prometheus.Labels{"kind": r.driver.Kind, "namespace": name.Namespace, "name": name.Name})
 	}
 }

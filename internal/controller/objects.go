@@ -144,7 +144,7 @@ func (o *objects) restartAsked(pod *corev1.Pod) bool {
 
 func describeClaim(claim *corev1.PersistentVolumeClaim) *lifecycle.Claim {
 	described := &lifecycle.Claim{
-		UID: string(claim.UID), Terminating: claim.DeletionTimestamp != nil, Bound: claim.Spec.VolumeName != "",
+		UID: string(claim.UID), Terminating: claim.DeletionTimestamp != nil, Bound: claim.Spec.VolumeName != "", Class: *cmp.Or(claim.Spec.StorageClassName, new("")),
 		Requested: claim.Spec.Resources.Requests.Storage().Value(), Capacity: claim.Status.Capacity.Storage().Value(),
 	}
 	if described.Capacity == 0 { // The status lags a moment behind the binding.

@@ -37,7 +37,7 @@ func (o *observer) observe(ctx context.Context, found *objects, snapshot *lifecy
 		if err := o.locate(ctx, m, found); err != nil {
 			return err
 		}
-		if !snapshot.Retired(m) {
+		if !snapshot.Retired(m) && !snapshot.Record.Stopped {
 			o.explainDelay(ctx, m, found)
 		}
 	}
@@ -45,6 +45,8 @@ func (o *observer) observe(ctx context.Context, found *objects, snapshot *lifecy
 	snapshot.Source = o.sourceWish()
 	o.catchUp(snapshot)
 	snapshot.MirrorSource()
+	snapshot.AddSpares()
+	o.inspectVolumes(ctx, snapshot)
 	snapshot.Restore = o.restoreWish(ctx, snapshot.Members)
 	return nil
 }

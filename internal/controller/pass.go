@@ -170,7 +170,8 @@ func logUnwritten(ctx context.Context, err error) {
 
 func (p *pass) pace(plan *lifecycle.Plan, progressed bool) time.Duration {
 	wasTroubled := p.troubled
-	p.troubled = len(plan.Findings)+len(plan.Steps)+len(plan.Outcomes) > 0
+	rests := len(plan.Findings) == 1 && plan.Findings[0].Reason == v1.ReasonStopped
+	p.troubled = !rests && len(plan.Findings)+len(plan.Steps)+len(plan.Outcomes) > 0
 	switch {
 	case progressed:
 		p.stirred = time.Now()

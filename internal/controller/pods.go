@@ -20,12 +20,7 @@ import (
 const slowStart = 5 * time.Second
 
 func describePod(pod *corev1.Pod) *lifecycle.Pod {
-	var memoryLimit int64
-	for i := range pod.Spec.Containers {
-		if container := &pod.Spec.Containers[i]; container.Name == workload.EngineContainer {
-			memoryLimit = container.Resources.Limits.Memory().Value()
-		}
-	}
+	sizing := sizingOf(pod)
 	var endedAt, oomKilledAt time.Time
 	for _, status := range pod.Status.ContainerStatuses {
 		if status.Name != workload.EngineContainer {
@@ -40,7 +35,8 @@ func describePod(pod *corev1.Pod) *lifecycle.Pod {
 	}
 	return &lifecycle.Pod{
 		Agent: pod.Labels[v1.LabelAgent], EndedAt: endedAt, OOMKilledAt: oomKilledAt, MustSpread: pod.Labels[v1.LabelSpread] != "",
-		UID: string(pod.UID), IP: pod.Status.PodIP, Revision: pod.Labels[v1.LabelRevision], Role: pod.Labels[v1.LabelRole], MemoryLimit: memoryLimit,
+		UID: string(pod.UID), IP: pod.Status.PodIP, Revision: pod.Labels[v1.LabelRevision], Role: pod.Labels[v1.LabelRole],
+		MemoryLimit: sizing.Actual.Limits.Memory().Value(), Sizing: sizing,
 		Terminating: pod.DeletionTimestamp != nil, Node: lifecycle.Node{Name: pod.Spec.NodeName, Address: pod.Status.HostIP},
 		Running: slices.ContainsFunc(pod.Status.ContainerStatuses, func(status corev1.ContainerStatus) bool {
 			return status.Name == workload.EngineContainer && status.State.Running != nil

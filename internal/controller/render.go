@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/maphash"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -128,16 +129,18 @@ func (p *pass) applySelectors(ctx context.Context, found *objects) {
 }
 
 func (p *pass) applySet(ctx context.Context, group lifecycle.Group, found *objects) error {
+	if p.record.Stopped {
+		group.Members = 0
+	}
 	set, err := p.site.StatefulSet(groupOf(p.spec, group, p.record.Pods[group.Revision]), p.Agent)
 	if err != nil {
 		return err
 	}
 	existing, had := found.sets[set.Name], 0
 	if existing != nil {
-		if p.desired.Group(group.Name).Members > 0 && oversized(existing, set) {
+		if p.desired.Group(group.Name).Members > 0 && asksForOtherVolumes(existing, set) {
 			return p.prune(ctx, existing, client.PropagationPolicy(metav1.DeletePropagationOrphan))
 		}
-		// Claim templates cannot change. Claims are resized one by one instead.
 		set.Spec.VolumeClaimTemplates, had = existing.Spec.VolumeClaimTemplates, int(*existing.Spec.Replicas)
 	}
 	for ordinal := had; ordinal < group.Members && len(set.Spec.VolumeClaimTemplates) > 0; ordinal++ {
@@ -151,11 +154,14 @@ func (p *pass) applySet(ctx context.Context, group lifecycle.Group, found *objec
 	return apply(ctx, p, set, existing)
 }
 
-// oversized reports whether a set would go on asking for a size that was taken back before it took effect.
-// It is then made anew around its running pods.
-func oversized(existing, wanted *appsv1.StatefulSet) bool {
+// asksForOtherVolumes reports whether a set must be made anew around its running pods, since its claim template cannot change.
+func asksForOtherVolumes(existing, wanted *appsv1.StatefulSet) bool {
 	have, want := existing.Spec.VolumeClaimTemplates, wanted.Spec.VolumeClaimTemplates
-	return len(have) > 0 && len(want) > 0 && have[0].Spec.Resources.Requests.Storage().Value() > want[0].Spec.Resources.Requests.Storage().Value()
+	if len(have) == 0 || len(want) == 0 {
+		return false
+	}
+	sameSize := have[0].Spec.Resources.Requests.Storage().Value() == want[0].Spec.Resources.Requests.Storage().Value()
+	return !sameSize || !reflect.DeepEqual(have[0].Spec.StorageClassName, want[0].Spec.StorageClassName)
 }
 
 // applyBudgets comes after the plan, since budgets follow the cluster's health.

@@ -55,7 +55,9 @@ func (p *pass) serveVolumes(ctx context.Context, found *objects) error {
 	} else if err := p.setFinalizer(ctx, p.cluster, controllerutil.AddFinalizer); err != nil {
 		return err
 	}
-	p.findMounters(found)
+	if !p.record.Stopped {
+		p.findMounters(found)
+	}
 
 	work := batch{func() error { return p.applyClass(ctx, server.Class(&p.site)) }}
 	if !p.desired.Paused {
@@ -63,6 +65,9 @@ func (p *pass) serveVolumes(ctx context.Context, found *objects) error {
 			mounters, err := server.Mounters(&p.site, p.Agent)
 			if err != nil {
 				return err
+			}
+			if p.record.Stopped { // No node has this label.
+				mounters.Spec.Template.Spec.NodeSelector["drover.dev/stopped"] = "true"
 			}
 			return applyNamed[appsv1.DaemonSet](ctx, p, mounters)
 		})

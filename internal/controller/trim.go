@@ -33,15 +33,19 @@ func trim(object any) (any, error) {
 }
 
 func trimPod(pod *corev1.Pod) {
-	containers := make([]corev1.Container, len(pod.Spec.Containers))
-	for i, container := range pod.Spec.Containers {
-		containers[i] = corev1.Container{Name: container.Name, Resources: corev1.ResourceRequirements{Limits: container.Resources.Limits}}
+	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
+		for i, container := range containers {
+			containers[i] = corev1.Container{Name: container.Name, Resources: container.Resources}
+		}
 	}
 	maps.DeleteFunc(pod.Annotations, func(name, _ string) bool { return name != restartedAt })
-	pod.Spec = corev1.PodSpec{NodeName: pod.Spec.NodeName, Containers: containers}
+	pod.Spec = corev1.PodSpec{NodeName: pod.Spec.NodeName, InitContainers: pod.Spec.InitContainers, Containers: pod.Spec.Containers}
 	for _, statuses := range [][]corev1.ContainerStatus{pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses} {
 		for i, status := range statuses {
 			statuses[i] = corev1.ContainerStatus{Name: status.Name, Image: status.Image, Ready: status.Ready, State: status.State, LastTerminationState: status.LastTerminationState}
+			if pod.Labels[v1.LabelResize] != "" {
+				statuses[i].Resources = status.Resources
+			}
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/lifecycle"
 )
 
@@ -38,6 +39,18 @@ func CheckSizes(group *lifecycle.DesiredGroup, volume *resource.Quantity) error 
 		checkBytes("resources.requests.memory", resources.Requests.Memory(), leastVolume),
 		checkBytes("storage.size", volume, leastVolume),
 	)
+}
+
+// CheckGrowth refuses a limit that the volumes have passed from the start.
+func CheckGrowth(storage v1.Storage) error {
+	if storage.AutoGrow == nil {
+		return nil
+	}
+	limit := &storage.AutoGrow.Limit
+	if limit.Cmp(*storage.Size) < 0 {
+		return fmt.Errorf("storage.autoGrow.limit: %s is below storage.size of %s", limit, storage.Size)
+	}
+	return checkBytes("storage.autoGrow.limit", limit, leastVolume)
 }
 
 // checkBytes takes 0 for absent, as Kubernetes does.

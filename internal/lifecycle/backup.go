@@ -217,6 +217,8 @@ func (p *planner) attemptBackup(turn *BackupTurn) (*BackupAttempt, Verdict) {
 		return nil, Waitf("no spec.backup is in force")
 	case rules == nil:
 		return nil, Verdict{Never: p.Name + " has no spec.backup, which says where backups go"}
+	case p.next.Stopped:
+		return nil, Waitf("the cluster is stopped")
 	case p.Desired.Paused:
 		return nil, Waitf("the cluster is paused")
 	case !p.was.Bootstrapped || p.was.Restore != nil:

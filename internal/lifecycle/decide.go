@@ -32,12 +32,23 @@ func Decide(s *Snapshot, engine Engine) *Plan {
 		Snapshot: s, Plan: plan, engine: engine, next: &plan.Record, was: &s.Record,
 		revisions: map[string]string{}, disturbed: map[string]bool{}, restarts: map[string]bool{},
 	}
+	if !p.stop() {
+		p.run()
+	}
+	plan.Record.tidy(s.Members)
+	slices.SortStableFunc(plan.Findings, func(a, b Finding) int { return cmp.Compare(a.Urgency(), b.Urgency()) })
+	return plan
+}
+
+// run plans for a cluster that is to serve.
+func (p *planner) run() {
+	plan, engine := p.Plan, p.engine
 	if outage := p.restoreOutage(); outage != nil {
 		plan.health = new(*plan.health)
 		plan.health.Outage = outage
 	}
 	p.cramped = map[string]bool{}
-	for _, group := range s.Record.Groups {
+	for _, group := range p.was.Groups {
 		p.cramped[group.Name] = p.holdsItsMemory(group.Name)
 	}
 	p.diagnose()
@@ -52,20 +63,19 @@ func Decide(s *Snapshot, engine Engine) *Plan {
 	}
 	p.reshape()
 	p.spread()
-	p.resizeVolumes()
+	p.sizeVolumes()
+	p.moveVolumes()
+	p.resizePods()
 	p.rollOut(releaseRose)
 	p.leaveCordonedNodes()
 	p.scheduleBackup()
 	p.explainSteps()
 	p.advise()
 
-	if s.Desired.Paused {
+	if p.Desired.Paused {
 		p.pause(sustained, sustaining)
 	}
 	p.backUp()
-	plan.Record.tidy()
-	slices.SortStableFunc(plan.Findings, func(a, b Finding) int { return cmp.Compare(a.Urgency(), b.Urgency()) })
-	return plan
 }
 
 func (p *planner) noteRelease() (rose bool) {
@@ -101,9 +111,7 @@ func (p *planner) explainSteps() {
 // pause takes back all but what Sustain planned, and keeps the account of what is amiss.
 func (p *planner) pause(record Record, steps int) {
 	p.Plan.Record, p.Steps, p.Plan.Jobs, p.Outcomes = record, p.Steps[:steps], nil, nil
-	for _, operation := range p.Operations {
-		p.Outcomes = append(p.Outcomes, Outcome{operation, v1.ReasonRunning, "waiting, because the cluster is paused"})
-	}
+	p.holdOperations("the cluster is paused")
 	if len(p.Plan.Findings) > 0 {
 		p.Plan.Findings = slices.Insert(p.Plan.Findings, 0, Finding{Reason: v1.ReasonPaused, Message: "paused, so nothing is done about what follows"})
 	}

@@ -30,10 +30,7 @@ func (p *planner) whyUnready(m *Member) *Finding {
 	engine := p.health.Members[m.Name]
 	switch {
 	case m.Pod != nil && m.Pod.Node.Silent && !m.Pod.Node.Gone:
-		return Findingf(v1.ReasonNodeSilent, "node %s has stopped reporting. If it is lost for good, delete the Node, or taint it "+
-			"node.kubernetes.io/out-of-service=nodeshutdown:NoExecute, or create an Operation of type ReplaceMember with member: %s and confirm: %s",
-			m.Pod.Node.Name, m.Name, p.ReplaceToken(m)).
-			With(v1.Remedy{Action: v1.ActionGiveUpNode, Name: m.Pod.Node.Name, When: "If " + m.Pod.Node.Name + " is off for good"})
+		return p.nodeSilent(m)
 	case p.Retired(m):
 		return Findingf(v1.ReasonScaling, "being removed")
 	case m.Pod != nil && (m.Pod.Terminating || m.Pod.Node.Gone):
@@ -65,6 +62,13 @@ func (p *planner) whyUnready(m *Member) *Finding {
 		return Findingf(v1.ReasonStarting, "its pod is not marked ready yet")
 	}
 	return nil
+}
+
+func (p *planner) nodeSilent(m *Member) *Finding {
+	return Findingf(v1.ReasonNodeSilent, "node %s has stopped reporting. If it is lost for good, delete the Node, or taint it "+
+		"node.kubernetes.io/out-of-service=nodeshutdown:NoExecute, or create an Operation of type ReplaceMember with member: %s and confirm: %s",
+		m.Pod.Node.Name, m.Name, p.ReplaceToken(m)).
+		With(v1.Remedy{Action: v1.ActionGiveUpNode, Name: m.Pod.Node.Name, When: "If " + m.Pod.Node.Name + " is off for good"})
 }
 
 // leastMemory is where the agent itself begins to thrash, and so cannot say what is wrong.

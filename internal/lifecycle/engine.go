@@ -52,6 +52,8 @@ type Health struct {
 	Loss *Loss
 	// Follow is set while the cluster follows a source.
 	Follow *FollowHealth
+	// InUse is why the cluster must not be stopped now.
+	InUse *Finding
 	// Delicate names the groups that should not be disturbed although all their members are ready.
 	Delicate map[string]bool
 	// Bereft names the groups that must go on from their freshest copy, which may be a removed member's.
@@ -76,10 +78,12 @@ type MemberHealth struct {
 	Unready *Finding
 	// Down means that the agent answers and says that the engine is not running.
 	Down bool
-	// Volatile means that it keeps its data only in memory.
+	// Volatile means that it keeps data that does not outlast its pod.
 	Volatile bool
 	// MemoryNeeded is the least limit under which it could load what it holds now, or 0.
 	MemoryNeeded int64
+	// DiskNeeded is the least volume that it could work on, where the size of its files does not tell.
+	DiskNeeded int64
 	// NeedsRestart means that a setting takes effect only after one.
 	NeedsRestart bool
 }

@@ -48,7 +48,10 @@ func Foresee(s *Snapshot, engine Explainer) *Forecast {
 	if s.Restore != nil {
 		f.pending = append([]About{{Reason: "Restore", Message: "restoring backup " + s.Restore.Name + ", in the shape that it was taken in"}}, first...)
 	}
-	f.Restore, f.Record.Restore = nil, nil
+	f.Restore, f.Record.Restore, f.health.InUse = nil, nil, nil
+	if s.Desired.Stopped && !s.Record.Stopped && len(s.Members) > 0 {
+		f.forecast.Downtime = []string{"all of it, until stopped is unset"}
+	}
 	for _, m := range s.Members {
 		health := f.health.Members[m.Name]
 		health.Release, health.Unready, health.Down, health.NeedsRestart = Release{}, nil, false, health.NeedsRestart || engine.RestartsFor(m)
@@ -90,6 +93,7 @@ func (f foreseen) About() About { return f.about }
 // settle gives the record its pods, each of them ready.
 func (f *future) settle() {
 	f.SetRevisions = map[string]string{}
+	f.AddSpares()
 	for _, group := range f.Record.Groups {
 		f.SetRevisions[group.Name] = group.Revision
 		for ordinal := range group.Members {
@@ -99,13 +103,13 @@ func (f *future) settle() {
 		}
 	}
 	f.Members = slices.DeleteFunc(f.Members, func(m *Member) bool {
-		if f.Retired(m) {
+		if f.Retired(m) || f.Record.Stopped {
 			m.Pod = nil
 			return m.Claim == nil
 		}
 		pod := Pod{UID: m.Name + strconv.Itoa(len(f.forecast.Steps)), Revision: f.Record.Group(m.Group).Revision, Running: true, Ready: true}
 		if m.Staying() {
-			pod.UID, pod.Revision = m.Pod.UID, m.Pod.Revision
+			pod.UID, pod.Revision, pod.Sizing, pod.AgentOutdated = m.Pod.UID, m.Pod.Revision, m.Pod.Sizing, m.Pod.AgentOutdated
 		}
 		m.Pod, m.Agent, m.Obstacle, m.UnreadyFor = &pod, &protocol.Report{}, nil, 0
 		return false
@@ -119,13 +123,20 @@ func (f *future) do(step Step) {
 		health := f.health.Members[step.Member]
 		health.NeedsRestart, f.Member(step.Member).Pod = false, nil
 		f.health.Members[step.Member], f.forecast.Restarts = health, append(f.forecast.Restarts, step.Member)
-		if m := f.now.Member(step.Member); m != nil && f.engine.Downtime(m) != "" {
+		if m := f.now.Member(step.Member); m != nil && f.engine.Downtime(m) != "" && !f.Desired.Group(m.Group).HasSpare {
 			f.forecast.Downtime = append(f.forecast.Downtime, m.Name+": "+f.engine.Downtime(m))
 		}
 	case DeleteClaim:
 		f.Member(step.Member).Claim = nil
 	case ResizeClaim:
-		f.Member(step.Member).Claim = &Claim{UID: step.UID, Bound: true, Requested: step.Size, Capacity: step.Size}
+		m := f.Member(step.Member)
+		m.Claim = &Claim{UID: step.UID, Bound: true, Class: m.Claim.Class, Requested: step.Size, Capacity: step.Size}
+	case ResizePod:
+		pod := f.Member(step.Member).Pod
+		pod.Revision, pod.Sizing.Mark = step.Revision, ""
+	case EndResize:
+		pod := f.Member(step.Member).Pod
+		pod.Revision, pod.Sizing.Mark = step.Revision, ""
 	case foreseen:
 		if from, to := f.health.Members[step.from], f.health.Members[step.to]; step.from != "" {
 			from.Leader, to.Leader = false, true
@@ -165,7 +176,8 @@ func (f *future) MayStop(m *Member, _ []*Member) Verdict {
 }
 
 func (f *future) HandOver(from *Member, fit func(*Member) bool) Verdict {
-	if present := f.now.Member(from.Name); present != nil && f.engine.Health().Members[from.Name].Leader {
+	// The engine has not seen the spare, and might take the leader for one with no replica.
+	if present := f.now.Member(from.Name); present != nil && f.engine.Health().Members[from.Name].Leader && !f.Desired.Group(from.Group).HasSpare {
 		if verdict := f.engine.HandOver(present, func(*Member) bool { return false }); verdict.Never != "" {
 			return verdict
 		}

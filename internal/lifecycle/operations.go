@@ -72,6 +72,12 @@ func (p *planner) operate() {
 	p.dropUnwantedFence()
 }
 
+func (p *planner) holdOperations(why string) {
+	for _, operation := range p.Operations {
+		p.Outcomes = append(p.Outcomes, Outcome{operation, v1.ReasonRunning, "waiting, because " + why})
+	}
+}
+
 func (p *planner) beginRestart(operation *Operation) (subjects, error) {
 	pods := subjects{}
 	for _, m := range p.Members {

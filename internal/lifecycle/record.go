@@ -34,11 +34,13 @@ type Record struct {
 	Spec json.RawMessage `json:"spec,omitempty"`
 	// Bootstrapped means that the cluster may hold data, so it is never formed anew.
 	Bootstrapped bool `json:"bootstrapped,omitempty"`
+	// Stopped means that the groups are to have no pods.
+	Stopped bool `json:"stopped,omitempty"`
 	// Groups is the present shape. StatefulSets follow it, not the spec.
 	Groups []Group `json:"groups,omitempty"`
 	// Removing holds the members that Drover has taken out of Groups and whose remains still exist, with the UIDs of their claims.
 	Removing map[string]string `json:"removing,omitempty"`
-	// Pods holds the inputs of each revision that a group uses.
+	// Pods holds the inputs of each revision that a group or a pod uses.
 	Pods map[string]PodInputs `json:"pods,omitempty"`
 	// Ran is the highest release that has run.
 	Ran Release `json:"ran,omitzero"`
@@ -68,7 +70,9 @@ type Group struct {
 	// Ephemeral is kept for a group that differs from the rest, since the spec no longer tells once it is being removed.
 	Ephemeral bool `json:"ephemeral,omitempty"`
 	// Crowded means that members share a node, or that one has found none of its own.
-	Crowded bool `json:"crowded,omitempty"`
+	Crowded bool    `json:"crowded,omitempty"`
+	Volumes Volumes `json:"volumes,omitzero"`
+	Move    Move    `json:"move,omitzero"`
 }
 
 // PodInputs are all that a user says about a pod. Only a change to them makes a pod outdated,
@@ -183,9 +187,10 @@ func (r *Record) Clone() Record {
 func (r *Record) Equal(other *Record) bool { return reflect.DeepEqual(r, other) }
 
 // tidy drops what nothing refers to, and gives empty collections the form that they have when read back.
-func (r *Record) tidy() {
+func (r *Record) tidy(members []*Member) {
 	maps.DeleteFunc(r.Pods, func(revision string, _ PodInputs) bool {
-		return !slices.ContainsFunc(r.Groups, func(g Group) bool { return g.Revision == revision })
+		return !slices.ContainsFunc(r.Groups, func(g Group) bool { return g.Revision == revision }) &&
+			!slices.ContainsFunc(members, func(m *Member) bool { return m.Pod != nil && m.Pod.Revision == revision })
 	})
 	if len(r.Removing) == 0 {
 		r.Removing = nil

@@ -72,7 +72,7 @@ func (p *planner) outdated(m *Member) bool {
 		return false
 	}
 	asked := p.restarts[m.Pod.UID] || m.Pod.RestartAsked
-	changed := m.Pod.Revision != p.wantedRevision(m.Group) || p.health.Members[m.Name].NeedsRestart
+	changed := p.differs(m) && !p.resizable(m) || p.health.Members[m.Name].NeedsRestart
 	return asked || changed || p.dueForAgent(m)
 }
 

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/agent/protocol"
 )
@@ -48,6 +50,7 @@ type Desired struct {
 	// Ephemeral holds for all groups.
 	Ephemeral bool
 	Paused    bool
+	Stopped   bool
 }
 
 // DesiredGroup is a shard or node set as the spec wants it.
@@ -58,6 +61,15 @@ type DesiredGroup struct {
 	Memory     MemoryRule
 	VolumeSize int64
 	Ephemeral  bool
+	// VolumeClass is empty for any, and VolumeLimit is 0 unless volumes grow by themselves.
+	VolumeClass string
+	VolumeLimit int64
+	// VolumeFallback, for a size that Drover has chosen, is one of the user's to go by if the class makes none so small.
+	VolumeFallback int64
+	// LiveLimits are those that the server can follow with no restart.
+	LiveLimits []corev1.ResourceName
+	// HasSpare means that Members counts one that is there for a Move. Rigid means that the group cannot have one.
+	HasSpare, Rigid bool
 }
 
 // MemoryRule is what an engine asks of the memory limit, in bytes.
@@ -72,9 +84,9 @@ func (d *Desired) Group(name string) DesiredGroup {
 		}
 	}
 	leaving := d.Groups[0]
-	leaving.Name, leaving.Members = name, 0
+	leaving.Name, leaving.Members, leaving.HasSpare = name, 0, false
 	if d.Distinct {
-		leaving.VolumeSize, leaving.Ephemeral = 0, false
+		leaving.VolumeSize, leaving.VolumeClass, leaving.Ephemeral = 0, "", false
 	}
 	return leaving
 }
@@ -92,6 +104,8 @@ type Member struct {
 	// Agent is nil when the agent gave no answer, and Silence then says why.
 	Agent   *protocol.Report
 	Silence string
+	// Used is how many bytes its files take. It is nil unless the member AwaitsMeasure, and has answered.
+	Used *int64
 	// UnreadyFor is how long this operator has seen the member not ready.
 	UnreadyFor time.Duration
 }
@@ -119,6 +133,7 @@ type Pod struct {
 	OOMKilledAt time.Time
 	// MemoryLimit is that of the engine's container in bytes, or 0.
 	MemoryLimit int64
+	Sizing      Sizing
 	// MustSpread means that the scheduler keeps it off a node that has more of its group than another.
 	MustSpread bool
 	// Node has no name until the pod is scheduled.
@@ -143,6 +158,9 @@ type Claim struct {
 	Bound, Terminating bool
 	// Requested and Capacity are in bytes.
 	Requested, Capacity int64
+	Class               string
+	// Fixed means that it is too small, and its class does not let it grow.
+	Fixed bool
 	// Resizing is Kubernetes' account of an expansion under way.
 	Resizing string
 	// Stranded means that only a node that is gone could mount it.
@@ -196,9 +214,9 @@ func (s *Snapshot) Ephemeral(group string) bool {
 	return s.Desired.Ephemeral || s.Record.Group(group).Ephemeral
 }
 
-// BeingReplaced reports whether an Operation has begun to replace the member's present volume.
+// BeingReplaced reports whether an Operation or a Move has begun to replace the member's volume.
 func (s *Snapshot) BeingReplaced(m *Member) bool {
-	return slices.ContainsFunc(s.Operations, func(operation Operation) bool {
+	return s.Vacating(m) || slices.ContainsFunc(s.Operations, func(operation Operation) bool {
 		volume := s.Record.Operations[operation.UID][m.Name]
 		return operation.Type == v1.OperationReplaceMember && volume != "" && volume == s.Volume(m)
 	})

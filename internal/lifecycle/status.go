@@ -98,7 +98,7 @@ func SetConditions(status *v1.ClusterStatus, generation int64, now metav1.Time, 
 	for _, condition := range []struct {
 		kind  string
 		holds bool
-	}{{v1.Reconciling, len(findings) > 0 && !stalled && !paused}, {v1.Stalled, stalled}} {
+	}{{v1.Reconciling, len(findings) > 0 && !stalled && !paused && summary.Reason != v1.ReasonStopped}, {v1.Stalled, stalled}} {
 		if condition.holds {
 			set(condition.kind, true, summary)
 		} else {

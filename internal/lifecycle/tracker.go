@@ -26,7 +26,7 @@ func (t *Tracker) Learn(s *Snapshot, plan *Plan) {
 		t.doubted[doubt] = s.Now.Add(-s.DoubtedFor[doubt])
 	}
 	for _, m := range s.Members {
-		if plan.members[m.Name] != nil {
+		if plan.members[m.Name] != nil && !s.Record.Stopped {
 			t.since[m.Name] = s.Now.Add(-m.UnreadyFor)
 		}
 	}

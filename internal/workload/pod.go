@@ -13,15 +13,17 @@ import (
 	"drover.dev/drover/internal/lifecycle"
 )
 
-// EngineContainer is the name of the container that runs the agent and the engine.
-const EngineContainer = "engine"
+// EngineContainer runs the agent and the engine, once InstallContainer has copied the agent in.
+const (
+	EngineContainer  = "engine"
+	InstallContainer = "drover-agent"
+)
 
 const (
-	installContainer = "drover-agent"
-	dataVolume       = "data"
-	runVolume        = "drover"
-	secretsVolume    = "drover-secrets"
-	keyVolume        = "drover-key"
+	dataVolume    = "data"
+	runVolume     = "drover"
+	secretsVolume = "drover-secrets"
+	keyVolume     = "drover-key"
 	// gracePeriod, in seconds, covers a hand-over and the saving of a large dataset. A pod that needs less takes less.
 	gracePeriod = 120
 )
@@ -123,7 +125,7 @@ func (o Owner) spread(group string) *corev1.Affinity {
 
 func installer(group *Group, agent Agent) corev1.Container {
 	// The engine's resources add nothing to what the pod reserves, and keep its quality of service.
-	container := confined(installContainer, agent.Image, group.Inputs.Resources)
+	container := confined(InstallContainer, agent.Image, group.Inputs.Resources)
 	container.ImagePullPolicy = agent.PullPolicy
 	container.Command = []string{"/drover-agent", "install", protocol.RunDir}
 	container.VolumeMounts = []corev1.VolumeMount{{Name: runVolume, MountPath: protocol.RunDir}}

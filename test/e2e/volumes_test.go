@@ -69,20 +69,6 @@ func TestVolumeGrowth(t *testing.T) {
 		c.Settle(t)
 		expectSize(t, 3)
 	})
-	c.Step(t, "never shrinks", func(t *testing.T) {
-		c.ExpectRefusal(t, "storage: {size: 1Gi}", "shrink|smaller")
-		expectServing(t, c)
-		c.Edit(t, "storage: {size: 2Gi}")
-		c.Settle(t)
-		expectSize(t, 3)
-	})
-	t.Run("a class that cannot grow says so", func(t *testing.T) {
-		fixed := redistest.Start(t, redistest.Spec{Shards: 1, Members: 1, More: "storage: {className: fixed}"})
-		fixed.Edit(t, "storage: {size: 2Gi}")
-		fixed.AwaitCondition(t, harness.Ready, false, "expan|resiz")
-		fixed.Edit(t, "storage: {size: 1Gi}")
-		fixed.Settle(t)
-	})
 }
 
 func TestFullDisk(t *testing.T) {

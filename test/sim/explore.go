@@ -40,6 +40,9 @@ func Explore(t *testing.T, engine *Engine) {
 	for i := range chosen {
 		chosen[i] = first + i
 	}
+	for i := 0; first < DayTwo && i < seeds/dayTwoShare; i++ {
+		chosen = append(chosen, DayTwo+first-1+i)
+	}
 	for _, seed := range append(chosen, engine.RareSeeds...) {
 		if tolerated == 0 {
 			break

@@ -131,6 +131,8 @@ func (c *Cluster) whyUnready() string {
 			return pod.Name + " runs " + pod.engine().Image
 		case pod.Volume.size < group.VolumeSize:
 			return "the volume of " + pod.Name + " is too small"
+		case c.spec.VolumeClass != "" && pod.Volume.class != c.spec.VolumeClass:
+			return "the volume of " + pod.Name + " has the class " + pod.Volume.class
 		}
 	}
 	return c.Model.WhyUnready(c.spec)

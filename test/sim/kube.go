@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -64,6 +65,7 @@ type Volume struct {
 	Source *Volume
 
 	size        int64
+	class       string
 	terminating bool
 	// home is the only node that can mount it, if there is such a one. user is the container that last did.
 	home *Node
@@ -91,12 +93,14 @@ func (c *Cluster) claim(name string) *Volume {
 
 func (w *World) addStorageClass() {
 	w.put(&storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: storageClass}, AllowVolumeExpansion: new(true)})
+	w.put(&storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: fixedClass}})
 }
 
 // runWorkloads is the controllers of StatefulSets and DaemonSets. A DaemonSet has one pod, wherever that can run.
 func (c *Cluster) runWorkloads() {
-	wanted := map[string]bool{}
+	wanted, owned := map[string]bool{}, map[string]bool{"": true}
 	for _, set := range all[*appsv1.StatefulSet](c.store, c.namespace) {
+		owned[set.Labels[v1.LabelGroup]] = true
 		for ordinal := range int(*set.Spec.Replicas) {
 			place := Place{c, set.Name + "-" + strconv.Itoa(ordinal), set.Labels[v1.LabelGroup], ordinal}
 			if wanted[place.Name] = true; c.claim(place.Name) == nil {
@@ -118,14 +122,15 @@ func (c *Cluster) runWorkloads() {
 		}
 	}
 	for _, pod := range slices.Clone(c.pods) {
-		if !wanted[pod.Name] {
+		if !wanted[pod.Name] && owned[pod.Group] { // Drover deletes a StatefulSet that has pods only so as to orphan them.
 			c.deletePod(pod, false)
 		}
 	}
 }
 
 func (c *Cluster) addClaim(volume *Volume, claim *corev1.PersistentVolumeClaim) {
-	claim.Namespace, claim.Name, claim.Spec.StorageClassName = c.namespace, volume.key().Name, new(storageClass)
+	volume.class = *cmp.Or(claim.Spec.StorageClassName, new(storageClass))
+	claim.Namespace, claim.Name, claim.Spec.StorageClassName = c.namespace, volume.key().Name, new(volume.class)
 	c.claims = append(c.claims, volume)
 	c.put(claim)
 }
@@ -220,7 +225,7 @@ func (c *Cluster) deleteClaim(claim *Volume) {
 func (c *Cluster) releaseClaims() {
 	for _, claim := range slices.Clone(c.claims) {
 		object := get[*corev1.PersistentVolumeClaim](c.store, claim.key())
-		if asked := object.Spec.Resources.Requests; claim.size != 0 && asked.Storage().Value() > claim.size {
+		if asked := object.Spec.Resources.Requests; claim.size != 0 && claim.class != fixedClass && asked.Storage().Value() > claim.size {
 			claim.size = asked.Storage().Value()
 			claim.Disk.resize(claim.size)
 			change(c.World, claim.key(), func(object *corev1.PersistentVolumeClaim) { object.Status.Capacity = asked })

@@ -30,7 +30,9 @@ type Spec struct {
 	Version, Image string
 	Config         map[string]string
 	VolumeSize     int64
-	Paused         bool
+	// VolumeClass is empty for the default one.
+	VolumeClass     string
+	Paused, Stopped bool
 }
 
 // Engine is what the frame needs to know in order to simulate one engine.
@@ -118,13 +120,13 @@ func (s Spec) ClusterSpec() v1.ClusterSpec {
 		config[name] = apiextensionsv1.JSON{Raw: []byte(strconv.Quote(value))}
 	}
 	return v1.ClusterSpec{
-		Version: s.Version, Image: s.Image, Config: config, Paused: s.Paused, DeletionPolicy: v1.DeletionRetain,
-		Storage: v1.Storage{Size: resource.NewQuantity(s.VolumeSize, resource.BinarySI)},
+		Version: s.Version, Image: s.Image, Config: config, Paused: s.Paused, Stopped: s.Stopped, DeletionPolicy: v1.DeletionRetain,
+		Storage: v1.Storage{Size: resource.NewQuantity(s.VolumeSize, resource.BinarySI), ClassName: s.VolumeClass},
 	}
 }
 
 func (s Spec) equal(other Spec) bool {
-	sameShape := s.Groups == other.Groups && s.Members == other.Members && s.VolumeSize == other.VolumeSize
+	sameShape := s.Groups == other.Groups && s.Members == other.Members && s.VolumeSize == other.VolumeSize && s.VolumeClass == other.VolumeClass
 	samePods := s.Version == other.Version && s.Image == other.Image
-	return sameShape && samePods && s.Paused == other.Paused && maps.Equal(s.Config, other.Config)
+	return sameShape && samePods && s.Paused == other.Paused && s.Stopped == other.Stopped && maps.Equal(s.Config, other.Config)
 }

@@ -43,7 +43,11 @@ type Event struct {
 func ScriptOf(engine *Engine, seed int) Script {
 	dice := rand.New(rand.NewPCG(uint64(seed), 1))
 	var kinds []string
-	for _, fault := range engine.faults() {
+	faults := engine.faults()
+	if seed >= DayTwo {
+		faults = append(faults, dayTwoFaults...)
+	}
+	for _, fault := range faults {
 		kinds = append(kinds, slices.Repeat([]string{fault.Name}, fault.Weight)...)
 	}
 	spec := Spec{Groups: choose(engine.Groups, dice.Int()), Members: choose(engine.Members, dice.Int()), Version: choose(engine.Versions, dice.Int()), VolumeSize: 2 << 30}
@@ -74,6 +78,10 @@ func (s Script) Run(t *testing.T, engine *Engine, tally Tally, trace func(Line))
 		c.Wait(Tick)
 		c.Notef("event", "faults stop")
 		c.Heal()
+		if spec := c.spec; spec.Stopped {
+			spec.Stopped = false
+			c.Apply(spec)
+		}
 		c.Settle()
 		c.ExpectSilence()
 		failure = c.failure
@@ -85,7 +93,7 @@ func (c *Cluster) play(event Event) {
 	if c.failure != nil {
 		return
 	}
-	faults := c.engine.faults()
+	faults := append(c.engine.faults(), dayTwoFaults...)
 	fault := faults[slices.IndexFunc(faults, func(fault Fault) bool { return fault.Name == event.Kind })]
 	strike := func() {
 		clear(c.jinxes)

@@ -3,7 +3,9 @@ groups:
   - name: drover
     rules:
       - alert: DroverClusterUnavailable
-        expr: max by (kind, namespace, name) (drover_cluster_condition{condition="Available"}) == 0
+        expr: >-
+          max by (kind, namespace, name) (drover_cluster_condition{condition="Available"}) == 0
+          unless on (kind, namespace, name) drover_cluster_reason{reason="Stopped"}
         for: 5m
         labels: {severity: critical}
         annotations:
@@ -23,6 +25,7 @@ groups:
         expr: >-
           max by (kind, namespace, name) (drover_cluster_condition{condition="Ready"}) == 0
           unless on (kind, namespace, name) drover_cluster_condition{condition="Stalled"} == 1
+          unless on (kind, namespace, name) drover_cluster_reason{reason="Stopped"}
         for: 1h
         labels: {severity: warning}
         annotations:
@@ -43,6 +46,14 @@ groups:
         annotations:
           summary: The volume of {{ $labels.namespace }}/{{ $labels.pod }} has {{ $value | humanizePercentage }} free.
           description: Raise storage.size. Run `kubectl drover explain {{ $labels.drover_kind | toLower }}/{{ $labels.drover_cluster }} -n {{ $labels.namespace }}`.
+
+      - alert: DroverVolumeAtLimit
+        expr: max by (kind, namespace, name) (drover_cluster_advice{reason="VolumeAtLimit"}) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Volumes of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} are filling up, and may grow no further.
+          description: Raise storage.autoGrow.limit.
 
       # Replicas that stand by can be scraped too, so `up` would not tell.
       - alert: DroverOperatorAbsent

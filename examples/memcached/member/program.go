@@ -18,7 +18,7 @@ func (m *member) Command(ctx context.Context) (agent.Command, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.run = &run{options: m.trial.Pick(optionsOf(&m.settings), optionsOf(&m.proven)), silence: agent.ErrStarting}
-	return agent.Command{Path: "memcached", Args: Arguments(m.host.MemoryLimit, m.run.options)}, nil
+	return agent.Command{Path: "memcached", Args: Arguments(m.host.MemoryLimit(), m.run.options)}, nil
 }
 
 func (m *member) Exited(exit agent.Exit) {

@@ -60,6 +60,9 @@ type Nothing struct{}
 // GetReport asks for all that an agent knows, and leaves a memo with it.
 const GetReport Verb[Memo, Report] = "report"
 
+// Measure asks how many bytes the member's files take.
+const Measure Verb[Nothing, int64] = "measure"
+
 // Memo is the gist of the record. Each volume keeps the newest, by which a record that is older or lost is found out.
 type Memo struct {
 	// Serial only rises. It is 0 for no memo.

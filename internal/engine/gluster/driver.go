@@ -57,7 +57,8 @@ func (o Options) newBlueprint(cluster v1.Cluster, images engine.Images) (engine.
 	if err != nil {
 		return nil, err
 	}
-	group := lifecycle.DesiredGroup{Name: plan.Group, Members: int(spec.Members), Pod: pod, Memory: memory}
+	group := lifecycle.DesiredGroup{Name: plan.Group, Members: int(spec.Members), Pod: pod, Memory: memory, Rigid: true}
+	group.LiveLimits = []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory}
 	return &blueprint{engine.Plain{Spec: &spec.ClusterSpec, Group: group, Settings: config, Guards: guards}, o, spec}, nil
 }
 

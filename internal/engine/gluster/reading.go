@@ -40,7 +40,7 @@ func (b *blueprint) Read(ctx context.Context, site *engine.Site, snapshot *lifec
 	if pool.MissesAMember() && mountsWait(ctx, site) {
 		pool.SetClientsWait()
 	}
-	if pool.AwaitsTLS() {
+	if pool.AwaitsTLS() || snapshot.Desired.Stopped && !snapshot.Record.Stopped {
 		findUsers(ctx, pool, site.Serving)
 	}
 	return reading{pool, site.Agents, site.Serving}, nil
@@ -68,6 +68,7 @@ func findUsers(ctx context.Context, pool *plan.Pool, serving engine.Serving) {
 	pods, err := serving.Users(ctx)
 	if err != nil {
 		slog.ErrorContext(ctx, "cannot tell who uses the pool", "error", err)
+		pool.Health().InUse = lifecycle.Findingf(v1.ReasonStepFailed, "cannot tell who uses the pool: %v", err)
 		return
 	}
 	users := plan.Users{Pods: pods}

@@ -50,6 +50,7 @@ func (b *sharded) Desired() lifecycle.Desired {
 	for index := range int(b.spec.Shards) {
 		desired.Groups = append(desired.Groups, lifecycle.DesiredGroup{
 			Name: plan.ShardName(index), Members: int(b.spec.MembersPerShard), Pod: b.pod, Memory: b.memory(), VolumeSize: b.spec.Storage.Size.Value(),
+			LiveLimits: liveLimits,
 		})
 	}
 	return desired
@@ -77,7 +78,7 @@ func (b *sharded) Policy(site *engine.Site) *networkingv1.NetworkPolicy {
 
 func (b *sharded) Pod(_ string, inputs *lifecycle.PodInputs) workload.Engine {
 	return workload.Engine{
-		Name: strings.ToLower(inputs.Release.Distribution) + "-cluster", User: imageUser,
+		Name: strings.ToLower(inputs.Release.Distribution) + "-cluster", User: imageUser, Role: plan.RoleReplica,
 		Ports: append([]corev1.ContainerPort{clientPort}, innerPorts...),
 	}
 }
@@ -144,4 +145,5 @@ func (r shardedReading) Act(ctx context.Context, action lifecycle.Step) error {
 func (r shardedReading) Status(cluster v1.Cluster) {
 	status := &cluster.(*v1.RedisCluster).Status
 	status.Replicas, status.SlotMove = int32(r.Shards()), r.Progress()
+	status.Selector += "," + v1.LabelRole + "=" + plan.RolePrimary
 }

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/engine"
 	"drover.dev/drover/internal/engine/redis/node"
@@ -18,6 +20,8 @@ var (
 	serverMemory   = lifecycle.MemoryRule{Least: 48 << 20, Default: 384 << 20}
 	sentinelMemory = lifecycle.MemoryRule{Least: 32 << 20, Default: 128 << 20}
 )
+
+var liveLimits = []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory}
 
 // diskPerByte is the room that a volume needs for each byte of data.
 const diskPerByte = 4
@@ -55,7 +59,11 @@ func (f *family) Advise(site *engine.Site, plan *lifecycle.Plan) {
 	if limit := f.pod.Resources.Limits.Memory().Value(); data == 0 && limit > 0 {
 		data = node.MaxMemory(limit)
 	}
-	if needed := data * diskPerByte; !f.storage.Ephemeral && f.storage.Size.CmpInt64(needed) < 0 {
+	room := f.storage.Size
+	if f.storage.AutoGrow != nil {
+		room = &f.storage.AutoGrow.Limit
+	}
+	if needed := data * diskPerByte; !f.storage.Ephemeral && room.CmpInt64(needed) < 0 {
 		plan.Advise(v1.AdviceVolumeTooSmall, "the volumes could fill before the memory does; set storage.size to %dGi", needed>>30+1)
 	}
 }

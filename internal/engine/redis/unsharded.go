@@ -54,7 +54,7 @@ type unsharded struct {
 
 func (b *unsharded) Desired() lifecycle.Desired {
 	desired := lifecycle.Desired{Distinct: true, Ephemeral: b.spec.Storage.Ephemeral, Groups: []lifecycle.DesiredGroup{
-		{Name: node.DataGroup, Members: int(b.spec.Members), Pod: b.pod, Memory: b.memory(), VolumeSize: b.spec.Storage.Size.Value()},
+		{Name: node.DataGroup, Members: int(b.spec.Members), Pod: b.pod, Memory: b.memory(), VolumeSize: b.spec.Storage.Size.Value(), LiveLimits: liveLimits},
 	}}
 	if sentinel := b.spec.Sentinel; sentinel != nil {
 		pod := b.pod
@@ -63,6 +63,7 @@ func (b *unsharded) Desired() lifecycle.Desired {
 		}
 		desired.Groups = append(desired.Groups, lifecycle.DesiredGroup{
 			Name: node.SentinelGroup, Members: int(sentinel.Members), Pod: pod, Memory: sentinelMemory, VolumeSize: sentinelVolume.Value(),
+			VolumeFallback: b.spec.Storage.Size.Value(), LiveLimits: liveLimits,
 		})
 	}
 	return desired
@@ -78,7 +79,7 @@ func (*unsharded) PiecesOf(restore *v1.Restore) ([]backup.Piece, error) {
 func (b *unsharded) Storage(group string) v1.Storage {
 	storage := b.spec.Storage
 	if group == node.SentinelGroup {
-		storage.Size = new(sentinelVolume.DeepCopy())
+		storage.Size, storage.AutoGrow = new(sentinelVolume.DeepCopy()), nil
 	}
 	return storage
 }

@@ -50,6 +50,7 @@ func newBlueprint(cluster v1.Cluster, images engine.Images) (engine.Blueprint, e
 		return nil, fmt.Errorf(`config: with tls, "serverCnxnFactory" %w`, engine.ErrOwned)
 	}
 	group := lifecycle.DesiredGroup{Name: plan.Group, Members: int(spec.Members + spec.Observers), Pod: pod, Memory: memory}
+	group.LiveLimits = []corev1.ResourceName{corev1.ResourceCPU} // The heap is fixed at the start.
 	return &blueprint{engine.Plain{Spec: &spec.ClusterSpec, Group: group, Settings: config, Guards: guards}, spec}, nil
 }
 

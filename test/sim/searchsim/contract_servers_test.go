@@ -67,7 +67,8 @@ func (r *realRig) boot(ordinal int, installed string) {
 	variables := map[string]string{protocol.EnvClusterID: "contract", protocol.EnvMember: r.name(ordinal), protocol.EnvPodIP: m.IP, protocol.EnvKey: contractKey}
 	host, err := agent.NewHost(m, root, func(name string) string { return variables[name] })
 	r.done(err)
-	host.MemoryLimit, m.scratch = 512<<20, host.RunDir // Half is for the heap.
+	m.scratch = host.RunDir
+	r.done(os.MkdirAll(root+"/sys/fs/cgroup", 0o755), os.WriteFile(root+"/sys/fs/cgroup/memory.max", []byte("536870912"), 0o644)) // Half is for the heap.
 	home := root + "/usr/share/opensearch"
 	r.done(run("mkdir", "-p", host.DataDir, host.RunDir, home+"/plugins"), run("cp", "-R", installed+"/.", home), handOver(root))
 	m.Log, err = os.Create(filepath.Join(root, "server.log"))

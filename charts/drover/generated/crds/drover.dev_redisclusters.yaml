@@ -567,13 +567,36 @@ spec:
                 maximum: 256
                 minimum: 1
                 type: integer
+              stopped:
+                description: Stopped has the members save their data, and removes
+                  all pods. Volumes, passwords and addresses stay.
+                type: boolean
               storage:
                 default: {}
                 description: Storage describes each member's volume.
                 properties:
+                  autoGrow:
+                    description: AutoGrow raises the size by half whenever a volume
+                      is two thirds full.
+                    properties:
+                      limit:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: Limit is the most that they grow to.
+                        pattern: ^([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be a positive quantity such as 100Gi
+                          rule: 'type(self) == int ? self > 0 : isQuantity(self) &&
+                            quantity(self).isGreaterThan(quantity(''0''))'
+                    required:
+                    - limit
+                    type: object
                   className:
                     description: ClassName is the StorageClass; the default class
-                      when absent. It cannot change.
+                      when absent. Volumes of another class are replaced one at a
+                      time.
                     maxLength: 253
                     minLength: 1
                     type: string
@@ -587,8 +610,9 @@ spec:
                     - type: integer
                     - type: string
                     default: 1Gi
-                    description: Size of each volume. It can grow where the storage
-                      class allows, and never shrinks.
+                    description: Size of each volume. Volumes grow in place where
+                      their class allows. Otherwise, and to shrink, they are replaced
+                      one at a time.
                     pattern: ^([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
@@ -596,9 +620,8 @@ spec:
                       rule: 'type(self) == int ? self > 0 : isQuantity(self) && quantity(self).isGreaterThan(quantity(''0''))'
                 type: object
                 x-kubernetes-validations:
-                - message: className cannot change
-                  rule: has(self.className) == has(oldSelf.className) && (!has(self.className)
-                    || self.className == oldSelf.className)
+                - message: autoGrow has no effect with ephemeral
+                  rule: '!has(self.autoGrow) || !has(self.ephemeral) || !self.ephemeral'
                 - message: ephemeral cannot change
                   rule: (has(self.ephemeral) && self.ephemeral) == (has(oldSelf.ephemeral)
                     && oldSelf.ephemeral)
@@ -964,7 +987,8 @@ spec:
                   or that spec.restore is ignored.
                 type: string
               selector:
-                description: Selector matches the cluster's pods.
+                description: 'Selector matches one pod for each of replicas, as a
+                  HorizontalPodAutoscaler needs: in a RedisCluster, the primaries.'
                 type: string
               slotMove:
                 description: SlotMove is set while slots move between shards.

@@ -26,7 +26,7 @@ func (p *Pool) secured() bool {
 // AwaitsTLS reports whether a pool that runs without TLS is to get it.
 func (p *Pool) AwaitsTLS() bool { return p.wish.TLS && p.volume != nil && !p.secured() }
 
-// Users is who has the pool mounted. It is looked up only for a pool that AwaitsTLS.
+// Users is who has the pool mounted. It is looked up only for a pool that AwaitsTLS, or is to stop.
 type Users struct {
 	// Pods use its claims.
 	Pods []string
@@ -35,7 +35,13 @@ type Users struct {
 }
 
 // SetUsers completes the reading.
-func (p *Pool) SetUsers(users Users) { p.users = &users }
+func (p *Pool) SetUsers(users Users) {
+	if p.users, p.health.InUse = &users, nil; len(users.Pods) > 0 {
+		p.health.InUse = lifecycle.Findingf(v1.ReasonClaimsInUse, "the pool stops once no pod uses its claims; %d do, such as %s", len(users.Pods), users.named())
+	}
+}
+
+func (u *Users) named() string { return strings.Join(u.Pods[:min(len(u.Pods), usersNamed)], ", ") }
 
 func (p *Pool) secure(plan *lifecycle.Plan) *change {
 	switch {
@@ -49,7 +55,7 @@ func (p *Pool) secure(plan *lifecycle.Plan) *change {
 		plan.Report(v1.ReasonConfiguring, "TLS is turned on once all members serve with a current agent, and no rebalance runs")
 	case len(p.users.Pods) > 0:
 		plan.Report(v1.ReasonClaimsInUse, "turning on TLS breaks every mount, so it waits until no pod uses the pool's claims; %d do, such as %s",
-			len(p.users.Pods), strings.Join(p.users.Pods[:min(len(p.users.Pods), usersNamed)], ", "))
+			len(p.users.Pods), p.users.named())
 	case p.users.OutdatedMounter != nil:
 		plan.Do(*p.users.OutdatedMounter)
 		plan.Report(v1.ReasonConfiguring, "TLS is turned on once %s has a current agent", p.users.OutdatedMounter.Member)

@@ -50,7 +50,7 @@ func (m *Member) putBack(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
-	return errors.Join(m.putBackSettings(ctx, run), m.putBackUsers(ctx, run))
+	return errors.Join(m.followMemoryLimit(ctx, run), m.putBackSettings(ctx, run), m.putBackUsers(ctx, run))
 }
 
 // expectAnew follows a change of the agent's own. It needs acting.

@@ -44,8 +44,8 @@ func (m *Member) CheckImport(_ context.Context, folder string) error {
 	if database := otherDatabase.FindSubmatch(report); database != nil && m.host.Group != node.DataGroup {
 		return fmt.Errorf("it has keys in database %s, and a RedisCluster has only 0; use the kind Redis", database[1])
 	}
-	if used := usedMemory.FindSubmatch(report); used != nil && m.host.MemoryLimit > 0 {
-		if bytes, _ := strconv.ParseInt(string(used[1]), 10, 64); bytes > node.MaxMemory(m.host.MemoryLimit) {
+	if used := usedMemory.FindSubmatch(report); used != nil && m.host.MemoryLimit() > 0 {
+		if bytes, _ := strconv.ParseInt(string(used[1]), 10, 64); bytes > node.MaxMemory(m.host.MemoryLimit()) {
 			return fmt.Errorf("its server used %d MiB; raise resources.limits.memory to %dMi", bytes>>20, node.LimitFor(bytes)>>20)
 		}
 	}

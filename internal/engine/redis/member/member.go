@@ -59,6 +59,9 @@ type Member struct {
 	topology  topology
 	follower  *follower.Follower
 
+	// memoryLimit is the one that the server is tuned for.
+	memoryLimit atomic.Int64
+
 	disk disk
 	// retired mirrors the seal's RetiredAt for enforce, which must not wait for the disk.
 	retired atomic.Bool
@@ -183,6 +186,7 @@ func running(binary string, newTopology func(*Member) (topology, error)) func(ag
 			wake: agent.NewBell(), pollDue: agent.NewBell(), unchecked: agent.NewBell(),
 			heardAt: -lately, fedAt: -lately, readyAt: -readyGrace, succeededAt: -node.Regroup, reportedAt: -operatorAway, stirredAt: -stirredTime,
 		}
+		m.memoryLimit.Store(host.MemoryLimit())
 		connect := func() *redis.Client {
 			return dial.Socket(host, m.socket(), node.AdminUser, host.Key.Password(node.AdminUser))
 		}

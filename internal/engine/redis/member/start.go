@@ -47,6 +47,7 @@ func (m *Member) Command(ctx context.Context) (none agent.Command, err error) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.memoryLimit.Store(m.host.MemoryLimit())
 	config := m.tuned(m.stored.Get().Accepted)
 	maps.Copy(config, refusing)
 	// The server loads only the kind of file that this setting names, and starts empty if that is missing.

@@ -1,6 +1,7 @@
 package member
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"strconv"
@@ -29,7 +30,7 @@ func (m *Member) tuned(user map[string]string) map[string]string {
 		config["rdb-del-sync-files"] = "yes" // Or a restart would load what a full sync once left.
 	}
 	const bufferLimit = "client-output-buffer-limit"
-	if limit := m.host.MemoryLimit; limit > 0 {
+	if limit := m.memoryLimit.Load(); limit > 0 {
 		config["maxmemory"] = strconv.FormatInt(node.MaxMemory(limit), 10)
 		config["repl-backlog-size"] = strconv.FormatInt(min(max(limit/32, mebibyte), 256*mebibyte), 10)
 		config[bufferLimit] = fmt.Sprintf("replica %d 0 0", limit/4)
@@ -40,4 +41,23 @@ func (m *Member) tuned(user map[string]string) map[string]string {
 		config[bufferLimit] = ours + " " + user[bufferLimit] // Each class has its own limit, and the last one wins.
 	}
 	return config
+}
+
+// followMemoryLimit tunes the server anew when its container has been resized. It needs acting.
+func (m *Member) followMemoryLimit(ctx context.Context, run *run) error {
+	was, limit := m.memoryLimit.Load(), m.host.MemoryLimit()
+	if limit == was || limit == 0 {
+		return nil
+	}
+	before := m.tuned(m.stored.Get().Accepted)
+	m.memoryLimit.Store(limit)
+	after := m.tuned(m.stored.Get().Accepted)
+	for _, name := range changedNames(before, after) {
+		delete(run.expectedSettings, name)
+		if err := m.server.ConfigSet(ctx, name, after[name]).Err(); err != nil {
+			m.memoryLimit.Store(was)
+			return fmt.Errorf("follow the memory limit: %w", err)
+		}
+	}
+	return nil
 }

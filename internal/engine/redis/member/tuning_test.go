@@ -4,7 +4,6 @@ import (
 	"strconv"
 	"testing"
 
-	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/engine/redis/node"
 )
 
@@ -38,7 +37,9 @@ func TestTuned(t *testing.T) {
 			4 * mebibyte, directives{"client-output-buffer-limit": "pubsub 1mb 0 0"}, directives{"client-output-buffer-limit": "replica 1048576 0 0 pubsub 1mb 0 0"},
 		},
 	} {
-		expectSettings(t, name, (&Member{host: agent.Host{MemoryLimit: c.limit}}).tuned(c.user), c.want)
+		m := &Member{}
+		m.memoryLimit.Store(c.limit)
+		expectSettings(t, name, m.tuned(c.user), c.want)
 	}
 }
 

@@ -162,12 +162,21 @@ func (c *Cluster) owners() []*shard {
 	return slices.DeleteFunc(slices.Clone(c.shards), func(s *shard) bool { return s.slots.Empty() })
 }
 
-// Sustain keeps primaries open.
+// Sustain keeps primaries open, and labelled: a Redis's Service for replicas selects by that, and so does an autoscaler of shards.
 func (c *Cluster) Sustain(plan *lifecycle.Plan) {
 	for _, s := range c.shards {
 		c.finishAssignment(s)
 		c.noteLaggards(s)
 		c.confirm(plan, s)
+	}
+	for _, m := range c.members {
+		role := RoleReplica
+		if m == m.shard.primary {
+			role = RolePrimary
+		}
+		if m.Staying() && m.Pod.Role != role {
+			plan.Do(lifecycle.LabelPod{Member: m.Name, UID: m.Pod.UID, Role: role})
+		}
 	}
 	lifecycle.Remember(&plan.Record, c.memory)
 }

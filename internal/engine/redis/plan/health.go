@@ -60,6 +60,7 @@ func (m *member) health() lifecycle.MemberHealth {
 		health.Volatile = m.seen.InForce["appendonly"] == "no"
 	}
 	if server := &m.seen.Server; m.up() && server.Keys > 0 { // One that evicts must still load it all first.
+		health.DiskNeeded = 3 * server.Dataset // The old base, a log as large, and the new base.
 		if health.MemoryNeeded = node.LimitFor(server.Dataset); server.Evicts {
 			health.MemoryNeeded = node.PeakLimit(server.Dataset)
 		}

@@ -93,17 +93,10 @@ func (u *Unsharded) detour() *lifecycle.Finding {
 	return nil
 }
 
-// Sustain also keeps the primary out of the replicas' Service, and lets a former one stop passing clients on.
+// Sustain also lets a former primary stop passing clients on.
 func (u *Unsharded) Sustain(plan *lifecycle.Plan) {
 	u.Cluster.Sustain(plan)
 	for _, m := range u.members {
-		role := RoleReplica
-		if m == u.primary() {
-			role = RolePrimary
-		}
-		if m.Staying() && m.Pod.Role != role {
-			plan.Do(lifecycle.LabelPod{Member: m.Name, UID: m.Pod.UID, Role: role})
-		}
 		if m.seen == nil || !m.seen.Relays {
 			continue
 		}

@@ -67,7 +67,7 @@ func (m *Member) nextSetup() (*setup, bool) {
 	}
 	next := &setup{
 		Settings: *m.stored.Settings, dialect: m.dialect, host: m.host, certificates: m.stored.Certificates, identity: m.identity,
-		home: m.home, version: m.imageVersion(), dataDir: m.dataDir(), memoryLimit: m.host.MemoryLimit, mayMap: mayMapManyFiles(), secrets: secrets,
+		home: m.home, version: m.imageVersion(), dataDir: m.dataDir(), memoryLimit: m.host.MemoryLimit(), mayMap: mayMapManyFiles(), secrets: secrets,
 		mountsClaims: vfs.Exists(protocol.ClaimsDir),
 	}
 	next.Launch = m.launch()

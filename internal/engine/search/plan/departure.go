@@ -110,6 +110,8 @@ func (c *Cluster) explainDrain(plan *lifecycle.Plan, draining []string) {
 		return
 	}
 	switch m := c.byName[b.Node]; {
+	case c.snapshot.Vacating(m.Member) && c.MayStop(m.Member, nil).Wait != "":
+		plan.Report(v1.ReasonDrainBlocked, "%s cannot leave %s, which is to get a new volume: %s. Change the index's allocation rules", b.Shard, b.Node, b.Why)
 	case !c.leaving(m) && c.Expendable(m.Member).Holds(): // It is refilled from the copies that others have.
 	case !slices.ContainsFunc(c.members, func(other *member) bool { return other.roles.Indexes() && !c.losingVolume(other) }):
 		plan.Report(v1.ReasonDrainBlocked, "%s cannot leave %s, since no data node keeps its volume; add a member with a data role", b.Shard, b.Node)

@@ -40,6 +40,7 @@ func (c *Cluster) assess() *lifecycle.Health {
 	}
 	for _, m := range c.members {
 		member := lifecycle.MemberHealth{Role: c.roleOf(m), Leader: m == c.master, Tier: m.roles.Tier(), Unready: c.whyUnready(m)}
+		member.Volatile = m.roles.Data() && c.snapshot.Ephemeral(m.Group)
 		member.Sole = m.roles.Master() && c.wanted(node.Roles.Master) < 3 || m.roles.Indexes() && c.wanted(node.Roles.Indexes) == 1
 		if m.seen != nil {
 			member.Down = !m.seen.Running

@@ -30,7 +30,10 @@ func (c *Cluster) MayStop(from *lifecycle.Member, stopping []*lifecycle.Member) 
 	}
 	for _, shard := range c.view.Shards {
 		switch {
-		case !slices.Contains(shard.Started, m.Name) || c.count(shard.Started, remains) > 0:
+		case !slices.Contains(shard.Started, m.Name):
+		case c.snapshot.Vacating(from) && c.count(shard.Started, remains) < c.roomBesideSpare(shard):
+			return lifecycle.Waitf("its copy of %s first moves to another node", shard.Shard)
+		case c.count(shard.Started, remains) > 0:
 		case c.room(shard) > 1 || len(shard.Started) > 1:
 			return lifecycle.Waitf("a node restarts only while each of its shards has a started copy elsewhere, and %s has none", shard.Shard)
 		case len(away) > 0 && away[0].UnreadyFor < longGone:
@@ -45,6 +48,15 @@ func (c *Cluster) MayStop(from *lifecycle.Member, stopping []*lifecycle.Member) 
 		return lifecycle.Waitf("at most half of a node set is down at once")
 	}
 	return verdict
+}
+
+// roomBesideSpare is how many copies of a started shard the cluster has when no volumes are being moved.
+func (c *Cluster) roomBesideSpare(shard node.Placement) int {
+	var holder node.Roles
+	if m := c.byName[shard.Started[0]]; m != nil {
+		holder = m.roles
+	}
+	return min(c.room(shard), len(shard.Started), max(c.wanted(holder.SharesTier)-1, 1))
 }
 
 // slowRestart is when a restart may outlast the minute for which copies wait by default.

@@ -35,7 +35,7 @@ func (m *Member) Command(ctx context.Context) (none agent.Command, err error) {
 		}
 	}
 
-	launch := launch{runDir: m.host.RunDir, key: m.host.Key, memoryLimit: m.host.MemoryLimit, votesEmpty: start.VotesEmpty, secure: m.stored.Get().Settings.TLS}
+	launch := launch{runDir: m.host.RunDir, key: m.host.Key, memoryLimit: m.host.MemoryLimit(), votesEmpty: start.VotesEmpty, secure: m.stored.Get().Settings.TLS}
 	launch.longestRecord, launch.gate = m.surveyed.longest, next.gate
 	// No setting, however stale, makes a server follow again once it has had a place in this ensemble.
 	if next.follows = m.stored.Get().Settings.Follows && len(start.Membership.Voters) == 0; next.follows {

@@ -9,15 +9,28 @@ import (
 	"drover.dev/drover/internal/lifecycle"
 )
 
-// wanted is the seat that the spec gives a server.
+// wanted is the seat that the spec gives a server. While a voter's volume is being replaced, the spare member has its vote.
 func (e *Ensemble) wanted(id peer.ID) peer.Seat {
-	switch {
+	switch lender := e.lender(); {
+	case lender != 0 && id == lender:
+		return peer.Observer
+	case lender != 0 && int(id) == e.snapshot.Desired.Group(Group).Members:
+		return peer.Voter
 	case int(id) <= e.wish.Voters:
 		return peer.Voter
 	case int(id) <= e.snapshot.Desired.Group(Group).Members:
 		return peer.Observer
 	}
 	return peer.NoSeat
+}
+
+// lender is the voter whose turn it is in a move of volumes, or 0.
+func (e *Ensemble) lender() peer.ID {
+	m := e.snapshot.Member(e.snapshot.Record.Group(Group).Move.Member)
+	if m == nil || m.Ordinal >= e.wish.Voters || !e.snapshot.Desired.Group(Group).HasSpare {
+		return 0
+	}
+	return idOf(m)
 }
 
 // missing lists the servers that the spec wants in a seat that they do not have.

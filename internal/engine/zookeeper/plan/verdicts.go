@@ -59,6 +59,8 @@ func (e *Ensemble) MayStop(from *lifecycle.Member, _ []*lifecycle.Member) lifecy
 		return e.followerMayStop(m)
 	case e.changing():
 		return lifecycle.Waitf("the membership changes first")
+	case e.lender() == m.id && e.seat(m.id) == peer.Voter && m.canVote():
+		return lifecycle.Waitf("it first passes its vote to the spare member")
 	case m.seen != nil && m.mode() == peer.NotServing && m.UnreadyFor > lifecycle.Patience && (e.leader == nil || e.seat(m.id) != peer.Voter):
 		return lifecycle.Verdict{} // It adds nothing to a quorum, and the new spec may be the cure.
 	case e.leader == nil:
