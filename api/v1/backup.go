@@ -1,6 +1,7 @@
 package v1
 
 import (
+	"cmp"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -133,15 +134,24 @@ type Backup struct {
 	// +optional
 	KeepFor *metav1.Duration `json:"keepFor,omitempty"`
 
+	// Continuous streams the log of a Redis, RedisCluster or ZooKeeper to the store, so that any second can be restored.
+	// Logs stay for keepFor, or 7 days.
+	// +optional
+	Continuous bool `json:"continuous,omitempty"`
+
 	// Compression packs each file as it is written. Files are stored as they are when absent.
 	// +kubebuilder:validation:Enum=zstd
 	// +optional
 	Compression string `json:"compression,omitempty"`
 }
 
-// Restore names a backup, or files that Drover did not write. With neither s3 nor claimName, the DataBackup of that name says where
-// a backup is, and files are sent with `kubectl drover upload`.
-// +kubebuilder:validation:XValidation:rule="has(self.backupName) != has(self.paths)",message="give either backupName or paths"
+// Latest is the Time of the last moment that a continuous backup has.
+const Latest = "latest"
+
+// Restore names a backup, a time, or files that Drover did not write. With neither s3 nor claimName, the DataBackup of that name says where
+// a backup is, logs are looked for in the store of spec.backup, and files are sent with `kubectl drover upload`.
+// +kubebuilder:validation:XValidation:rule="[has(self.backupName), has(self.time), has(self.paths)].exists_one(given, given)",message="give either backupName or paths or time"
+// +kubebuilder:validation:XValidation:rule="!has(self.cluster) || has(self.time)",message="cluster goes with time"
 // +kubebuilder:validation:XValidation:rule="!has(self.snapshot) || has(self.paths)",message="snapshot goes with paths"
 // +kubebuilder:validation:XValidation:rule="!has(self.s3) || !has(self.claimName)",message="give at most one of s3 and claimName"
 type Restore struct {
@@ -150,6 +160,17 @@ type Restore struct {
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
 	// +optional
 	BackupName string `json:"backupName,omitempty"`
+
+	// Time is in RFC 3339, such as 2030-01-31T23:59:00Z, or "latest". The cluster gets every write of a continuous backup from before that second.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=40
+	// +optional
+	Time string `json:"time,omitempty"`
+
+	// Cluster says whose logs, as NAME, NAMESPACE/NAME or a cluster ID. When absent, it is this one's namesake, or the only one in the store.
+	// +kubebuilder:validation:MaxLength=128
+	// +optional
+	Cluster string `json:"cluster,omitempty"`
 
 	// Paths are within the prefix or the claim. Redis: an RDB file. RedisCluster: one for each shard. ZooKeeper: one server's
 	// dataDir, and its dataLogDir if it has one. SearchCluster: the folder of a snapshot repository, or "." for all of the store.
@@ -173,7 +194,7 @@ type Restore struct {
 func (r *Restore) Name() string {
 	switch len(r.Paths) {
 	case 0:
-		return r.BackupName
+		return cmp.Or(r.BackupName, r.Time)
 	case 1:
 		return r.Paths[0]
 	}
@@ -196,6 +217,21 @@ type BackupSummary struct {
 	// Failure says why the latest backup failed. It is absent once a later one is whole.
 	// +optional
 	Failure string `json:"failure,omitempty"`
+
+	// Windows are the times that the continuous backup can restore, the oldest first. What lies between them is a gap. The newest 32 are shown.
+	// +listType=atomic
+	// +optional
+	Windows []Window `json:"windows,omitempty"`
+}
+
+// Window is a span of time of which every second can be restored.
+type Window struct {
+	// From is the first second.
+	From metav1.Time `json:"from"`
+
+	// To is the last. It is absent while the window goes on to a few seconds ago.
+	// +optional
+	To *metav1.Time `json:"to,omitempty"`
 }
 
 // DataBackupSpec asks for one backup.

@@ -6,7 +6,7 @@ import (
 )
 
 // OperationType is what an Operation does.
-// +kubebuilder:validation:Enum=Restart;Switchover;ReplaceMember;AcceptDataLoss;CutOver
+// +kubebuilder:validation:Enum=Restart;Switchover;ReplaceMember;AcceptDataLoss;CutOver;Restore
 type OperationType string
 
 // The types of Operation.
@@ -16,6 +16,7 @@ const (
 	OperationReplaceMember  OperationType = "ReplaceMember"
 	OperationAcceptDataLoss OperationType = "AcceptDataLoss"
 	OperationCutOver        OperationType = "CutOver"
+	OperationRestore        OperationType = "Restore"
 )
 
 // Target names a cluster in the same namespace.
@@ -35,6 +36,8 @@ type Target struct {
 // +kubebuilder:validation:XValidation:rule="self.type != 'ReplaceMember' || has(self.member) && has(self.confirm)",message="ReplaceMember needs member, and confirm set to that member's replaceToken from the target's status"
 // +kubebuilder:validation:XValidation:rule="self.type != 'AcceptDataLoss' || has(self.confirm) && !has(self.member)",message="AcceptDataLoss takes no member, and needs confirm set to dataLossToken from the target's status"
 // +kubebuilder:validation:XValidation:rule="self.type != 'CutOver' || !has(self.member)",message="CutOver takes no member"
+// +kubebuilder:validation:XValidation:rule="self.type != 'Restore' || has(self.confirm) && !has(self.member) && has(self.backupName) != has(self.time)",message="Restore takes no member, and needs either backupName or time, and confirm set to restoreToken from the target's status"
+// +kubebuilder:validation:XValidation:rule="self.type == 'Restore' || !has(self.backupName) && !has(self.time)",message="backupName and time go with the type Restore"
 type OperationSpec struct {
 	// Target is the cluster to act on.
 	Target Target `json:"target"`
@@ -49,7 +52,19 @@ type OperationSpec struct {
 	// +optional
 	Member string `json:"member,omitempty"`
 
-	// Confirm is a token from the target's status, needed by ReplaceMember and AcceptDataLoss, and by CutOver when the source is gone.
+	// BackupName, for Restore, is a backup in the store of the target's spec.backup.
+	// +kubebuilder:validation:MaxLength=128
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
+	// +optional
+	BackupName string `json:"backupName,omitempty"`
+
+	// Time, for Restore, is a second of the target's continuous backup, in RFC 3339.
+	// +kubebuilder:validation:MaxLength=40
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]+(Z|[-+][0-9:]{5})$')",message="must be a time such as 2030-01-31T23:59:00Z"
+	// +optional
+	Time string `json:"time,omitempty"`
+
+	// Confirm is a token from the target's status, needed by ReplaceMember, AcceptDataLoss and Restore, and by CutOver when the source is gone.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=64
 	// +optional

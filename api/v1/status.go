@@ -86,6 +86,10 @@ type ClusterStatus struct {
 	// +optional
 	Restore string `json:"restore,omitempty"`
 
+	// RestoreToken is the confirm value for the Operation Restore. It is tied to the present volumes.
+	// +optional
+	RestoreToken string `json:"restoreToken,omitempty"`
+
 	// Follow is set for a cluster that follows a source, or has taken over from one.
 	// +optional
 	Follow *FollowStatus `json:"follow,omitempty"`
@@ -137,6 +141,7 @@ type Advice struct {
 // The reasons of advice.
 const (
 	AdviceAgentOutdated     = "AgentOutdated"
+	AdviceLogInterrupted    = "LogInterrupted"
 	AdviceMembersOverridden = "MembersOverridden"
 	AdviceNoRoomForReplica  = "NoRoomForReplica"
 	AdviceNoLogin           = "NoLogin"

@@ -18,6 +18,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"sync"
 	"time"
 
 	"drover.dev/drover/internal/agent/channel"
@@ -64,6 +65,17 @@ func Run(ctx context.Context, host Host, member Member) error {
 		}
 		registerBackups(server, database, restores, trouble)
 	}
+	var streams *streamer
+	if journal, is := member.(Journal); is && foreign == "" {
+		streams = newStreamer(host, journal)
+		registerStreams(server, streams)
+		// It outlives the signal to stop, since the server takes writes until it has handed over.
+		streaming, end := context.WithCancel(context.WithoutCancel(ctx))
+		var ended sync.WaitGroup
+		ended.Go(func() { streams.keep(streaming) })
+		defer ended.Wait()
+		defer end()
+	}
 	memos, err := keepMemos(ctx, host)
 	if err != nil {
 		return err
@@ -73,7 +85,7 @@ func Run(ctx context.Context, host Host, member Member) error {
 	channel.Handle(server, protocol.Measure, host.measure)
 	channel.Handle(server, protocol.GetReport, func(ctx context.Context, memo protocol.Memo) (protocol.Report, error) {
 		server.Watch(ctx)
-		report := protocol.Report{Member: host.Name, Foreign: foreign, Disk: diskOf(host.DataDir)}
+		report := protocol.Report{Member: host.Name, Foreign: foreign, Disk: diskOf(host.DataDir), Streaming: streams.report()}
 		if report.Backups = restores != nil; report.Backups {
 			report.Restored, report.StoreOptions, report.StoreTrouble = restores.noted.Load().Restored, true, trouble.get()
 		}

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -118,6 +119,9 @@ func (l *landing) fetch(ctx context.Context, piece backup.Placement) (names []st
 		return l.fetchForeign(ctx, uploads, piece)
 	}
 	return onStore(piece.Location, func(s *store.Store) ([]string, error) {
+		if piece.Cut.Stream != "" {
+			return l.fetchCut(ctx, s, piece.Cut)
+		}
 		if len(piece.Paths) > 0 {
 			return l.fetchForeign(ctx, s, piece)
 		}
@@ -202,7 +206,8 @@ func (l *landing) moveIn(names []string) error {
 		return err
 	}
 	for _, name := range names {
-		if err := vfs.Rename(filepath.Join(l.staging, name), filepath.Join(folder, name)); err != nil {
+		place := filepath.Join(folder, name)
+		if err := cmp.Or(vfs.MkdirAll(filepath.Dir(place), 0o750), vfs.Rename(filepath.Join(l.staging, name), place), vfs.Sync(filepath.Dir(place))); err != nil {
 			return err
 		}
 	}

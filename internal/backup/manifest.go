@@ -69,6 +69,8 @@ type Piece struct {
 	Slots string `json:"slots,omitempty"`
 	// Paths are where in the store its files are, if Drover did not write them.
 	Paths []string `json:"paths,omitempty"`
+	// Cut is set for a piece of a continuous backup.
+	Cut Cut `json:"cut,omitzero"`
 	// MemoryLimit is the least that is known to hold it, for an engine that keeps all data in memory.
 	MemoryLimit int64 `json:"memoryLimit,omitempty"`
 }

@@ -117,6 +117,8 @@ type Placement struct {
 	// Paths are the piece's. With them, Folder is only a token, and Snapshot is the spec's.
 	Paths    []string `json:"paths,omitempty"`
 	Snapshot string   `json:"snapshot,omitempty"`
+	// Cut is the piece's. With it too, Folder is only a token.
+	Cut Cut `json:"cut,omitzero"`
 }
 
 // Part is the next bytes of a file. One with no path begins an upload, and drops any earlier one.

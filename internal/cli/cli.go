@@ -73,7 +73,7 @@ func (p *plugin) root() *cobra.Command {
 	root.AddCommand(
 		p.statusCommand(), p.explainCommand(), p.planCommand(), p.connectCommand(),
 		p.restartCommand(), p.switchoverCommand(), p.replaceCommand(), p.acceptLossCommand(), p.pauseCommand(true), p.pauseCommand(false),
-		p.backupCommand(), p.restoreCommand(), p.uploadCommand(), p.reportCommand(), p.convertCommand(), p.importCommand(), p.cutOverCommand(), p.versionCommand(),
+		p.backupCommand(), p.restoreCommand(), p.cloneCommand(), p.uploadCommand(), p.reportCommand(), p.convertCommand(), p.importCommand(), p.cutOverCommand(), p.versionCommand(),
 	)
 	return root
 }

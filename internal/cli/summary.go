@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/backup"
 )
 
 // summary is what status shows of a cluster.
@@ -91,6 +92,13 @@ func (s *summary) printBackups(out *screen) {
 	}
 	if s.Backup != nil && s.Backup.LastTime != nil {
 		out.wrap("  ", "last good backup: "+s.Backup.LastName+", "+age(s.Backup.LastTime.Time)+" old")
+	}
+	for i := 0; s.Backup != nil && i < len(s.Backup.Windows); i++ {
+		window, end := s.Backup.Windows[i], "now"
+		if window.To != nil {
+			end = backup.Stamp(window.To.Unix())
+		}
+		out.wrap("  ", "can be restored to: "+backup.Stamp(window.From.Unix())+" to "+end)
 	}
 	if s.Backup != nil && s.Backup.Failure != "" {
 		out.wrapUnder("  "+out.paint(red, "failed backup: "), "    ", s.Backup.Failure)

@@ -149,6 +149,9 @@ func (o *observer) check(text json.RawMessage) *checkedSpec {
 			spec.refusal = fmt.Errorf("backup.schedule: %w", err)
 		}
 	}
+	if err := checkContinuous(spec.database, &o.driver); err != nil {
+		spec.refusal = err
+	}
 	if restore := spec.database.Restore; restore != nil && len(restore.Paths) > 0 {
 		if spec.foreign, err = foreignSummary(spec.Blueprint, restore); err != nil {
 			spec.refusal = fmt.Errorf("restore.paths: %w", err)

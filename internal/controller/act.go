@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
+	"strconv"
 	"sync"
 	"time"
 
@@ -92,8 +93,10 @@ func (p *pass) do(ctx context.Context, reading engine.Reading, step lifecycle.St
 		err = p.removeClaim(ctx, &corev1.PersistentVolumeClaim{ObjectMeta: p.identify(workload.ClaimName(step.Member), step.UID)}, step.Proof)
 	case lifecycle.CreateBackup:
 		request := &v1.DataBackup{ObjectMeta: p.identify(step.Name, ""), Spec: v1.DataBackupSpec{Target: v1.Target{Kind: p.site.Kind, Name: p.site.Name}}}
-		request.Labels = map[string]string{v1.LabelKind: p.site.Kind, v1.LabelCluster: p.site.Name, v1.LabelScheduled: "true"}
+		request.Labels = map[string]string{v1.LabelKind: p.site.Kind, v1.LabelCluster: p.site.Name, v1.LabelScheduled: strconv.FormatBool(!step.Kept)}
 		err = client.IgnoreAlreadyExists(p.kube.Create(ctx, request))
+	case lifecycle.SetStream:
+		err = p.setStream(ctx, step)
 	case lifecycle.DropBackup:
 		err = p.remove(ctx, &v1.DataBackup{ObjectMeta: p.identify(step.Name, step.UID)})
 	case lifecycle.Mend:

@@ -57,7 +57,7 @@ func (p *pass) backupRequests() *lifecycle.Backups {
 		known.Requests = append(known.Requests, lifecycle.BackupRequest{
 			UID: string(request.UID), Name: request.Name, Scheduled: scheduled(request),
 			// One whose end the cache does not show yet must not be taken for a failure.
-			Finished: request.Finished() || ended, Failed: request.Finished() && !request.Whole(),
+			Finished: request.Finished() || ended, Failed: request.Finished() && !request.Whole(), Whole: request.Whole(),
 		})
 	}
 	return known
@@ -194,7 +194,7 @@ func (p *pass) backupSummary() *v1.BackupSummary {
 			summary.Failure = request.Name + ": " + end.Message
 		}
 	}
-	if summary == (v1.BackupSummary{}) {
+	if summary.LastName == "" && summary.Failure == "" {
 		return nil
 	}
 	return &summary

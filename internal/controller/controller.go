@@ -140,6 +140,7 @@ type state struct {
 	failures       map[lifecycle.StepID]string
 	written        writtenStatus
 	measuredReason string
+	streams        streams
 	measuredAdvice []v1.Advice
 	// news awaits the write of the record and the keys that it tells of.
 	news []news

@@ -47,7 +47,8 @@ func (o *observer) observe(ctx context.Context, found *objects, snapshot *lifecy
 	snapshot.MirrorSource()
 	snapshot.AddSpares()
 	o.inspectVolumes(ctx, snapshot)
-	snapshot.Restore = o.restoreWish(ctx, snapshot.Members)
+	snapshot.Restore, snapshot.Rewind = o.restoreWish(ctx, snapshot.Members), o.rewindWish(ctx, snapshot)
+	followStreams(snapshot)
 	return nil
 }
 

@@ -105,7 +105,7 @@ func (p *pass) advance(ctx context.Context) (next time.Duration, err error) {
 		return 0, err
 	}
 
-	asked := lifecycle.Snapshot{Operations: operations, NewAgents: p.delivery(), Backups: p.backupWish(ctx)}
+	asked := lifecycle.Snapshot{Operations: operations, NewAgents: p.delivery(), Backups: p.backupWish(ctx), Continuous: p.continuousWish(ctx)}
 	decided, err := p.decide(ctx, found, asked)
 	if err == nil && decided.plan.Destructive() {
 		if found, err = p.list(ctx, true); err == nil {
@@ -158,6 +158,7 @@ func (p *pass) carryOut(ctx context.Context, found *objects, decided decision) (
 	p.runJobs(ctx, reading, plan.Jobs)
 	progressed := p.act(ctx, reading, plan.Steps) || recorded
 	logUnwritten(ctx, p.backUp(ctx, plan.Backups, snapshot))
+	p.surveyStreams(snapshot, plan)
 	return p.pace(plan, progressed), nil
 }
 

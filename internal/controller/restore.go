@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -30,29 +31,43 @@ const (
 // lookup is the last reading of the manifest that a spec restores from.
 type lookup struct {
 	spec    *checkedSpec
+	name    string
 	summary *backup.Summary
 	err     error
 	at      time.Time
 }
 
-// restoring reports whether spec.restore is in force.
-func (o *observer) restoring() bool {
-	return o.spec.database.Restore != nil && (!o.record.Bootstrapped || o.record.Restore != nil)
+// inPlace is the source of a restore that an Operation has begun, or nil.
+func (o *observer) inPlace() *v1.Restore {
+	if o.record.Restore == nil {
+		return nil
+	}
+	return o.record.Restore.Source
+}
+
+// restoreSource is nil unless a restore is in force.
+func (o *observer) restoreSource() *v1.Restore {
+	if o.record.Bootstrapped && o.record.Restore == nil {
+		return nil
+	}
+	return cmp.Or(o.inPlace(), o.spec.database.Restore)
 }
 
 // refuseOtherRestore keeps a restore that has passed the point at which its files could be taken back.
 func (o *observer) refuseOtherRestore(spec *checkedSpec) error {
-	if begun, wanted := o.record.Restore, spec.database.Restore; begun != nil && begun.Placed && (wanted == nil || wanted.Name() != begun.Name) {
+	if begun, wanted := o.record.Restore, spec.database.Restore; begun != nil && begun.Placed && begun.Source == nil && (wanted == nil || wanted.Name() != begun.Name) {
 		return fmt.Errorf("restore: backup %s is being restored, which cannot be called off; to start otherwise, delete the cluster with its volumes", begun.Name)
 	}
 	return nil
 }
 
 // restoreStore says where the backup is.
-func (o *observer) restoreStore(ctx context.Context) (v1.Store, error) {
-	restore := o.spec.database.Restore
-	if restore.Store != (v1.Store{}) || restore.Uploaded() {
+func (o *observer) restoreStore(ctx context.Context, restore *v1.Restore) (v1.Store, error) {
+	switch {
+	case restore.Store != (v1.Store{}) || restore.Uploaded():
 		return restore.Store, nil
+	case restore.Time != "":
+		return o.spec.database.Backup.Store, nil
 	}
 	var source v1.DataBackup
 	switch err := o.cache.Get(ctx, o.name(restore.BackupName), &source); {
@@ -73,8 +88,8 @@ func (o *observer) shapeForBackups(ctx context.Context) {
 		// It stays for as long as the field does, so that neither the end of a restore nor one that is ignored restarts a pod.
 		restoreClaim = o.record.Pods[o.record.Groups[0].Revision].RestoreClaim
 	}
-	if o.restoring() {
-		if store, err := o.restoreStore(ctx); err == nil {
+	if source := o.restoreSource(); source != nil && o.inPlace() == nil {
+		if store, err := o.restoreStore(ctx, source); err == nil {
 			restoreClaim = store.ClaimName
 		}
 	}
@@ -90,23 +105,27 @@ func (o *observer) shapeForBackups(ctx context.Context) {
 }
 
 func (o *observer) restoreWish(ctx context.Context, members []*lifecycle.Member) *lifecycle.RestoreWish {
-	if !o.restoring() {
+	switch source, begun := o.restoreSource(), o.record.Restore; {
+	case source == nil:
 		return nil
+	case begun != nil && (begun.Placed || len(begun.Replaces) > 0):
+		return &lifecycle.RestoreWish{Name: source.Name(), Uploaded: source.Uploaded()}
+	case len(source.Paths) > 0:
+		return &lifecycle.RestoreWish{Name: source.Name(), Uploaded: source.Uploaded(), Backup: o.spec.foreign}
+	default:
+		return o.findBackup(ctx, source, members)
 	}
-	wish := &lifecycle.RestoreWish{Name: o.spec.database.Restore.Name(), Uploaded: o.spec.database.Restore.Uploaded()}
-	if o.record.Restore != nil && o.record.Restore.Placed {
-		return wish
-	}
-	if wish.Backup = o.spec.foreign; wish.Backup != nil {
-		return wish
-	}
-	if last := &o.lookup; last.spec != o.spec || time.Since(last.at) > lookupAge {
-		summary, err := o.lookUp(ctx, members)
+}
+
+func (o *observer) findBackup(ctx context.Context, source *v1.Restore, members []*lifecycle.Member) *lifecycle.RestoreWish {
+	wish, last := &lifecycle.RestoreWish{Name: source.Name()}, &o.lookup
+	if other := last.spec != o.spec || last.name != wish.Name; other || time.Since(last.at) > lookupAge {
+		summary, err := o.lookUp(ctx, source, members)
 		// A store that is away for a moment does not end the transfers, which report for themselves.
-		if last.spec != o.spec || last.summary == nil || err == nil || errors.Is(err, protocol.ErrLasting) {
+		if other || last.summary == nil || err == nil || errors.Is(err, protocol.ErrLasting) {
 			last.summary, last.err = summary, err
 		}
-		if last.spec = o.spec; !errors.Is(err, errNoCourier) {
+		if last.spec, last.name = o.spec, wish.Name; !errors.Is(err, errNoCourier) {
 			last.at = time.Now()
 		}
 	}
@@ -140,8 +159,8 @@ func foreignSummary(blueprint engine.Blueprint, given *v1.Restore) (*backup.Summ
 
 var errNoCourier = blocked(v1.ReasonStarting, "waiting for a member that can read the backup")
 
-func (o *observer) lookUp(ctx context.Context, members []*lifecycle.Member) (*backup.Summary, error) {
-	ref, err := o.restoreRef(ctx)
+func (o *observer) lookUp(ctx context.Context, source *v1.Restore, members []*lifecycle.Member) (summary *backup.Summary, err error) {
+	ref, err := o.restoreRef(ctx, source)
 	if err != nil {
 		return nil, err
 	}
@@ -149,9 +168,17 @@ func (o *observer) lookUp(ctx context.Context, members []*lifecycle.Member) (*ba
 	if at < 0 {
 		return nil, errNoCourier
 	}
-	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	timeout := lookupTimeout
+	if o.record.Bootstrapped {
+		timeout = stepTimeout // Servers run, and may need the next pass.
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	summary, err := Ask(ctx, o.courier(members[at]), backup.Find, ref)
+	if source.Time == "" {
+		summary, err = Ask(ctx, o.courier(members[at]), backup.Find, ref)
+	} else {
+		summary, err = o.findMoment(ctx, source, ref.Location, o.courier(members[at]))
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -170,10 +197,26 @@ func (o *observer) lookUp(ctx context.Context, members []*lifecycle.Member) (*ba
 	return nil, protocol.Lasting("backup %s is from %s, whose files %s cannot read", ref.Name, wrote, reads)
 }
 
-func (o *observer) restoreRef(ctx context.Context) (ref backup.Ref, err error) {
-	store, err := o.restoreStore(ctx)
+func (o *observer) findMoment(ctx context.Context, source *v1.Restore, at backup.Location, via Courier) (*backup.Summary, error) {
+	second, err := secondOf(source.Time)
+	if err != nil {
+		return nil, err
+	}
+	moment := backup.Moment{Second: second, Kind: o.site.Kind, Cluster: source.Cluster, Own: []string{o.backupID(), o.site.Namespace + "/" + o.site.Name}}
+	if begun := o.record.Restore; begun != nil && begun.Name == source.Name() {
+		moment.Second = begun.Seeds[0].Cut.Second // The latest moves on while its cluster lives.
+	}
+	streams, err := Ask(ctx, via, backup.Streams, backup.Survey{Location: at})
+	if err != nil {
+		return nil, err
+	}
+	return moment.Find(streams)
+}
+
+func (o *observer) restoreRef(ctx context.Context, source *v1.Restore) (ref backup.Ref, err error) {
+	store, err := o.restoreStore(ctx, source)
 	if err == nil {
-		ref.Name = o.spec.database.Restore.Name()
+		ref.Name = source.Name()
 		ref.Location, err = Locate(ctx, o.live, o.site.Namespace, store)
 	}
 	return ref, err
@@ -183,6 +226,9 @@ func (o *observer) courier(m *lifecycle.Member) Courier { return Courier{o.agent
 
 // restoreJob returns the work of a step that restores, or nil. It takes what it needs from the pass, which it outlives.
 func (p *pass) restoreJob(ctx context.Context, step lifecycle.Step) func(context.Context) error {
+	if check, checks := step.(lifecycle.CheckBackup); checks {
+		return p.checkJob(ctx, check)
+	}
 	piece, places := step.(lifecycle.PlacePiece)
 	load, loads := step.(lifecycle.LoadPiece)
 	if loads {
@@ -190,11 +236,11 @@ func (p *pass) restoreJob(ctx context.Context, step lifecycle.Step) func(context
 	} else if !places {
 		return nil
 	}
-	request, member := backup.Placement{Folder: piece.Folder, Group: piece.Group, Paths: piece.Paths}, Courier{p.agents, piece.Member, piece.IP}
+	request, member := backup.Placement{Folder: piece.Folder, Group: piece.Group, Paths: piece.Paths, Cut: piece.Cut}, Courier{p.agents, piece.Member, piece.IP}
 	var failure error
 	if piece.Folder != "" {
-		request.Ref, failure = p.restoreRef(ctx)
-		request.Snapshot = p.spec.database.Restore.Snapshot
+		request.Ref, failure = p.restoreRef(ctx, p.restoreSource())
+		request.Snapshot = p.restoreSource().Snapshot
 	}
 	verb, all := backup.Place, []Courier(nil)
 	for name, ip := range load.Members {
@@ -214,8 +260,10 @@ func (p *pass) restoreJob(ctx context.Context, step lifecycle.Step) func(context
 // restoreNote says what has become of spec.restore.
 func (p *pass) restoreNote() string {
 	switch wanted := p.spec.database.Restore; {
-	case wanted != nil && !p.restoring() && wanted.Name() != p.record.RestoredFrom:
+	case wanted != nil && p.restoreSource() == nil && wanted.Name() != p.record.RestoredFrom:
 		return "spec.restore is ignored, since the cluster had already formed"
+	case p.record.RestoredAt != 0:
+		return "restored to " + backup.Stamp(p.record.RestoredAt)
 	case p.record.RestoredFrom != "":
 		return "restored from backup " + p.record.RestoredFrom
 	}

@@ -27,6 +27,9 @@ func (p *pass) retentionFor(spec *v1.Backup, now time.Time) backup.Rule {
 			rule.ByHand = append(rule.ByHand, p.requests[i].Name)
 		}
 	}
+	for _, operation := range p.operations { // A Restore's backup is as safe as a person's.
+		rule.ByHand = append(rule.ByHand, operation.Spec.BackupName)
+	}
 	return rule
 }
 

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -44,7 +45,10 @@ func (p *pass) report(ctx context.Context, snapshot *lifecycle.Snapshot, reading
 	if p.driver.Serves == nil {
 		status.Binding = &v1.Binding{Name: p.site.BaseName()}
 	}
-	status.Restore = p.restoreNote()
+	if status.Restore = p.restoreNote(); len(plan.Windows) > 0 {
+		status.Backup = cmp.Or(status.Backup, &v1.BackupSummary{})
+		status.Backup.Windows = windowsOf(plan)
+	}
 	reading.Status(next)
 	return p.writeStatus(ctx, next)
 }

@@ -27,6 +27,8 @@ type Driver struct {
 	Kind, ShortName string
 	// Suffix follows the cluster's name in that of its client Service.
 	Suffix string
+	// Continuous means that its members are agent.Journals, so that it can go back to a point in time.
+	Continuous bool
 	// Images are the defaults of its distributions.
 	Images Images
 	// New returns an empty object of the kind.

@@ -72,8 +72,8 @@ type BackupRules struct {
 
 // BackupRequest is a DataBackup.
 type BackupRequest struct {
-	UID, Name                   string
-	Scheduled, Finished, Failed bool
+	UID, Name                          string
+	Scheduled, Finished, Failed, Whole bool
 }
 
 // BackupTurn is how far the DataBackup has come whose turn it is.

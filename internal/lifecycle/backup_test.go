@@ -92,11 +92,11 @@ func TestAScheduledTimeCountsAsDoneOnlyOnceItsBackupExists(t *testing.T) {
 		steps    []Step
 		done     bool
 	}{
-		"due":              {steps: []Step{CreateBackup{"12:00"}}},
-		"by hand":          {requests: []BackupRequest{{Name: "mine"}}, steps: []Step{CreateBackup{"12:00"}}},
+		"due":              {steps: []Step{CreateBackup{Name: "12:00"}}},
+		"by hand":          {requests: []BackupRequest{{Name: "mine"}}, steps: []Step{CreateBackup{Name: "12:00"}}},
 		"created":          {requests: []BackupRequest{{Name: "12:00", Scheduled: true}}, done: true},
 		"the last runs":    {requests: []BackupRequest{{Name: "11:00", Scheduled: true}}},
-		"many have failed": {requests: []BackupRequest{failed("a"), failed("b"), failed("c"), failed("d")}, steps: []Step{CreateBackup{"12:00"}, DropBackup{"a", "a"}}},
+		"many have failed": {requests: []BackupRequest{failed("a"), failed("b"), failed("c"), failed("d")}, steps: []Step{CreateBackup{Name: "12:00"}, DropBackup{"a", "a"}}},
 	} {
 		rules := &BackupRules{Schedule: hourly, NameFor: func(at time.Time) string { return at.Format("15:04") }}
 		snapshot := &Snapshot{Now: noon.Add(time.Minute), Record: Record{Bootstrapped: true, ScheduledAt: noon.Add(-3 * time.Hour).Unix()}}

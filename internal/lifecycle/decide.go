@@ -32,7 +32,7 @@ func Decide(s *Snapshot, engine Engine) *Plan {
 		Snapshot: s, Plan: plan, engine: engine, next: &plan.Record, was: &s.Record,
 		revisions: map[string]string{}, disturbed: map[string]bool{}, restarts: map[string]bool{},
 	}
-	if !p.stop() {
+	if !p.stop() && !p.wipe() {
 		p.run()
 	}
 	plan.Record.tidy(s.Members)
@@ -75,6 +75,7 @@ func (p *planner) run() {
 	if p.Desired.Paused {
 		p.pause(sustained, sustaining)
 	}
+	p.stream()
 	p.backUp()
 }
 

@@ -52,6 +52,8 @@ type Health struct {
 	Loss *Loss
 	// Follow is set while the cluster follows a source.
 	Follow *FollowHealth
+	// Epoch is the highest that clients may have seen, for an engine whose clients refuse a server with a lower one.
+	Epoch int64
 	// InUse is why the cluster must not be stopped now.
 	InUse *Finding
 	// Delicate names the groups that should not be disturbed although all their members are ready.

@@ -38,6 +38,8 @@ func procedureOf(kind v1.OperationType) procedure {
 		return procedure{(*planner).beginReplace, (*planner).replaceMember}
 	case v1.OperationAcceptDataLoss:
 		return procedure{(*planner).beginAcceptLoss, (*planner).acceptLoss}
+	case v1.OperationRestore:
+		return procedure{(*planner).beginRewind, (*planner).rewind}
 	case v1.OperationCutOver:
 		return procedure{(*planner).beginCutOver, (*planner).cutOver}
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/backup"
 )
 
 // Plan is all that one pass decides.
@@ -22,6 +23,9 @@ type Plan struct {
 	// Outcomes say how each Operation stands.
 	Outcomes []Outcome
 	Backups  BackupPlan
+	// Windows can be restored from the continuous backup. WindowOpen means that the last goes on to a few seconds ago.
+	Windows    []backup.Window
+	WindowOpen bool
 	// Fragile names the groups that cannot spare a member.
 	Fragile map[string]bool
 	// Doubts name states that mostly pass by themselves, and call for a step only if they last.

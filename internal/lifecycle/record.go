@@ -51,6 +51,10 @@ type Record struct {
 	// Restore is set until a restore has ended, and RestoredFrom then names the backup.
 	Restore      *Restoring `json:"restore,omitempty"`
 	RestoredFrom string     `json:"restoredFrom,omitempty"`
+	// RestoredAt is the Unix second of a restore to a point in time.
+	RestoredAt int64 `json:"restoredAt,omitempty"`
+	// Timeline is set while logs are streamed.
+	Timeline *Timeline `json:"timeline,omitempty"`
 	// Following is set once a cluster has begun to copy a source, and stays.
 	Following *Following `json:"following,omitempty"`
 	// ScheduledAt, in Unix seconds, is how far the schedule for backups has been served.

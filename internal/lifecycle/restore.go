@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -28,6 +29,11 @@ type Restoring struct {
 	Placed bool `json:"placed,omitempty"`
 	// Loaded means that the engine has read a piece that has no group.
 	Loaded bool `json:"loaded,omitempty"`
+	// Source stands in for spec.restore in a restore in place, and Epoch is then the old data's.
+	Source *v1.Restore `json:"source,omitempty"`
+	Epoch  int64       `json:"epoch,omitempty"`
+	// Replaces holds the old volumes by member, until all are gone.
+	Replaces map[string]string `json:"replaces,omitempty"`
 }
 
 // Seed is a piece, with the member that gets it and from which its group is formed.
@@ -68,9 +74,8 @@ func (p *planner) restore() (proceed bool) {
 	case p.Restore.Backup == nil:
 		p.Add(p.Restore.Obstacle)
 	case state == nil || state.Folder != p.Restore.Backup.Folder:
-		p.next.Restore = &Restoring{Name: p.Restore.Name, Folder: p.Restore.Backup.Folder}
-		for _, piece := range p.Restore.Backup.Pieces {
-			p.next.Restore.Seeds = append(p.next.Restore.Seeds, Seed{Piece: piece})
+		if p.next.Restore = newRestoring(p.Restore); state != nil {
+			p.next.Restore.Source, p.next.Restore.Epoch = state.Source, state.Epoch
 		}
 	default:
 		p.place(*state)
@@ -90,7 +95,8 @@ func (p *planner) restoreOutage() *Finding {
 }
 
 func (p *planner) place(state Restoring) (placed bool) {
-	if !p.piecesFit(&state) {
+	if flaw := p.whyNoFit(&state); flaw != "" {
+		p.Report(v1.ReasonRestoreFailed, "%s", flaw)
 		return false
 	}
 	state.Seeds = p.chooseSeeds(state.Seeds)
@@ -101,7 +107,7 @@ func (p *planner) place(state Restoring) (placed bool) {
 			placed = false
 		case m.Agent == nil || !m.Agent.Restored.Holds(state.Folder):
 			if placed = false; p.Restore == nil || !p.Restore.Uploaded {
-				p.runOn(m, PlacePiece{Backup: state.Name, Folder: state.Folder, Group: seed.Group, Paths: seed.Paths})
+				p.runOn(m, PlacePiece{Backup: state.Name, Folder: state.Folder, Group: seed.Group, Paths: seed.Paths, Cut: seed.Cut})
 			} else if m.Agent != nil {
 				p.Report(v1.ReasonAwaitingUpload, "%s waits for %s; send it with kubectl drover upload", m.Name, strings.Join(seed.Paths, " and "))
 			}
@@ -114,16 +120,15 @@ func (p *planner) place(state Restoring) (placed bool) {
 	return placed && p.was.Restore.Placed && slices.EqualFunc(state.Seeds, p.was.Restore.Seeds, func(a, b Seed) bool { return a.Member == b.Member })
 }
 
-func (p *planner) piecesFit(state *Restoring) bool {
+func (p *planner) whyNoFit(state *Restoring) string {
 	for _, seed := range state.Seeds {
 		limits := p.Desired.Group(seed.Group).Pod.Resources.Limits
 		if limit := limits.Memory().Value(); limit > 0 && limit < seed.MemoryLimit {
-			p.Report(v1.ReasonRestoreFailed, "backup %s would not fit: %s is restored whole, and needs a memory limit of %s. Raise the limit; it can be lowered once the data has spread",
+			return fmt.Sprintf("backup %s would not fit: %s is restored whole, and needs a memory limit of %s. Raise the limit; it can be lowered once the data has spread",
 				state.Name, seed.Group, Bytes(seed.MemoryLimit))
-			return false
 		}
 	}
-	return true
+	return ""
 }
 
 // chooseSeeds spreads them over the nodes, since they will lead.
@@ -191,7 +196,13 @@ func (p *planner) finishRestore(state Restoring) (seeded bool) {
 	// A cluster that was full when it was saved is full again, and only serving it lets anyone mend that.
 	if outage := p.engine.Health().Outage; seeded && loaded && (outage == nil || outage.Reason == v1.ReasonMemoryFull) {
 		p.next.Restore, p.next.RestoredFrom = nil, state.Name
-		p.Do(Notef("Restored", "the cluster holds all of backup %s", state.Name))
+		if second := state.Seeds[0].Cut.Second; second != 0 {
+			p.next.RestoredAt = second
+			p.Do(Notef("Restored", "the cluster holds every write from before %s", backup.Stamp(second)))
+		} else {
+			p.next.RestoredAt = 0
+			p.Do(Notef("Restored", "the cluster holds all of backup %s", state.Name))
+		}
 	}
 	return seeded
 }

@@ -8,8 +8,11 @@ import (
 // failuresKept is how many failed scheduled DataBackups stay for a person to read.
 const failuresKept = 3
 
-// CreateBackup creates the DataBackup that a schedule calls for.
-type CreateBackup struct{ Name string }
+// CreateBackup creates the DataBackup that a schedule calls for, or one that is Kept like a person's.
+type CreateBackup struct {
+	Name string
+	Kept bool
+}
 
 // About describes the step.
 func (c CreateBackup) About() About {
@@ -45,7 +48,7 @@ func (p *planner) createBackup(name string) {
 	case slices.ContainsFunc(scheduled, func(request BackupRequest) bool { return request.Name == name }):
 		p.next.ScheduledAt = p.Now.Unix()
 	case !slices.ContainsFunc(scheduled, func(request BackupRequest) bool { return !request.Finished }):
-		p.Do(CreateBackup{name}) // First, so that a deletion which fails cannot hold it up.
+		p.Do(CreateBackup{Name: name}) // First, so that a deletion which fails cannot hold it up.
 		failed := slices.DeleteFunc(scheduled, func(request BackupRequest) bool { return !request.Failed })
 		for _, old := range failed[:max(len(failed)-failuresKept, 0)] {
 			p.Do(DropBackup{old.Name, old.UID})

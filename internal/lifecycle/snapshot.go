@@ -29,6 +29,9 @@ type Snapshot struct {
 	Operations []Operation
 	// Restore is nil unless spec.restore is in force.
 	Restore *RestoreWish
+	// Rewind is nil unless an Operation Restore waits, and Continuous unless the spec has backup.continuous.
+	Rewind     *Rewind
+	Continuous *Continuous
 	// Source is nil unless the spec has follow.
 	Source *SourceWish
 	// NewAgents says which pods with an outdated agent may restart for that now.

@@ -46,7 +46,7 @@ func (p *Plan) Status(s *Snapshot, generation int64, status *v1.ClusterStatus) {
 		}
 		status.Members = append(status.Members, entry)
 	}
-	status.Version, status.Advice = lowest.Version, p.Advice
+	status.Version, status.Advice, status.RestoreToken = lowest.Version, p.Advice, s.RestoreToken()
 	// A record that was rebuilt only assumes so, until a member has answered and it has a serial.
 	if p.Record.Bootstrapped && p.Record.Restore == nil && p.Record.Serial > 0 {
 		status.Formed = true

@@ -3,6 +3,8 @@ package lifecycle
 import (
 	"fmt"
 	"path"
+
+	"drover.dev/drover/internal/backup"
 )
 
 // Note is a step whose whole effect is in the record. It exists to be an Event.
@@ -59,6 +61,7 @@ func (r ResizeClaim) About() About {
 type PlacePiece struct {
 	Member, IP, Backup, Folder, Group string
 	Paths                             []string
+	Cut                               backup.Cut
 }
 
 // About describes the step.

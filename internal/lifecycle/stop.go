@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/backup"
 )
 
 // A stopped cluster keeps its record's groups, and its StatefulSets are rendered with no pods. Each agent saves as on any SIGTERM.
@@ -32,21 +33,28 @@ func (p *planner) stop() bool {
 	if slices.ContainsFunc(p.Members, func(m *Member) bool { return m.Pod != nil }) {
 		state = Findingf(v1.ReasonStopping, "the members are saving their data and stopping")
 	}
+	p.rest(state, "the cluster is stopped")
+	return true
+}
+
+// rest plans for members that are on their way out, and that the engine is not asked about.
+func (p *planner) rest(state *Finding, why string) {
 	p.Add(state)
 	p.health, p.members = &Health{Outage: state}, map[string]*Finding{}
 	for _, m := range p.Members {
 		p.members[m.Name] = state
 		switch {
 		case m.Pod == nil:
-		case m.Pod.Node.Gone:
+		case m.Pod.Node.Gone && !p.Desired.Paused:
 			p.Do(DeletePod{Member: m.Name, UID: m.Pod.UID, Force: true, Why: "node " + m.Pod.Node.Name + " is gone"})
 		case m.Pod.Node.Silent:
 			p.Add(p.nodeSilent(m))
 		}
 	}
-	p.holdOperations("the cluster is stopped")
+	if p.holdOperations(why); p.Continuous != nil {
+		p.Windows = backup.Windows(p.Continuous.Streams)
+	}
 	p.backUp()
-	return true
 }
 
 func (p *planner) whyNotStop() *Finding {

@@ -25,6 +25,8 @@ var withoutProof = map[string]string{
 	"backup/store/claim.go":                 "carries out a proven expiry, a person's command, or the sweep of an attempt that has no manifest",
 	"backup/store/s3.go":                    "as backup/store/claim.go",
 	"cli/backup.go":                         "deletes a DataBackup at a person's command",
+	"cli/clone.go":                          "deletes its own copy of a Secret",
+	"engine/redis/files/rewind.go":          "cuts a copy that has just been fetched",
 	"controller/deletion.go":                "deletes objects, and a claim only with a proof",
 	"convert/bitnamiredis.go":               "only names the commands that a chart turns off",
 	"csi/node/mounts.go":                    "removes an empty mount point",

@@ -97,3 +97,36 @@ tests:
               summary: The latest backup of Redis shop/orders has failed.
               description: Run `kubectl drover explain redis/orders -n shop`.
       - {alertname: DroverBackupFailed, eval_time: 3m}
+
+  - name: a stopped cluster is no outage
+    interval: 1m
+    input_series:
+      - {series: 'drover_cluster_condition{kind="Redis", namespace="shop", name="orders", condition="Available"}', values: 0x70}
+      - {series: 'drover_cluster_condition{kind="Redis", namespace="shop", name="orders", condition="Ready"}', values: 0x70}
+      - {series: 'drover_cluster_reason{kind="Redis", namespace="shop", name="orders", reason="Stopped"}', values: 1x70}
+    alert_rule_test:
+      - {alertname: DroverClusterUnavailable, eval_time: 65m}
+      - {alertname: DroverClusterNotReady, eval_time: 65m}
+
+  - name: advice that cannot wait fires
+    interval: 1m
+    input_series:
+      - {series: 'drover_cluster_advice{kind="Redis", namespace="shop", name="orders", reason="VolumeAtLimit"}', values: 1x10}
+      - {series: 'drover_cluster_advice{kind="Redis", namespace="shop", name="orders", reason="LogInterrupted"}', values: 1x10}
+      - {series: 'drover_cluster_advice{kind="Redis", namespace="shop", name="other", reason="NoTLS"}', values: 1x10}
+    alert_rule_test:
+      - {alertname: DroverLogInterrupted, eval_time: 4m}
+      - alertname: DroverLogInterrupted
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: Redis, namespace: shop, name: orders}
+            exp_annotations:
+              summary: New writes to Redis shop/orders are not reaching its continuous backup.
+              description: Run `kubectl drover explain redis/orders -n shop`.
+      - alertname: DroverVolumeAtLimit
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: Redis, namespace: shop, name: orders}
+            exp_annotations:
+              summary: Volumes of Redis shop/orders are filling up, and may grow no further.
+              description: Raise storage.autoGrow.limit.

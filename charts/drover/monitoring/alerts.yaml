@@ -39,6 +39,14 @@ groups:
           summary: The latest backup of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} has failed.
           description: Run `kubectl drover explain {{ $labels.kind | toLower }}/{{ $labels.name }} -n {{ $labels.namespace }}`.
 
+      - alert: DroverLogInterrupted
+        expr: max by (kind, namespace, name) (drover_cluster_advice{reason="LogInterrupted"}) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: New writes to {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} are not reaching its continuous backup.
+          description: Run `kubectl drover explain {{ $labels.kind | toLower }}/{{ $labels.name }} -n {{ $labels.namespace }}`.
+
       - alert: DroverVolumeNearlyFull
         expr: min by (drover_kind, namespace, drover_cluster, pod) (drover_volume_free_bytes / drover_volume_size_bytes) < 0.1
         for: 10m

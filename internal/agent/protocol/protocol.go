@@ -89,11 +89,24 @@ type Report struct {
 	StoreTrouble string   `json:"storeTrouble,omitempty"`
 	Restored     Restored `json:"restored,omitzero"`
 	Memo         Memo     `json:"memo,omitzero"`
+	// Streaming is nil for an agent that knows no continuous backup.
+	Streaming *Streaming `json:"streaming,omitempty"`
 	// Damage is set while the engine is not started, because its files are damaged.
 	Damage *Damage `json:"damage,omitempty"`
 	Aside  Aside   `json:"aside,omitzero"`
 	// Facts has a type of the engine's own.
 	Facts json.RawMessage `json:"facts,omitempty"`
+}
+
+// Streaming is how a member's continuous backup goes.
+type Streaming struct {
+	// Order is the token of the one that it has.
+	Order string `json:"order,omitempty"`
+	// Folder, From and Until are from the last head that it has written.
+	Folder  string `json:"folder,omitempty"`
+	From    int64  `json:"from,omitempty"`
+	Until   int64  `json:"until,omitempty"`
+	Trouble string `json:"trouble,omitempty"`
 }
 
 // Restored names the backup of which a piece has been put on the volume.

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"drover.dev/drover/internal/agent/protocol"
+	"drover.dev/drover/internal/backup"
 )
 
 // mount is a shared claim.
@@ -44,7 +45,7 @@ func (m mount) put(ctx context.Context, key string, from io.Reader, _ Size) erro
 		return err
 	}
 	// A link fails where a rival has been first. Not every file system has links.
-	if err = m.root.Link(draft, key); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err = m.root.Link(draft, key); err != nil && (!errors.Is(err, fs.ErrExist) || strings.HasPrefix(key, backup.LogsDir+"/")) {
 		err = m.root.Rename(draft, key)
 	}
 	if _ = m.root.Remove(draft); err != nil {

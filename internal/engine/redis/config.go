@@ -78,6 +78,21 @@ func (f *family) outwaitLease() error {
 	return nil
 }
 
+// stampLog has the servers write the log that continuous backup copies.
+func (f *family) stampLog(backup *v1.Backup) error {
+	if backup == nil || !backup.Continuous {
+		return nil
+	}
+	const stamps = "aof-timestamp-enabled"
+	for _, name := range []string{"appendonly", "aof-use-rdb-preamble", stamps} {
+		if strings.EqualFold(f.config[name], "no") {
+			return fmt.Errorf("config: backup.continuous needs %q, since it copies the append-only files", name)
+		}
+	}
+	f.config[stamps] = "yes"
+	return nil
+}
+
 var guards = []engine.Guard{
 	{Names: engine.Names("databases"), Harms: fewerThan(16), OnceStored: true, Why: droppedDatabases},
 	{Names: engine.Names("cluster-databases"), Harms: fewerThan(1), OnceStored: true, Why: droppedDatabases},

@@ -27,7 +27,7 @@ func hasPrivateBus(site *engine.Site) bool { return site.Production && site.Cert
 
 // ClusterDriver runs the RedisCluster kind.
 var ClusterDriver = engine.Driver{
-	Kind: "RedisCluster", ShortName: "drc", Suffix: "rediscluster", Images: images,
+	Kind: "RedisCluster", ShortName: "drc", Suffix: "rediscluster", Continuous: true, Images: images,
 	New: func() v1.Cluster { return &v1.RedisCluster{} }, Blueprint: newSharded,
 }
 
@@ -37,7 +37,7 @@ func newSharded(cluster v1.Cluster, images engine.Images) (engine.Blueprint, err
 	if err != nil {
 		return nil, err
 	}
-	return &sharded{shared, spec}, nil
+	return &sharded{shared, spec}, shared.stampLog(spec.Backup)
 }
 
 type sharded struct {

@@ -34,7 +34,7 @@ var (
 
 // Driver runs the Redis kind.
 var Driver = engine.Driver{
-	Kind: "Redis", ShortName: "dredis", Suffix: "redis", Images: images,
+	Kind: "Redis", ShortName: "dredis", Suffix: "redis", Continuous: true, Images: images,
 	New: func() v1.Cluster { return &v1.Redis{} }, Blueprint: newUnsharded,
 }
 
@@ -44,7 +44,7 @@ func newUnsharded(cluster v1.Cluster, images engine.Images) (engine.Blueprint, e
 	if err != nil {
 		return nil, err
 	}
-	return &unsharded{shared, spec}, nil
+	return &unsharded{shared, spec}, shared.stampLog(spec.Backup)
 }
 
 type unsharded struct {

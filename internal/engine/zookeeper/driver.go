@@ -32,7 +32,7 @@ var (
 
 // Driver runs the ZooKeeper kind.
 var Driver = engine.Driver{
-	Kind: "ZooKeeper", ShortName: "dzk", Suffix: "zookeeper", Images: engine.Images{"zookeeper": "docker.io/library/zookeeper"},
+	Kind: "ZooKeeper", ShortName: "dzk", Suffix: "zookeeper", Continuous: true, Images: engine.Images{"zookeeper": "docker.io/library/zookeeper"},
 	New: func() v1.Cluster { return &v1.ZooKeeper{} }, Blueprint: newBlueprint,
 }
 

@@ -283,6 +283,28 @@ spec:
                       was acknowledged before.
                     format: date-time
                     type: string
+                  windows:
+                    description: Windows are the times that the continuous backup
+                      can restore, the oldest first. What lies between them is a gap.
+                      The newest 32 are shown.
+                    items:
+                      description: Window is a span of time of which every second
+                        can be restored.
+                      properties:
+                        from:
+                          description: From is the first second.
+                          format: date-time
+                          type: string
+                        to:
+                          description: To is the last. It is absent while the window
+                            goes on to a few seconds ago.
+                          format: date-time
+                          type: string
+                      required:
+                      - from
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
                 type: object
               binding:
                 description: Binding names the Secret that tells clients how to connect.
@@ -512,6 +534,10 @@ spec:
               restore:
                 description: Restore says from which backup the cluster was restored,
                   or that spec.restore is ignored.
+                type: string
+              restoreToken:
+                description: RestoreToken is the confirm value for the Operation Restore.
+                  It is tied to the present volumes.
                 type: string
               selector:
                 description: 'Selector matches one pod for each of replicas, as a

@@ -64,10 +64,16 @@ spec:
           spec:
             description: Spec is the action.
             properties:
+              backupName:
+                description: BackupName, for Restore, is a backup in the store of
+                  the target's spec.backup.
+                maxLength: 128
+                pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                type: string
               confirm:
                 description: Confirm is a token from the target's status, needed by
-                  ReplaceMember and AcceptDataLoss, and by CutOver when the source
-                  is gone.
+                  ReplaceMember, AcceptDataLoss and Restore, and by CutOver when the
+                  source is gone.
                 maxLength: 64
                 minLength: 1
                 type: string
@@ -99,6 +105,14 @@ spec:
                 - kind
                 - name
                 type: object
+              time:
+                description: Time, for Restore, is a second of the target's continuous
+                  backup, in RFC 3339.
+                maxLength: 40
+                type: string
+                x-kubernetes-validations:
+                - message: must be a time such as 2030-01-31T23:59:00Z
+                  rule: self.matches('^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]+(Z|[-+][0-9:]{5})$')
               type:
                 description: Type is the action.
                 enum:
@@ -107,6 +121,7 @@ spec:
                 - ReplaceMember
                 - AcceptDataLoss
                 - CutOver
+                - Restore
                 type: string
             required:
             - target
@@ -123,6 +138,12 @@ spec:
               rule: self.type != 'AcceptDataLoss' || has(self.confirm) && !has(self.member)
             - message: CutOver takes no member
               rule: self.type != 'CutOver' || !has(self.member)
+            - message: Restore takes no member, and needs either backupName or time,
+                and confirm set to restoreToken from the target's status
+              rule: self.type != 'Restore' || has(self.confirm) && !has(self.member)
+                && has(self.backupName) != has(self.time)
+            - message: backupName and time go with the type Restore
+              rule: self.type == 'Restore' || !has(self.backupName) && !has(self.time)
           status:
             default: {}
             description: Status says how far the action has come.

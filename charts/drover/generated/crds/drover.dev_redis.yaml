@@ -122,6 +122,11 @@ spec:
                     enum:
                     - zstd
                     type: string
+                  continuous:
+                    description: |-
+                      Continuous streams the log of a Redis, RedisCluster or ZooKeeper to the store, so that any second can be restored.
+                      Logs stay for keepFor, or 7 days.
+                    type: boolean
                   keep:
                     description: |-
                       Keep is how many of this cluster's scheduled backups stay. Older ones go once a new one is whole, unless they are being restored.
@@ -442,6 +447,12 @@ spec:
                     maxLength: 253
                     pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                     type: string
+                  cluster:
+                    description: Cluster says whose logs, as NAME, NAMESPACE/NAME
+                      or a cluster ID. When absent, it is this one's namesake, or
+                      the only one in the store.
+                    maxLength: 128
+                    type: string
                   paths:
                     description: |-
                       Paths are within the prefix or the claim. Redis: an RDB file. RedisCluster: one for each shard. ZooKeeper: one server's
@@ -544,10 +555,20 @@ spec:
                       paths. It is the latest that is whole when absent.
                     maxLength: 255
                     type: string
+                  time:
+                    description: Time is in RFC 3339, such as 2030-01-31T23:59:00Z,
+                      or "latest". The cluster gets every write of a continuous backup
+                      from before that second.
+                    maxLength: 40
+                    minLength: 1
+                    type: string
                 type: object
                 x-kubernetes-validations:
-                - message: give either backupName or paths
-                  rule: has(self.backupName) != has(self.paths)
+                - message: give either backupName or paths or time
+                  rule: '[has(self.backupName), has(self.time), has(self.paths)].exists_one(given,
+                    given)'
+                - message: cluster goes with time
+                  rule: '!has(self.cluster) || has(self.time)'
                 - message: snapshot goes with paths
                   rule: '!has(self.snapshot) || has(self.paths)'
                 - message: give at most one of s3 and claimName
@@ -790,6 +811,28 @@ spec:
                       was acknowledged before.
                     format: date-time
                     type: string
+                  windows:
+                    description: Windows are the times that the continuous backup
+                      can restore, the oldest first. What lies between them is a gap.
+                      The newest 32 are shown.
+                    items:
+                      description: Window is a span of time of which every second
+                        can be restored.
+                      properties:
+                        from:
+                          description: From is the first second.
+                          format: date-time
+                          type: string
+                        to:
+                          description: To is the last. It is absent while the window
+                            goes on to a few seconds ago.
+                          format: date-time
+                          type: string
+                      required:
+                      - from
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
                 type: object
               binding:
                 description: Binding names the Secret that tells clients how to connect.
@@ -1000,6 +1043,10 @@ spec:
               restore:
                 description: Restore says from which backup the cluster was restored,
                   or that spec.restore is ignored.
+                type: string
+              restoreToken:
+                description: RestoreToken is the confirm value for the Operation Restore.
+                  It is tied to the present volumes.
                 type: string
               selector:
                 description: 'Selector matches one pod for each of replicas, as a

@@ -30,10 +30,12 @@ const longestName = 128
 type logReader struct {
 	from   *bufio.Reader
 	offset int64
+	// stamp is the last timestamp that was read, in Unix seconds.
+	stamp int64
 }
 
 func readLog(file io.ReaderAt, start, end int64) *logReader {
-	return &logReader{bufio.NewReaderSize(io.NewSectionReader(file, start, end-start), 64<<10), start}
+	return &logReader{from: bufio.NewReaderSize(io.NewSectionReader(file, start, end-start), 64<<10), offset: start}
 }
 
 // skipHole passes over zeros between two commands. A server leaves them where a write failed, and then writes all of it again.
@@ -59,7 +61,10 @@ func (r *logReader) unit() error {
 
 func (r *logReader) command() (multi, exec bool, err error) {
 	if next, _ := r.from.Peek(1); bytes.Equal(next, []byte("#")) { // A timestamp.
-		_, err := r.line()
+		line, err := r.line()
+		if stamp, isStamp := bytes.CutPrefix(line, []byte("#TS:")); isStamp {
+			r.stamp, _ = strconv.ParseInt(string(stamp), 10, 64)
+		}
 		return false, false, err
 	}
 	words, err := r.number('*')

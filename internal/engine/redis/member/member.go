@@ -59,6 +59,8 @@ type Member struct {
 	topology  topology
 	follower  *follower.Follower
 
+	// rebaseAt is when LookAtLog may next ask for a base.
+	rebaseAt time.Duration
 	// memoryLimit is the one that the server is tuned for.
 	memoryLimit atomic.Int64
 

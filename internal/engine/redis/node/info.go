@@ -30,6 +30,8 @@ type Info struct {
 	Evicts                     bool
 
 	AppendOnly bool
+	// Logged is the size of the append-only files, and Unlogged that of the writes which have yet to reach them.
+	Logged, Unlogged int64
 	// Rewriting is true while the append-only file is being made anew, as it is after a full sync.
 	Rewriting bool
 	// Saving is true while a snapshot is being written.
@@ -108,6 +110,7 @@ func ParseInfo(text string) Info {
 	policy := fields["maxmemory_policy"]
 	info.Evicts = strings.HasPrefix(policy, "allkeys-") || strings.HasPrefix(policy, "volatile-") && expiring > 0
 
+	info.Logged, info.Unlogged = number(fields["aof_current_size"]), number(fields["aof_buffer_length"])
 	info.AppendOnly = fields["aof_enabled"] == "1"
 	info.Rewriting = fields["aof_rewrite_in_progress"] == "1" || fields["aof_rewrite_scheduled"] == "1"
 	info.Saving, info.LogError = fields["rdb_bgsave_in_progress"] == "1", fields["aof_last_write_status"] == "err"

@@ -63,7 +63,7 @@ func (c *Cluster) slotsMove() bool {
 // Layout tells which shard has which slots.
 func (c *Cluster) Layout() string {
 	if c.slotsMove() {
-		return "moving"
+		return lifecycle.LayoutMoving
 	}
 	var layout []string
 	for _, s := range c.owners() {

@@ -28,6 +28,7 @@ type Member struct {
 
 	disk      disk
 	directory *directory
+	journal   journal
 	follower  follower
 	// monitoring lets one mntr run at a time, so that those whose callers have left cannot pile up.
 	monitoring agent.Turn

@@ -31,7 +31,7 @@ func (e *Ensemble) foundOnSeed(plan *lifecycle.Plan, restore *lifecycle.Restorin
 		if m.Name == restore.Seeds[0].Member && m.seen != nil && m.Staying() {
 			plan.Record.Bootstrapped = true
 			plan.Do(lifecycle.Notef("Bootstrap", "forming the ensemble around %s, which holds backup %s", m.Name, restore.Name))
-			e.appoint(m, m.seen.Position.Zxid>>32+epochMargin)
+			e.appoint(m, max(m.seen.Position.Zxid>>32, restore.Epoch)+epochMargin)
 		}
 	}
 }

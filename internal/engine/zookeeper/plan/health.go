@@ -17,7 +17,7 @@ func (e *Ensemble) Health() *lifecycle.Health { return e.health }
 func (e *Ensemble) assess() *lifecycle.Health {
 	health := &lifecycle.Health{
 		Members: make(map[string]lifecycle.MemberHealth, len(e.members)),
-		Outage:  e.outage(), Loss: e.loss(), Delicate: map[string]bool{Group: e.change != nil},
+		Outage:  e.outage(), Loss: e.loss(), Delicate: map[string]bool{Group: e.change != nil}, Epoch: e.memory.Epoch,
 	}
 	rejected := e.configRejected()
 	for _, m := range e.members {

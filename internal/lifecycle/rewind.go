@@ -1,0 +1,171 @@
+package lifecycle
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/backup"
+	"drover.dev/drover/internal/proof"
+)
+
+// The Operation Restore puts a cluster back in place. It finds the backup, reads all of it, and backs up what the cluster holds now.
+// Up to there nothing has changed, and deleting the Operation calls it off. Then the record gets the restore, with the volumes
+// that it replaces. Those are deleted, and the rest is the restore of a new cluster, under the old names and passwords.
+
+// The subjects of a Restore.
+const (
+	checkedFolder = "checked"
+	handedOn      = "begun"
+)
+
+// Rewind is what the controller has found for the first Operation Restore.
+type Rewind struct {
+	RestoreWish
+	Operation string
+	Source    *v1.Restore
+}
+
+// CheckBackup is the job that reads all that a restore would.
+type CheckBackup struct {
+	Target
+	Source *v1.Restore
+	Backup *backup.Summary
+}
+
+// About describes the step.
+func (c CheckBackup) About() About {
+	return About{Reason: "CheckBackup", Message: "reading all of backup " + c.Backup.Name, Subject: c.Backup.Folder}
+}
+
+// RestoreToken is what a person confirms Restore with. It is tied to the present volumes, so it cannot work twice.
+func (s *Snapshot) RestoreToken() string {
+	volumes := s.volumes()
+	if s.Backups.Rules == nil || !s.Record.Bootstrapped || s.Record.Restore != nil || len(volumes) == 0 {
+		return ""
+	}
+	return Token(append(slices.Sorted(maps.Values(volumes)), s.Record.ClusterID, "restore")...)
+}
+
+func (s *Snapshot) volumes() map[string]string {
+	volumes := map[string]string{}
+	for _, m := range s.Members {
+		if volume := s.Volume(m); volume != "" {
+			volumes[m.Name] = volume
+		}
+	}
+	return volumes
+}
+
+// AwaitsRewind reports whether the Operation has yet to hand its restore on to the record.
+func (r *Record) AwaitsRewind(operation *Operation) bool {
+	return operation.Type == v1.OperationRestore && r.Operations[operation.UID][handedOn] == ""
+}
+
+func (p *planner) beginRewind(operation *Operation) (subjects, error) {
+	_, isDatabase := p.engine.(Database)
+	switch {
+	case !isDatabase || p.Snapshot.Backups.Rules == nil:
+		return nil, errors.New(p.Name + " has no spec.backup, which says where its backups are")
+	case p.Source != nil:
+		return nil, errors.New("remove spec.follow first")
+	case p.was.Restore != nil || p.Rewind == nil || p.Rewind.Operation != operation.UID:
+		return nil, errors.New("another restore is under way, so nothing was done")
+	case operation.Confirm != p.RestoreToken():
+		return nil, errors.New("confirm is not the restoreToken that status shows now, so nothing was done")
+	}
+	return subjects{}, nil
+}
+
+func (p *planner) rewind(operation *Operation, done subjects) (reason, message string) {
+	switch wish := p.Rewind; {
+	case done[handedOn] != "" && p.was.Restore != nil:
+		return v1.ReasonRunning, "restoring from backup " + p.was.Restore.Name
+	case done[handedOn] != "":
+		return v1.ReasonSucceeded, p.Name + " holds backup " + done[handedOn] + "; what it held before is in backup " + p.safetyBackup(operation)
+	case wish == nil || wish.Operation != operation.UID:
+		return v1.ReasonRefused, "spec.backup has been removed, so nothing was done"
+	case wish.Backup == nil && wish.Obstacle.Reason == v1.ReasonRestoreFailed && p.Now.Sub(operation.Created) > TargetWait: // The last seconds may be on their way.
+		return v1.ReasonRefused, wish.Obstacle.Message
+	case wish.Backup == nil:
+		return v1.ReasonRunning, wish.Obstacle.Message
+	}
+	state := newRestoring(&p.Rewind.RestoreWish)
+	if flaw := p.whyNoFit(state); flaw != "" {
+		return v1.ReasonRefused, flaw
+	}
+	if done[checkedFolder] != state.Folder {
+		return p.checkBackup(operation)
+	}
+	name := p.safetyBackup(operation)
+	switch at := slices.IndexFunc(p.Snapshot.Backups.Requests, func(request BackupRequest) bool { return request.Name == name }); {
+	case at < 0:
+		p.Do(CreateBackup{Name: name, Kept: true})
+	case p.Snapshot.Backups.Requests[at].Failed:
+		return v1.ReasonRefused, "DataBackup " + name + " could not save what " + p.Name + " holds now, so nothing was done"
+	case p.Snapshot.Backups.Requests[at].Whole:
+		state.Source, state.Replaces, state.Epoch = p.Rewind.Source, p.volumes(), p.health.Epoch
+		p.next.Restore, p.next.Operations[operation.UID] = state, subjects{handedOn: state.Name}
+		return v1.ReasonRunning, "restoring from backup " + state.Name
+	}
+	return v1.ReasonRunning, "first saving what " + p.Name + " holds now, as DataBackup " + name
+}
+
+func (p *planner) safetyBackup(operation *Operation) string {
+	return p.Name + "-before-restore-" + Token(operation.UID)
+}
+
+func (p *planner) checkBackup(operation *Operation) (reason, message string) {
+	id, job := "check/"+operation.UID, CheckBackup{Source: p.Rewind.Source, Backup: p.Rewind.Backup}
+	at := slices.IndexFunc(p.Members, func(m *Member) bool { return m.Agent != nil && m.Agent.Backups && m.Staying() })
+	switch state := p.Snapshot.Jobs[id]; {
+	case state.Lasting:
+		return v1.ReasonRefused, state.Err + "; nothing was done"
+	case state.Done && state.Step.ID() == job.About().ID():
+		p.next.Operations[operation.UID] = subjects{checkedFolder: job.Backup.Folder}
+	case at >= 0:
+		job.Target = p.Members[at].Target()
+		p.Run(id, job)
+	}
+	return v1.ReasonRunning, job.About().Message + because(p.Snapshot.Jobs[id].Err)
+}
+
+// wipe plans all of a pass while volumes that a restore replaces are left. It reports whether it has.
+// The engine is not asked, since it would take their loss for a fault.
+func (p *planner) wipe() bool {
+	if p.was.Restore == nil || len(p.was.Restore.Replaces) == 0 {
+		return false
+	}
+	state := *p.was.Restore
+	p.rest(Findingf(v1.ReasonRestoring, "deleting the volumes, to restore from backup %s", state.Name), "a restore is under way")
+	if p.Desired.Paused {
+		p.Report(v1.ReasonPaused, "paused, so the restore waits")
+		return true
+	}
+	left := false
+	for _, m := range p.Members {
+		replaced := proof.Confirmed(m.Name, p.Volume(m), state.Replaces[m.Name])
+		left = left || replaced.Holds()
+		if m.Claim == nil || !m.Claim.Terminating || m.node() != "" { // A pod that has no node is the next one, and holds no claim.
+			p.Discard(m, replaced, false, "backup "+state.Name+" takes its place")
+		}
+	}
+	if !left {
+		state.Replaces = nil
+	}
+	next := p.next
+	next.Restore, next.Bootstrapped, next.Engine, next.Timeline, next.AcceptedLoss, next.Following = &state, false, nil, nil, "", nil
+	for i := range next.Groups {
+		next.Groups[i].Move = Move{}
+	}
+	return true
+}
+
+func newRestoring(wish *RestoreWish) *Restoring {
+	state := &Restoring{Name: wish.Name, Folder: wish.Backup.Folder}
+	for _, piece := range wish.Backup.Pieces {
+		state.Seeds = append(state.Seeds, Seed{Piece: piece})
+	}
+	return state
+}

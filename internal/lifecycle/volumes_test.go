@@ -1,0 +1,101 @@
+package lifecycle
+
+import (
+	"slices"
+	"testing"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/agent/protocol"
+	"drover.dev/drover/internal/backup"
+)
+
+const gibibyte = 1 << 30
+
+// withVolumes is a pair whose spec and volumes have a gibibyte.
+func withVolumes() (*Snapshot, laggingReplica) {
+	s, engine := pair(PodInputs{}, PodInputs{})
+	s.Desired.Groups[0].VolumeSize, s.Record.Groups[0].Volumes = gibibyte, Volumes{Asked: gibibyte, Size: gibibyte}
+	for _, m := range s.Members {
+		m.Claim.Requested, m.Claim.Capacity = gibibyte, gibibyte
+	}
+	return s, engine
+}
+
+func TestAVolumeThatAPersonHasGrownStays(t *testing.T) {
+	s, engine := withVolumes()
+	s.Members[0].Claim.Requested, s.Members[0].Claim.Capacity = 5*gibibyte, 5*gibibyte
+	for _, recorded := range []Volumes{{}, s.Record.Groups[0].Volumes} {
+		s.Record.Groups[0].Volumes = recorded
+		if plan := Decide(s, engine); len(plan.Steps)+len(plan.Findings) > 0 {
+			t.Errorf("with %+v: %v, %v", recorded, plan.Steps, plan.Findings)
+		}
+	}
+}
+
+func TestAutoGrow(t *testing.T) {
+	for name, c := range map[string]struct {
+		disk        protocol.Disk
+		size, limit int64
+		want        int64
+		atLimit     bool
+	}{
+		"half full":            {protocol.Disk{Free: gibibyte / 2, Total: gibibyte}, gibibyte, 9 * gibibyte, gibibyte, false},
+		"crowded":              {protocol.Disk{Free: gibibyte / 4, Total: gibibyte}, gibibyte, 9 * gibibyte, 1537 << 20, false},
+		"growing already":      {protocol.Disk{Free: 0, Total: gibibyte}, 1200 << 20, 9 * gibibyte, 1200 << 20, false},
+		"near the limit":       {protocol.Disk{Free: gibibyte / 4, Total: gibibyte}, gibibyte, 1100 << 20, 1100 << 20, false},
+		"at the limit":         {protocol.Disk{Free: gibibyte / 4, Total: gibibyte}, gibibyte, gibibyte, gibibyte, true},
+		"a shared file system": {protocol.Disk{Free: gibibyte, Total: 100 * gibibyte}, gibibyte, 9 * gibibyte, gibibyte, false},
+	} {
+		s, engine := withVolumes()
+		s.Desired.Groups[0].VolumeLimit, s.Record.Groups[0].Volumes.Size, s.Members[0].Agent.Disk = c.limit, c.size, c.disk
+		plan := Decide(s, engine)
+		advised := slices.ContainsFunc(plan.Advice, func(advice v1.Advice) bool { return advice.Reason == v1.AdviceVolumeAtLimit })
+		if size := plan.Record.Groups[0].Volumes.Size; size != c.want || advised != c.atLimit {
+			t.Errorf("%s: the size is %s, and the advice %v", name, Bytes(size), plan.Advice)
+		}
+	}
+}
+
+func TestARestoreInPlaceDeletesNothingUntilBothBackupsAreSure(t *testing.T) {
+	s, plain := withVolumes()
+	engine := saving{plain}
+	s.Backups.Rules, s.Members[0].Agent.Backups = &BackupRules{}, true
+	s.Operations = []Operation{{UID: "o", OperationSpec: v1.OperationSpec{Type: v1.OperationRestore, BackupName: "b", Confirm: s.RestoreToken()}}}
+	s.Rewind = &Rewind{RestoreWish{Name: "b", Backup: &backup.Summary{Folder: "f", Pieces: []backup.Piece{{Group: "g"}}}}, "o", &v1.Restore{}}
+	decide := func() *Plan {
+		plan := Decide(s, engine)
+		if plan.Destructive() || plan.Record.Restore != nil {
+			t.Fatalf("it goes ahead: %v", plan.Steps)
+		}
+		return plan
+	}
+	check := decide().Jobs["check/o"].About()
+	s.Jobs = map[string]JobState{"check/o": {Step: check, Err: "damaged", Lasting: true}}
+	if outcome := decide().Outcomes[0]; outcome.Reason != v1.ReasonRefused {
+		t.Errorf("for a damaged backup: %+v", outcome)
+	}
+	s.Jobs["check/o"] = JobState{Step: check, Done: true}
+	s.Record = decide().Record
+	safety := decide().Steps[0].(CreateBackup)
+	s.Backups.Requests = []BackupRequest{{Name: safety.Name, Finished: true, Failed: true}}
+	if outcome := decide().Outcomes[0]; outcome.Reason != v1.ReasonRefused {
+		t.Errorf("when the present data cannot be saved: %+v", outcome)
+	}
+
+	s.Backups.Requests[0] = BackupRequest{Name: safety.Name, Finished: true, Whole: true}
+	s.Record = Decide(s, engine).Record
+	s.Members[1].Claim.UID = "a later one"
+	for _, step := range Decide(s, engine).Steps {
+		if step.About().Member != s.Members[0].Name {
+			t.Errorf("a volume that nobody confirmed goes: %v", step)
+		}
+	}
+	if !Decide(s, engine).Destructive() {
+		t.Error("the old volume stays")
+	}
+}
+
+type saving struct{ laggingReplica }
+
+func (saving) Sources() Sources { return Sources{Wait: "not now"} }
+func (saving) Layout() string   { return "" }
