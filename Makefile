@@ -75,7 +75,8 @@ e2e: export DROVER_ENGINE := $(ENGINE)
 
 e2e: image ## Run all scenarios (ENGINE=redis|zookeeper|search|gluster and RUN=regex select; DROVER_KUBECONFIG=path replaces the lab)
 	sanity=$$(hack/tool csi-sanity) && ioredis=$$(hack/tool ioredis) && redis=$$(hack/tool redis-server 7.2.11) && \
-	  prometheus=$$(hack/tool prometheus) && kazoo=$$(hack/tool kazoo) && DROVER_KAZOO=$$kazoo DROVER_PROMETHEUS=$$prometheus \
+	  prometheus=$$(hack/tool prometheus) && kazoo=$$(hack/tool kazoo) && minio=$$(hack/tool minio) && \
+	  DROVER_MINIO=$$minio DROVER_KAZOO=$$kazoo DROVER_PROMETHEUS=$$prometheus \
 	  DROVER_CSI_SANITY=$$sanity DROVER_IOREDIS=$$ioredis DROVER_REDIS_SERVER=$$redis hack/scenarios e2e "$$DROVER_RUN" 4h
 
 e2e-fresh-lab: image ## Back up in one lab, and restore in another

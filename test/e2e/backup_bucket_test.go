@@ -58,3 +58,24 @@ func TestOnlyTheBucketIsLeft(t *testing.T) {
 		written.ZooKeeper.ExpectIn(t, e.Store())
 	})
 }
+
+func TestBackupsOverTLS(t *testing.T) {
+	t.Parallel()
+	for _, product := range []s3test.Product{s3test.SeaweedFS, s3test.MinIO} {
+		t.Run(string(product), func(t *testing.T) {
+			s3, namespace := s3test.StartSecure(t, product), harness.NewNamespace(t)
+			s3.Admit(t, namespace)
+			s := redisOf(redistest.Redis72, "members: 1").start(t, namespace, continuous(s3, "compression: zstd, "))
+			written := s.ledger.Acknowledged(t)
+			s.BeginBackup(t, "first").AwaitEnd(t, harness.Ready)
+			s.AwaitOpenWindow(t)
+			moment := s.ledger.StopJustAfterASecondBegins(t)
+
+			whole, cut := redistest.WatchedRedis(t, namespace, "whole"), redistest.WatchedRedis(t, namespace, "cut")
+			namespace.Plugin(t, "", "restore", "whole", "--from", "first")
+			namespace.Plugin(t, "", "restore", "cut", "--like", "db", "--time", stamp(moment))
+			written.ExpectIn(t, whole.Store(t))
+			s.ledger.ExpectCutAt(t, cut.Store(t), moment)
+		})
+	}
+}

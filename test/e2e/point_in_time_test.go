@@ -104,7 +104,7 @@ func TestARecursiveDeleteIsUndone(t *testing.T) {
 	e.Settle(t)
 
 	moment := e.Ledger.StopJustAfterASecondBegins(t)
-	deleteTree(t, e.Session(t), "/")
+	deleteTree(t, e.Session(t, e.Servers(t)...), "/")
 	t.Logf("the windows are %v", e.Windows(t))
 	rewind(t, e.Cluster, fmt.Sprintf("time: %q", stamp(moment)))
 	e.AwaitReady(t)

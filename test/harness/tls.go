@@ -135,6 +135,11 @@ func NewCertificate(t *testing.T, authority string, hosts ...string) map[string]
 		Subject: pkix.Name{CommonName: "holder"}, DNSNames: hosts, NotBefore: from, NotAfter: to,
 		KeyUsage: x509.KeyUsageDigitalSignature | x509.KeyUsageKeyEncipherment,
 	}
+	for _, host := range hosts {
+		if ip := net.ParseIP(host); ip != nil {
+			leaf.IPAddresses = append(leaf.IPAddresses, ip)
+		}
+	}
 	leafBytes, err := x509.CreateCertificate(rand.Reader, leaf, root, key.Public(), signer)
 	Must(t, err)
 	text := func(kind string, der []byte) string {

@@ -34,15 +34,25 @@ const (
 
 // Server listens on loopback. Pods reach it through its Gate.
 type Server struct {
-	Gate   *Gate
-	Client *minio.Client
-	folder string
-	ports  []string
-	weed   *exec.Cmd
+	Gate    *Gate
+	Client  *minio.Client
+	folder  string
+	ports   []string
+	process *exec.Cmd
+	// product is SeaweedFS when empty. authority is empty without TLS.
+	product   Product
+	authority string
 }
 
 // Start runs a server until the test ends. Its data is in folder, which may hold that of an earlier one.
 func Start(t *testing.T, folder string) *Server {
+	t.Helper()
+	s := prepare(t, folder)
+	s.Run(t)
+	return s
+}
+
+func prepare(t *testing.T, folder string) *Server {
 	t.Helper()
 	harness.NeedLab(t, "starts an S3 server on the lab's network")
 	s := &Server{folder: folder, ports: freePorts(t, 8)}
@@ -56,7 +66,6 @@ func Start(t *testing.T, folder string) *Server {
 	address := net.JoinHostPort("127.0.0.1", s.ports[0])
 	s.Client, s.Gate = connect(t, address), openGate(t, address)
 	t.Cleanup(s.Kill)
-	s.Run(t)
 	return s
 }
 
@@ -85,13 +94,8 @@ func freePorts(t *testing.T, count int) (ports []string) {
 	return ports
 }
 
-// Run starts the server after Kill, and waits until it stores.
-func (s *Server) Run(t *testing.T) {
+func (s *Server) seaweedFS(t *testing.T) *exec.Cmd {
 	t.Helper()
-	program := os.Getenv("DROVER_WEED")
-	if program == "" {
-		t.Fatal("DROVER_WEED must name SeaweedFS's program; `make e2e` sees to that")
-	}
 	args := []string{
 		"server", "-dir=" + s.folder, "-ip=127.0.0.1", "-s3", "-s3.config=identities.json", "-s3.port.iceberg=0",
 		"-master.electionTimeout=1s", "-master.volumeSizeLimitMB=1024", "-volume.max=64", "-volume.minFreeSpace=1GiB",
@@ -100,12 +104,23 @@ func (s *Server) Run(t *testing.T) {
 	for i, part := range []string{"s3", "master", "volume", "filer"} {
 		args = append(args, "-"+part+".port="+s.ports[2*i], "-"+part+".port.grpc="+s.ports[2*i+1])
 	}
+	if s.authority != "" {
+		args = append(args, "-s3.cert.file="+certificateFile, "-s3.key.file="+keyFile)
+	}
+	return exec.Command(programIn(t, "DROVER_WEED"), args...)
+}
+
+// Run starts the server after Kill, and waits until it stores.
+func (s *Server) Run(t *testing.T) {
+	t.Helper()
 	log, err := os.Create(filepath.Join(s.folder, "log"))
 	harness.Must(t, err)
 	defer func() { _ = log.Close() }()
-	s.weed = exec.Command(program, args...)
-	s.weed.Dir, s.weed.Stdout, s.weed.Stderr, s.weed.SysProcAttr = s.folder, log, log, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	harness.Must(t, s.weed.Start())
+	if s.process = s.seaweedFS(t); s.product == MinIO {
+		s.process = s.minIO(t)
+	}
+	s.process.Dir, s.process.Stdout, s.process.Stderr, s.process.SysProcAttr = s.folder, log, log, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	harness.Must(t, s.process.Start())
 	harness.Await(t, "the S3 server", func() error {
 		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
 		defer cancel()
@@ -121,16 +136,20 @@ func (s *Server) Run(t *testing.T) {
 
 // Kill ends the server with no warning.
 func (s *Server) Kill() {
-	if s.weed != nil {
-		_, _ = s.weed.Process.Kill(), s.weed.Wait()
-		s.weed = nil
+	if s.process != nil {
+		_, _ = s.process.Process.Kill(), s.process.Wait()
+		s.process = nil
 	}
 }
 
 // Admit gives a namespace the keys.
 func (s *Server) Admit(t *testing.T, namespace *harness.Namespace) {
 	t.Helper()
-	namespace.SetSecret(t, SecretName, map[string]string{"AWS_ACCESS_KEY_ID": AccessKey, "AWS_SECRET_ACCESS_KEY": SecretKey + "\n"})
+	entries := map[string]string{"AWS_ACCESS_KEY_ID": AccessKey, "AWS_SECRET_ACCESS_KEY": SecretKey + "\n"}
+	if s.authority != "" {
+		entries["ca.crt"] = s.authority
+	}
+	namespace.SetSecret(t, SecretName, entries)
 }
 
 // Field is the s3 field of a spec.
