@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,6 +28,8 @@ const (
 	hoardPatience = 30 * time.Second
 	// longLog is the number of objects after which a restore would gain from a new base.
 	longLog = 10_000
+	// mostBases keeps a head small. Another stream then takes over.
+	mostBases = 256
 	// lastWords bounds the shipping of what is left when a stream ends.
 	lastWords = 2 * time.Second
 )
@@ -48,11 +51,11 @@ type shipment struct {
 	// dropped are bases that have left the head, and not yet the store.
 	dropped []backup.Base
 	buffer  []byte
-	basedAt int64
 
 	// shippedAt is when the store last took a part of the log, in Unix seconds.
 	shippedAt atomic.Int64
-	longLog   atomic.Bool
+	// chunks counts those shipped since the server last wrote a base.
+	chunks atomic.Int64
 }
 
 // ship returns why the stream has ended.
@@ -69,9 +72,9 @@ func ship(ctx context.Context, from *streamer, order *backup.StreamOrder, wish L
 			return none, err
 		}
 		loops, running := errgroup.WithContext(ctx)
-		loops.Go(func() error { return s.keepLooking(running, wish, view.Run) })
+		loops.Go(func() error { return s.keepLooking(running, wish, *view) })
 		loops.Go(func() error { return s.keepBases(running) })
-		loops.Go(func() error { return s.keepLog(running) })
+		loops.Go(func() error { return cmp.Or(s.keepLog(running), errFull) })
 		if err = loops.Wait(); !errors.Is(err, errHoard) {
 			last, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWords)
 			defer cancel()
@@ -82,26 +85,35 @@ func ship(ctx context.Context, from *streamer, order *backup.StreamOrder, wish L
 	return err
 }
 
-var errHoard = errors.New("the store has fallen too far behind the server's log")
+var (
+	errHoard = errors.New("the store has fallen too far behind the server's log")
+	errFull  = errors.New("a new stream begins")
+)
 
-func (s *shipment) keepLooking(ctx context.Context, wish LogWish, run string) error {
-	for Pause(ctx, lookInterval) {
-		wish.NewBase = s.longLog.Load()
+func (s *shipment) keepLooking(ctx context.Context, wish LogWish, last LogView) error {
+	for roomyAt := time.Now(); Pause(ctx, lookInterval); {
+		wish.NewBase = s.chunks.Load() > longLog
 		view, err := s.journal.LookAtLog(ctx, wish)
 		switch {
 		case err != nil:
 			return err
-		case view.Run != run:
+		case view.Run != last.Run:
 			return ErrNotLeading
+		case view.Base != last.Base:
+			last = view
+			s.chunks.Store(0)
 		}
 		if err := s.tail.extend(&view); err != nil {
 			return err
 		}
-		stalled := time.Since(time.Unix(s.shippedAt.Load(), 0)) > hoardPatience
-		if hoard := s.tail.hoard(); hoard > 0 && (stalled || hoard > diskOf(s.host.DataDir).Free/2) {
-			return errHoard
-		} else if hoard > 0 {
+		hoard, stalled := s.tail.hoard(), time.Since(time.Unix(s.shippedAt.Load(), 0)) > hoardPatience
+		if hoard == 0 || hoard <= diskOf(s.host.DataDir).Free/2 {
+			roomyAt = time.Now()
+		} else { // The server had that room in use a moment ago, so there is time for one try.
 			s.due.Ring()
+		}
+		if hoard > 0 && stalled || time.Since(roomyAt) > shipInterval {
+			return errHoard
 		}
 	}
 	return ctx.Err()
@@ -136,6 +148,8 @@ func (s *shipment) keepLog(ctx context.Context) error {
 		if err := s.shipLog(ctx); err != nil {
 			s.tellTrouble(ctx, err)
 			Pause(ctx, shipInterval)
+		} else if len(s.head.Bases) >= mostBases {
+			return nil
 		}
 	}
 	return ctx.Err()
@@ -163,7 +177,8 @@ func (s *shipment) shipLog(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if size > 0 {
+		if s.tail.pass(s.log.Offset); size > 0 {
+			s.chunks.Add(1)
 			s.shippedAt.Store(time.Now().Unix())
 		}
 	}
@@ -174,10 +189,10 @@ func (s *shipment) shipHead(ctx context.Context, to mark) error {
 	head := &s.head
 	select {
 	case base := <-s.whole:
-		head.Bases, s.basedAt = append(head.Bases, base), s.log.Chunks
+		head.Bases = append(head.Bases, base)
 	default:
 	}
-	if s.longLog.Store(s.log.Chunks-s.basedAt > longLog); len(head.Bases) == 0 {
+	if len(head.Bases) == 0 {
 		return nil
 	}
 	newest := &head.Bases[len(head.Bases)-1]

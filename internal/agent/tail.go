@@ -16,6 +16,8 @@ type logTail struct {
 	logs []*heldLog
 	// bases are the one that is being copied, if any, and the newest.
 	copying, newest *heldBase
+	// shipped is how much of the run the store has.
+	shipped int64
 	// seen is the last base that was held.
 	seen BaseFile
 	// mark is the last that the server could vouch for.
@@ -146,13 +148,16 @@ func (t *logTail) lastMark() mark {
 	return t.mark
 }
 
-// readAt must stay below the mark, and never goes back. It lets go of the files that it has passed, but for the newest two, which a base may begin in.
+// pass notes how much the store has. Nothing before that is read again.
+func (t *logTail) pass(offset int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.shipped = offset
+}
+
+// readAt must stay below the mark.
 func (t *logTail) readAt(into []byte, offset int64) error {
 	t.mu.Lock()
-	for len(t.logs) > 1 && t.logs[0].end() <= offset && (len(t.logs) > 2 || !vfs.Exists(t.logs[0].Path)) {
-		_ = t.logs[0].file.Close()
-		t.logs = t.logs[1:]
-	}
 	var parts []io.Reader
 	for _, log := range t.logs {
 		if skip := max(offset-log.offset, 0); offset < log.end() {
@@ -164,10 +169,15 @@ func (t *logTail) readAt(into []byte, offset int64) error {
 	return err
 }
 
-// hoard is the room on the volume that only the tail keeps in use.
+// hoard lets go of the files that have been shipped, but for the newest two, in which a base may begin.
+// It returns the room on the volume that only the tail still keeps in use.
 func (t *logTail) hoard() (bytes int64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	for len(t.logs) > 1 && t.logs[0].end() <= t.shipped && (len(t.logs) > 2 || !vfs.Exists(t.logs[0].Path)) {
+		_ = t.logs[0].file.Close()
+		t.logs = t.logs[1:]
+	}
 	for _, log := range t.logs {
 		if !vfs.Exists(log.Path) {
 			bytes += log.End

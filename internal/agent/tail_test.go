@@ -37,8 +37,8 @@ func TestATailOutlivesTheFilesThatItHasSeen(t *testing.T) {
 	if base, hoard := tail.nextBase(), tail.hoard(); base.offset != 17 || hoard != 17 {
 		t.Errorf("the base begins at %d, and %d bytes are hoarded", base.offset, hoard)
 	}
-	if err := tail.readAt(nil, 20); err != nil || tail.hoard() != 0 {
-		t.Errorf("%d bytes are hoarded once all is read: %v", tail.hoard(), err)
+	if tail.pass(20); tail.hoard() != 0 {
+		t.Errorf("%d bytes are hoarded once all is shipped", tail.hoard())
 	}
 	if err := tail.extend(view(4, "four")); !errors.Is(err, errLogSkipped) {
 		t.Errorf("a missing file gives %v", err)

@@ -63,6 +63,8 @@ type Survey struct {
 	Location  Location `json:"location"`
 	ClusterID string   `json:"clusterID,omitempty"`
 	Expired   int64    `json:"expired,omitempty"`
+	// Second picks the one base that each stream is listed with. It is the newest for 0.
+	Second int64 `json:"second,omitempty"`
 }
 
 // Stream is what the store has of one.

@@ -141,6 +141,7 @@ type state struct {
 	written        writtenStatus
 	measuredReason string
 	streams        streams
+	rewindLookup   lookup
 	measuredAdvice []v1.Advice
 	// news awaits the write of the record and the keys that it tells of.
 	news []news

@@ -21,7 +21,7 @@ func (o *observer) refuseChangeOfFollow(spec *checkedSpec) error {
 	switch {
 	case spec.follow == nil && following != nil && following.Stage != lifecycle.StageOpen:
 		return errors.New("follow: it cannot be removed before the cut-over; create an Operation of type CutOver, or delete the cluster")
-	case spec.follow != nil && following == nil && o.record.Bootstrapped && accepted != nil && accepted.follow == nil:
+	case spec.follow != nil && following == nil && (o.record.Bootstrapped || o.inPlace() != nil) && accepted != nil && accepted.follow == nil:
 		return errors.New("follow: only a new cluster can follow, since its data would be replaced; create another, or delete this one with its volumes")
 	case spec.follow != nil && following != nil && following.Stage != lifecycle.StageFollowing && accepted != nil && !sameSource(spec.follow, accepted.follow):
 		return errors.New("follow: this cluster has fenced its source, and would fence any other that is named here; only a new cluster can follow")

@@ -31,7 +31,7 @@ func (o *observer) judge(ctx context.Context, spec *checkedSpec, found *objects)
 // refuseUnsafeConfig holds a new config against the one that the data was stored under. After a lost record that is unknown.
 func (o *observer) refuseUnsafeConfig(spec *checkedSpec) error {
 	switch accepted := o.specs.accepted; {
-	case !o.record.Bootstrapped:
+	case !o.record.Bootstrapped && o.inPlace() == nil:
 		return spec.Config().RefuseChange(nil)
 	case accepted != nil && accepted.refusal == nil:
 		return spec.Config().RefuseChange(accepted.Config().ByGroup)

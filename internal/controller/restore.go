@@ -113,12 +113,12 @@ func (o *observer) restoreWish(ctx context.Context, members []*lifecycle.Member)
 	case len(source.Paths) > 0:
 		return &lifecycle.RestoreWish{Name: source.Name(), Uploaded: source.Uploaded(), Backup: o.spec.foreign}
 	default:
-		return o.findBackup(ctx, source, members)
+		return o.findBackup(ctx, &o.lookup, source, members)
 	}
 }
 
-func (o *observer) findBackup(ctx context.Context, source *v1.Restore, members []*lifecycle.Member) *lifecycle.RestoreWish {
-	wish, last := &lifecycle.RestoreWish{Name: source.Name()}, &o.lookup
+func (o *observer) findBackup(ctx context.Context, last *lookup, source *v1.Restore, members []*lifecycle.Member) *lifecycle.RestoreWish {
+	wish := &lifecycle.RestoreWish{Name: source.Name()}
 	if other := last.spec != o.spec || last.name != wish.Name; other || time.Since(last.at) > lookupAge {
 		summary, err := o.lookUp(ctx, source, members)
 		// A store that is away for a moment does not end the transfers, which report for themselves.
@@ -129,11 +129,11 @@ func (o *observer) findBackup(ctx context.Context, source *v1.Restore, members [
 			last.at = time.Now()
 		}
 	}
-	switch wish.Backup = o.lookup.summary; {
-	case errors.Is(o.lookup.err, protocol.ErrLasting):
-		wish.Obstacle = lifecycle.Findingf(v1.ReasonRestoreFailed, "restore: %v", o.lookup.err)
-	case o.lookup.err != nil:
-		wish.Obstacle = new(findingOf(o.lookup.err))
+	switch wish.Backup = last.summary; {
+	case errors.Is(last.err, protocol.ErrLasting):
+		wish.Obstacle = lifecycle.Findingf(v1.ReasonRestoreFailed, "restore: %v", last.err)
+	case last.err != nil:
+		wish.Obstacle = new(findingOf(last.err))
 	}
 	return wish
 }
@@ -164,7 +164,7 @@ func (o *observer) lookUp(ctx context.Context, source *v1.Restore, members []*li
 	if err != nil {
 		return nil, err
 	}
-	at := slices.IndexFunc(members, func(m *lifecycle.Member) bool { return m.Agent != nil && m.Agent.Backups })
+	at := slices.IndexFunc(members, func(m *lifecycle.Member) bool { return m.Reads(source) })
 	if at < 0 {
 		return nil, errNoCourier
 	}
@@ -203,12 +203,19 @@ func (o *observer) findMoment(ctx context.Context, source *v1.Restore, at backup
 		return nil, err
 	}
 	moment := backup.Moment{Second: second, Kind: o.site.Kind, Cluster: source.Cluster, Own: []string{o.backupID(), o.site.Namespace + "/" + o.site.Name}}
-	if begun := o.record.Restore; begun != nil && begun.Name == source.Name() {
-		moment.Second = begun.Seeds[0].Cut.Second // The latest moves on while its cluster lives.
+	survey := backup.Survey{Location: at, Second: second}
+	if source.Cluster == o.backupID() {
+		survey.ClusterID = source.Cluster
 	}
-	streams, err := Ask(ctx, via, backup.Streams, backup.Survey{Location: at})
+	streams, err := Ask(ctx, via, backup.Streams, survey)
 	if err != nil {
 		return nil, err
+	}
+	if begun, pinned := o.record.Restore, moment; begun != nil && begun.Name == source.Name() { // The latest moves on while its cluster lives.
+		pinned.Second = begun.Seeds[0].Cut.Second
+		if same, err := pinned.Find(streams); err == nil && same.Folder == begun.Folder {
+			return same, nil
+		}
 	}
 	return moment.Find(streams)
 }

@@ -29,9 +29,10 @@ type Restoring struct {
 	Placed bool `json:"placed,omitempty"`
 	// Loaded means that the engine has read a piece that has no group.
 	Loaded bool `json:"loaded,omitempty"`
-	// Source stands in for spec.restore in a restore in place, and Epoch is then the old data's.
-	Source *v1.Restore `json:"source,omitempty"`
-	Epoch  int64       `json:"epoch,omitempty"`
+	// Source stands in for spec.restore in a restore in place. Operation is then the UID of the one that asked, and Epoch the old data's.
+	Operation string      `json:"operation,omitempty"`
+	Source    *v1.Restore `json:"source,omitempty"`
+	Epoch     int64       `json:"epoch,omitempty"`
 	// Replaces holds the old volumes by member, until all are gone.
 	Replaces map[string]string `json:"replaces,omitempty"`
 }
@@ -62,6 +63,7 @@ func (s *Snapshot) AwaitsItsPieces() bool {
 func (p *planner) restore() (proceed bool) {
 	state := p.was.Restore
 	switch {
+	case p.next.Restore != state: // An Operation has just handed one on.
 	case state != nil && p.was.Bootstrapped:
 		return p.finishRestore(*state)
 	case p.was.Bootstrapped:
@@ -75,7 +77,7 @@ func (p *planner) restore() (proceed bool) {
 		p.Add(p.Restore.Obstacle)
 	case state == nil || state.Folder != p.Restore.Backup.Folder:
 		if p.next.Restore = newRestoring(p.Restore); state != nil {
-			p.next.Restore.Source, p.next.Restore.Epoch = state.Source, state.Epoch
+			p.next.Restore.Operation, p.next.Restore.Source, p.next.Restore.Epoch = state.Operation, state.Source, state.Epoch
 		}
 	default:
 		p.place(*state)

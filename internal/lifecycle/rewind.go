@@ -42,7 +42,7 @@ func (c CheckBackup) About() About {
 // RestoreToken is what a person confirms Restore with. It is tied to the present volumes, so it cannot work twice.
 func (s *Snapshot) RestoreToken() string {
 	volumes := s.volumes()
-	if s.Backups.Rules == nil || !s.Record.Bootstrapped || s.Record.Restore != nil || len(volumes) == 0 {
+	if s.Backups.Rules == nil || !s.Record.MayRewind() || len(volumes) == 0 {
 		return ""
 	}
 	return Token(append(slices.Sorted(maps.Values(volumes)), s.Record.ClusterID, "restore")...)
@@ -58,19 +58,38 @@ func (s *Snapshot) volumes() map[string]string {
 	return volumes
 }
 
+// MayRewind is true for a cluster that serves, and for one whose restore in place has started no server, since that may have failed.
+func (r *Record) MayRewind() bool {
+	if r.Restore == nil {
+		return r.Bootstrapped
+	}
+	return r.Restore.Source != nil && len(r.Restore.Replaces) == 0 && !r.Restore.Placed
+}
+
+// Reads reports whether the member's agent answers, and knows that kind of backup.
+func (m *Member) Reads(source *v1.Restore) bool {
+	return m.Agent != nil && m.Agent.Backups && (source.Time == "" || m.Agent.Streaming != nil)
+}
+
+func (r *Record) restoresFor(operation *Operation) bool {
+	return r.Restore != nil && r.Restore.Operation == operation.UID
+}
+
 // AwaitsRewind reports whether the Operation has yet to hand its restore on to the record.
 func (r *Record) AwaitsRewind(operation *Operation) bool {
-	return operation.Type == v1.OperationRestore && r.Operations[operation.UID][handedOn] == ""
+	return operation.Type == v1.OperationRestore && r.Operations[operation.UID][handedOn] == "" && !r.restoresFor(operation)
 }
 
 func (p *planner) beginRewind(operation *Operation) (subjects, error) {
 	_, isDatabase := p.engine.(Database)
 	switch {
+	case p.was.restoresFor(operation): // The record was lost, and members' memos have brought the restore back.
+		return subjects{handedOn: p.was.Restore.Name}, nil
 	case !isDatabase || p.Snapshot.Backups.Rules == nil:
 		return nil, errors.New(p.Name + " has no spec.backup, which says where its backups are")
 	case p.Source != nil:
 		return nil, errors.New("remove spec.follow first")
-	case p.was.Restore != nil || p.Rewind == nil || p.Rewind.Operation != operation.UID:
+	case p.Rewind == nil || p.Rewind.Operation != operation.UID:
 		return nil, errors.New("another restore is under way, so nothing was done")
 	case operation.Confirm != p.RestoreToken():
 		return nil, errors.New("confirm is not the restoreToken that status shows now, so nothing was done")
@@ -80,12 +99,15 @@ func (p *planner) beginRewind(operation *Operation) (subjects, error) {
 
 func (p *planner) rewind(operation *Operation, done subjects) (reason, message string) {
 	switch wish := p.Rewind; {
-	case done[handedOn] != "" && p.was.Restore != nil:
+	case p.was.restoresFor(operation):
+		p.next.Operations[operation.UID] = subjects{handedOn: p.was.Restore.Name}
 		return v1.ReasonRunning, "restoring from backup " + p.was.Restore.Name
+	case done[handedOn] != "" && p.was.Restore != nil:
+		return v1.ReasonRefused, "a later Operation has taken its place; what " + p.Name + " held before is in backup " + p.safetyBackup(operation)
 	case done[handedOn] != "":
-		return v1.ReasonSucceeded, p.Name + " holds backup " + done[handedOn] + "; what it held before is in backup " + p.safetyBackup(operation)
+		return v1.ReasonSucceeded, p.Name + " holds backup " + done[handedOn]
 	case wish == nil || wish.Operation != operation.UID:
-		return v1.ReasonRefused, "spec.backup has been removed, so nothing was done"
+		return v1.ReasonRefused, "spec.backup has been removed, or another restore has got ahead, so nothing was done"
 	case wish.Backup == nil && wish.Obstacle.Reason == v1.ReasonRestoreFailed && p.Now.Sub(operation.Created) > TargetWait: // The last seconds may be on their way.
 		return v1.ReasonRefused, wish.Obstacle.Message
 	case wish.Backup == nil:
@@ -98,6 +120,15 @@ func (p *planner) rewind(operation *Operation, done subjects) (reason, message s
 	if done[checkedFolder] != state.Folder {
 		return p.checkBackup(operation)
 	}
+	state.Operation, state.Source = operation.UID, p.Rewind.Source
+	if failed := p.was.Restore; failed != nil { // There is nothing to save or to delete.
+		state.Epoch = failed.Epoch
+		return p.handOn(operation, state)
+	}
+	// The restore will wait for every member, and must not do that with the data gone.
+	if at := slices.IndexFunc(p.Members, func(m *Member) bool { return !p.Retired(m) && (m.Agent == nil || !m.Staying()) }); at >= 0 {
+		return v1.ReasonRunning, "waiting for " + p.Members[at].Name + " to run, before anything is changed"
+	}
 	name := p.safetyBackup(operation)
 	switch at := slices.IndexFunc(p.Snapshot.Backups.Requests, func(request BackupRequest) bool { return request.Name == name }); {
 	case at < 0:
@@ -105,11 +136,16 @@ func (p *planner) rewind(operation *Operation, done subjects) (reason, message s
 	case p.Snapshot.Backups.Requests[at].Failed:
 		return v1.ReasonRefused, "DataBackup " + name + " could not save what " + p.Name + " holds now, so nothing was done"
 	case p.Snapshot.Backups.Requests[at].Whole:
-		state.Source, state.Replaces, state.Epoch = p.Rewind.Source, p.volumes(), p.health.Epoch
-		p.next.Restore, p.next.Operations[operation.UID] = state, subjects{handedOn: state.Name}
-		return v1.ReasonRunning, "restoring from backup " + state.Name
+		state.Replaces, state.Epoch = p.volumes(), p.health.Epoch
+		p.Do(Notef("Restore", "what %s holds now is in backup %s", p.Name, name))
+		return p.handOn(operation, state)
 	}
 	return v1.ReasonRunning, "first saving what " + p.Name + " holds now, as DataBackup " + name
+}
+
+func (p *planner) handOn(operation *Operation, state *Restoring) (reason, message string) {
+	p.next.Restore, p.next.Operations[operation.UID] = state, subjects{handedOn: state.Name}
+	return v1.ReasonRunning, "restoring from backup " + state.Name
 }
 
 func (p *planner) safetyBackup(operation *Operation) string {
@@ -118,7 +154,7 @@ func (p *planner) safetyBackup(operation *Operation) string {
 
 func (p *planner) checkBackup(operation *Operation) (reason, message string) {
 	id, job := "check/"+operation.UID, CheckBackup{Source: p.Rewind.Source, Backup: p.Rewind.Backup}
-	at := slices.IndexFunc(p.Members, func(m *Member) bool { return m.Agent != nil && m.Agent.Backups && m.Staying() })
+	at := slices.IndexFunc(p.Members, func(m *Member) bool { return m.Reads(job.Source) && m.Staying() })
 	switch state := p.Snapshot.Jobs[id]; {
 	case state.Lasting:
 		return v1.ReasonRefused, state.Err + "; nothing was done"

@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"maps"
+	"slices"
 	"strconv"
 	"time"
 
@@ -80,7 +81,9 @@ func (p *planner) settleTimeline() (moving bool) {
 		p.next.Timeline = nil
 		return true
 	}
-	if p.was.Timeline != nil && p.was.Timeline.Layout == layout || !p.Configured() {
+	// A server that has not taken the config may write no times into its log.
+	rejected := slices.ContainsFunc(p.Plan.Findings, func(f Finding) bool { return f.Reason == v1.ReasonConfigRejected })
+	if p.was.Timeline != nil && p.was.Timeline.Layout == layout || !p.Configured() || rejected {
 		return false
 	}
 	if sources := database.Sources(); sources.Wait == "" {
@@ -116,7 +119,7 @@ func (p *planner) whyInterrupted(moving bool) string {
 	case p.Continuous.Fault != "":
 		return p.Continuous.Fault
 	case p.next.Timeline == nil || p.health.Outage != nil:
-		return "the cluster does not take writes"
+		return "it begins once the cluster serves with its config"
 	}
 	return "a snapshot or the log is still on its way to the store"
 }

@@ -6,7 +6,6 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/agent/protocol"
-	"drover.dev/drover/internal/backup"
 )
 
 const gibibyte = 1 << 30
@@ -55,47 +54,3 @@ func TestAutoGrow(t *testing.T) {
 		}
 	}
 }
-
-func TestARestoreInPlaceDeletesNothingUntilBothBackupsAreSure(t *testing.T) {
-	s, plain := withVolumes()
-	engine := saving{plain}
-	s.Backups.Rules, s.Members[0].Agent.Backups = &BackupRules{}, true
-	s.Operations = []Operation{{UID: "o", OperationSpec: v1.OperationSpec{Type: v1.OperationRestore, BackupName: "b", Confirm: s.RestoreToken()}}}
-	s.Rewind = &Rewind{RestoreWish{Name: "b", Backup: &backup.Summary{Folder: "f", Pieces: []backup.Piece{{Group: "g"}}}}, "o", &v1.Restore{}}
-	decide := func() *Plan {
-		plan := Decide(s, engine)
-		if plan.Destructive() || plan.Record.Restore != nil {
-			t.Fatalf("it goes ahead: %v", plan.Steps)
-		}
-		return plan
-	}
-	check := decide().Jobs["check/o"].About()
-	s.Jobs = map[string]JobState{"check/o": {Step: check, Err: "damaged", Lasting: true}}
-	if outcome := decide().Outcomes[0]; outcome.Reason != v1.ReasonRefused {
-		t.Errorf("for a damaged backup: %+v", outcome)
-	}
-	s.Jobs["check/o"] = JobState{Step: check, Done: true}
-	s.Record = decide().Record
-	safety := decide().Steps[0].(CreateBackup)
-	s.Backups.Requests = []BackupRequest{{Name: safety.Name, Finished: true, Failed: true}}
-	if outcome := decide().Outcomes[0]; outcome.Reason != v1.ReasonRefused {
-		t.Errorf("when the present data cannot be saved: %+v", outcome)
-	}
-
-	s.Backups.Requests[0] = BackupRequest{Name: safety.Name, Finished: true, Whole: true}
-	s.Record = Decide(s, engine).Record
-	s.Members[1].Claim.UID = "a later one"
-	for _, step := range Decide(s, engine).Steps {
-		if step.About().Member != s.Members[0].Name {
-			t.Errorf("a volume that nobody confirmed goes: %v", step)
-		}
-	}
-	if !Decide(s, engine).Destructive() {
-		t.Error("the old volume stays")
-	}
-}
-
-type saving struct{ laggingReplica }
-
-func (saving) Sources() Sources { return Sources{Wait: "not now"} }
-func (saving) Layout() string   { return "" }

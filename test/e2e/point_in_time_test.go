@@ -192,7 +192,7 @@ func TestABackupIsRestoredInPlace(t *testing.T) {
 
 		refusal := namespace.TryPlugin(t, "", "restore", "db", "--in-place", "--from", "absent", "--yes")
 		harness.Must(t, harness.Says(refusal.Out+refusal.Log, "no backup absent"))
-		s.settle(t)
+		s.awaitReady(t)
 		rewind(t, s.Cluster, "backupName: earlier")
 		s.awaitReady(t)
 		before.ExpectIn(t, s.store(t))
@@ -221,4 +221,10 @@ func TestAClusterIsClonedIntoAnotherNamespace(t *testing.T) {
 	earlier := kind(t, third)
 	namespace.Plugin(t, "", "clone", "db", "--to", third.Name+"/db", "--time", stamp(moment))
 	s.ledger.ExpectCutAt(t, earlier.store(t), moment)
+
+	earlier.Edit(t, "backup: {"+s3.Field("db")+"}")
+	s3.Admit(t, third)
+	earlier.awaitReady(t)
+	refusal := third.TryPlugin(t, "", "restore", "db", "--in-place", "--time", stamp(moment), "--yes")
+	harness.Must(t, harness.Says(refusal.Out+refusal.Log, `has\s+no\s+logs`)) // Those in the store are the original's.
 }

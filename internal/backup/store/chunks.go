@@ -47,9 +47,9 @@ type LogWriter struct {
 	folder string
 	packer *zstd.Encoder
 	packed []byte
-	// Offset is how much the store has, and Chunks in how many objects.
-	Offset, Chunks int64
-	shelf          int64
+	// Offset is how much the store has.
+	Offset        int64
+	chunks, shelf int64
 }
 
 // WriteLog begins one.
@@ -63,7 +63,7 @@ func (s *Store) WriteLog(folder string, compress bool) (w *LogWriter, err error)
 
 // Append adds at most MaxChunk bytes. After an error, the same ones may be added again, and more with them.
 func (w *LogWriter) Append(ctx context.Context, text []byte, until int64) error {
-	if w.Chunks%chunksPerShelf == 0 {
+	if w.chunks%chunksPerShelf == 0 {
 		w.shelf = w.Offset
 	}
 	end := w.Offset + int64(len(text))
@@ -75,7 +75,7 @@ func (w *LogWriter) Append(ctx context.Context, text []byte, until int64) error 
 	key := path.Join(w.folder, chunksDir, strconv.FormatInt(w.shelf, 10), name)
 	err := w.store.objects.put(ctx, key, bytes.NewReader(text), Size{int64(len(text)), true})
 	if err == nil {
-		w.Offset, w.Chunks = end, w.Chunks+1
+		w.Offset, w.chunks = end, w.chunks+1
 	}
 	return err
 }

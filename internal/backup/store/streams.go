@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -79,6 +80,7 @@ func (s *Store) Streams(ctx context.Context, survey backup.Survey) (streams []ba
 		} else if stream != nil {
 			mu.Lock()
 			defer mu.Unlock()
+			stream.Bases = []backup.Base{stream.BaseFor(cmp.Or(survey.Second, stream.Until))}
 			streams = append(streams, *stream)
 		}
 		return nil

@@ -83,13 +83,12 @@ func (f *family) stampLog(backup *v1.Backup) error {
 	if backup == nil || !backup.Continuous {
 		return nil
 	}
-	const stamps = "aof-timestamp-enabled"
-	for _, name := range []string{"appendonly", "aof-use-rdb-preamble", stamps} {
+	for _, name := range []string{"appendonly", "aof-use-rdb-preamble", node.StampsLog} {
 		if strings.EqualFold(f.config[name], "no") {
 			return fmt.Errorf("config: backup.continuous needs %q, since it copies the append-only files", name)
 		}
 	}
-	f.config[stamps] = "yes"
+	f.config[node.StampsLog] = "yes"
 	return nil
 }
 

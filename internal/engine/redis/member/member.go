@@ -59,8 +59,7 @@ type Member struct {
 	topology  topology
 	follower  *follower.Follower
 
-	// rebaseAt is when LookAtLog may next ask for a base.
-	rebaseAt time.Duration
+	journal journal
 	// memoryLimit is the one that the server is tuned for.
 	memoryLimit atomic.Int64
 

@@ -64,6 +64,9 @@ type Info struct {
 	GoodReplicas int64
 }
 
+// StampsLog is the setting that has a server write the time into its log.
+const StampsLog = "aof-timestamp-enabled"
+
 // Link is a primary's account of one replica.
 type Link struct {
 	IP     string

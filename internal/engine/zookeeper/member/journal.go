@@ -78,12 +78,13 @@ func (j *journal) read(d *disk, committed int64) (logged int64, err error) {
 			delete(j.ends, first)
 		}
 	}
+	oldest := slices.Min(append(slices.Collect(maps.Keys(j.ends)), j.base.Sequence))
 	for _, file := range files {
-		end, begun := j.ends[file.zxid]
-		if !file.isLog || file.zxid > committed || !begun && file.zxid < j.base.Sequence {
+		if !file.isLog || file.zxid > committed || file.zxid < oldest {
 			continue
 		}
-		if end, err = readCommitted(d.dataPath(file.name), end, committed); err != nil {
+		end, err := readCommitted(d.dataPath(file.name), j.ends[file.zxid], committed)
+		if err != nil {
 			return 0, err
 		}
 		j.ends[file.zxid], logged = end, max(logged, end.zxid)
