@@ -87,7 +87,7 @@ func (p *planner) moveVolumes() {
 // move takes the next step for one group, and says what it waits for.
 func (p *planner) move(move *Move, misfits []*Member) (wait string) {
 	current := p.Member(move.Member)
-	if current != nil && !slices.Contains(misfits, current) && !p.Leaving(current) && p.was.Bootstrapped && !(p.ready(current) && keepsVolume(current)) {
+	if current != nil && !slices.Contains(misfits, current) && !p.Leaving(current) && p.was.Bootstrapped && !p.settled(current) {
 		return current.Name + " is taking its data in"
 	}
 	if len(misfits) == 0 {
@@ -111,6 +111,8 @@ func (p *planner) move(move *Move, misfits []*Member) (wait string) {
 	return wait
 }
 
+func (p *planner) settled(m *Member) bool { return p.ready(m) && keepsVolume(m) }
+
 // failing is true for a member that a new volume may be the cure for.
 func (p *planner) failing(m *Member) bool {
 	return !p.ready(m) && (m.UnreadyFor > Patience || p.members[m.Name].Reason == v1.ReasonDiskFull || !p.was.Bootstrapped)
@@ -131,7 +133,7 @@ func (p *planner) awaitOthers(m *Member, misfits []*Member) (wait string) {
 	}
 	for _, other := range p.inGroup(m.Group) {
 		excused := other == m || p.Leaving(other) || (p.failing(m) || p.IsSpare(m)) && slices.Contains(misfits, other)
-		if !excused && !(p.ready(other) && keepsVolume(other)) {
+		if !excused && !p.settled(other) {
 			return other.Name + " is not ready"
 		}
 	}

@@ -105,19 +105,22 @@ func (s *Store) ReadLog(ctx context.Context, stream *backup.Stream, offset, seco
 	}
 	defer unpacker.Close()
 	starts, first, err := s.shelves(ctx, stream.Folder, offset)
-	for i, done := first, false; err == nil && i < len(starts) && offset < stream.Bytes; i++ {
-		var run []listedChunk
-		if run, done, err = s.chunksFrom(ctx, shelfKey(stream.Folder, starts[i]), offset, stream.Bytes, second); err == nil {
+	if err != nil {
+		return err
+	}
+	for _, start := range starts[first:] {
+		run, done, err := s.chunksFrom(ctx, shelfKey(stream.Folder, start), offset, stream.Bytes, second)
+		if err == nil {
 			offset, err = s.copyChunks(ctx, run, offset, unpacker, into)
 		}
-		if done {
+		if err != nil || done {
 			return err
 		}
 	}
-	if err == nil && offset < stream.Bytes {
-		err = protocol.Lasting("the log in %s is damaged: a part is missing after %d bytes", stream.Folder, offset)
+	if offset < stream.Bytes {
+		return protocol.Lasting("the log in %s is damaged: a part is missing after %d bytes", stream.Folder, offset)
 	}
-	return err
+	return nil
 }
 
 type listedChunk struct {
