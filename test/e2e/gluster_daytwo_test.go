@@ -16,6 +16,7 @@ func TestGlusterMovesAndStops(t *testing.T) {
 		p.Edit(t, "storage: {className: fixed}")
 		awaitClaimOfClass(t, p.Cluster, "fixed", 1)
 		harness.KillOperator(t)
+		awaitClaimOfClass(t, p.Cluster, "fixed", 2) // Each waits for a whole heal.
 		awaitClaimOfClass(t, p.Cluster, "fixed", 3)
 		p.expectRebuilt(t, 0, 1, 2)
 		p.settle(t)
