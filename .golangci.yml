@@ -50,7 +50,7 @@ linters:
             - "**/internal/agent/**"
             - "**/internal/backup/**"
             - "**/internal/engine/*/member/**"
-            - "**/internal/engine/gluster/{brick,hosts,mounter,share}/**"
+            - "**/internal/engine/gluster/{archive,brick,hosts,mounter,share}/**"
             - "**/examples/memcached/{member,server}/**"
           deny:
             - {pkg: k8s.io, desc: the agent knows nothing of Kubernetes}

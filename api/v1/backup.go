@@ -236,7 +236,6 @@ type Window struct {
 
 // DataBackupSpec asks for one backup.
 // +kubebuilder:validation:XValidation:rule="self == oldSelf",message="a DataBackup cannot change; create a new one"
-// +kubebuilder:validation:XValidation:rule="self.target.kind != 'GlusterPool'",message="a GlusterPool has no backups; back up its claims with a file-level tool"
 type DataBackupSpec struct {
 	// Target is the cluster. Its spec.backup says where the backup goes.
 	Target Target `json:"target"`

@@ -9,6 +9,7 @@ import (
 // GlusterPoolSpec describes a pool of GlusterFS servers.
 // +kubebuilder:validation:XValidation:rule=`self.version.matches('^[0-9]+[.][0-9]+$')`,message="version must have two parts, such as \"10.3\""
 // +kubebuilder:validation:XValidation:rule="!has(self.storage) || !has(self.storage.ephemeral) || !self.storage.ephemeral",message="storage.ephemeral is not offered for a pool, whose claims are meant to last"
+// +kubebuilder:validation:XValidation:rule="!has(self.backup) || has(self.backup.s3) && has(self.backup.s3.secretName)",message="a pool's backup needs s3 with secretName, since its mounters take no claim and no ServiceAccount"
 type GlusterPoolSpec struct {
 	ClusterSpec `json:",inline"`
 
@@ -28,6 +29,22 @@ type GlusterPoolSpec struct {
 	// +kubebuilder:default={}
 	// +optional
 	StorageClass PoolClass `json:"storageClass,omitzero"`
+
+	// Backup says where backups of the pool's claims go, when they are made and how many are kept. New claims are restored from there too.
+	// +optional
+	Backup *Backup `json:"backup,omitempty"`
+}
+
+// AnnotationSourceClaim, on a claim that is restored, names the one in the backup if that had another name.
+const AnnotationSourceClaim = "drover.dev/source-claim"
+
+// BackupNamedBy returns the backup that a claim's dataSourceRef names, or "".
+func BackupNamedBy(claim *corev1.PersistentVolumeClaimSpec) string {
+	source := claim.DataSourceRef
+	if source == nil || source.APIGroup == nil || *source.APIGroup != GroupVersion.Group || source.Kind != "DataBackup" {
+		return ""
+	}
+	return source.Name
 }
 
 // PoolTLS says whether members and mounters use mutual TLS.
@@ -126,6 +143,9 @@ func (g *GlusterPool) CommonSpec() *ClusterSpec { return &g.Spec.ClusterSpec }
 
 // CommonStatus returns the part of the status that all cluster kinds share.
 func (g *GlusterPool) CommonStatus() *ClusterStatus { return &g.Status.ClusterStatus }
+
+// DatabaseSpec has no Restore, since a pool is restored claim by claim.
+func (g *GlusterPool) DatabaseSpec() *DatabaseSpec { return &DatabaseSpec{Backup: g.Spec.Backup} }
 
 // GlusterPoolList is a list of GlusterPools.
 //

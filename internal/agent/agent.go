@@ -65,6 +65,10 @@ func Run(ctx context.Context, host Host, member Member) error {
 		}
 		registerBackups(server, database, restores, trouble)
 	}
+	saver, onlySaves := member.(Saver)
+	if onlySaves = onlySaves && restores == nil && foreign == ""; onlySaves {
+		registerStore(server, saver, trouble)
+	}
 	var streams *streamer
 	if journal, is := member.(Journal); is && foreign == "" {
 		streams = newStreamer(host, journal)
@@ -88,6 +92,8 @@ func Run(ctx context.Context, host Host, member Member) error {
 		report := protocol.Report{Member: host.Name, Foreign: foreign, Disk: diskOf(host.DataDir), Streaming: streams.report()}
 		if report.Backups = restores != nil; report.Backups {
 			report.Restored, report.StoreOptions, report.StoreTrouble = restores.noted.Load().Restored, true, trouble.get()
+		} else if onlySaves {
+			report.Backups, report.StoreOptions, report.StoreTrouble = true, true, trouble.get()
 		}
 		var err error
 		if foreign == "" {

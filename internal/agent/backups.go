@@ -13,10 +13,15 @@ import (
 	"drover.dev/drover/internal/backup/store"
 )
 
-// Database is a Member whose data can be backed up and restored.
-type Database interface {
+// Saver is a Member that makes backups, and so reaches their store.
+type Saver interface {
 	// Save writes the member's piece, with all that was acknowledged before the call.
 	Save(ctx context.Context, order backup.Order, write WriteFile) error
+}
+
+// Database is a Saver whose volume can be restored.
+type Database interface {
+	Saver
 	// Configured reports whether the engine has ever been allowed to start on this volume.
 	Configured() bool
 	// RestoreDir is where the engine looks for the files that Save wrote.
@@ -48,6 +53,11 @@ func onStore[Reply any](at backup.Location, work func(*store.Store) (Reply, erro
 	return work(opened)
 }
 
+// OnStore is onStore for a member's own verbs.
+func OnStore[Reply any](at backup.Location, work func(*store.Store) (Reply, error)) (Reply, error) {
+	return onStore(at, work)
+}
+
 // storeTrouble is how the last request of a running backup has failed.
 type storeTrouble struct {
 	cause atomic.Value
@@ -71,7 +81,7 @@ func (t *storeTrouble) watch(s *store.Store) (end func()) {
 	return func() { t.set("") }
 }
 
-func registerBackups(server *channel.Server, database Database, landing *landing, trouble *storeTrouble) {
+func registerStore(server *channel.Server, saver Saver, trouble *storeTrouble) {
 	channel.Handle(server, backup.Save, func(ctx context.Context, order backup.Order) ([]backup.File, error) {
 		return onStore(order.Location, func(s *store.Store) (files []backup.File, err error) {
 			defer trouble.watch(s)()
@@ -79,7 +89,7 @@ func registerBackups(server *channel.Server, database Database, landing *landing
 			if order.Compress {
 				write = s.WritePacked
 			}
-			err = database.Save(ctx, order, func(name string, from io.Reader, size store.Size) error {
+			err = saver.Save(ctx, order, func(name string, from io.Reader, size store.Size) error {
 				file, err := write(ctx, order.Folder, path.Join(order.Group, name), from, size)
 				files = append(files, file)
 				return err
@@ -115,6 +125,10 @@ func registerBackups(server *channel.Server, database Database, landing *landing
 	channel.Handle(server, backup.Delete, func(ctx context.Context, ref backup.Ref) (protocol.Nothing, error) {
 		return onStore(ref.Location, func(s *store.Store) (protocol.Nothing, error) { return protocol.Nothing{}, s.Delete(ctx, ref.Name) })
 	})
+}
+
+func registerBackups(server *channel.Server, database Database, landing *landing, trouble *storeTrouble) {
+	registerStore(server, database, trouble)
 	channel.HandleAction(server, backup.Place, landing.place)
 	channel.HandleAction(server, backup.Upload, landing.upload)
 	if loader, loads := database.(Loader); loads {

@@ -64,7 +64,10 @@ type Summary struct {
 // Piece is what one member saves, and one member restores.
 type Piece struct {
 	// Group is the one that it is restored into. It is empty where the running engine spreads the data by itself.
+	// For a claim of a pool it is NAMESPACE/NAME.
 	Group string `json:"group,omitempty"`
+	// Capacity is the size that such a claim had, in bytes.
+	Capacity int64 `json:"capacity,omitempty"`
 	// Slots are those of a Redis shard.
 	Slots string `json:"slots,omitempty"`
 	// Paths are where in the store its files are, if Drover did not write them.

@@ -83,6 +83,14 @@ type Order struct {
 	Group    string   `json:"group,omitempty"`
 	After    Mark     `json:"after,omitzero"`
 	Compress bool     `json:"compress,omitempty"`
+	Share
+}
+
+// Share is where in a pool the files of a claim are.
+type Share struct {
+	Directory string `json:"directory,omitempty"`
+	// ReplicaSets is how many have a part of each directory.
+	ReplicaSets int `json:"replicaSets,omitempty"`
 }
 
 // Mark is a point in a primary's stream of writes, which a replica must have reached before it saves.

@@ -63,7 +63,10 @@ func (p *plugin) clone(ctx context.Context, original target, to types.Namespaced
 		restore.S3.SecretName = lent.Name
 	}
 	manifest, err := draftLike(original, to, restore)
-	if err = cmp.Or(err, manifest.forgetCredentials()); err != nil {
+	if err == nil {
+		err = manifest.forgetCredentials()
+	}
+	if err != nil {
 		return err
 	}
 	// All that can be refused is tried before the backup, which may take long.

@@ -87,6 +87,9 @@ func (p *plugin) restoreInPlace(ctx context.Context, args []string, point restor
 	if err != nil {
 		return err
 	}
+	if _, isPool := t.Cluster.(*v1.GlusterPool); isPool {
+		return errPoolRestore
+	}
 	operation := &v1.Operation{
 		ObjectMeta: metav1.ObjectMeta{Namespace: t.GetNamespace(), GenerateName: t.GetName() + "-restore-"},
 		Spec:       v1.OperationSpec{Target: t.reference(), Type: v1.OperationRestore, BackupName: point.from, Time: point.time, Confirm: t.CommonStatus().RestoreToken},
@@ -130,8 +133,13 @@ func (p *plugin) draftRestore(ctx context.Context, name string, point restorePoi
 	return draftLike(model, types.NamespacedName{Namespace: model.GetNamespace(), Name: name}, point.in(model, store))
 }
 
+var errPoolRestore = errors.New("a pool is restored claim by claim: create each with `dataSourceRef: {apiGroup: drover.dev, kind: DataBackup, name: BACKUP}`")
+
 func draftLike(model target, name types.NamespacedName, restore v1.Restore) (*draft, error) {
 	manifest := &draft{}
+	if _, isPool := model.Cluster.(*v1.GlusterPool); isPool {
+		return manifest, errPoolRestore
+	}
 	text, err := json.Marshal(model.Cluster)
 	if err = errors.Join(err, json.Unmarshal(text, manifest)); err != nil {
 		return manifest, err

@@ -1,14 +1,17 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"slices"
 	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/agent/protocol"
@@ -54,8 +57,11 @@ type backupWork struct {
 	// copied means that the request has run before, so its backup is only looked up.
 	copied   bool
 	manifest backup.Manifest
-	orders   []backup.Order
-	savers   []Courier
+	// orders, savers and volumes go with the manifest's pieces. A volume is empty unless the piece is a claim.
+	orders  []backup.Order
+	savers  []Courier
+	volumes []string
+	live    client.Reader
 	// helpers are all members, where the engine writes to the store by itself.
 	helpers []Courier
 }
@@ -63,7 +69,7 @@ type backupWork struct {
 func (p *pass) startBackup(request *v1.DataBackup, attempt *lifecycle.BackupAttempt, snapshot *lifecycle.Snapshot) {
 	rules, at, sources := p.spec.database.Backup, p.store, attempt.Sources
 	run := &backupRun{attempt: *attempt, store: rules.Store, done: make(chan struct{})}
-	work := &backupWork{at: at, rule: p.retentionFor(rules, snapshot.Now), copied: copied(request)}
+	work := &backupWork{at: at, rule: p.retentionFor(rules, snapshot.Now), copied: copied(request), live: p.live}
 	work.manifest.Summary = backup.Summary{
 		Name: request.Name, Request: string(request.UID), Kind: p.site.Kind, Namespace: p.site.Namespace, Cluster: p.site.Name, ClusterID: p.backupID(),
 		Distribution: p.record.Ran.Distribution, Version: p.record.Ran.Version, Began: snapshot.Now.UTC(),
@@ -72,8 +78,9 @@ func (p *pass) startBackup(request *v1.DataBackup, attempt *lifecycle.BackupAtte
 	for _, source := range sources {
 		work.manifest.Pieces, work.savers = append(work.manifest.Pieces, source.Piece), append(work.savers, p.courier(source.Member))
 		work.orders = append(work.orders, backup.Order{
-			Location: at, Folder: work.manifest.Folder, Group: source.Group, After: source.After, Compress: rules.Compression != "",
+			Location: at, Folder: work.manifest.Folder, Group: source.Group, After: source.After, Compress: rules.Compression != "", Share: source.Share,
 		})
+		work.volumes = append(work.volumes, source.Volume)
 	}
 	for _, m := range snapshot.Members {
 		if sources[0].Group == "" && m.Agent != nil && m.Pod.Ready {
@@ -114,17 +121,54 @@ func (w *backupWork) save(ctx context.Context) (backup.Summary, error) {
 	if err := prepareAll(ctx, w.helpers, w.at); err != nil {
 		return backup.Summary{}, err
 	}
-	files := make([][]backup.File, len(w.orders))
-	group, saving := errgroup.WithContext(ctx)
-	for i, order := range w.orders {
+	if err := w.savePieces(ctx); err != nil {
+		return backup.Summary{}, err
+	}
+	return Ask(ctx, w.savers[0], backup.Commit, backup.Draft{Location: w.at, Manifest: w.manifest})
+}
+
+// savePieces has all savers work at once, each at one piece after another. It completes the manifest.
+func (w *backupWork) savePieces(ctx context.Context) error {
+	queues := map[string][]int{}
+	for i, saver := range w.savers {
+		queues[saver.Member] = append(queues[saver.Member], i)
+	}
+	files, gone := make([][]backup.File, len(w.orders)), make([]bool, len(w.orders))
+	group, ctx := errgroup.WithContext(ctx)
+	for _, queue := range queues {
 		group.Go(func() (err error) {
-			files[i], err = Ask(saving, w.savers[i], backup.Save, order)
+			for _, i := range queue {
+				if files[i], gone[i], err = w.savePiece(ctx, i); err != nil {
+					break
+				}
+			}
 			return err
 		})
 	}
 	if err := group.Wait(); err != nil {
-		return backup.Summary{}, err
+		return err
 	}
-	w.manifest.Files = slices.Concat(files...)
-	return Ask(ctx, w.savers[0], backup.Commit, backup.Draft{Location: w.at, Manifest: w.manifest})
+	var pieces []backup.Piece
+	for i, piece := range w.manifest.Pieces {
+		if !gone[i] {
+			pieces = append(pieces, piece)
+		}
+	}
+	if w.manifest.Pieces, w.manifest.Files = pieces, slices.Concat(files...); len(pieces) == 0 {
+		return errors.New("all claims were deleted meanwhile")
+	}
+	return nil
+}
+
+// savePiece leaves out a claim that was deleted meanwhile, of which only some files may have been left to save.
+func (w *backupWork) savePiece(ctx context.Context, i int) (files []backup.File, gone bool, err error) {
+	files, err = Ask(ctx, w.savers[i], backup.Save, w.orders[i])
+	if w.volumes[i] == "" {
+		return files, false, err
+	}
+	gone, doubt := released(ctx, w.live, w.volumes[i])
+	if gone {
+		return nil, true, nil
+	}
+	return files, false, cmp.Or(err, doubt)
 }

@@ -65,6 +65,10 @@ func (p *pass) backupRequests() *lifecycle.Backups {
 
 func (p *pass) backupWish(ctx context.Context) lifecycle.Backups {
 	known, spec := p.backupRequests(), p.spec.database.Backup
+	due := slices.ContainsFunc(known.Requests, func(request lifecycle.BackupRequest) bool { return !request.Finished })
+	if due {
+		known.Claims, known.Mounters = boundClaims(p.served.volumes), p.askMounters(ctx, p.served.mounters, known.Attempt)
+	}
 	if known.Pending = p.spec != p.specs.offered; spec == nil {
 		return *known
 	}
@@ -72,9 +76,10 @@ func (p *pass) backupWish(ctx context.Context) lifecycle.Backups {
 	known.Rules = &lifecycle.BackupRules{Claim: spec.ClaimName, Schedule: p.spec.schedule, NameFor: func(at time.Time) string {
 		return p.site.BaseName() + at.UTC().Format("-20060102-150405-") + p.backupID()[:min(len(p.backupID()), 4)]
 	}}
+	known.Rules.ByClaim = p.driver.Serves != nil
 	s3 := spec.S3
 	known.Rules.NeedsOptions = spec.Compression != "" || s3 != nil && (s3.SecretName == "" || s3.Addressing != "" || s3.Encryption != "")
-	if !known.Saving() && slices.ContainsFunc(known.Requests, func(request lifecycle.BackupRequest) bool { return !request.Finished }) {
+	if due && !known.Saving() {
 		ctx, cancel := context.WithTimeout(ctx, time.Second) // A slow API server must not delay a failover.
 		defer cancel()
 		var err error

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -27,7 +28,7 @@ type Inspection struct {
 	Snapshot *lifecycle.Snapshot
 	Reading  engine.Reading
 	Plan     *lifecycle.Plan
-	// Couriers are the members that can reach a store.
+	// Couriers are the members or mounters that can reach a store.
 	Couriers []Courier
 }
 
@@ -66,7 +67,7 @@ func (o *observer) inspect(ctx context.Context) (*Inspection, error) {
 	if o.spec != o.specs.offered {
 		look.Refusal = &o.findings[0]
 	}
-	for _, m := range look.Snapshot.Members {
+	for _, m := range slices.Concat(look.Snapshot.Members, o.askMounters(ctx, readyMounters(found), nil)) {
 		if m.Agent != nil && m.Agent.Backups {
 			look.Couriers = append(look.Couriers, o.courier(m))
 		}

@@ -38,7 +38,8 @@ type pass struct {
 	// requests are all DataBackups of the cluster, oldest first.
 	requests []v1.DataBackup
 	// store is where the next attempt at a backup goes, if one may be due.
-	store backup.Location
+	store  backup.Location
+	served served
 }
 
 // blocked returns a reason why a cluster cannot even be observed.

@@ -60,6 +60,9 @@ func (r *reconciler) applyRetention(ctx context.Context, via Courier, at backup.
 
 // backupsInUse names those that a cluster in any namespace has yet to restore.
 func (r *reconciler) backupsInUse(ctx context.Context) (names []string, err error) {
+	if r.driver.Serves != nil {
+		return r.backupsAwaited(ctx)
+	}
 	if len(r.Watched) == 0 {
 		return r.backupsInUseIn(ctx, metav1.NamespaceAll)
 	}

@@ -58,6 +58,7 @@ func (p *pass) serveVolumes(ctx context.Context, found *objects) error {
 	if !p.record.Stopped {
 		p.findMounters(found)
 	}
+	p.served = served{volumes, readyMounters(found)}
 
 	work := batch{func() error { return p.applyClass(ctx, server.Class(&p.site)) }}
 	if !p.desired.Paused {
@@ -96,7 +97,7 @@ func (p *pass) findMounters(found *objects) {
 	why := "none has started"
 	for _, name := range slices.Sorted(maps.Keys(found.pods)) {
 		pod := found.pods[name]
-		if owner := metav1.GetControllerOf(pod); owner == nil || owner.Kind != "DaemonSet" {
+		if !isMounter(pod) {
 			continue
 		}
 		if pod.Labels[v1.LabelAgent] != p.Agent.Identity() {

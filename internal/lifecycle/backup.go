@@ -43,6 +43,15 @@ type Source struct {
 	backup.Piece
 	Member *Member
 	After  backup.Mark
+	// Volume names the PersistentVolume of a piece that is a claim, and Share is where its files are.
+	Volume string
+	Share  backup.Share
+}
+
+// ServedClaim is a claim that is bound to a volume of the cluster.
+type ServedClaim struct {
+	Namespace, Name, Volume, Handle string
+	Capacity                        int64
 }
 
 // Backups is what is known of a cluster's backups. One DataBackup at a time has its turn, and gets attempts until it ends.
@@ -55,12 +64,18 @@ type Backups struct {
 	// Rules is nil unless the spec in force says where backups go. Pending means that a newer spec is refused, or waits.
 	Rules   *BackupRules
 	Pending bool
+	// Claims are what is saved of a cluster that serves volumes, and Mounters are some ready pods that may do it.
+	// Both are known only while a request is unfinished.
+	Claims   []ServedClaim
+	Mounters []*Member
 }
 
 // BackupRules is spec.backup.
 type BackupRules struct {
 	// Claim is empty for a bucket.
 	Claim string
+	// ByClaim means that the backups are of the claims that the cluster serves. They cannot fill its members' volumes.
+	ByClaim bool
 	// StoreFault is why the store's keys cannot be read.
 	StoreFault string
 	// NeedsOptions means that the spec sets something which an agent without StoreOptions would pass over.
@@ -200,7 +215,7 @@ func (p *planner) tellOfStore(attempt *BackupAttempt) {
 	outcomes := p.Plan.Backups.Outcomes
 	at := slices.IndexFunc(outcomes, func(outcome BackupOutcome) bool { return outcome.Request == attempt.Request })
 	for _, name := range slices.Sorted(maps.Keys(attempt.Pods)) {
-		if m := p.Member(name); at >= 0 && m != nil && m.Agent != nil && m.Agent.StoreTrouble != "" {
+		if m := p.saver(name); at >= 0 && m != nil && m.Agent != nil && m.Agent.StoreTrouble != "" {
 			outcomes[at].Message += fmt.Sprintf("; %s is trying again: %s", name, m.Agent.StoreTrouble)
 			return
 		}
@@ -249,16 +264,25 @@ func (p *planner) unmounted(claim string) string {
 	return ""
 }
 
+// saver returns nil unless there is a member or a mounter of that name.
+func (p *planner) saver(name string) *Member {
+	mounters := p.Snapshot.Backups.Mounters
+	if at := slices.IndexFunc(mounters, func(m *Member) bool { return m.Name == name }); at >= 0 {
+		return mounters[at]
+	}
+	return p.Member(name)
+}
+
 // whyVoid says why an attempt that still runs can no longer end well.
 func (p *planner) whyVoid(attempt *BackupAttempt, layout string) string {
 	for name, uid := range attempt.Pods {
-		m := p.Member(name)
+		m := p.saver(name)
 		if replaced := m == nil || m.Pod == nil || m.Pod.UID != uid; replaced || m.Agent == nil && m.UnreadyFor > Patience {
 			return name + " has gone"
 		}
 	}
 	if layout != attempt.Layout {
-		return "data has moved between members"
+		return "data has moved between members, or was out of reach"
 	}
 	return ""
 }

@@ -42,7 +42,7 @@ func (c CheckBackup) About() About {
 // RestoreToken is what a person confirms Restore with. It is tied to the present volumes, so it cannot work twice.
 func (s *Snapshot) RestoreToken() string {
 	volumes := s.volumes()
-	if s.Backups.Rules == nil || !s.Record.MayRewind() || len(volumes) == 0 {
+	if s.Backups.Rules == nil || s.Backups.Rules.ByClaim || !s.Record.MayRewind() || len(volumes) == 0 {
 		return ""
 	}
 	return Token(append(slices.Sorted(maps.Values(volumes)), s.Record.ClusterID, "restore")...)
@@ -87,6 +87,8 @@ func (p *planner) beginRewind(operation *Operation) (subjects, error) {
 		return subjects{handedOn: p.was.Restore.Name}, nil
 	case !isDatabase || p.Snapshot.Backups.Rules == nil:
 		return nil, errors.New(p.Name + " has no spec.backup, which says where its backups are")
+	case p.Snapshot.Backups.Rules.ByClaim:
+		return nil, errors.New("a pool is restored claim by claim, so nothing was done")
 	case p.Source != nil:
 		return nil, errors.New("remove spec.follow first")
 	case p.Rewind == nil || p.Rewind.Operation != operation.UID:

@@ -37,6 +37,7 @@ var withoutProof = map[string]string{
 	"engine/gluster/member/logs.go":         "trims logs",
 	"engine/gluster/member/store.go":        "removes definitions that peers send again",
 	"engine/gluster/mounter/directories.go": "removes a directory only if the kernel finds it empty",
+	"engine/gluster/mounter/restore.go":     "renames the draft of a restore, to a name that nothing has",
 	"engine/redis/files/repair.go":          "removes its own drafts",
 	"engine/redis/files/snapshot.go":        "cuts a copy",
 	"engine/redis/member/damage.go":         "moves a salvage into the place of files that were set aside",

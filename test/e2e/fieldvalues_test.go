@@ -65,6 +65,7 @@ var shownElsewhere = map[string]string{
 	"users.key":             "TestPasswordsAsPeopleSaveThem",
 	"networkPolicy.":        "TestTheShortestManifest",
 	"GlusterPool tls.":      "TestGlusterTurnsOnTLS",
+	"GlusterPool backup.c":  "TestGlusterBackup",
 	"follow.":               "TestMovingIn",
 	"restore.paths":         "TestRestoreFromTheRDBFilesOfACluster",
 	"restore.snapshot":      "TestRestoreFromAForeignSnapshot",

@@ -22,6 +22,9 @@ const maxMessage = 8 << 20
 // ErrNotDone marks a call that is certain to have had no effect. After any other error it may have had one.
 var ErrNotDone = errors.New("not done")
 
+// ErrUnknownVerb is the ErrNotDone of an agent that is older than the verb.
+var ErrUnknownVerb = errors.New("the agent does not know the request")
+
 type notDoneError struct{ error }
 
 func (notDoneError) Is(target error) bool { return target == ErrNotDone }
@@ -93,7 +96,7 @@ func (c *Client) post(ctx context.Context, ip, verb string, body []byte) ([]byte
 	case http.StatusUnprocessableEntity:
 		return nil, protocol.Lasting("%s", bytes.TrimSpace(body))
 	case http.StatusNotFound:
-		return nil, NotDone("the agent does not know the request")
+		return nil, notDoneError{ErrUnknownVerb}
 	default:
 		return nil, NotDone("%s", bytes.TrimSpace(body))
 	}

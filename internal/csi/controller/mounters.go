@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
@@ -69,6 +70,30 @@ func (m *Mounters) Remove(ctx context.Context, pool share.Pool, removal share.Re
 // List sends share.List.
 func (m *Mounters) List(ctx context.Context, pool share.Pool) ([]string, error) {
 	return ask(ctx, m, pool, callTimeout, share.List, protocol.Nothing{})
+}
+
+// Restore sends share.Restore to the first mounter that takes it. That has no time limit, and ends when the mounter's node stops answering.
+func (m *Mounters) Restore(ctx context.Context, pool share.Pool, restoration share.Restoration) error {
+	key, addresses, err := m.find(ctx, pool)
+	if err != nil {
+		return err
+	}
+	way, err := m.linkTo(pool, key, addresses)
+	if err != nil {
+		return err
+	}
+	rand.Shuffle(len(addresses), func(i, j int) { addresses[i], addresses[j] = addresses[j], addresses[i] }) // Restores spread over the nodes, and none sticks to a bad one.
+	refusal := errors.New(share.OldMounters)
+	for _, address := range addresses {
+		switch err := channel.Tell(ctx, way.agents, address, share.Restore, restoration); {
+		case errors.Is(err, channel.ErrUnknownVerb):
+		case errors.Is(err, channel.ErrNotDone):
+			refusal = channel.RootCause(err)
+		default:
+			return channel.RootCause(err)
+		}
+	}
+	return refusal
 }
 
 // ask moves on after any failure, since a mounter on a cut-off node stays Ready for a while. All verbs are safe to repeat.

@@ -14,9 +14,9 @@ import (
 func TestClaimsThatGetNoVolumeSayWhy(t *testing.T) {
 	type spec = *corev1.PersistentVolumeClaimSpec
 	for event, change := range map[string]func(*world, spec){
-		"ClaimRefused block volumes are not offered; use volumeMode Filesystem":        func(_ *world, s spec) { s.VolumeMode = new(corev1.PersistentVolumeBlock) },
-		"ClaimRefused dataSource is not offered; a new volume is always empty":         func(_ *world, s spec) { s.DataSource = &corev1.TypedLocalObjectReference{} },
-		"ClaimRefused a claim with a selector gets no new volume; remove the selector": func(_ *world, s spec) { s.Selector = &metav1.LabelSelector{} },
+		"ClaimRefused block volumes are not offered; use volumeMode Filesystem":              func(_ *world, s spec) { s.VolumeMode = new(corev1.PersistentVolumeBlock) },
+		"ClaimRefused the only data source is a dataSourceRef to a DataBackup of drover.dev": func(_ *world, s spec) { s.DataSource = &corev1.TypedLocalObjectReference{} },
+		"ClaimRefused a claim with a selector gets no new volume; remove the selector":       func(_ *world, s spec) { s.Selector = &metav1.LabelSelector{} },
 
 		`ClaimRefused StorageClass shared: parameter "resturl" is unknown; the only one is "pool"`:       func(w *world, _ spec) { w.class.Parameters["resturl"] = "x" },
 		"ClaimRefused pool app/pool is in a namespace that the chart's gluster.namespaces does not list": func(w *world, _ spec) { w.class.Parameters["pool"] = "app/pool" },

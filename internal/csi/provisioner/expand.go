@@ -46,7 +46,7 @@ func (p *provisioner) growVolume(ctx context.Context, claim *corev1.PersistentVo
 	if err := p.checkListed(handle.Pool); err != nil {
 		return err
 	}
-	if err := p.reserve(ctx, reservation{handle.Pool, client.ObjectKeyFromObject(claim), volume.Name, size}); err != nil {
+	if err := p.reserve(ctx, reservation{pool: handle.Pool, claim: client.ObjectKeyFromObject(claim), volume: volume.Name, size: size}); err != nil {
 		return err
 	}
 	raised, err := p.service.ControllerExpandVolume(ctx, &csi.ControllerExpandVolumeRequest{

@@ -19,6 +19,8 @@ const (
 	reasonRefused            = "ClaimRefused"
 	reasonWaitingForPool     = "WaitingForPool"
 	reasonWaitingForSpace    = "WaitingForSpace"
+	reasonRestoring          = "Restoring"
+	reasonRestoreFailed      = "RestoreFailed"
 	reasonProvisioningFailed = "ProvisioningFailed"
 	reasonResizeFailed       = "VolumeResizeFailed"
 	reasonDeleteFailed       = "VolumeFailedDelete"

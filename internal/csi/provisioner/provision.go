@@ -11,9 +11,11 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 	volumes "k8s.io/component-helpers/storage/volume"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/csi/controller"
 	"drover.dev/drover/internal/csi/driver"
 	"drover.dev/drover/internal/engine/gluster/share"
@@ -41,7 +43,13 @@ func (p *provisioner) provision(ctx context.Context, claim *corev1.PersistentVol
 		return err
 	}
 	size := bytesOf(claim.Spec.Resources.Requests)
-	if err := p.reserve(ctx, reservation{pool, client.ObjectKeyFromObject(claim), name, size}); err != nil {
+	wanted := reservation{pool: pool, claim: client.ObjectKeyFromObject(claim), volume: name, size: size}
+	if v1.BackupNamedBy(&claim.Spec) == "" {
+		err = p.reserve(ctx, wanted)
+	} else {
+		err = p.restore(ctx, claim, wanted)
+	}
+	if err != nil {
 		return err
 	}
 	made, err := p.service.CreateVolume(ctx, &csi.CreateVolumeRequest{
@@ -81,8 +89,12 @@ func checkClaim(spec *corev1.PersistentVolumeClaimSpec) error {
 	switch {
 	case spec.VolumeMode != nil && *spec.VolumeMode == corev1.PersistentVolumeBlock:
 		return driver.ErrBlock
-	case spec.DataSource != nil || spec.DataSourceRef != nil:
-		return errors.New("dataSource is not offered; a new volume is always empty")
+	case (spec.DataSource != nil || spec.DataSourceRef != nil) && v1.BackupNamedBy(spec) == "":
+		return errors.New("the only data source is a dataSourceRef to a DataBackup of drover.dev")
+	case spec.DataSourceRef != nil && spec.DataSourceRef.Namespace != nil:
+		return errors.New("dataSourceRef takes no namespace; a claim is restored only in the one that it was in")
+	case spec.DataSourceRef != nil && len(validation.IsDNS1123Subdomain(spec.DataSourceRef.Name)) > 0:
+		return errors.New("dataSourceRef.name is not the name of a backup")
 	case spec.Selector != nil:
 		return errors.New("a claim with a selector gets no new volume; remove the selector")
 	case spec.VolumeAttributesClassName != nil && *spec.VolumeAttributesClassName != "":

@@ -1,7 +1,7 @@
 // Package provisioner makes, grows and deletes the PersistentVolumes of Gluster pools, in place of the CSI sidecars.
 //
 // A directory is made before its PersistentVolume and removed before it, so a volume that can be bound always has one.
-// What an interruption leaves behind is an empty directory, which the sweep finds.
+// What an interruption leaves behind is an empty directory or the draft of a restore, which the sweep finds.
 package provisioner
 
 import (
@@ -35,10 +35,12 @@ type provisioner struct {
 	claims, live client.Reader
 	service      csi.ControllerServer
 	directories  controller.Directories
+	restorer     restorer
 	namespaces   []string
 	sweepSoon    func(context.Context, share.Pool)
 	notices      notices
 	space        space
+	restores     restores
 }
 
 func (p *provisioner) reconcileClaim(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -48,6 +50,9 @@ func (p *provisioner) reconcileClaim(ctx context.Context, request reconcile.Requ
 	}
 	if err := p.dropAbandoned(ctx, request.NamespacedName, claim); err != nil {
 		return reconcile.Result{}, err
+	}
+	if !awaitsVolume(claim) {
+		p.restores.forget(request.NamespacedName)
 	}
 	var err error
 	failure := reasonProvisioningFailed

@@ -48,7 +48,7 @@ func Setup(ctx context.Context, mgr manager.Manager, namespaces []string) error 
 	mounters, sweeps := controller.NewMounters(mgr.GetClient()), make(chan event.TypedGenericEvent[share.Pool], workers)
 	p := &provisioner{
 		cache: mgr.GetClient(), claims: claims, live: mgr.GetAPIReader(),
-		service: controller.New(mounters), directories: mounters, namespaces: namespaces,
+		service: controller.New(mounters), directories: mounters, restorer: mounters, namespaces: namespaces,
 		notices: notices{recorder: events.NewRecorder(mgr.GetScheme(), corev1.EventSource{Component: share.Driver})},
 		sweepSoon: func(ctx context.Context, pool share.Pool) {
 			select {

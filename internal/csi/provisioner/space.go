@@ -30,6 +30,8 @@ type reservation struct {
 	claim  types.NamespacedName
 	volume string
 	size   int64
+	// written means that its files are on the disks already, so the room there says nothing.
+	written bool
 }
 
 // space keeps claims that arrive together from being promised the same bytes.
@@ -59,7 +61,9 @@ func (s *space) reserve(ctx context.Context, cache client.Reader, pool *v1.Glust
 	for _, size := range promised {
 		free = max(0, free-size)
 	}
-	free = max(0, min(free, pool.Status.Free.Value()))
+	if !wanted.written {
+		free = max(0, min(free, pool.Status.Free.Value()))
+	}
 	switch needed := wanted.size - promised[wanted.volume]; {
 	case needed <= 0:
 		return nil

@@ -15,6 +15,9 @@ type store struct {
 	mutex    sync.Mutex
 	limits   map[string]int64
 	hasFiles map[string]bool
+	// restored are the calls of Restore, which fails with damage unless that is nil.
+	restored []share.Restoration
+	damage   error
 }
 
 func (s *store) change(act func()) error {
@@ -59,4 +62,11 @@ func (s *store) List(context.Context, share.Pool) ([]string, error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	return slices.Sorted(maps.Keys(s.limits)), nil
+}
+
+func (s *store) Restore(_ context.Context, _ share.Pool, wanted share.Restoration) error {
+	if s.restored = append(s.restored, wanted); s.damage != nil {
+		return s.damage
+	}
+	return s.change(func() { s.limits[wanted.Name], s.hasFiles[wanted.Name] = wanted.Limit, true })
 }

@@ -82,7 +82,7 @@ func (w *world) restart() {
 		},
 	})
 	w.operator = &provisioner{
-		cache: api, claims: api, live: api, service: controller.New(w.store), directories: w.store, namespaces: []string{"storage"},
+		cache: api, claims: api, live: api, service: controller.New(w.store), directories: w.store, restorer: w.store, namespaces: []string{"storage"},
 		notices: notices{recorder: w.events}, sweepSoon: func(context.Context, share.Pool) { w.sweeps++ },
 	}
 }

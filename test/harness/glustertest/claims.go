@@ -32,7 +32,12 @@ func NewClaim(t *testing.T, namespace *harness.Namespace, class, name, size stri
 
 // TryCreate is NewClaim for a caller that is not the test's own goroutine.
 func (c Claim) TryCreate(class, size string, edits ...func(*corev1.PersistentVolumeClaimSpec)) error {
-	claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: c.Name}, Spec: corev1.PersistentVolumeClaimSpec{
+	return c.TryCreateAnnotated(nil, class, size, edits...)
+}
+
+// TryCreateAnnotated is TryCreate for a claim that has annotations from the start.
+func (c Claim) TryCreateAnnotated(annotations map[string]string, class, size string, edits ...func(*corev1.PersistentVolumeClaimSpec)) error {
+	claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: c.Name, Annotations: annotations}, Spec: corev1.PersistentVolumeClaimSpec{
 		StorageClassName: &class, AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteMany},
 		Resources: corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse(size)}},
 	}}

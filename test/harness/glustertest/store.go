@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os/exec"
 	"strings"
 	"sync"
@@ -62,6 +63,13 @@ func (f *Files) CheckUnbroken(t *testing.T) harness.Audit {
 		t.Fatalf("%d writes failed, the first at %s", len(f.failures), f.failures[0])
 	}
 	return audit
+}
+
+// ReadBy returns the ledger's files so far as another pod has them, such as one with a restored claim. They can only be read.
+func (f *Files) ReadBy(reader User) *Files {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	return &Files{reader: reader, written: maps.Clone(f.written)}
 }
 
 // Lanes is one, since file names spread over all replica sets by themselves.

@@ -92,9 +92,6 @@ spec:
             x-kubernetes-validations:
             - message: a DataBackup cannot change; create a new one
               rule: self == oldSelf
-            - message: a GlusterPool has no backups; back up its claims with a file-level
-                tool
-              rule: self.target.kind != 'GlusterPool'
           status:
             default: {}
             description: Status says how far the backup has come.

@@ -81,6 +81,140 @@ spec:
           spec:
             description: Spec is the pool that you want.
             properties:
+              backup:
+                description: Backup says where backups of the pool's claims go, when
+                  they are made and how many are kept. New claims are restored from
+                  there too.
+                properties:
+                  claimName:
+                    description: ClaimName, in place of s3, is a ReadWriteMany claim.
+                      Every pod mounts it, so a change restarts them.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                  compression:
+                    description: Compression packs each file as it is written. Files
+                      are stored as they are when absent.
+                    enum:
+                    - zstd
+                    type: string
+                  continuous:
+                    description: |-
+                      Continuous streams the log of a Redis, RedisCluster or ZooKeeper to the store, so that any second can be restored.
+                      Logs stay for keepFor, or 7 days.
+                    type: boolean
+                  keep:
+                    description: |-
+                      Keep is how many of this cluster's scheduled backups stay. Older ones go once a new one is whole, unless they are being restored.
+                      Backups made by hand never go. All stay when this and keepFor are absent.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  keepFor:
+                    description: KeepFor is how long a scheduled backup stays, such
+                      as 720h. Beside keep, a backup stays while either holds it.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration in h, m or s, such as 720h for 30
+                        days
+                      rule: self.matches('^([0-9]{1,6}[hms])+$') && duration(self)
+                        >= duration('1s')
+                  s3:
+                    description: S3 is a bucket of an S3-compatible server, which
+                      the cluster's pods must be able to reach.
+                    properties:
+                      addressing:
+                        description: Addressing puts the bucket's name in the path
+                          or in the host. When absent, it is in the host for Amazon,
+                          Google and Alibaba.
+                        enum:
+                        - Path
+                        - VirtualHost
+                        type: string
+                      bucket:
+                        description: Bucket must exist.
+                        pattern: ^[A-Za-z0-9][-._A-Za-z0-9]{1,61}[A-Za-z0-9]$
+                        type: string
+                      encryption:
+                        description: Encryption asks the server to encrypt what is
+                          written. The bucket's default holds when absent.
+                        enum:
+                        - AES256
+                        - aws:kms
+                        type: string
+                      endpoint:
+                        description: Endpoint is the server's URL with no path, such
+                          as https://s3.example.com. Amazon's when absent.
+                        maxLength: 512
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be http:// or https:// and a host, with no
+                            path and no password
+                          rule: self.matches('^https?://[^/@?#\\s]+/?$')
+                      keys:
+                        description: Keys names other entries of that Secret.
+                        properties:
+                          accessKeyID:
+                            description: AccessKeyID is "AWS_ACCESS_KEY_ID" when absent.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                          secretAccessKey:
+                            description: SecretAccessKey is "AWS_SECRET_ACCESS_KEY"
+                              when absent.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                        type: object
+                      kmsKeyID:
+                        description: KMSKeyID is the key for aws:kms. The server chooses
+                          one when absent.
+                        maxLength: 2048
+                        pattern: ^[-_:/.A-Za-z0-9]+$
+                        type: string
+                      prefix:
+                        description: Prefix is the folder in the bucket. Clusters
+                          that share one also share the names of backups.
+                        maxLength: 256
+                        type: string
+                        x-kubernetes-validations:
+                        - message: may hold letters, digits, -, _, = and dots, with
+                            / between folders
+                          rule: self.matches('^/?([-_=A-Za-z0-9][-._=A-Za-z0-9]*/?)*$')
+                      region:
+                        description: Region of the bucket. The server is asked for
+                          it when absent.
+                        maxLength: 64
+                        pattern: ^[-_A-Za-z0-9]*$
+                        type: string
+                      secretName:
+                        description: |-
+                          SecretName is a Secret with the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
+                          It may also have AWS_SESSION_TOKEN, and ca.crt for a server with a private authority.
+                          When absent, members use the workload identity of their ServiceAccount.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - bucket
+                    type: object
+                    x-kubernetes-validations:
+                    - message: 'kmsKeyID goes with encryption: aws:kms'
+                      rule: '!has(self.kmsKeyID) || has(self.encryption) && self.encryption
+                        == ''aws:kms'''
+                    - message: keys goes with secretName
+                      rule: '!has(self.keys) || has(self.secretName)'
+                  schedule:
+                    description: |-
+                      Schedule is a cron line in UTC, such as "0 3 * * *". It may begin with CRON_TZ=Europe/Paris, or be "@every 6h".
+                      When absent, only a DataBackup makes a backup.
+                    maxLength: 128
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: give one of s3 and claimName
+                  rule: has(self.s3) != has(self.claimName)
               config:
                 additionalProperties:
                   x-kubernetes-preserve-unknown-fields: true
@@ -245,6 +379,9 @@ spec:
             - message: storage.ephemeral is not offered for a pool, whose claims are
                 meant to last
               rule: '!has(self.storage) || !has(self.storage.ephemeral) || !self.storage.ephemeral'
+            - message: a pool's backup needs s3 with secretName, since its mounters
+                take no claim and no ServiceAccount
+              rule: '!has(self.backup) || has(self.backup.s3) && has(self.backup.s3.secretName)'
           status:
             default: {}
             description: Status is what Drover last saw.

@@ -7,9 +7,11 @@ import (
 	"errors"
 	"hash/fnv"
 	"io/fs"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"syscall"
 
@@ -85,6 +87,9 @@ func (d *directories) remove(removal share.Removal) (none protocol.Nothing, err 
 		return none, err
 	}
 	defer unlock()
+	if err := d.dropDrafts(removal.Name); err != nil {
+		return none, err
+	}
 	if !removal.OnlyIfEmpty {
 		return none, proof.Remove(path, proof.Ordered(path, "its PersistentVolume has the reclaim policy Delete", !removal.OnlyIfEmpty))
 	}
@@ -94,8 +99,16 @@ func (d *directories) remove(removal share.Removal) (none protocol.Nothing, err 
 	return none, err
 }
 
-func (d *directories) list(protocol.Nothing) (names []string, err error) {
-	entries, err := os.ReadDir(d.root)
+func (d *directories) list(protocol.Nothing) ([]string, error) {
+	drafts, draftsErr := d.drafts()
+	names, err := namesIn(d.root)
+	names = slices.AppendSeq(names, maps.Keys(drafts))
+	slices.Sort(names)
+	return slices.Compact(names), errors.Join(draftsErr, err)
+}
+
+func namesIn(folder string) (names []string, err error) {
+	entries, err := os.ReadDir(folder)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}

@@ -54,7 +54,7 @@ func New(host agent.Host) (agent.Member, error) {
 		return err
 	})
 	m.shared = m.newMount(filepath.Join(share.MounterDir, share.MountPoint), "--fuse-mountopts=nosuid,nodev")
-	m.admin = m.newMount(filepath.Join(host.RunDir, "admin"), setsLimits, "--attribute-timeout=0", "--entry-timeout=0")
+	m.admin = m.newMount(filepath.Join(host.RunDir, "admin"), setsLimits, "--fuse-mountopts=nosuid,nodev", "--attribute-timeout=0", "--entry-timeout=0")
 	m.wantAdmin = sync.OnceFunc(func() { close(m.adminWanted) })
 	m.directories.root = filepath.Join(m.admin.point, share.ClaimsDir)
 	return m, err
@@ -105,6 +105,7 @@ func (m *Mounter) Register(server *channel.Server) {
 	channel.Handle(server, share.Raise, mounted(m, m.directories.raise))
 	channel.Handle(server, share.Remove, mounted(m, m.directories.remove))
 	channel.Handle(server, share.List, mounted(m, m.directories.list))
+	channel.Handle(server, share.Restore, m.restore)
 	channel.HandleAction(server, brick.Mark, m.mark)
 	channel.Handle(server, brick.Waits, m.shared.waits)
 }

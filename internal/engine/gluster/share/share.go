@@ -101,6 +101,6 @@ const (
 	Raise protocol.Verb[Directory, Directory] = "raise-limit"
 	// Remove deletes a directory with its files. The work goes on if the caller gives up.
 	Remove protocol.Verb[Removal, protocol.Nothing] = "remove-directory"
-	// List names all directories.
+	// List names all directories, and those for which a restore has left files. Remove always deletes such files.
 	List protocol.Verb[protocol.Nothing, []string] = "list-directories"
 )
