@@ -40,6 +40,7 @@ type WriteFile func(name string, from io.Reader, size store.Size) error
 type Loader interface {
 	Prepare(ctx context.Context, at backup.Location) error
 	Load(ctx context.Context, piece backup.Placement) error
+	Tidy(ctx context.Context, own backup.Tidying) error
 }
 
 // onStore opens a store for one call. The buffers of a transfer are then given back, since the engine shares the memory limit.
@@ -134,5 +135,6 @@ func registerBackups(server *channel.Server, database Database, landing *landing
 	if loader, loads := database.(Loader); loads {
 		channel.HandleAction(server, backup.Prepare, loader.Prepare)
 		channel.HandleAction(server, backup.Load, loader.Load)
+		channel.HandleAction(server, backup.Tidy, loader.Tidy)
 	}
 }

@@ -35,13 +35,14 @@ func TestUnusableManifestIsRefused(t *testing.T) {
 		text []byte
 		want string
 	}{
-		"empty":          {nil, "damaged or truncated"},
-		"cut short":      {good[:len(good)-9], "damaged or truncated"},
-		"edited":         {bytes.Replace(good, []byte(`"bytes": 1`), []byte(`"bytes": 2`), 1), "checksum"},
-		"newer":          {bytes.Replace(good, []byte(`"format": 1`), []byte(`"format": 3`), 1), "format 3"},
-		"renamed":        {encoded(t, func(m *Manifest) { m.Name = "other" }), "does not describe"},
-		"foreign folder": {encoded(t, func(m *Manifest) { m.Folder = "data/first/../other/a" }), "does not describe"},
-		"escaping file":  {encoded(t, func(m *Manifest) { m.Files[0].Path = "../../x" }), "outside"},
+		"empty":              {nil, "damaged or truncated"},
+		"cut short":          {good[:len(good)-9], "damaged or truncated"},
+		"edited":             {bytes.Replace(good, []byte(`"bytes": 1`), []byte(`"bytes": 2`), 1), "checksum"},
+		"newer":              {bytes.Replace(good, []byte(`"format": 1`), []byte(`"format": 4`), 1), "format 4"},
+		"foreign repository": {encoded(t, func(m *Manifest) { m.Snapshot = Snapshot{"repositories/../data", "drover-first-a"} }), "not one of Drover's"},
+		"renamed":            {encoded(t, func(m *Manifest) { m.Name = "other" }), "does not describe"},
+		"foreign folder":     {encoded(t, func(m *Manifest) { m.Folder = "data/first/../other/a" }), "does not describe"},
+		"escaping file":      {encoded(t, func(m *Manifest) { m.Files[0].Path = "../../x" }), "outside"},
 	} {
 		if _, err := Decode("first", c.text); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s gives %v, want %q", name, err, c.want)

@@ -15,10 +15,11 @@ import (
 	"time"
 )
 
-// The versions of the manifest and of the layout around it. Only a backup with packed files has the second.
+// The versions of the manifest and of the layout around it. A backup has the lowest that describes it, so that older versions of Drover read all that they can.
 const (
 	plainFormat  = 1
 	packedFormat = 2
+	sharedFormat = 3
 )
 
 // PackedSuffix ends the key of a file that is stored compressed.
@@ -59,6 +60,8 @@ type Summary struct {
 	Folder       string    `json:"folder"`
 	Bytes        int64     `json:"bytes"`
 	Pieces       []Piece   `json:"pieces"`
+	// Snapshot is set for a backup whose files are in a shared repository, and not in its folder.
+	Snapshot Snapshot `json:"snapshot,omitzero"`
 }
 
 // Piece is what one member saves, and one member restores.
@@ -80,7 +83,7 @@ type Piece struct {
 
 // File is one object of a backup.
 type File struct {
-	// Path is within the folder, and begins with the piece's group.
+	// Path is within FilesFolder, and begins with the piece's group.
 	Path   string `json:"path"`
 	Bytes  int64  `json:"bytes"`
 	SHA256 string `json:"sha256"`
@@ -118,6 +121,9 @@ func (m *Manifest) Encode() ([]byte, error) {
 	if slices.ContainsFunc(m.Files, func(file File) bool { return file.Packed > 0 }) {
 		format = packedFormat
 	}
+	if m.Shares() {
+		format = sharedFormat
+	}
 	return json.MarshalIndent(sealed{format, checksum(text), text}, "", " ")
 }
 
@@ -127,8 +133,8 @@ func Decode(name string, text []byte) (*Manifest, error) {
 	if err := json.Unmarshal(text, &stored); err != nil {
 		return nil, fmt.Errorf("is damaged or truncated: %w", err)
 	}
-	if stored.Format != plainFormat && stored.Format != packedFormat {
-		return nil, fmt.Errorf("has format %d, and this version of Drover reads only %d and %d", stored.Format, plainFormat, packedFormat)
+	if stored.Format < plainFormat || stored.Format > sharedFormat {
+		return nil, fmt.Errorf("has format %d, and this version of Drover reads only %d to %d", stored.Format, plainFormat, sharedFormat)
 	}
 	var compact bytes.Buffer
 	manifest := &Manifest{}
@@ -138,6 +144,9 @@ func Decode(name string, text []byte) (*Manifest, error) {
 	inside := func(name string) bool { return fs.ValidPath(name) && name != "." }
 	if manifest.Name != name || !inside(manifest.Folder) || !strings.HasPrefix(manifest.Folder, path.Join(DataDir, name)+"/") || len(manifest.Pieces) == 0 {
 		return nil, fmt.Errorf("does not describe a backup named %s", name)
+	}
+	if manifest.Shares() && !manifest.Snapshot.Valid() {
+		return nil, fmt.Errorf("names the repository %q, which is not one of Drover's", manifest.Snapshot.Repository)
 	}
 	for _, file := range manifest.Files {
 		if !inside(file.Path) {

@@ -12,10 +12,12 @@ const (
 	Prepare protocol.Verb[Location, protocol.Nothing] = "backup/prepare"
 	// Save writes one piece, and returns its files unless the engine wrote them.
 	Save protocol.Verb[Order, []File] = "backup/save"
-	// Commit writes the manifest. Given no files, it takes all that are in the folder.
+	// Commit writes the manifest. Given no files, it takes all that are in the folder, or those of the snapshot that the folder points to.
 	Commit protocol.Verb[Draft, Summary] = "backup/commit"
 	// Prune removes failed attempts, and returns the names of all backups.
 	Prune protocol.Verb[Sweep, []string] = "backup/prune"
+	// Tidy has an engine that reaches the store by itself delete the snapshots that no backup needs.
+	Tidy protocol.Verb[Tidying, protocol.Nothing] = "backup/tidy"
 
 	// Find returns nil for a backup that is not there.
 	Find   protocol.Verb[Ref, *Summary]         = "backup/find"
@@ -83,6 +85,8 @@ type Order struct {
 	Group    string   `json:"group,omitempty"`
 	After    Mark     `json:"after,omitzero"`
 	Compress bool     `json:"compress,omitempty"`
+	// Series asks an engine that writes snapshots to share a repository. Without it, or in an old agent, the folder becomes one.
+	Series Series `json:"series,omitzero"`
 	Share
 }
 
@@ -109,6 +113,12 @@ type Draft struct {
 type Sweep struct {
 	Location Location `json:"location"`
 	Folder   string   `json:"folder"`
+}
+
+// Tidying names the cluster of the member that is asked. No engine writes to the repositories of another.
+type Tidying struct {
+	Location  Location `json:"location"`
+	ClusterID string   `json:"clusterID"`
 }
 
 // Entry is a backup in a list. It has a Fault in place of the rest when its manifest cannot be used.

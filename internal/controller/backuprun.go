@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/backup"
 	"drover.dev/drover/internal/lifecycle"
@@ -21,6 +22,9 @@ import (
 
 // longestAttempt ends one that hangs, as on a frozen claim, since no later backup would begin.
 const longestAttempt = 24 * time.Hour
+
+// sharingAttempts are those that build on earlier snapshots. Later ones make a full copy, so that no fault of a repository stops all backups.
+const sharingAttempts = 3
 
 // backupRun is one attempt at a backup. It runs beside the loop, and nothing of it is kept: a new operator starts another.
 type backupRun struct {
@@ -35,6 +39,8 @@ type backupRun struct {
 	// left names the backups that retention has kept. It is nil if that failed, or did not run.
 	left     []string
 	pruneErr error
+	// tidyErr is why the snapshots of backups that have gone still take space.
+	tidyErr error
 }
 
 func (r *backupRun) state() *lifecycle.BackupAttempt {
@@ -87,6 +93,9 @@ func (p *pass) startBackup(request *v1.DataBackup, attempt *lifecycle.BackupAtte
 			work.helpers = append(work.helpers, p.courier(m))
 		}
 	}
+	if sources[0].Group == "" && attempt.Number < sharingAttempts {
+		work.orders[0].Series = work.manifest.Series()
+	}
 	ctx, expire := context.WithTimeoutCause(p.lifetime, longestAttempt, protocol.Lasting("it has not ended within a day"))
 	ctx, run.cancel = context.WithCancelCause(ctx)
 	p.backups.run = run
@@ -100,6 +109,7 @@ func (p *pass) startBackup(request *v1.DataBackup, attempt *lifecycle.BackupAtte
 		})
 		if run.err == nil && !work.copied {
 			run.left, run.pruneErr = r.applyRetention(ctx, work.savers[0], at, run.summary.Folder, work.rule)
+			run.tidyErr = work.tidy(ctx)
 		} else if run.err != nil && ctx.Err() != nil {
 			run.err = context.Cause(ctx)
 		}
@@ -171,4 +181,16 @@ func (w *backupWork) savePiece(ctx context.Context, i int) (files []backup.File,
 		return nil, true, nil
 	}
 	return files, false, cmp.Or(err, doubt)
+}
+
+// tidy passes over an old agent, which has shared no repository.
+func (w *backupWork) tidy(ctx context.Context) error {
+	if len(w.helpers) == 0 {
+		return nil
+	}
+	_, err := Ask(ctx, w.savers[0], backup.Tidy, backup.Tidying{Location: w.at, ClusterID: w.manifest.ClusterID})
+	if errors.Is(err, channel.ErrUnknownVerb) {
+		return nil
+	}
+	return err
 }

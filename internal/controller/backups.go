@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -115,8 +116,8 @@ func (p *pass) backUp(ctx context.Context, plan lifecycle.BackupPlan, snapshot *
 // completeBackup first retires the objects of what retention has removed, since nothing is done again after the last write.
 func (p *pass) completeBackup(ctx context.Context, request *v1.DataBackup, run *backupRun) error {
 	message := fmt.Sprintf("the backup is whole, and has %s", lifecycle.Size(run.summary.Bytes))
-	if run.pruneErr != nil {
-		message += "; older ones could not be removed: " + run.pruneErr.Error()
+	if err := cmp.Or(run.pruneErr, run.tidyErr); err != nil {
+		message += "; older ones could not be removed: " + err.Error()
 	}
 	for i := range p.requests {
 		if old := &p.requests[i]; run.pruneErr == nil && run.left != nil && old.Whole() && SameStore(old.Status.Store, run.store) && !slices.Contains(run.left, old.Name) {

@@ -66,3 +66,13 @@ type saving struct{ laggingReplica }
 
 func (saving) Sources() Sources { return Sources{Wait: "not now"} }
 func (saving) Layout() string   { return "" }
+
+func TestAPoolIsNotRestoredInPlace(t *testing.T) {
+	s, plain := withVolumes()
+	s.Backups.Rules, s.Members[0].Agent.Backups = &BackupRules{ByClaim: true}, true
+	s.Operations = []Operation{{UID: "o", OperationSpec: v1.OperationSpec{Type: v1.OperationRestore, BackupName: "b", Confirm: s.RestoreToken()}}}
+	s.Rewind = &Rewind{RestoreWish{Name: "b", Backup: &backup.Summary{Folder: "f", Pieces: []backup.Piece{{Group: "g"}}}}, "o", &v1.Restore{}}
+	if outcome := Decide(s, saving{plain}).Outcomes[0]; outcome.Reason != v1.ReasonRefused || s.RestoreToken() != "" {
+		t.Errorf("the token is %q, and the outcome %+v", s.RestoreToken(), outcome)
+	}
+}

@@ -43,7 +43,7 @@ var withoutProof = map[string]string{
 	"engine/redis/member/damage.go":         "moves a salvage into the place of files that were set aside",
 	"engine/redis/member/trial.go":          "removes the folder of a throwaway server",
 	"engine/search/member/actions.go":       "clears voting exclusions",
-	"engine/search/member/backup.go":        "ends its own snapshots, and deletes indices of a restore's earlier attempt, which no client could reach",
+	"engine/search/member/backup.go":        "ends its own snapshots, deletes others with a proof, and deletes indices of a restore's earlier attempt, which no client could reach",
 	"engine/search/member/plugins.go":       "removes archives of plugins that the spec no longer names",
 	"engine/search/member/securityindex.go": "removes users and roles that it made, and that have left the spec",
 	"engine/search/member/start.go":         "removes a copy of the image's config",

@@ -65,7 +65,7 @@ var shownElsewhere = map[string]string{
 	"users.key":             "TestPasswordsAsPeopleSaveThem",
 	"networkPolicy.":        "TestTheShortestManifest",
 	"GlusterPool tls.":      "TestGlusterTurnsOnTLS",
-	"GlusterPool backup.c":  "TestGlusterBackup",
+	"GlusterPool backup.":   "TestGlusterBackup",
 	"follow.":               "TestMovingIn",
 	"restore.paths":         "TestRestoreFromTheRDBFilesOfACluster",
 	"restore.snapshot":      "TestRestoreFromAForeignSnapshot",

@@ -101,9 +101,9 @@ func (s *Store) Read(ctx context.Context, manifest *backup.Manifest, file backup
 	var found backup.File
 	var err error
 	if file.Packed > 0 {
-		found, err = s.readPacked(ctx, manifest.Folder, file, into)
+		found, err = s.readPacked(ctx, manifest.FilesFolder(), file, into)
 	} else {
-		found, err = s.read(ctx, manifest.Folder, file.Path, into)
+		found, err = s.read(ctx, manifest.FilesFolder(), file.Path, into)
 	}
 	switch {
 	case errors.Is(err, errGarbled):
@@ -126,9 +126,13 @@ func (s *Store) Verify(ctx context.Context, name string) (backup.Summary, error)
 	if err != nil {
 		return backup.Summary{}, err
 	}
-	return manifest.Summary, each(ctx, manifest.Files, func(ctx context.Context, file backup.File) error {
+	err = each(ctx, manifest.Files, func(ctx context.Context, file backup.File) error {
 		return s.Read(ctx, manifest, file, io.Discard)
 	})
+	if manifest.Shares() {
+		err = s.verifySnapshot(ctx, manifest, err)
+	}
+	return manifest.Summary, err
 }
 
 // survey reads back files that an engine has written by itself.

@@ -11,14 +11,33 @@ import (
 )
 
 // Delete removes the manifest first, so that a backup is never listed without its files. It also takes one that is damaged.
+// A repository goes with its last backup. Until then, only Tidy takes anything from it.
 func (s *Store) Delete(ctx context.Context, name string) error {
-	if _, err := s.Need(ctx, name); err != nil && !errors.As(err, &unusableError{}) {
+	var snapshots []backup.Snapshot
+	manifest, err := s.Need(ctx, name)
+	if errors.As(err, &unusableError{}) {
+		if snapshots, err = s.pointersOf(ctx, name); errors.Is(err, errBadPointer) {
+			err = nil
+		}
+	} else if err == nil && manifest.Shares() {
+		snapshots = append(snapshots, manifest.Snapshot)
+	}
+	if err != nil {
 		return err
 	}
 	if err := s.objects.remove(ctx, backup.ManifestKey(name)); err != nil {
 		return err
 	}
-	return s.objects.removeFolder(ctx, path.Join(backup.DataDir, name))
+	if err := s.objects.removeFolder(ctx, path.Join(backup.DataDir, name)); err != nil || len(snapshots) == 0 {
+		return err
+	}
+	needed, err := s.neededSnapshots(ctx)
+	for _, snapshot := range snapshots {
+		if err == nil {
+			err = s.dropRepository(ctx, snapshot.Repository, needed)
+		}
+	}
+	return err
 }
 
 // Prune follows the new backup in a folder, and removes the failed attempts of that one's cluster. It returns the names of all backups.

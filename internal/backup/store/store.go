@@ -71,15 +71,10 @@ func (s *Store) Close() { s.objects.close() }
 
 // Find returns nil for a backup that is not there.
 func (s *Store) Find(ctx context.Context, name string) (*backup.Manifest, error) {
-	body, err := s.objects.get(ctx, backup.ManifestKey(name))
+	text, err := s.readAll(ctx, backup.ManifestKey(name), maxManifest)
 	if errors.Is(err, errAbsent) {
 		return nil, nil
 	}
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = body.Close() }()
-	text, err := io.ReadAll(io.LimitReader(body, maxManifest))
 	if err != nil {
 		return nil, err
 	}
@@ -135,7 +130,9 @@ func (s *Store) List(ctx context.Context) (entries []backup.Entry, err error) {
 // Commit writes the manifest, and so makes the backup exist. It never replaces one.
 func (s *Store) Commit(ctx context.Context, manifest backup.Manifest) (backup.Summary, error) {
 	sizes, err := s.objects.list(ctx, manifest.Folder, true)
-	if err == nil && len(manifest.Files) == 0 {
+	if _, points := sizes[pointerFile]; err == nil && points {
+		sizes, err = s.surveySnapshot(ctx, &manifest)
+	} else if err == nil && len(manifest.Files) == 0 {
 		manifest.Files, err = s.survey(ctx, manifest.Folder, sorted(sizes))
 	}
 	if err != nil {

@@ -18,13 +18,15 @@ import (
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/backup"
+	"drover.dev/drover/internal/backup/store"
 	"drover.dev/drover/internal/engine/search/node"
+	"drover.dev/drover/internal/proof"
 	"drover.dev/drover/internal/vfs"
 )
 
-// Each backup is a repository of its own with one snapshot, so that it can be checked, moved and deleted by itself.
+// A backup is a snapshot in a repository that package store chooses, or else the only one in a repository that is the backup's folder.
 const (
-	// ownName is that of the snapshot and the S3 client, and begins the names of repositories.
+	// ownName is that of such an only snapshot and of the S3 client, and begins the names of repositories.
 	ownName = "drover-backup"
 	// allIndices leaves out the users of OpenSearch's security plugin, which would replace the new cluster's password.
 	// Without its wildcard, the engine would demand that the index exists.
@@ -109,12 +111,52 @@ func (a *api) reloadSecureSettings(ctx context.Context, _ nothing) error {
 
 // Save has the cluster write a snapshot.
 func (m *Member) Save(ctx context.Context, order backup.Order, _ agent.WriteFile) error {
-	return onServer(m, (*api).snapshot)(ctx, order)
+	snapshot, err := backup.Snapshot{Repository: order.Folder, Name: ownName}, error(nil)
+	if order.Series != (backup.Series{}) {
+		snapshot, err = agent.OnStore(order.Location, func(s *store.Store) (backup.Snapshot, error) { return s.BeginSnapshot(ctx, order.Folder, order.Series) })
+	}
+	if err != nil {
+		return err
+	}
+	return onServer(m, (*api).snapshot)(ctx, storedSnapshot{order.Location, snapshot})
+}
+
+// Tidy has the cluster delete the snapshots that no backup needs.
+func (m *Member) Tidy(ctx context.Context, own backup.Tidying) error {
+	_, err := agent.OnStore(own.Location, func(s *store.Store) (nothing, error) {
+		return nothing{}, s.Tidy(ctx, own.ClusterID, func(ctx context.Context, snapshot backup.Snapshot, unneeded proof.Proof) error {
+			if err := unneeded.Allows(snapshot.Name); err != nil {
+				return err
+			}
+			return onServer(m, (*api).deleteSnapshot)(ctx, storedSnapshot{own.Location, snapshot})
+		})
+	})
+	return err
 }
 
 // Load restores a snapshot. No client can reach the cluster yet, so what is in its way is left from an earlier attempt.
 func (m *Member) Load(ctx context.Context, piece backup.Placement) error {
-	return onServer(m, (*api).restore)(ctx, piece)
+	if len(piece.Paths) > 0 {
+		return onServer(m, (*api).restore)(ctx, restoration{piece, backup.Snapshot{Repository: piece.Paths[0], Name: piece.Snapshot}})
+	}
+	manifest, err := agent.OnStore(piece.Location, func(s *store.Store) (*backup.Manifest, error) { return s.Need(ctx, piece.Name) })
+	switch {
+	case err != nil:
+		return err
+	case manifest.Folder != piece.Folder:
+		return protocol.Lasting("another backup has taken the name %s", piece.Name)
+	}
+	return onServer(m, (*api).restore)(ctx, restoration{piece, cmp.Or(manifest.Snapshot, backup.Snapshot{Repository: piece.Folder, Name: ownName})})
+}
+
+type storedSnapshot struct {
+	at backup.Location
+	backup.Snapshot
+}
+
+type restoration struct {
+	backup.Placement
+	from backup.Snapshot
 }
 
 func (a *api) do(ctx context.Context, method, path string) error {
@@ -150,22 +192,41 @@ func (a *api) repositoryAt(at backup.Location, folder string) repository {
 	return repository{"s3", settings}
 }
 
-// register adds a repository for one attempt, and returns its path in the API.
+// registerForWriting asks for the layout that package repository reads. OpenSearch 3 would put shards outside the folder.
+func (a *api) registerForWriting(ctx context.Context, snapshot storedSnapshot) (string, error) {
+	place := a.repositoryAt(snapshot.at, snapshot.Repository)
+	if place.Settings["compress"] = "false"; a.dialect == node.OpenSearch {
+		place.Settings["shard_path_type"] = "FIXED"
+	}
+	return a.register(ctx, snapshot.Repository, place)
+}
+
+// register adds a repository for one piece of work, and returns its path in the API.
+// One folder always gets the same name, so the engine keeps new work in order with what is left of an earlier attempt.
 func (a *api) register(ctx context.Context, folder string, place repository) (string, error) {
-	a.unregisterAll(ctx)
+	a.unregisterAll(ctx, func(string) bool { return true })
 	route := "/_snapshot/" + ownName + "-" + url.PathEscape(path.Base(folder))
-	_, err := call[nothing](ctx, a, http.MethodPut, route, &place)
-	return route, err
+	if _, err := call[nothing](ctx, a, http.MethodPut, route, &place); err != nil {
+		return "", fmt.Errorf("the engine cannot use the store: %w", err)
+	}
+	return route, nil
+}
+
+// release follows register, also when the caller has gone. A later attempt may have begun by then, so it ends no snapshot but the one named.
+func (a *api) release(ctx context.Context, snapshot string) {
+	a.unregisterAll(context.WithoutCancel(ctx), func(name string) bool { return name == snapshot })
 }
 
 // unregisterAll leaves the files. It first ends a snapshot whose attempt was given up, which would keep its repository in use.
-func (a *api) unregisterAll(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+func (a *api) unregisterAll(ctx context.Context, givenUp func(snapshot string) bool) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	running, _ := get[struct{ Snapshots []struct{ Repository string } }](ctx, a, "/_snapshot/_status?filter_path=snapshots.repository")
+	running, _ := get[struct {
+		Snapshots []struct{ Repository, Snapshot string }
+	}](ctx, a, "/_snapshot/_status?filter_path=snapshots.repository,snapshots.snapshot")
 	for _, snapshot := range running.Snapshots {
-		if strings.HasPrefix(snapshot.Repository, ownName+"-") {
-			_ = a.do(ctx, http.MethodDelete, "/_snapshot/"+url.PathEscape(snapshot.Repository)+"/"+ownName)
+		if strings.HasPrefix(snapshot.Repository, ownName+"-") && givenUp(snapshot.Snapshot) {
+			_ = a.do(ctx, http.MethodDelete, "/_snapshot/"+url.PathEscape(snapshot.Repository)+"/"+url.PathEscape(snapshot.Snapshot))
 		}
 	}
 	if err := a.do(ctx, http.MethodDelete, "/_snapshot/"+ownName+"-*"); err != nil {
@@ -190,14 +251,23 @@ type snapshotInfo struct {
 	Failures    []struct{ Reason string }
 }
 
-func (a *api) snapshot(ctx context.Context, order backup.Order) error {
-	defer a.unregisterAll(ctx)
-	route, err := a.register(ctx, order.Folder, a.repositoryAt(order.Location, order.Folder))
+func (a *api) deleteSnapshot(ctx context.Context, snapshot storedSnapshot) error {
+	defer a.release(ctx, "")
+	route, err := a.registerForWriting(ctx, snapshot)
 	if err != nil {
-		return fmt.Errorf("the engine cannot use the store: %w", err)
+		return err
+	}
+	return a.do(ctx, http.MethodDelete, route+"/"+snapshot.Name)
+}
+
+func (a *api) snapshot(ctx context.Context, snapshot storedSnapshot) error {
+	defer a.release(ctx, snapshot.Name)
+	route, err := a.registerForWriting(ctx, snapshot)
+	if err != nil {
+		return err
 	}
 	// A snapshot holds what a flush has committed, and the engine flushes each shard first.
-	reply, err := call[struct{ Snapshot snapshotInfo }](ctx, a, http.MethodPut, route+"/"+ownName+"?wait_for_completion=true", &snapshotRequest{allIndices, true, "all"})
+	reply, err := call[struct{ Snapshot snapshotInfo }](ctx, a, http.MethodPut, route+"/"+snapshot.Name+"?wait_for_completion=true", &snapshotRequest{allIndices, true, "all"})
 	if err == nil && reply.Snapshot.State != "SUCCESS" {
 		return fmt.Errorf("the snapshot ended as %s: %.300s", reply.Snapshot.State, fmt.Sprint(reply.Snapshot.Failures))
 	}
@@ -205,8 +275,12 @@ func (a *api) snapshot(ctx context.Context, order backup.Order) error {
 }
 
 // findSnapshot returns the latest that is whole, of those that have the name if one is given.
-func (a *api) findSnapshot(ctx context.Context, route, name string) (latest snapshotInfo, err error) {
-	found, err := get[struct{ Snapshots []snapshotInfo }](ctx, a, route+"/_all")
+func (a *api) findSnapshot(ctx context.Context, route string, wanted backup.Snapshot) (latest snapshotInfo, err error) {
+	name, among := wanted.Name, "_all"
+	if wanted.Valid() { // The others in a shared repository may be damaged, or just being deleted.
+		among = name
+	}
+	found, err := get[struct{ Snapshots []snapshotInfo }](ctx, a, route+"/"+among)
 	var others []string
 	for _, snapshot := range found.Snapshots {
 		others = append(others, snapshot.Snapshot+" ("+snapshot.State+")")
@@ -220,19 +294,15 @@ func (a *api) findSnapshot(ctx context.Context, route, name string) (latest snap
 	return latest, err
 }
 
-func (a *api) restore(ctx context.Context, piece backup.Placement) error {
-	defer a.unregisterAll(ctx)
-	folder, name := piece.Folder, ownName
-	if len(piece.Paths) > 0 {
-		folder, name = piece.Paths[0], piece.Snapshot
-	}
-	place := a.repositoryAt(piece.Location, folder)
+func (a *api) restore(ctx context.Context, piece restoration) error {
+	defer a.release(ctx, "")
+	place := a.repositoryAt(piece.Location, piece.from.Repository)
 	place.Settings["readonly"] = "true"
 	route, err := a.register(ctx, piece.Folder, place)
 	if err != nil {
-		return fmt.Errorf("the engine cannot use the store: %w", err)
+		return err
 	}
-	snapshot, err := a.findSnapshot(ctx, route, name)
+	snapshot, err := a.findSnapshot(ctx, route, piece.from)
 	if err != nil {
 		return err
 	}

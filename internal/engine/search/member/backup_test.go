@@ -9,20 +9,20 @@ import (
 )
 
 func TestAPartialSnapshotInABucketIsNoBackup(t *testing.T) {
-	const status, repositories = "GET /_snapshot/_status?filter_path=snapshots.repository", "DELETE /_snapshot/drover-backup-*"
+	const status, repositories = "GET /_snapshot/_status?filter_path=snapshots.repository,snapshots.snapshot", "DELETE /_snapshot/drover-backup-*"
 	server := scripted(t, node.Elasticsearch,
-		exchange{status, 200, `{"snapshots": [{"repository": "drover-backup-id-old"}, {"repository": "the-users"}]}`},
+		exchange{status, 200, `{"snapshots": [{"repository": "drover-backup-id-old", "snapshot": "drover-backup"}, {"repository": "the-users"}]}`},
 		exchange{"DELETE /_snapshot/drover-backup-id-old/drover-backup", 200, "{}"},
 		exchange{repositories, 200, "{}"},
 		exchange{`PUT /_snapshot/drover-backup-id-new {"type":"s3","settings":{"base_path":"logs/data/first/id-new","bucket":"backups",` +
-			`"client":"drover-backup","endpoint":"http://s3.example:8333","path_style_access":"true","protocol":"http"}}`, 200, "{}"},
+			`"client":"drover-backup","compress":"false","endpoint":"http://s3.example:8333","path_style_access":"true","protocol":"http"}}`, 200, "{}"},
 		exchange{`PUT /_snapshot/drover-backup-id-new/drover-backup?wait_for_completion=true {"indices":"*,-.opendistro_security*","include_global_state":true,"expand_wildcards":"all"}`,
 			200, `{"snapshot": {"state": "PARTIAL", "failures": [{"reason": "node left"}]}}`},
-		exchange{status, 200, "{}"},
+		exchange{status, 200, `{"snapshots": [{"repository": "drover-backup-id-new", "snapshot": "drover-of-the-next-attempt"}]}`},
 		exchange{repositories, 200, "{}"},
 	)
 	at := backup.Location{Endpoint: "http://s3.example:8333/", Bucket: "backups", Prefix: "/logs", SecretKey: "never sent"}
-	if err := server.snapshot(t.Context(), backup.Order{Location: at, Folder: "data/first/id-new"}); err == nil || !strings.Contains(err.Error(), "PARTIAL: [{node left}]") {
+	if err := server.snapshot(t.Context(), storedSnapshot{at, backup.Snapshot{Repository: "data/first/id-new", Name: ownName}}); err == nil || !strings.Contains(err.Error(), "PARTIAL: [{node left}]") {
 		t.Errorf("got %v", err)
 	}
 }
