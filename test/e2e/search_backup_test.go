@@ -3,6 +3,8 @@
 package e2e
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -89,4 +91,61 @@ func shareARepository(t *testing.T, e searchtest.Engine, namespace *harness.Name
 	backUp(c, "fourth")
 	expectWhole(t, c, "fourth")
 	c.Settle(t)
+}
+
+func TestSearchBackupsOfTheRelease(t *testing.T) {
+	harness.NeedLab(t, "loads the image of another release")
+	harness.InstallRelease(t, released)
+	e, pool := searchtest.Bare, glustertest.Start(t, "members: 3")
+	c := searchtest.Watched(t, withBackupClaim(t, pool), "db")
+	harness.Must(t, c.TryCreate(e.Fields(t, loneNode+"backup: {claimName: backups}")))
+	c.StartLedger(t)
+	written := c.Ledger.Acknowledged(t)
+	c.BeginBackup(t, "by-hand").AwaitEnd(t, harness.Ready)
+	c.Edit(t, `backup: {schedule: "@every 5s"}`)
+	var scheduled string
+	harness.Await(t, "a scheduled backup", func() error {
+		_, scheduled, _ = strings.Cut(inStore(t, c, "ls manifests | grep json$ | head -2"), "\n")
+		return harness.Says(scheduled, "^db-")
+	})
+	c.Edit(t, "backup: {schedule: null}")
+	formatOf := func(name string) string {
+		return inStore(t, c, `grep -m1 -o '"format": [0-9]' manifests/`+name+".json")
+	}
+
+	harness.Reinstall(t, "agentRollouts=0")
+	c.Step(t, "old agents go on as they did", func(t *testing.T) {
+		c.BeginBackup(t, "old-agent").AwaitEnd(t, harness.Ready)
+		expectEqual(t, "its manifest", formatOf("old-agent"), `"format": 1`)
+		pool.Namespace.SetSecret(t, "keys", map[string]string{"AWS_ACCESS_KEY_ID": "unused", "AWS_SECRET_ACCESS_KEY": "unused"})
+		pool.Edit(t, `backup: {s3: {endpoint: "http://127.0.0.1:1", bucket: backups, secretName: keys}}`)
+		pool.BeginBackup(t, "too-soon").AwaitCondition(t, harness.Ready, false, "mounters are too old")
+	})
+	c.Step(t, "a new agent verifies and prunes them", func(t *testing.T) {
+		old := c.Pods(t)[0]
+		harness.DeletePods(t, old)
+		harness.AwaitSuccessor(t, old)
+		c.Settle(t)
+		name := strings.TrimSuffix(scheduled, ".json")
+		expectWhole(t, c, "by-hand", name)
+		c.Edit(t, `backup: {schedule: "@every 5s", keep: 1}`)
+		harness.Await(t, "retention", func() error {
+			if folders := strings.Fields(inStore(t, c, "ls data")); slices.Contains(folders, name) {
+				return fmt.Errorf("there are %v", folders)
+			}
+			return nil
+		})
+		c.Edit(t, "backup: {schedule: null}")
+		c.BeginBackup(t, "new-agent").AwaitEnd(t, harness.Ready)
+		expectEqual(t, "its manifest", formatOf("new-agent"), `"format": 3`)
+		expectWhole(t, c, "by-hand", "old-agent", "new-agent")
+	})
+	c.Step(t, "and restores one", func(t *testing.T) {
+		c.Ledger.Stop()
+		harness.Must(t, c.TryDelete())
+		restored := searchtest.Watched(t, c.Namespace, "copy")
+		harness.Must(t, restored.TryCreate(e.Fields(t, loneNode+"restore: {backupName: by-hand}")))
+		restored.AwaitReady(t)
+		written.ExpectIn(t, restored.Store(t))
+	})
 }
