@@ -97,10 +97,15 @@ type RedisUser struct {
 // TLS says whether clients use TLS, and with which certificate.
 // +kubebuilder:validation:XValidation:rule="has(self.enabled) && self.enabled || !has(self.secretName) && !has(self.lifetime)",message="secretName and lifetime need enabled: true"
 // +kubebuilder:validation:XValidation:rule="!(has(self.secretName) && has(self.lifetime))",message="lifetime is for Drover's own certificates; give it or secretName, not both"
+// +kubebuilder:validation:XValidation:rule="has(self.enabled) && self.enabled || !has(self.allowPlaintext) || !self.allowPlaintext",message="allowPlaintext needs enabled: true"
 type TLS struct {
-	// Enabled cannot change once the cluster exists.
+	// Enabled has clients use TLS. It can change while the cluster runs.
 	// +optional
 	Enabled bool `json:"enabled,omitempty"`
+
+	// AllowPlaintext also takes clients that use no TLS, so that they can move one by one.
+	// +optional
+	AllowPlaintext bool `json:"allowPlaintext,omitempty"`
 
 	// SecretName is a Secret in this namespace with tls.crt, tls.key and ca.crt.
 	// Drover issues and renews its own certificates when absent.

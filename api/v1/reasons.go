@@ -11,6 +11,7 @@ const (
 	ReasonMovingSlots   = "MovingSlots"
 	ReasonConfiguring   = "Configuring"
 	ReasonRollingOut    = "RollingOut"
+	ReasonSwitchingTLS  = "SwitchingTLS"
 	ReasonFailingOver   = "FailingOver"
 	ReasonReplacing     = "Replacing"
 	ReasonGrowing       = "GrowingVolumes"

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -78,6 +79,7 @@ func (o *observer) accept(ctx context.Context, found *objects) error {
 	if o.desired = o.spec.Desired(); o.site.Production {
 		reserve(&o.desired)
 	}
+	o.site.TLS = cmp.Or(o.record.TLS.Stage, o.desired.TLS)
 	o.desired.Paused, o.desired.Stopped = paused, o.spec.stopped
 	for i := range o.desired.Groups {
 		group, storage := &o.desired.Groups[i], o.spec.Storage(o.desired.Groups[i].Name)

@@ -11,6 +11,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/pki"
+	"drover.dev/drover/internal/tlsstage"
 )
 
 // Entries of the keys Secret.
@@ -42,7 +43,7 @@ type parsedCertificates struct {
 // settleCertificates brings the certificates in keys up to date. While the user's Secret is bad or gone, those in force stay.
 func (o *observer) settleCertificates(spec v1.TLS, keys map[string][]byte) error {
 	if !spec.Enabled {
-		return nil
+		return o.retireCertificates(keys)
 	}
 	present, err := o.sourceInForce(spec, keys)
 	wanted, given := present, o.spec.given.certificate
@@ -87,6 +88,32 @@ func (o *observer) settleCertificates(spec v1.TLS, keys map[string][]byte) error
 	maps.DeleteFunc(keys, func(key string, _ []byte) bool { return slices.Contains(stale, key) })
 	wanted.Trust += string(keys[formerKey])
 	o.site.Certificates = wanted
+	return nil
+}
+
+// retireCertificates keeps those in force for as long as members may use them, although the spec no longer names any.
+func (o *observer) retireCertificates(keys map[string][]byte) (err error) {
+	switch o.record.TLS {
+	case lifecycle.TLSRecord{}:
+		return nil
+	case lifecycle.TLSRecord{Stage: tlsstage.Off}:
+		for _, key := range []string{
+			authorityCertificate, authorityKey, nextCertificate, nextKey, givenCertificate, givenKey, givenAuthorities,
+			comingKey, comingUntilKey, formerKey, formerUntilKey,
+		} {
+			delete(keys, key)
+		}
+		return nil
+	}
+	source, err := o.sourceInForce(v1.TLS{}, keys)
+	if err == nil && source == nil {
+		source, err = o.renewAuthority(v1.TLS{}, keys)
+	}
+	if err != nil {
+		return fmt.Errorf("the certificates in Secret %s cannot be used: %w", o.site.KeysName(), err)
+	}
+	source.Trust += string(keys[formerKey])
+	o.site.Certificates = source
 	return nil
 }
 

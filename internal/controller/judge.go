@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lifecycle"
 )
 
 // judge holds a spec against what really ran and exists, never against the previous spec, so that a typo can be taken back.
@@ -15,7 +16,7 @@ func (o *observer) judge(ctx context.Context, spec *checkedSpec, found *objects)
 		err = spec.CheckRelease(o.record.Ran)
 	}
 	if err == nil && spec != o.specs.accepted {
-		err = cmp.Or(checkSizes(spec), spec.CheckRecord(&o.record.Record), o.refuseOtherRestore(spec), o.refuseChangeOfFollow(spec), o.refuseUnsafeConfig(spec))
+		err = cmp.Or(checkSizes(spec), spec.CheckRecord(&o.record.Record), o.refuseOtherRestore(spec), o.refuseChangeOfFollow(spec), o.refuseUnsafeConfig(spec), o.refuseTLSChange(spec))
 	}
 	if err == nil && spec != o.specs.accepted {
 		if err = o.checkVolumes(ctx, spec, found); errors.Is(err, errUnread) {
@@ -26,6 +27,15 @@ func (o *observer) judge(ctx context.Context, spec *checkedSpec, found *objects)
 		return blocked(v1.ReasonSpecRefused, "%v", err)
 	}
 	return o.loadSecrets(ctx, spec)
+}
+
+// refuseTLSChange keeps TLS as it is while a source is followed.
+func (o *observer) refuseTLSChange(spec *checkedSpec) error {
+	following, stage := o.record.Following, o.record.TLS.Stage
+	if following == nil || following.Stage == lifecycle.StageOpen || stage == "" || stage == spec.Desired().TLS {
+		return nil
+	}
+	return errors.New("tls: enabled and allowPlaintext cannot change while the cluster follows a source; change them after the CutOver, or create the cluster anew")
 }
 
 // refuseUnsafeConfig holds a new config against the one that the data was stored under. After a lost record that is unknown.

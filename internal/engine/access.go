@@ -44,6 +44,9 @@ func Overlap(given *metav1.Duration) *time.Duration {
 
 // RefuseTLSChange refuses to turn TLS on or off for a cluster that has members.
 func RefuseTLSChange(record *lifecycle.Record, wanted v1.TLS) error {
+	if wanted.AllowPlaintext {
+		return errors.New("tls.allowPlaintext: only a ZooKeeper takes it")
+	}
 	var accepted struct {
 		TLS v1.TLS `json:"tls"`
 	}

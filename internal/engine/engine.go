@@ -18,6 +18,7 @@ import (
 	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/logins"
 	"drover.dev/drover/internal/pki"
+	"drover.dev/drover/internal/tlsstage"
 	"drover.dev/drover/internal/workload"
 )
 
@@ -93,7 +94,9 @@ type Site struct {
 	Passwords map[string][]logins.Password
 	// ClientAuthorities, in PEM, vouch for clients' certificates.
 	ClientAuthorities string
-	// Certificates is nil unless the blueprint uses TLS. OwnCertificates is set under Access.OwnAuthority.
+	// TLS is the stage that members are to be in now, which may not be the spec's yet.
+	TLS tlsstage.Stage
+	// Certificates is nil unless the blueprint uses TLS, or members still do. OwnCertificates is set under Access.OwnAuthority.
 	Certificates, OwnCertificates *pki.Source
 	Network                       channel.Network
 	Agents                        *channel.Client

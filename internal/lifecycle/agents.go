@@ -22,7 +22,7 @@ func (p *planner) dueForAgent(m *Member) bool {
 	if !m.Pod.AgentOutdated || p.restartLoses(m) {
 		return false
 	}
-	return p.NewAgents == Underway || p.NewAgents == Queued && broken(p.members[m.Name])
+	return p.NewAgents == Underway || p.needsAgentForTLS(m) || p.NewAgents == Queued && broken(p.members[m.Name])
 }
 
 // restartLoses reports whether the pod alone holds some data, and has nobody to hand that to.

@@ -58,9 +58,10 @@ func (p *planner) run() {
 
 	p.operate()
 	p.clearDeadNodes()
-	if p.networkFits() && p.restore() {
+	if p.learnTLS() && p.networkFits() && p.restore() {
 		engine.Converge(plan)
 	}
+	p.switchTLS()
 	p.reshape()
 	p.spread()
 	p.sizeVolumes()

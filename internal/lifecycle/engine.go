@@ -62,6 +62,7 @@ type Health struct {
 	Bereft map[string]bool
 	// KeepsRelease names the groups whose turn for a new release has not come. Even a pod that fails returns on the old one.
 	KeepsRelease map[string]bool
+	TLS          TLSHealth
 }
 
 // MemberHealth is an engine's account of one member.
@@ -88,6 +89,7 @@ type MemberHealth struct {
 	DiskNeeded int64
 	// NeedsRestart means that a setting takes effect only after one.
 	NeedsRestart bool
+	TLS          MemberTLS
 }
 
 // Loss is an incident that only AcceptDataLoss ends.

@@ -59,6 +59,7 @@ func Foresee(s *Snapshot, engine Explainer) *Forecast {
 	}
 	for range forecastRounds {
 		f.settle()
+		f.followTLS()
 		plan := Decide(&f.Snapshot, f)
 		if len(plan.Steps) == 0 && plan.Record.Equal(&f.Record) {
 			break
@@ -69,6 +70,7 @@ func Foresee(s *Snapshot, engine Explainer) *Forecast {
 		}
 	}
 	f.forecast.Steps = append(f.forecast.Steps, last...)
+	f.forecast.Downtime = append(f.forecast.Downtime, s.tlsDowntime()...)
 	return &f.forecast
 }
 

@@ -55,6 +55,7 @@ var Reasons = []Reason{
 	{v1.ReasonMovingSlots, AtWork, "Slots are moving between the shards of a RedisCluster", "", nil},
 	{v1.ReasonRebalancing, AtWork, "Files are moving to a GlusterPool's new members", "", nil},
 	{v1.ReasonConfiguring, AtWork, "Members are getting a new config, password or address", "", nil},
+	{v1.ReasonSwitchingTLS, AtWork, "TLS is being turned on or off", "Each stage waits for every member; mend the one that is named, or revert the change", nil},
 	{v1.ReasonRollingOut, AtWork, "Pods are being restarted", `"Stopped at" names a pod that the change broke; correct or revert the change`, nil},
 	{v1.ReasonFailingOver, AtWork, "A leader is down and is being replaced",
 		"If it waits for a member that will not return, [replace that member](operations.md#replacemember)", nil},

@@ -57,6 +57,8 @@ type Record struct {
 	Timeline *Timeline `json:"timeline,omitempty"`
 	// Following is set once a cluster has begun to copy a source, and stays.
 	Following *Following `json:"following,omitempty"`
+	// TLS is zero for an engine that cannot turn it on or off.
+	TLS TLSRecord `json:"tls,omitzero"`
 	// ScheduledAt, in Unix seconds, is how far the schedule for backups has been served.
 	ScheduledAt int64 `json:"scheduledAt,omitempty"`
 	// Domain and Images are the operator's settings, so that the kubectl plugin reads a spec as the operator does.

@@ -11,6 +11,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/agent/protocol"
+	"drover.dev/drover/internal/tlsstage"
 )
 
 // Snapshot is one observation of a cluster.
@@ -54,6 +55,8 @@ type Desired struct {
 	Ephemeral bool
 	Paused    bool
 	Stopped   bool
+	// TLS is empty for an engine that cannot turn it on or off.
+	TLS tlsstage.Stage
 }
 
 // DesiredGroup is a shard or node set as the spec wants it.

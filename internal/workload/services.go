@@ -59,6 +59,15 @@ func (o Owner) Service(name string, port corev1.ContainerPort, expose *v1.Expose
 	return service
 }
 
+// AddPort has the Services take one more port.
+func AddPort(port corev1.ContainerPort, services ...*corev1.Service) {
+	for _, service := range services {
+		service.Spec.Ports = append(service.Spec.Ports, corev1.ServicePort{
+			Name: port.Name, Protocol: corev1.ProtocolTCP, Port: port.ContainerPort, TargetPort: intstr.FromInt32(port.ContainerPort),
+		})
+	}
+}
+
 // OutsideAddress is where clients outside Kubernetes reach a member through its Service. The host is empty until there is one.
 func OutsideAddress(service *corev1.Service, member *lifecycle.Member) (host string, port int) {
 	switch ingress := service.Status.LoadBalancer.Ingress; {

@@ -60,6 +60,8 @@ var shownElsewhere = map[string]string{
 	"announce":              "TestMembersKeepTheirAddresses",
 	"auth.superuser":        "TestTheShortestManifest",
 	"auth.clientAuthority.": "TestZooKeeperClientCertificates",
+	"ZooKeeper tls.enabled": "TestTLSSwitchZooKeeper",
+	"ZooKeeper tls.allow":   "TestTLSSwitchZooKeeper",
 	"tls.keys.":             "TestZooKeeperClientCertificates",
 	"auth.key":              "TestPasswordsAsPeopleSaveThem",
 	"users.key":             "TestPasswordsAsPeopleSaveThem",

@@ -65,7 +65,6 @@ func TestZooKeeperCertificatesRenew(t *testing.T) {
 	e.WatchCertificates(t, zktest.Address).Await(t, 6*time.Minute, 3, "two renewals", renewedTwice)
 	e.Settle(t)
 	expectSamePods(t, e.Cluster, before)
-	e.ExpectRefusal(t, "tls: null", "tls.enabled")
 }
 
 func TestCertificateOfTheUsers(t *testing.T) {

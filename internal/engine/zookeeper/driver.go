@@ -18,6 +18,7 @@ import (
 	"drover.dev/drover/internal/engine/zookeeper/plan"
 	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/logins"
+	"drover.dev/drover/internal/tlsstage"
 	"drover.dev/drover/internal/workload"
 )
 
@@ -59,11 +60,22 @@ type blueprint struct {
 	spec *v1.ZooKeeperSpec
 }
 
-func (b *blueprint) clientPort() corev1.ContainerPort {
-	if b.spec.TLS.Enabled {
-		return corev1.ContainerPort{Name: "client", ContainerPort: peer.SecurePort}
+func (b *blueprint) Desired() lifecycle.Desired {
+	desired := b.Plain.Desired()
+	desired.TLS = tlsstage.Wanted(b.spec.TLS.Enabled, b.spec.TLS.AllowPlaintext)
+	return desired
+}
+
+// clientPorts begins with the one that the binding names.
+func clientPorts(stage tlsstage.Stage) []corev1.ContainerPort {
+	ports := []corev1.ContainerPort{{Name: "client", ContainerPort: peer.Port}, {Name: "tls", ContainerPort: peer.SecurePort}}
+	if stage.UsesTLS() {
+		ports = []corev1.ContainerPort{{Name: "client", ContainerPort: peer.SecurePort}, {Name: "plaintext", ContainerPort: peer.Port}}
 	}
-	return corev1.ContainerPort{Name: "client", ContainerPort: peer.Port}
+	if !stage.TakesBoth() {
+		return ports[:1]
+	}
+	return ports
 }
 
 func (b *blueprint) Access(site *engine.Site) engine.Access {
@@ -93,25 +105,26 @@ func (b *blueprint) Advise(site *engine.Site, plan *lifecycle.Plan) {
 }
 
 func (b *blueprint) Policy(site *engine.Site) *networkingv1.NetworkPolicy {
-	return site.OptionalPolicy(b.spec.NetworkPolicy, b.login(site) != nil || b.spec.Expose != nil, b.clientPort().ContainerPort)
+	var ports []int32
+	for _, port := range clientPorts(site.TLS) {
+		ports = append(ports, port.ContainerPort)
+	}
+	return site.OptionalPolicy(b.spec.NetworkPolicy, b.login(site) != nil || b.spec.Expose != nil, ports...)
 }
 
 func (*blueprint) PiecesOf(restore *v1.Restore) ([]backup.Piece, error) {
 	return []backup.Piece{{Group: plan.Group, Paths: restore.Paths}}, nil
 }
 
-func (b *blueprint) CheckRecord(record *lifecycle.Record) error {
-	return engine.RefuseTLSChange(record, b.spec.TLS)
-}
-
 func (b *blueprint) Pod(string, *lifecycle.PodInputs) workload.Engine {
-	return workload.Engine{Name: "zookeeper", User: imageUser, Ports: append([]corev1.ContainerPort{b.clientPort()}, innerPorts...)}
+	return workload.Engine{Name: "zookeeper", User: imageUser, Ports: append(clientPorts(b.Desired().TLS), innerPorts...)}
 }
 
 // Connections gives each member a Service of its own. A pod's name in DNS may lead to its old IP for
 // half a minute after a restart, which is longer than a roll takes and than most sessions last.
 func (b *blueprint) Connections(site *engine.Site, record *lifecycle.Record) ([]*corev1.Service, *corev1.Secret) {
-	clientPort := b.clientPort()
+	ports := clientPorts(site.TLS)
+	clientPort := ports[0]
 	services := []*corev1.Service{site.ClientService(clientPort, b.spec.Expose), site.MembersService(clientPort, innerPorts...)}
 	host, port := site.Host(site.BaseName()), strconv.Itoa(int(clientPort.ContainerPort))
 	var servers []string
@@ -122,11 +135,14 @@ func (b *blueprint) Connections(site *engine.Site, record *lifecycle.Record) ([]
 			servers = append(servers, net.JoinHostPort(site.Host(member), port))
 		}
 	}
+	for _, other := range ports[1:] {
+		workload.AddPort(other, services...)
+	}
 	entries := map[string]string{
 		"host": host, "port": port, "uri": fmt.Sprintf("zookeeper://%s:%s", host, port), "connection-string": strings.Join(servers, ","),
 	}
 	entries["username"], entries["password"], entries["digest"] = logins.DefaultUser, site.Password, logins.DefaultUser+":"+site.Password
-	if b.spec.TLS.Enabled {
+	if site.TLS.UsesTLS() {
 		entries["ssl"], entries["ca.crt"] = "true", site.Certificates.Trust
 	}
 	return services, site.Binding("zookeeper", entries)

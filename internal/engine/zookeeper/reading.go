@@ -16,7 +16,7 @@ import (
 func (b *blueprint) Read(_ context.Context, site *engine.Site, snapshot *lifecycle.Snapshot) (engine.Reading, error) {
 	seen := engine.FactsOf(snapshot, engine.Decode[peer.Facts])
 	wish := plan.Wish{Voters: int(b.spec.Members), Config: b.Settings, Namespace: site.Namespace, Subdomain: site.MembersName(), Login: b.login(site)}
-	if b.spec.TLS.Enabled {
+	if site.TLS.HasCertificates() {
 		wish.Certificate = func(m *lifecycle.Member) pki.Issued {
 			hosts := slices.Concat(site.MemberHosts(m.Name), site.ServiceHosts(m.Name), site.OutsideHosts(site.BaseName(), m))
 			return site.Certificates.Wanted(hosts, snapshot.Now)

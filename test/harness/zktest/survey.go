@@ -48,6 +48,14 @@ func Address(pod corev1.Pod) string {
 	return net.JoinHostPort(pod.Status.PodIP, "2181")
 }
 
+// addressBy is Address for a client with this binding. A pod lists the port that the spec had when it was made.
+func addressBy(binding map[string]string, pod corev1.Pod) string {
+	if binding["port"] == "" {
+		return Address(pod)
+	}
+	return net.JoinHostPort(pod.Status.PodIP, binding["port"])
+}
+
 // Say sends a four-letter word, and returns the answer.
 func Say(address string, secure *tls.Config, word string) (string, error) {
 	conn, err := harness.Dial(context.Background(), address, secure, askTimeout/2)
@@ -70,7 +78,7 @@ func Ask(pod corev1.Pod, binding map[string]string) Member {
 	if pod.Status.PodIP == "" {
 		return Member{Pod: pod, Silent: errors.New("it has no IP")}
 	}
-	answer, err := Say(Address(pod), secure(binding), "srvr")
+	answer, err := Say(addressBy(binding, pod), secure(binding), "srvr")
 	if found := serverReport.FindStringSubmatch(answer); found != nil {
 		return Member{Pod: pod, Version: found[1], Mode: found[2], binding: binding}
 	}
@@ -116,7 +124,7 @@ func (s Survey) seats() (map[string]string, error) {
 	if len(leaders) == 0 {
 		return nil, fmt.Errorf("none leads:\n%s", s)
 	}
-	session, _, err := zk.Connect([]string{Address(leaders[0].Pod)}, 2*askTimeout, quiet, dialing(func() map[string]string { return leaders[0].binding }))
+	session, _, err := zk.Connect([]string{addressBy(leaders[0].binding, leaders[0].Pod)}, 2*askTimeout, quiet, dialing(func() map[string]string { return leaders[0].binding }))
 	if err != nil {
 		return nil, err
 	}

@@ -667,8 +667,13 @@ spec:
                 description: TLS covers clients, replication, the cluster bus and
                   Sentinel.
                 properties:
+                  allowPlaintext:
+                    description: AllowPlaintext also takes clients that use no TLS,
+                      so that they can move one by one.
+                    type: boolean
                   enabled:
-                    description: Enabled cannot change once the cluster exists.
+                    description: Enabled has clients use TLS. It can change while
+                      the cluster runs.
                     type: boolean
                   keys:
                     description: Keys names other entries of that Secret.
@@ -714,6 +719,9 @@ spec:
                 - message: lifetime is for Drover's own certificates; give it or secretName,
                     not both
                   rule: '!(has(self.secretName) && has(self.lifetime))'
+                - message: 'allowPlaintext needs enabled: true'
+                  rule: has(self.enabled) && self.enabled || !has(self.allowPlaintext)
+                    || !self.allowPlaintext
               users:
                 description: Users are further users, each with its own password and
                   rules. Changes restart nothing.

@@ -638,8 +638,13 @@ spec:
                 description: TLS is for clients, who then use port 2281. Members always
                   use TLS among themselves.
                 properties:
+                  allowPlaintext:
+                    description: AllowPlaintext also takes clients that use no TLS,
+                      so that they can move one by one.
+                    type: boolean
                   enabled:
-                    description: Enabled cannot change once the cluster exists.
+                    description: Enabled has clients use TLS. It can change while
+                      the cluster runs.
                     type: boolean
                   keys:
                     description: Keys names other entries of that Secret.
@@ -685,6 +690,9 @@ spec:
                 - message: lifetime is for Drover's own certificates; give it or secretName,
                     not both
                   rule: '!(has(self.secretName) && has(self.lifetime))'
+                - message: 'allowPlaintext needs enabled: true'
+                  rule: has(self.enabled) && self.enabled || !has(self.allowPlaintext)
+                    || !self.allowPlaintext
               version:
                 description: Version of the engine, as x.y.z. It picks the image tag
                   and the upgrade rules.

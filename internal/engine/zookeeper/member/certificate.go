@@ -42,13 +42,13 @@ func (m *Member) certify(_ context.Context, identity pki.Identity) error {
 		return nil
 	}
 	m.run.shown.current = false
-	return m.writeCertificate()
+	return m.writeCertificate(m.run)
 }
 
 // writeCertificate needs mu.
-func (m *Member) writeCertificate() error {
+func (m *Member) writeCertificate(run *run) error {
 	switch {
-	case !m.stored.Get().Settings.TLS:
+	case !run.tls.TakesTLS():
 		return nil
 	case m.identity.Get() == nil:
 		return errors.New("it has no certificate yet")
@@ -60,7 +60,7 @@ func (m *Member) writeCertificate() error {
 func (m *Member) lookAtCertificate(ctx context.Context) {
 	m.mu.Lock()
 	run, identity := m.run, m.identity.Get()
-	settled := run == nil || identity == nil || run.shown.current
+	settled := run == nil || identity == nil || !run.tls.TakesTLS() || run.shown.current
 	m.mu.Unlock()
 	if settled {
 		return
@@ -92,10 +92,10 @@ func (m *Member) lookAtCertificate(ctx context.Context) {
 
 // describeCertificate needs mu.
 func (m *Member) describeCertificate(facts *peer.Facts) {
-	if m.identity.Get() == nil {
+	if stored := m.stored.Get(); m.identity.Get() == nil || stored != nil && !stored.Settings.Stage().HasCertificates() {
 		return
 	}
-	if facts.Certificate = m.identity.Get().Issued; m.run == nil {
+	if facts.Certificate = m.identity.Get().Issued; m.run == nil || !m.run.tls.TakesTLS() {
 		return
 	}
 	seen := &m.run.shown

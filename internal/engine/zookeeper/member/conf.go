@@ -30,13 +30,19 @@ func (d *disk) committed() (peer.Membership, error) {
 	return d.sealed().Membership.Newer(written), err
 }
 
-func (d *disk) writtenMembership() (peer.Membership, error) {
+// dynamicFile reads the one that zoo.cfg points to, if any.
+func (d *disk) dynamicFile() (name string, entries map[string]string, err error) {
 	static, err := vfs.ReadFields(filepath.Join(d.confDir(), staticFile))
 	if err != nil || static[pointerKey] == "" {
-		return peer.Membership{}, err
+		return "", nil, err
 	}
-	name := filepath.Base(static[pointerKey])
-	entries, err := vfs.ReadFields(filepath.Join(d.confDir(), name))
+	name = filepath.Base(static[pointerKey])
+	entries, err = vfs.ReadFields(filepath.Join(d.confDir(), name))
+	return name, entries, err
+}
+
+func (d *disk) writtenMembership() (peer.Membership, error) {
+	name, entries, err := d.dynamicFile()
 	if err != nil || len(entries) == 0 {
 		return peer.Membership{}, err
 	}
@@ -68,12 +74,23 @@ func parseMembership(entries map[string]string) (membership peer.Membership) {
 	return membership
 }
 
-func formatServer(id peer.ID, host string, seat peer.Seat, secure bool) string {
-	plain := "0.0.0.0"
-	if secure {
-		plain = "127.0.0.1"
+func formatServer(id peer.ID, host string, seat peer.Seat, onlyTLS bool) string {
+	return fmt.Sprintf("server.%d=%s:%d:%d:%s;%s", id, host, peer.QuorumPort, peer.ElectionPort, seat, plainAddress(onlyTLS))
+}
+
+// plainAddress is where a server takes clients without TLS. The agent is always one.
+func plainAddress(onlyTLS bool) string {
+	if onlyTLS {
+		return clientAddress
 	}
-	return fmt.Sprintf("server.%d=%s:%d:%d:%s;%s:%d", id, host, peer.QuorumPort, peer.ElectionPort, seat, plain, peer.Port)
+	return "0.0.0.0:" + strconv.Itoa(peer.Port)
+}
+
+// plainAddressOf is empty unless the membership on the volume lists the server.
+func (d *disk) plainAddressOf(id peer.ID) string {
+	_, entries, _ := d.dynamicFile() // A file that cannot be read is found before the next start.
+	_, address, _ := strings.Cut(entries["server."+id.String()], ";")
+	return address
 }
 
 // writeConfig replaces the server's files, the pointer last. The server must not be running.

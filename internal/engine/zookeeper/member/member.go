@@ -19,6 +19,7 @@ import (
 	"drover.dev/drover/internal/engine/zookeeper/peer"
 	"drover.dev/drover/internal/follow"
 	"drover.dev/drover/internal/pki"
+	"drover.dev/drover/internal/tlsstage"
 )
 
 // Member runs one server.
@@ -56,6 +57,8 @@ type stored struct {
 type run struct {
 	config map[string]string
 	gate   gate
+	// tls is the stage in which it started.
+	tls tlsstage.Stage
 	// founding is the epoch of the Founding that this start acts on, if any.
 	founding int64
 	// follows means that it observes the source.
@@ -130,7 +133,11 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 		facts.Settings, facts.InForce, facts.Rejected = &m.stored.Get().Settings, m.stored.Get().Proven, m.trial.Rejected()
 		facts.Founding, facts.Founded = m.stored.Get().Founding.Epoch, m.stored.Get().Founded
 		facts.Running = m.run != nil
-		facts.NeedsRestart = m.run != nil && (!maps.Equal(m.run.config, m.configToStart()) || m.run.gate != gateOf(m.stored.Get().Settings.Login))
+	}
+	if facts.SwitchesTLS = true; m.run != nil {
+		settings := &m.stored.Get().Settings
+		facts.ListensAs = m.run.tls
+		facts.NeedsRestart = !maps.Equal(m.run.config, m.configToStart()) || m.run.gate != gateOf(settings.Login) || !m.run.tls.TakesSame(settings.Stage())
 	}
 	if m.surveyed.flaw != "" {
 		facts.Position = peer.Position{Epoch: m.surveyed.reach >> 32, Zxid: m.surveyed.reach}

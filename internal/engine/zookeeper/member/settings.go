@@ -40,6 +40,11 @@ func (m *Member) configure(_ context.Context, settings peer.Settings) error {
 	if !maps.Equal(next.Settings.Config, settings.Config) {
 		m.trial = agent.Trial{}
 	}
+	if next.Settings.Stage().HasCertificates() && !settings.Stage().HasCertificates() {
+		if err := m.identity.Remove(); err != nil {
+			return err
+		}
+	}
 	next.Settings = settings
 	if err := writePasswords(m.host.RunDir, settings.Login); err != nil {
 		return err

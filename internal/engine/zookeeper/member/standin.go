@@ -39,7 +39,7 @@ func (m *Member) writeObserverConfig(settings map[string]string) error {
 		if id == standIn {
 			return fmt.Sprintf("server.%d=%s:%d:%d:%s", id, agent.Loopback, standInQuorumPort, standInElectionPort, seat)
 		}
-		return formatServer(id, agent.Loopback, seat, m.stored.Get().Settings.TLS)
+		return formatServer(id, agent.Loopback, seat, !m.stored.Get().Settings.Stage().TakesPlaintext())
 	})
 }
 

@@ -20,7 +20,7 @@ func (m *Member) Command(ctx context.Context) (none agent.Command, err error) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	next := &run{config: m.configToStart(), gate: gateOf(m.stored.Get().Settings.Login), silence: errStarting}
+	next := &run{config: m.configToStart(), gate: gateOf(m.stored.Get().Settings.Login), tls: m.stored.Get().Settings.Stage(), silence: errStarting}
 	onDisk, err := m.disk.facts(false)
 	if err == nil && m.stored.Get().Settings.Overrules(onDisk.Proposed) {
 		err = m.disk.dropProposal()
@@ -35,7 +35,7 @@ func (m *Member) Command(ctx context.Context) (none agent.Command, err error) {
 		}
 	}
 
-	launch := launch{runDir: m.host.RunDir, key: m.host.Key, memoryLimit: m.host.MemoryLimit(), votesEmpty: start.VotesEmpty, secure: m.stored.Get().Settings.TLS}
+	launch := launch{runDir: m.host.RunDir, key: m.host.Key, memoryLimit: m.host.MemoryLimit(), votesEmpty: start.VotesEmpty, secure: next.tls.TakesTLS()}
 	launch.longestRecord, launch.gate = m.surveyed.longest, next.gate
 	// No setting, however stale, makes a server follow again once it has had a place in this ensemble.
 	if next.follows = m.stored.Get().Settings.Follows && len(start.Membership.Voters) == 0; next.follows {
@@ -45,7 +45,7 @@ func (m *Member) Command(ctx context.Context) (none agent.Command, err error) {
 	}
 	err = errors.Join(
 		err,
-		m.directory.publish(m.stored.Get().Settings), launch.writeFiles(), m.writeCertificate(), writePasswords(m.host.RunDir, m.stored.Get().Settings.Login),
+		m.directory.publish(m.stored.Get().Settings), launch.writeFiles(), m.writeCertificate(next), writePasswords(m.host.RunDir, m.stored.Get().Settings.Login),
 	)
 	if err != nil {
 		return none, err
@@ -64,7 +64,7 @@ func (m *Member) Command(ctx context.Context) (none agent.Command, err error) {
 
 // serverLine is a server's entry in a membership. It needs mu.
 func (m *Member) serverLine(id peer.ID, seat peer.Seat) string {
-	return formatServer(id, hostName(m.podName(id), m.stored.Get().Settings), seat, m.stored.Get().Settings.TLS)
+	return formatServer(id, hostName(m.podName(id), m.stored.Get().Settings), seat, !m.stored.Get().Settings.Stage().TakesPlaintext())
 }
 
 // Complaint picks the cause of an exit from the server's output.

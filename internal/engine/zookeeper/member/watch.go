@@ -2,6 +2,7 @@ package member
 
 import (
 	"context"
+	"log/slog"
 	"maps"
 	"math"
 	"time"
@@ -25,7 +26,10 @@ const (
 func (m *Member) watch(ctx context.Context) {
 	for applied := int64(0); ctx.Err() == nil; {
 		interval := steadyInterval
-		seen, _ := m.look(ctx)
+		seen, silence := m.look(ctx)
+		if silence != nil {
+			m.restartIfRebound()
+		}
 		if seen.mode == peer.NotServing {
 			interval = eagerInterval
 		} else {
@@ -37,6 +41,20 @@ func (m *Member) watch(ctx context.Context) {
 			applied = 0
 		}
 		agent.Pause(ctx, interval)
+	}
+}
+
+// restartIfRebound is for a change of membership that came while members were closing or opening their plain ports. It brings the leader's
+// address for clients, and a server that cannot move its port there gives up the one that it has.
+func (m *Member) restartIfRebound() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.run == nil {
+		return
+	}
+	if listed := m.disk.plainAddressOf(m.id); listed != "" && (listed == plainAddress(false)) != m.run.tls.TakesPlaintext() {
+		slog.Warn("restarting the server, since a change of membership has moved its plain port", "to", listed)
+		m.host.Process.Restart()
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/follow"
 	"drover.dev/drover/internal/pki"
+	"drover.dev/drover/internal/tlsstage"
 )
 
 // Ports of the server.
@@ -45,8 +46,8 @@ type Settings struct {
 	// Namespace and Subdomain complete the names of peers.
 	Namespace string `json:"namespace"`
 	Subdomain string `json:"subdomain"`
-	// TLS keeps the plain port to the agent.
-	TLS bool `json:"tls,omitempty"`
+	// Setting says which clients are taken. The plain port is always open to the agent.
+	tlsstage.Setting
 	// Login is nil when clients need none.
 	Login *Login `json:"login,omitempty"`
 	// Committed is a membership, for a server that has none on its disk or an older one.
@@ -148,6 +149,9 @@ type Facts struct {
 	Reloading   bool       `json:"reloading,omitempty"`
 	// Expired means that the one which it shows has.
 	Expired bool `json:"expired,omitempty"`
+	// SwitchesTLS is false for an agent of the first release. ListensAs is the stage in which the server started.
+	SwitchesTLS bool           `json:"switchesTLS,omitempty"`
+	ListensAs   tlsstage.Stage `json:"listensAs,omitempty"`
 
 	Running bool `json:"running,omitempty"`
 	// Silence says why the server gave no answer.

@@ -18,7 +18,7 @@ type Wish struct {
 	Config               map[string]string
 	Namespace, Subdomain string
 	Login                *peer.Login
-	// Certificate describes the one that a member would get now. It is nil when clients use no TLS.
+	// Certificate describes the one that a member would get now. It is nil when members are to have none.
 	Certificate func(*lifecycle.Member) pki.Issued
 }
 

@@ -17,14 +17,14 @@ func (e *Ensemble) Health() *lifecycle.Health { return e.health }
 func (e *Ensemble) assess() *lifecycle.Health {
 	health := &lifecycle.Health{
 		Members: make(map[string]lifecycle.MemberHealth, len(e.members)),
-		Outage:  e.outage(), Loss: e.loss(), Delicate: map[string]bool{Group: e.change != nil}, Epoch: e.memory.Epoch,
+		Outage:  e.outage(), Loss: e.loss(), Delicate: map[string]bool{Group: e.change != nil}, Epoch: e.memory.Epoch, TLS: e.tlsHealth(),
 	}
 	rejected := e.configRejected()
 	for _, m := range e.members {
 		member := lifecycle.MemberHealth{Role: string(m.mode()), Leader: m == e.leader, Unready: e.whyUnready(m)}
 		member.Sole, member.Auxiliary = m == e.leader && e.Voters() == 1, e.wanted(m.id) == peer.Observer
 		if m.seen != nil {
-			member.Down = !m.seen.Running
+			member.Down, member.TLS = !m.seen.Running, e.tlsOf(m)
 			changed := m.seen.NeedsRestart && !rejected && maps.Equal(m.seen.Settings.Config, e.wish.Config)
 			member.NeedsRestart = changed || e.needsAgentForLogin(m)
 		}

@@ -35,12 +35,10 @@ func (e *Ensemble) configure(plan *lifecycle.Plan) {
 		if m.seen == nil {
 			continue
 		}
-		if e.wish.Certificate != nil {
-			if wanted := e.wish.Certificate(m.Member); m.seen.Certificate.Outdated(wanted) {
-				plan.Do(lifecycle.Certify{Target: m.Target(), Verb: peer.Certify, Unit: "zookeeper", Wanted: wanted})
-			} else if m.seen.Reloading {
-				plan.Report(v1.ReasonConfiguring, "%s does not show its new certificate yet", m.Name)
-			}
+		if e.needsCertificate(m) {
+			plan.Do(lifecycle.Certify{Target: m.Target(), Verb: peer.Certify, Unit: "zookeeper", Wanted: e.wish.Certificate(m.Member)})
+		} else if m.seen.Reloading {
+			plan.Report(v1.ReasonConfiguring, "%s does not show its new certificate yet", m.Name)
 		}
 		if what := e.difference(m); what != "" {
 			plan.Do(lifecycle.Tell(m.Target(), peer.Configure, e.settings(), lifecycle.AboutConfigure(m.Name, what)))
@@ -56,7 +54,7 @@ func (e *Ensemble) configure(plan *lifecycle.Plan) {
 func (e *Ensemble) settings() peer.Settings {
 	settings := peer.Settings{
 		Config: e.wish.Config, Namespace: e.wish.Namespace, Subdomain: e.wish.Subdomain, Committed: e.memory.Committed,
-		TLS: e.wish.Certificate != nil, Login: e.wish.Login, Follows: e.snapshot.Follows(),
+		Setting: e.snapshot.TLSStage().Setting(), Login: e.wish.Login, Follows: e.snapshot.Follows(),
 	}
 	if e.leader != nil {
 		settings.Fallback, settings.Epoch = e.leader.seen.InForce, e.leader.seen.Position.Epoch
@@ -73,6 +71,8 @@ func (e *Ensemble) difference(m *member) string {
 		return "the first membership"
 	case !maps.Equal(has.Config, e.wish.Config):
 		return "the new config"
+	case has.Setting != e.settings().Setting:
+		return "the settings for TLS"
 	case !has.Login.Equal(e.wish.Login) && !e.needsAgentForLogin(m):
 		return "the login"
 	case has.Committed.Version < e.memory.Committed.Version && e.cannotLearnMembership(m):

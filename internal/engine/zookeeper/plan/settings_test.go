@@ -15,6 +15,7 @@ func TestALeaderOfAnOutdatedMembershipRestartsWithThePresentOne(t *testing.T) {
 	five := peer.Membership{Version: 2<<32 | 9, Voters: []peer.ID{1, 2, 3, 4, 5}}
 	reasons := func(unreadyFor time.Duration, seed peer.Membership) (found []string) {
 		snapshot := &lifecycle.Snapshot{Name: "c", Record: lifecycle.Record{Bootstrapped: true, Groups: []lifecycle.Group{{Name: Group, Members: 5}}}}
+		snapshot.Desired.Groups = []lifecycle.DesiredGroup{{Name: Group, Members: 5}}
 		seen := map[string]*peer.Facts{}
 		for ordinal, facts := range []peer.Facts{
 			{Committed: five}, {Committed: three, Mode: peer.Following}, {Committed: three, Mode: peer.Leading, SyncedVoters: 2}, {Committed: five}, {Committed: five},
