@@ -2,8 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
 	"time"
 
 	networkingv1 "k8s.io/api/networking/v1"
@@ -40,22 +38,6 @@ type Access struct {
 // Overlap is how long a replaced password goes on working.
 func Overlap(given *metav1.Duration) *time.Duration {
 	return &cmp.Or(given, &metav1.Duration{Duration: 15 * time.Minute}).Duration
-}
-
-// RefuseTLSChange refuses to turn TLS on or off for a cluster that has members.
-func RefuseTLSChange(record *lifecycle.Record, wanted v1.TLS) error {
-	if wanted.AllowPlaintext {
-		return errors.New("tls.allowPlaintext: only a ZooKeeper takes it")
-	}
-	var accepted struct {
-		TLS v1.TLS `json:"tls"`
-	}
-	known := json.Unmarshal(record.Spec, &accepted) == nil // A record that was rebuilt has no spec.
-	if len(record.Groups) == 0 || !known || accepted.TLS.Enabled == wanted.Enabled {
-		return nil
-	}
-	return errors.New("tls.enabled: it cannot change once the cluster exists, since every client and member would have to switch in the same moment; " +
-		"create another cluster and move the data")
 }
 
 // OptionalPolicy is the cluster's NetworkPolicy, or nil. Public means that it has a login, or has been exposed on purpose.

@@ -30,6 +30,8 @@ type MemberTLS struct {
 	Reached bool
 	// OldAgent knows only the first stage and the last.
 	OldAgent bool
+	// Failure is why the server has not taken the stage, if it has said so.
+	Failure string
 }
 
 // TLSStage is the one that members are to be in now.
@@ -97,7 +99,7 @@ func (p *planner) awaitStage(stage tlsstage.Stage) (wait string) {
 		case tls.OldAgent:
 			return m.Name + " must first restart, for an agent that can do that"
 		case tls.Told != "" && (tls.Told != stage || !tls.Reached):
-			return "waiting for " + m.Name
+			return "waiting for " + m.Name + because(tls.Failure)
 		}
 	}
 	return ""

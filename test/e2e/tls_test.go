@@ -113,5 +113,4 @@ func TestCertificateOfTheUsers(t *testing.T) {
 		watches[2].Await(t, notice+harness.Deadline, 2, "Drover's certificate", lastIssuedBy(namespace.Name+".db-rediscluster"))
 		c.Reshard(t, 2, nil)
 	})
-	c.Step(t, "TLS cannot be turned off", func(t *testing.T) { c.ExpectRefusal(t, "tls: null", "tls.enabled") })
 }

@@ -14,8 +14,10 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/engine"
 	"drover.dev/drover/internal/engine/redis/node"
+	"drover.dev/drover/internal/engine/redis/plan"
 	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/logins"
+	"drover.dev/drover/internal/tlsstage"
 )
 
 // imageUser is the uid in the stock images of both distributions.
@@ -87,8 +89,15 @@ func (f *family) access(hosts ...string) engine.Access {
 	return access
 }
 
+func (f *family) tlsStage() tlsstage.Stage {
+	return tlsstage.Wanted(f.TLS.Enabled, f.TLS.AllowPlaintext)
+}
+
 func (f *family) CheckRecord(record *lifecycle.Record) error {
-	return engine.RefuseTLSChange(record, f.TLS)
+	if f.TLS.Enabled && plan.HasPlainBus(record) {
+		return fmt.Errorf("tls.enabled: %w", plan.ErrPlainBus)
+	}
+	return nil
 }
 
 func (f *family) CheckRelease(ran lifecycle.Release) error {
@@ -108,7 +117,7 @@ func (f *family) binding(site *engine.Site) map[string]string {
 		entries["username"], entries["password"] = logins.DefaultUser, site.Password
 		uri.User = url.UserPassword(logins.DefaultUser, site.Password)
 	}
-	if f.TLS.Enabled {
+	if site.TLS.UsesTLS() {
 		uri.Scheme, entries["ssl"], entries["ca.crt"] = "rediss", "true", site.Certificates.Trust
 	}
 	entries["uri"] = uri.String()

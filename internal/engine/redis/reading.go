@@ -14,9 +14,11 @@ import (
 
 // wish holds what both kinds ask. Hosts returns what a member's certificate must name beyond its pod and the client Service.
 func (f *family) wish(site *engine.Site, snapshot *lifecycle.Snapshot, hosts func(*lifecycle.Member) []string) plan.Wish {
-	wish := plan.Wish{Config: f.configAt(site), Logins: f.logins(site), TLS: f.TLS.Enabled, Timeout: f.failoverTimeout(), Addresses: map[string]node.Announce{}}
-	wish.Certificate = func(m *lifecycle.Member) pki.Issued {
-		return site.Certificates.Wanted(append(site.MemberHosts(m.Name), hosts(m)...), snapshot.Now)
+	wish := plan.Wish{Config: f.configAt(site), Logins: f.logins(site), Timeout: f.failoverTimeout(), Addresses: map[string]node.Announce{}}
+	if site.TLS.HasCertificates() {
+		wish.Certificate = func(m *lifecycle.Member) pki.Issued {
+			return site.Certificates.Wanted(append(site.MemberHosts(m.Name), hosts(m)...), snapshot.Now)
+		}
 	}
 	return wish
 }

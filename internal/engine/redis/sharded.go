@@ -22,9 +22,6 @@ import (
 
 var innerPorts = []corev1.ContainerPort{{Name: "bus", ContainerPort: node.BusPort}, {Name: "peers", ContainerPort: node.PeerPort}}
 
-// hasPrivateBus is false for a cluster from the first release, since all members would have to switch in the same moment.
-func hasPrivateBus(site *engine.Site) bool { return site.Production && site.Certificates == nil }
-
 // ClusterDriver runs the RedisCluster kind.
 var ClusterDriver = engine.Driver{
 	Kind: "RedisCluster", ShortName: "drc", Suffix: "rediscluster", Continuous: true, Images: images,
@@ -46,7 +43,7 @@ type sharded struct {
 }
 
 func (b *sharded) Desired() lifecycle.Desired {
-	desired := lifecycle.Desired{Ephemeral: b.spec.Storage.Ephemeral}
+	desired := lifecycle.Desired{Ephemeral: b.spec.Storage.Ephemeral, TLS: b.tlsStage()}
 	for index := range int(b.spec.Shards) {
 		desired.Groups = append(desired.Groups, lifecycle.DesiredGroup{
 			Name: plan.ShardName(index), Members: int(b.spec.MembersPerShard), Pod: b.pod, Memory: b.memory(), VolumeSize: b.spec.Storage.Size.Value(),
@@ -99,7 +96,7 @@ func (b *sharded) Read(_ context.Context, site *engine.Site, snapshot *lifecycle
 		// Redirects lead to pod IPs until every member has announced its address.
 		return slices.Concat([]string{m.Pod.IP, site.Host(m.Name)}, site.OutsideHosts(site.BaseName(), m), site.OutsideHosts(m.Name, m))
 	})
-	wish.Addressed, wish.Exposed, wish.PrivateBus = b.addressed(), b.spec.Expose != nil, hasPrivateBus(site)
+	wish.Addressed, wish.Exposed, wish.TLSBus = b.addressed(), b.spec.Expose != nil, site.Production
 	for _, m := range snapshot.Members {
 		if address := b.address(site, m); wish.Addressed && address.Host != "" && !strings.Contains(address.Host, ":") {
 			wish.Addresses[m.Name] = address
@@ -133,11 +130,10 @@ type shardedReading struct {
 
 func (r shardedReading) Act(ctx context.Context, action lifecycle.Step) error {
 	options := server.Options{Network: r.site.Network, Port: node.Port, PeerPort: node.Port, BusPort: node.BusPort, Key: r.site.Key}
-	if hasPrivateBus(r.site) {
-		options.PeerPort = node.PeerPort
-	}
-	if r.site.Certificates != nil {
+	if r.site.TLS.UsesTLS() {
 		options.Trust = r.site.Certificates.Trust
+	} else if r.PrivateBus() {
+		options.PeerPort = node.PeerPort
 	}
 	return action.(step.Commands).Run(ctx, func(ctx context.Context, peer step.Peer) (step.Server, error) { return server.Dial(ctx, peer, options) })
 }

@@ -53,7 +53,7 @@ type unsharded struct {
 }
 
 func (b *unsharded) Desired() lifecycle.Desired {
-	desired := lifecycle.Desired{Distinct: true, Ephemeral: b.spec.Storage.Ephemeral, Groups: []lifecycle.DesiredGroup{
+	desired := lifecycle.Desired{Distinct: true, Ephemeral: b.spec.Storage.Ephemeral, TLS: b.tlsStage(), Groups: []lifecycle.DesiredGroup{
 		{Name: node.DataGroup, Members: int(b.spec.Members), Pod: b.pod, Memory: b.memory(), VolumeSize: b.spec.Storage.Size.Value(), LiveLimits: liveLimits},
 	}}
 	if sentinel := b.spec.Sentinel; sentinel != nil {

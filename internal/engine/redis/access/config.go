@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -43,31 +42,8 @@ func quote(word string) string {
 	return `"` + quoted.String() + `"`
 }
 
-// Listen returns the lines by which a server takes clients on port, with nothing but TLS or with none.
-func Listen(port int, secure bool, identity *pki.Identity, dir string) ([][]string, error) {
-	if !secure {
-		return [][]string{{"port", strconv.Itoa(port)}}, nil
-	}
-	if identity == nil {
-		return nil, errors.New("it has no certificate yet")
-	}
-	files, err := WriteIdentity(identity, dir)
-	return append(files, []string{"port", "0"}, []string{"tls-port", strconv.Itoa(port)}, []string{"tls-replication", "yes"}, []string{"tls-auth-clients", "no"}), err
-}
-
-// ListenToPeers returns the lines by which a server whose clients use no TLS talks only to those who know the secret.
-// The bus always asks for a certificate. Redis 7.0 would replicate from the TLS port whatever it is told, so all versions do.
-func ListenToPeers(port int, secret, dir string) ([][]string, error) {
-	shared, err := pki.Shared(secret)
-	if err != nil {
-		return nil, err
-	}
-	files, err := WriteIdentity(&pki.Identity{Pair: shared, Trust: shared.Certificate}, dir)
-	return append(files, []string{"tls-port", strconv.Itoa(port)}, []string{"tls-replication", "yes"}, []string{"tls-auth-clients", "yes"}), err
-}
-
-// WriteIdentity puts the files of TLS into dir, and returns the settings that name them.
-func WriteIdentity(identity *pki.Identity, dir string) (settings [][]string, err error) {
+// writeIdentity puts the files of TLS into dir, and returns the settings that name them.
+func writeIdentity(identity *pki.Identity, dir string) (settings [][]string, err error) {
 	trust := cmp.Or(pki.Valid(identity.Trust, time.Now()), identity.Trust) // Valkey refuses the whole file for one authority that has expired.
 	for _, file := range [][3]string{
 		{"tls-cert-file", "tls.crt", identity.Certificate}, {"tls-key-file", "tls.key", identity.Key}, {"tls-ca-cert-file", trustFile, trust},

@@ -44,7 +44,13 @@ func client(over channel.Network, network, address, user, password, trust string
 		if err != nil || trust == "" {
 			return conn, err
 		}
-		return tls.Client(conn, pki.ClientConfig(trust)), nil
+		// Left to the first write, the handshake would have no deadline. A server that takes no TLS on that port may never answer it.
+		secure := tls.Client(conn, pki.ClientConfig(trust))
+		if err := secure.HandshakeContext(ctx); err != nil {
+			_ = conn.Close()
+			return nil, err
+		}
+		return secure, nil
 	}
 	return redis.NewClient(optionsOf(connect, network, address, user, password))
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"maps"
 	"net/netip"
 	"strconv"
 
@@ -13,6 +14,7 @@ import (
 	"drover.dev/drover/internal/agent/channel"
 	"drover.dev/drover/internal/engine/redis/dial"
 	"drover.dev/drover/internal/engine/redis/node"
+	"drover.dev/drover/internal/tlsstage"
 	"drover.dev/drover/internal/vfs"
 )
 
@@ -42,10 +44,14 @@ func (b *bus) lines() [][]string {
 		{"cluster-allow-replica-migration", "no"},
 		{"replica-announce-ip", b.host.IP},
 	}
-	if b.stored.Get().Settings.TLS || b.stored.Get().Settings.PrivateBus {
+	if b.busHasTLS() {
 		lines = append(lines, []string{"tls-cluster", "yes"})
 	}
-	for name, value := range named(b.stored.Get().Settings.Announce) {
+	address := named(b.stored.Get().Settings.Announce)
+	if b.tlsStage().TakesBoth() { // The server does not know of the port that the agent holds.
+		maps.Copy(address, ports(node.Port, b.tlsStage(), true))
+	}
+	for name, value := range address {
 		lines = append(lines, []string{name, value})
 	}
 	return lines
@@ -70,19 +76,14 @@ func (*bus) inquire(ctx context.Context, pipe redis.Pipeliner, withNodes bool) f
 	return func() (string, string) { return state.Val(), nodes.Val() }
 }
 
-func (b *bus) align(ctx context.Context, _ *run, now *outlook) (map[string]string, error) {
-	wanted := announced(now.settings.Announce, &now.info, now.settings.TLS)
+func (b *bus) align(ctx context.Context, run *run, now *outlook) (map[string]string, error) {
+	to, stage := now.settings.Announce, run.tls.Stage()
+	wanted := announced(to, &now.info, stage, b.busHasTLS())
 	wanted["cluster-replica-no-failover"] = yesNo(now.settings.Standby || now.self.Fenced() || now.excusesPrimary)
-	if now.info.HasClientAddress() {
-		return wanted, nil
+	if now.info.HasClientAddress() || b.busHasTLS() && !stage.UsesTLS() { // Replicas are told a port of the pod's.
+		return wanted, b.forwardFrom(ctx, 0)
 	}
-	if now.settings.PrivateBus {
-		// Redis 7.0 takes the port for clients to be that for peers too, unless it is given both.
-		wanted["cluster-announce-port"] = strconv.Itoa(cmp.Or(now.settings.Announce.Port, node.Port))
-		wanted["cluster-announce-tls-port"] = strconv.Itoa(node.PeerPort)
-		return wanted, nil
-	}
-	return wanted, b.forwardFrom(ctx, now.settings.Announce.Port)
+	return wanted, b.forwardFrom(ctx, to.Port)
 }
 
 // forwardFrom is for a node port. A server that announces one to clients announces it to its replicas too, and they dial it at the pod's IP.
@@ -106,21 +107,41 @@ func named(to node.Announce) map[string]string {
 }
 
 // announced returns the settings that give clients, but not peers, the member's address.
-func announced(to node.Announce, server *node.Info, secure bool) map[string]string {
-	port, portName := strconv.Itoa(to.Port), "port"
-	if secure {
-		portName = "tls-port"
-	}
+func announced(to node.Announce, server *node.Info, stage tlsstage.Stage, busHasTLS bool) map[string]string {
 	config := named(to)
-	config["cluster-announce-"+portName] = port
-	if server.HasClientAddress() {
-		config["cluster-announce-"+portName], config["cluster-announce-client-"+portName] = "0", port
-		config["cluster-announce-client-ipv4"] = ""
-		if ip, err := netip.ParseAddr(to.Host); err == nil && ip.Is4() && !to.Inside { // It hides the pod's IP from the operator too.
-			config["cluster-announce-client-ipv4"] = to.Host
-		}
+	if !server.HasClientAddress() {
+		maps.Copy(config, ports(cmp.Or(to.Port, node.Port), stage, busHasTLS))
+		return config
+	}
+	maps.Copy(config, ports(node.Port, stage, busHasTLS))
+	config["cluster-announce-client-port"], config["cluster-announce-client-tls-port"] = portsIn(stage, to.Port)
+	config["cluster-announce-client-ipv4"] = ""
+	if ip, err := netip.ParseAddr(to.Host); err == nil && ip.Is4() && !to.Inside { // It hides the pod's IP from the operator too.
+		config["cluster-announce-client-ipv4"] = to.Host
 	}
 	return config
+}
+
+// ports are those that the server announces on the bus. Replicas, and clients that have TLS, are sent to the same one.
+// Redis 7.0 takes the port for clients to be that for peers too, unless it is given both.
+func ports(forClients int, stage tlsstage.Stage, busHasTLS bool) map[string]string {
+	plain, secure := portsIn(stage, forClients)
+	if busHasTLS && !stage.UsesTLS() {
+		secure = strconv.Itoa(node.PeerPort)
+	}
+	return map[string]string{"cluster-announce-port": plain, "cluster-announce-tls-port": secure}
+}
+
+// portsIn gives "0" for a kind of client that the stage sends nowhere.
+func portsIn(stage tlsstage.Stage, port int) (plain, secure string) {
+	plain, secure = "0", "0"
+	if stage.TakesPlaintext() {
+		plain = strconv.Itoa(port)
+	}
+	if stage.UsesTLS() {
+		secure = strconv.Itoa(port)
+	}
+	return plain, secure
 }
 
 // mend helps a replica that has learnt its primary's new IP by gossip, after which the server goes on dialling the old one.

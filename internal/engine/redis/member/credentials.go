@@ -1,7 +1,6 @@
 package member
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -37,14 +36,16 @@ func (m *Member) reloadCertificate(ctx context.Context, run *run) error {
 	if run.identity == m.identity.Get() {
 		return nil
 	}
-	files, err := access.WriteIdentity(m.identity.Get(), m.host.RunDir)
+	lines, err := m.listener().Lines(run.tls.Stage())
 	if err != nil {
 		return err
 	}
-	// Setting one makes the server read all.
-	delete(run.expectedSettings, files[0][0])
-	if err := m.server.ConfigSet(ctx, files[0][0], files[0][1]).Err(); err != nil {
-		return fmt.Errorf("load the certificate: %w", err)
+	// Setting one file makes the server read all.
+	if at := slices.IndexFunc(lines, func(line []string) bool { return line[0] == "tls-cert-file" }); at >= 0 {
+		delete(run.expectedSettings, lines[at][0])
+		if err := m.server.ConfigSet(ctx, lines[at][0], lines[at][1]).Err(); err != nil {
+			return fmt.Errorf("load the certificate: %w", err)
+		}
 	}
 	m.update(func() { run.identity = m.identity.Get() })
 	return nil
@@ -87,6 +88,9 @@ func (m *Member) admit(ctx context.Context, run *run, wanted node.Logins) error 
 
 // dialServer reaches one of the cluster's servers at the port for clients.
 func (m *Member) dialServer(ip string) *redis.Client {
-	trust := cmp.Or(m.identity.Get(), &pki.Identity{}).Trust
+	var trust string
+	if identity := m.identity.Get(); identity != nil && m.tlsStage().UsesTLS() {
+		trust = identity.Trust
+	}
 	return dial.Address(m.host, ip, node.Port, node.AdminUser, m.host.Key.Password(node.AdminUser), trust)
 }

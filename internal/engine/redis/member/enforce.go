@@ -59,6 +59,7 @@ func (m *Member) enforce(ctx context.Context) error {
 		}
 		m.update(func() { run.feeds = feeds })
 	}
+	stranded := m.switchTLS(ctx, run) // All else must go on in the stage that the server is left in.
 	wanted, err := m.topology.align(ctx, run, now)
 	if err == nil {
 		err = errors.Join(m.admit(ctx, run, settings.Logins), m.reloadCertificate(ctx, run))
@@ -81,8 +82,8 @@ func (m *Member) enforce(ctx context.Context) error {
 	if err := m.retireFiles(before, persistenceOf(run.applied)); err != nil {
 		return err
 	}
-	m.update(func() { run.upToDate = !info.Loading && !m.logsRetired() && !postponed })
-	return nil
+	m.update(func() { run.upToDate = !info.Loading && !m.logsRetired() && !postponed && stranded == nil })
+	return stranded
 }
 
 // set sends the settings that differ from what the server has, in one atomic command. It needs acting.

@@ -57,6 +57,7 @@ type Member struct {
 	unchecked agent.Bell
 	backstop  backstop
 	topology  topology
+	splitter  *access.Splitter
 	follower  *follower.Follower
 
 	journal journal
@@ -77,7 +78,7 @@ type Member struct {
 
 	// mu guards what follows, and is never held while waiting for the server or a peer.
 	mu sync.Mutex
-	// stored and identity, which is empty without TLS, change only under both locks.
+	// stored and identity, which is unused without TLS, change only under both locks.
 	stored   agent.Kept[stored]
 	identity agent.Kept[pki.Identity]
 	rejected string
@@ -131,7 +132,10 @@ type run struct {
 	awaiting map[string]bool
 	identity *pki.Identity
 	users    access.Users
-	role     role
+	// tls is guarded by Member.acting, and tlsFailure is its last error.
+	tls        *access.Switch
+	tlsFailure string
+	role       role
 	// electable means that Sentinel may promote it, and promoted that it has.
 	electable, promoted bool
 	admits              bool
@@ -191,6 +195,7 @@ func running(binary string, newTopology func(*Member) (topology, error)) func(ag
 		connect := func() *redis.Client {
 			return dial.Socket(host, m.socket(), node.AdminUser, host.Key.Password(node.AdminUser))
 		}
+		m.splitter = &access.Splitter{Machine: host, Port: node.Port, InnerPort: node.PeerPort, Socket: m.socket()}
 		m.server, m.disk.note = connect(), agent.NoteOn[files.Seal](host, "seal")
 		err := errors.Join(m.stored.Open(host, "settings"), m.identity.Open(host, "certificate"), m.disk.note.ReadInto(&m.disk.seal))
 		if err == nil {
@@ -243,13 +248,13 @@ func (m *Member) Collector() prometheus.Collector { return access.Exporter(m.hos
 
 // Connect becomes the server's client, which follows redirects.
 func (m *Member) Connect(_ context.Context, args []string) error {
-	return access.Connect(m.host, m.binary, node.Port, m.identity.Get() != nil, append([]string{"-c"}, args...)...)
+	return access.Connect(m.host, m.binary, node.Port, m.tlsStage().UsesTLS(), append([]string{"-c"}, args...)...)
 }
 
 func (m *Member) newRun(config map[string]string) *run {
 	now := m.clock()
 	return &run{
-		id: rand.Text(), started: config, applied: config, identity: m.identity.Get(),
+		id: rand.Text(), started: config, applied: config, identity: m.identity.Get(), tls: access.NewSwitch(m.server, m.splitter, m.tlsStage()),
 		silence: agent.ErrStarting, lookedAt: now, answeredAt: now, holdsUntil: now + holdLimit,
 	}
 }

@@ -64,9 +64,10 @@ func (u *unsharded) beginRelay(ctx context.Context, run *run) error {
 	if err := u.set(ctx, run, map[string]string{"bind": bindLoopback}); err != nil {
 		return err
 	}
+	bound := u.splitter.Bind(agent.Loopback)
 	relaying, hangUp := context.WithCancel(context.WithoutCancel(ctx))
 	u.update(func() { u.relay.hangUp = hangUp })
-	if err := u.relay.open(relaying, u.host, u.host.IP, node.Port, u.relayTarget); err != nil {
+	if err := errors.Join(bound, u.relay.open(relaying, u.host, u.host.IP, node.Port, u.relayTarget)); err != nil {
 		return errors.Join(err, u.endRelay(ctx, run))
 	}
 	return nil
@@ -90,8 +91,8 @@ func (u *unsharded) endRelay(ctx context.Context, run *run) error {
 		u.update(func() { u.relay.hangUp = nil })
 		u.host.Process.Alert()
 	}
-	if run == nil || !run.role.rebound {
-		return nil
+	if err := u.splitter.Bind(""); err != nil || run == nil || !run.role.rebound {
+		return err
 	}
 	return u.set(ctx, run, map[string]string{"bind": bindAll})
 }

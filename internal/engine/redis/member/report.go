@@ -62,7 +62,7 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 	m.reportedAt = now
 	facts := node.Facts{
 		Standing: m.standing(), Rejected: m.rejected, Info: sight.infoText, Nodes: sight.nodesText, Roster: m.topology.roster(),
-		Protocol: node.Protocol, HearsPrimary: m.hearsPrimary(), Bound: m.pledge.Binds(m.view.Self().Follows), BarredFor: m.barredFor(),
+		Protocol: node.Protocol, SwitchesTLS: true, HearsPrimary: m.hearsPrimary(), Bound: m.pledge.Binds(m.view.Self().Follows), BarredFor: m.barredFor(),
 	}
 	facts.Relays, facts.Rerouted = m.topology.relays()
 	facts.Upstream = upstream
@@ -73,14 +73,14 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 		facts.Settings, facts.InForce = &m.stored.Get().Settings, m.stored.Get().Accepted
 		facts.TakenOver = m.stored.Get().Fence != 0
 	}
-	if m.identity.Get() != nil {
+	if m.identity.Get() != nil && (facts.Settings == nil || m.tlsStage().HasCertificates()) {
 		facts.Certificate = m.identity.Get().Issued
 	}
 	if run := m.run; run != nil {
 		facts.Rejected = cmp.Or(facts.Rejected, run.users.Objection())
 		facts.Token = node.Token{Run: run.id, Clock: now}
 		facts.Trusted, facts.Writable, facts.Unsound = run.gate.Trusted, run.writable, run.unsound
-		facts.Alone, facts.Unconfirmed = run.gate.Alone, run.unconfirmed
+		facts.Alone, facts.Unconfirmed, facts.TLSFailure = run.gate.Alone, run.unconfirmed, run.tlsFailure
 		facts.Applied, facts.NeedsRestart = run.upToDate, len(run.awaiting) > 0
 		facts.Busy, facts.TurnsAway, facts.Full = run.busy, run.turnsAway, run.fullAt > 0
 		if m.backstop.fired.Load() {

@@ -52,6 +52,11 @@ func (m *Member) adopt(ctx context.Context, settings node.Settings) error {
 			next.Accepted, rejected = settings.Config, ""
 		}
 	}
+	if previous.Stage().HasCertificates() && !settings.Stage().HasCertificates() {
+		if err := m.identity.Remove(); err != nil {
+			return err
+		}
+	}
 	unchanged := m.stored.Get() != nil && previous.Equal(settings) && maps.Equal(m.stored.Get().Accepted, next.Accepted)
 	if !unchanged { // A full disk must not keep the server from starting.
 		if err := m.stored.Write(next); err != nil {

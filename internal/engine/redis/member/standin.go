@@ -25,7 +25,7 @@ func (m *Member) followerState() follower.State {
 		return state
 	}
 	state.Order, state.TakenOver = stored.Settings.Follow, stored.Fence != 0
-	if identity := m.identity.Get(); stored.Settings.TLS && identity != nil {
+	if identity := m.identity.Get(); stored.Settings.Stage().UsesTLS() && identity != nil {
 		state.Certificate = &identity.Pair
 	} else if stored.Settings.PrivateBus && state.Order.Copies() {
 		shared, _ := pki.Shared(m.host.Key.Password("bus")) // The server could not have started otherwise.

@@ -41,7 +41,10 @@ func (m *Member) Command(ctx context.Context) (none agent.Command, err error) {
 	if err := m.dropIdentityWithoutData(ctx); err != nil {
 		return none, err
 	}
-	listening, err := m.listening()
+	listening, err := m.listener().Lines(m.tlsStage())
+	if err == nil {
+		err = m.splitter.Enter(m.tlsStage())
+	}
 	if err != nil {
 		return none, err
 	}
@@ -58,15 +61,6 @@ func (m *Member) Command(ctx context.Context) (none agent.Command, err error) {
 	m.run = m.newRun(config)
 	m.host.Process.Answered()
 	return m.serverCommand(slices.Concat(listening, m.fixedLines(), m.topology.lines()), config), nil
-}
-
-func (m *Member) listening() ([][]string, error) {
-	lines, err := access.Listen(node.Port, m.stored.Get().Settings.TLS, m.identity.Get(), m.host.RunDir)
-	if err != nil || !m.stored.Get().Settings.PrivateBus {
-		return lines, err
-	}
-	toPeers, err := access.ListenToPeers(node.PeerPort, m.host.Key.Password("bus"), m.host.RunDir)
-	return append(lines, toPeers...), err
 }
 
 // dropIdentityWithoutData makes a member whose data files are gone a new, empty member.
@@ -100,6 +94,7 @@ func (m *Member) Exited(exit agent.Exit) {
 	if words := unloadable.FindString(exit.Cause); exit.GaveUp && words != "" {
 		m.refusal.Store(&words)
 	}
+	m.splitter.Stop()
 	m.sealLastWrites(exit.Clean)
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -20,6 +20,7 @@ import (
 	"drover.dev/drover/internal/engine/redis/files"
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/logins"
+	"drover.dev/drover/internal/tlsstage"
 	"drover.dev/drover/internal/vfs"
 )
 
@@ -210,7 +211,7 @@ func TestNotesOfFormat1(t *testing.T) {
 	m := memberOn(t, "testdata/format-1")
 	want := &stored{
 		Settings: node.Settings{
-			Config: map[string]string{"hz": "many"}, Fallback: map[string]string{"hz": "15"}, TLS: true, Sentinels: 3,
+			Config: map[string]string{"hz": "many"}, Fallback: map[string]string{"hz": "15"}, Setting: tlsstage.Required.Setting(), Sentinels: 3,
 			Logins:   node.Logins{"app": {Hashes: []string{"5e88", "6b86"}, Rules: []string{"+bad"}}},
 			Announce: node.Announce{Host: "192.0.2.7", Port: 30001, Redirect: true},
 			Lone:     true, Standby: true, Bar: node.Bar{IDs: []string{"a"}, Round: 2},

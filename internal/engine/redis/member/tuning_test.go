@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"drover.dev/drover/internal/engine/redis/node"
+	"drover.dev/drover/internal/tlsstage"
 )
 
 type directives = map[string]string
@@ -53,13 +54,13 @@ func TestAnnouncedLeavesPeersOnPodAddresses(t *testing.T) {
 		to     node.Announce
 		want   directives
 	}{
-		"not exposed":          {redis, node.Announce{}, directives{host: "", port: "0", endpoint: "ip"}},
+		"not exposed":          {redis, node.Announce{}, directives{host: "", port: "6379", endpoint: "ip"}},
 		"before all are known": {redis, node.Announce{Host: "192.0.2.7", Port: 30001}, directives{host: "192.0.2.7", endpoint: "ip"}},
 		"Redis":                {redis, outside, directives{host: "192.0.2.7", port: "30001", endpoint: "hostname", clientIP: "", clientPort: ""}},
-		"Valkey 9":             {valkey, outside, directives{port: "0", clientIP: "192.0.2.7", clientPort: "30001"}},
+		"Valkey 9":             {valkey, outside, directives{port: "6379", clientIP: "192.0.2.7", clientPort: "30001"}},
 		"Valkey 9 by name":     {valkey, node.Announce{Host: "lb.example.com", Port: 6379}, directives{host: "lb.example.com", clientIP: ""}},
 	} {
-		got := announced(c.to, &c.server, false)
+		got := announced(c.to, &c.server, tlsstage.Off, false)
 		expectSettings(t, name, got, c.want)
 		expectSettings(t, name, got, directives{"cluster-announce-ip": "", "cluster-announce-bus-port": ""})
 	}

@@ -13,6 +13,7 @@ import (
 	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/engine/redis/slots"
 	"drover.dev/drover/internal/pki"
+	"drover.dev/drover/internal/tlsstage"
 )
 
 // Ports of the server.
@@ -20,6 +21,7 @@ const (
 	Port    = 6379
 	BusPort = 16379
 	// PeerPort takes replication and moved keys where the bus is private, from callers that show the members' certificate.
+	// While clients may come with or without TLS, it takes all who have it.
 	PeerPort = 6380
 )
 
@@ -65,9 +67,9 @@ type Settings struct {
 	// Fallback lets a new member start although the server rejects Config.
 	Fallback map[string]string `json:"fallback,omitempty"`
 	Logins   Logins            `json:"logins,omitempty"`
-	TLS      bool              `json:"tls,omitempty"`
-	Announce Announce          `json:"announce,omitzero"`
-	// PrivateBus has members use mutual TLS among themselves although clients use none. It is the same for a cluster's whole life.
+	tlsstage.Setting
+	Announce Announce `json:"announce,omitzero"`
+	// PrivateBus has members use mutual TLS among themselves although clients need none.
 	PrivateBus bool `json:"privateBus,omitempty"`
 	// Sentinels counts those that decide failovers, and Name is what they call the primary.
 	Sentinels int    `json:"sentinels,omitempty"`
@@ -112,7 +114,7 @@ func (b Bar) Covers(self Entry) bool { return slices.Contains(b.IDs, cmp.Or(self
 
 // Equal ignores Fallback, which matters only before the first start.
 func (s Settings) Equal(other Settings) bool {
-	return maps.Equal(s.Config, other.Config) && s.Logins.Equal(other.Logins) && s.TLS == other.TLS && s.Announce == other.Announce &&
+	return maps.Equal(s.Config, other.Config) && s.Logins.Equal(other.Logins) && s.Setting == other.Setting && s.Announce == other.Announce &&
 		s.PrivateBus == other.PrivateBus && s.Sentinels == other.Sentinels && s.Name == other.Name && s.Timeout == other.Timeout &&
 		s.Lone == other.Lone && s.Standby == other.Standby && s.Bar.Equal(other.Bar) && s.Follow.Equal(other.Follow)
 }
@@ -222,6 +224,9 @@ type Facts struct {
 	// Applied is true when the server runs with Settings.
 	Applied     bool       `json:"applied,omitempty"`
 	Certificate pki.Issued `json:"certificate,omitzero"`
+	// SwitchesTLS is false for an agent of the first release. TLSFailure is why the server is not in the stage of Settings.
+	SwitchesTLS bool   `json:"switchesTLS,omitempty"`
+	TLSFailure  string `json:"tlsFailure,omitempty"`
 
 	Token    Token `json:"token"`
 	Trusted  bool  `json:"trusted,omitempty"`

@@ -11,8 +11,8 @@ const (
 	SentinelGroup = "sentinel"
 )
 
-// SentinelPort is where Sentinels listen.
-const SentinelPort = 26379
+// SentinelPort is where Sentinels listen. SentinelInnerPort takes TLS while their agents hold that.
+const SentinelPort, SentinelInnerPort = 26379, 26380
 
 // SentinelUser is the ACL user with which Sentinels log in to servers and to each other.
 const SentinelUser = "drover-sentinel"

@@ -23,10 +23,10 @@ func ShardName(index int) string { return shardPrefix + strconv.Itoa(index) }
 type Wish struct {
 	Config map[string]string
 	Logins node.Logins
-	// Certificate describes the one that a member would get now, with TLS.
-	TLS         bool
+	// Certificate describes the one that a member would get now. It is nil when members are to have none.
 	Certificate func(*lifecycle.Member) pki.Issued
-	PrivateBus  bool
+	// TLSBus is false for a Redis, and for a cluster from the first release.
+	TLSBus bool
 	// Timeout is spec.failover.timeout, or 0.
 	Timeout time.Duration
 	// Addresses holds what each member that has one yet announces: to the clients of a RedisCluster, or to Sentinels.
@@ -91,6 +91,7 @@ func Read(s *lifecycle.Snapshot, wish Wish, seen map[string]*Observed) (*Cluster
 			shard.Heir = ""
 		}
 	}
+	c.learnBus()
 	c.health = c.assess()
 	return c, nil
 }

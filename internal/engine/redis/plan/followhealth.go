@@ -91,6 +91,7 @@ func (c *Cluster) assessFollowing() *lifecycle.Health {
 		if m.shard.primary == nil {
 			member.Unready = c.whyNotFollowing(m)
 		}
+		member.TLS = c.tlsOf(m, member.Unready == nil)
 		health.Members[m.Name] = member
 	}
 	for _, s := range c.shards {

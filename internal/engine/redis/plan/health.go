@@ -30,10 +30,12 @@ func (c *Cluster) assess() *lifecycle.Health {
 	}
 	health := &lifecycle.Health{
 		Members: make(map[string]lifecycle.MemberHealth, len(c.members)), Delicate: map[string]bool{}, Bereft: map[string]bool{},
-		Outage: c.outage(), Loss: cmp.Or(c.damageLoss(), c.loss()),
+		Outage: c.outage(), Loss: cmp.Or(c.damageLoss(), c.loss()), TLS: c.tlsHealth(),
 	}
 	for _, m := range c.members {
-		health.Members[m.Name] = m.health()
+		member := m.health()
+		member.TLS = c.tlsOf(m, member.Unready == nil)
+		health.Members[m.Name] = member
 		if m.unsound() {
 			health.Delicate[m.Group] = true
 		}

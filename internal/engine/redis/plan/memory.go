@@ -12,6 +12,7 @@ type memory struct {
 	Moves []move `json:"moves,omitempty"`
 	// Resharding is the size of the change under way, for the progress in status.
 	Resharding resharding `json:"resharding,omitzero"`
+	Bus        busKind    `json:"bus,omitempty"`
 }
 
 type shardMemory struct {

@@ -50,6 +50,7 @@ func (u *Unsharded) sentinelHealth(m *member) lifecycle.MemberHealth {
 	case primary.serves() && m.seen.Roster.Self.Names.ID != primary.id:
 		health.Unready = unready("it does not name %s as primary yet", primary.Name)
 	}
+	health.TLS = u.tlsOf(m, health.Unready == nil && m.seen.Trouble == "")
 	return health
 }
 
@@ -59,7 +60,7 @@ func (u *Unsharded) wantedSentinels() int {
 }
 
 func (u *Unsharded) sentinelSettings(m *member) node.Settings {
-	settings := node.Settings{Logins: u.wish.Logins, TLS: u.wish.TLS, Name: u.whole.Name, Announce: u.address(m), Sentinels: u.wantedSentinels(), Timeout: u.timeout(m)}
+	settings := node.Settings{Logins: u.wish.Logins, Setting: u.whole.TLSStage().Setting(), Name: u.whole.Name, Announce: u.address(m), Sentinels: u.wantedSentinels(), Timeout: u.timeout(m)}
 	if settings.Sentinels == 0 {
 		settings.Sentinels = len(u.sentinels) // They work on until they are removed.
 	}

@@ -33,11 +33,9 @@ func (c *Cluster) configureOne(plan *lifecycle.Plan, m *member, settings func(*m
 	if what := m.seen.PutBack; len(what) > 0 {
 		plan.Do(lifecycle.Notef("PutBack", "putting back what was changed on %s and not in the spec: %s", m.Name, strings.Join(what, ", ")))
 	}
-	if c.wish.TLS {
-		if wanted := c.wish.Certificate(m.Member); m.seen.Certificate.Outdated(wanted) {
-			plan.Do(lifecycle.Certify{Target: m.Target(), Verb: node.Certify, Unit: "redis", Wanted: wanted})
-			plan.Report(v1.ReasonConfiguring, "giving members certificates")
-		}
+	if c.needsCertificate(m) {
+		plan.Do(lifecycle.Certify{Target: m.Target(), Verb: node.Certify, Unit: "redis", Wanted: c.wish.Certificate(m.Member)})
+		plan.Report(v1.ReasonConfiguring, "giving members certificates")
 	}
 	switch wanted := settings(m); {
 	case m.seen.Settings == nil || !m.seen.Settings.Equal(wanted):
@@ -54,7 +52,7 @@ func (c *Cluster) configureOne(plan *lifecycle.Plan, m *member, settings func(*m
 func (c *Cluster) settings(m *member, following *lifecycle.Following) node.Settings {
 	settings := node.Settings{
 		Follow: c.followOrder(m, following),
-		Config: c.wish.Config, Logins: c.wish.Logins, TLS: c.wish.TLS, PrivateBus: c.wish.PrivateBus, Announce: c.announce(m), Timeout: c.timeout(m),
+		Config: c.wish.Config, Logins: c.wish.Logins, Setting: c.snapshot.TLSStage().Setting(), PrivateBus: c.PrivateBus(), Announce: c.announce(m), Timeout: c.timeout(m),
 		Lone: c.lone(m), Standby: c.snapshot.Leaving(m.Member) && m.shard.index < c.goal() || m.losesVolume(), Bar: m.bar(),
 	}
 	if m.seen.Settings == nil {
@@ -144,6 +142,8 @@ func difference(has, wanted *node.Settings) string {
 		return "the new config"
 	case !has.Logins.Equal(wanted.Logins):
 		return "the users and passwords"
+	case has.Setting != wanted.Setting:
+		return "the settings for TLS"
 	case has.Sentinels != wanted.Sentinels:
 		return "the number of Sentinels"
 	case has.Announce != wanted.Announce:

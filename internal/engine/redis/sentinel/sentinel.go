@@ -30,6 +30,7 @@ type Member struct {
 	settings agent.Kept[node.Settings]
 	identity agent.Kept[pki.Identity]
 	wake     agent.Bell
+	splitter *access.Splitter
 
 	// tending is held during a look and what follows from it. It is taken before mu.
 	tending agent.Turn
@@ -61,6 +62,7 @@ type run struct {
 func New(host agent.Host, binary string) (_ agent.Member, err error) {
 	m := &Member{host: host, binary: binary, born: time.Now(), wake: agent.NewBell(), tending: agent.NewTurn()}
 	m.server = dial.Socket(host, m.socket(), node.AdminUser, host.Key.Password(node.AdminUser))
+	m.splitter = &access.Splitter{Machine: host, Port: node.SentinelPort, InnerPort: node.SentinelInnerPort, Socket: m.socket()}
 	m.keeper, err = gossip.Open(host, m.wake.Ring)
 	err = errors.Join(err, m.settings.Open(host, "settings"), m.identity.Open(host, "certificate"))
 	m.pledge = node.FirstPledge(m.keeper.Roster().Self.Primary.ID, m.settings.Get())
@@ -96,6 +98,11 @@ func (m *Member) Register(server *channel.Server) {
 }
 
 func (m *Member) configure(_ context.Context, settings node.Settings) error {
+	if m.tlsStage().HasCertificates() && !settings.Stage().HasCertificates() {
+		if err := m.identity.Remove(); err != nil {
+			return err
+		}
+	}
 	if err := m.settings.Write(settings); err != nil {
 		return err
 	}
@@ -138,7 +145,7 @@ func (m *Member) Collector() prometheus.Collector { return access.Exporter(m.hos
 
 // Connect becomes the Sentinel's client.
 func (m *Member) Connect(_ context.Context, args []string) error {
-	return access.Connect(m.host, m.binary, node.SentinelPort, m.identity.Get() != nil, args...)
+	return access.Connect(m.host, m.binary, node.SentinelPort, m.tlsStage().UsesTLS(), args...)
 }
 
 // Ready returns why clients should not ask this Sentinel, or nil. It stays ready while the primary is down.
@@ -166,8 +173,8 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 	roster := m.keeper.Roster()
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	facts := node.Facts{Standing: node.Standing{ID: roster.Self.ID}, Protocol: node.Protocol, Settings: m.settings.Get(), Roster: &roster}
-	if m.identity.Get() != nil {
+	facts := node.Facts{Standing: node.Standing{ID: roster.Self.ID}, Protocol: node.Protocol, SwitchesTLS: true, Settings: m.settings.Get(), Roster: &roster}
+	if m.identity.Get() != nil && (facts.Settings == nil || m.tlsStage().HasCertificates()) {
 		facts.Certificate = m.identity.Get().Issued
 	}
 	if err := m.ready(); err != nil {

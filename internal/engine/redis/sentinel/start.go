@@ -1,6 +1,7 @@
 package sentinel
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"drover.dev/drover/internal/engine/redis/node"
 	"drover.dev/drover/internal/logins"
 	"drover.dev/drover/internal/pki"
+	"drover.dev/drover/internal/tlsstage"
 	"drover.dev/drover/internal/vfs"
 )
 
@@ -34,6 +36,7 @@ func laterRules(server *node.Info) (rules []string) {
 
 // launch is what a Sentinel cannot change while it runs. It has no CONFIG command, and so cannot reload a certificate.
 type launch struct {
+	tls       tlsstage.Stage
 	identity  *pki.Identity
 	announce  node.Announce
 	sentinels int
@@ -42,7 +45,17 @@ type launch struct {
 
 // nextLaunch needs mu.
 func (m *Member) nextLaunch() launch {
-	return launch{m.identity.Get(), m.settings.Get().Announce, m.settings.Get().Sentinels, node.ElectionTimeout(m.settings.Get().Lease())}
+	settings := m.settings.Get()
+	next := launch{tls: tlsstage.Off, announce: settings.Announce, sentinels: settings.Sentinels, timeout: node.ElectionTimeout(settings.Lease())}
+	if settings.Stage().TakesTLS() {
+		next.tls, next.identity = settings.Stage(), m.identity.Get()
+	}
+	return next
+}
+
+// tlsStage is the one that the Sentinel's agent has been told.
+func (m *Member) tlsStage() tlsstage.Stage {
+	return cmp.Or(m.settings.Get(), &node.Settings{}).Stage()
 }
 
 // introduce fills in this agent's card. Its ID follows from its name, so that a Sentinel which has lost its volume is no stranger.
@@ -67,13 +80,16 @@ func (m *Member) Command(ctx context.Context) (none agent.Command, err error) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	lines, err := access.Listen(node.SentinelPort, m.settings.Get().TLS, m.identity.Get(), m.host.RunDir)
+	lines, err := access.Listener{Port: node.SentinelPort, InnerPort: node.SentinelInnerPort, Identity: m.identity.Get(), Dir: m.host.RunDir}.Lines(m.tlsStage())
 	if err != nil {
 		return none, err
 	}
 	// A Sentinel insists on a file that it can rewrite. This one holds a password, and so is not on the volume.
 	path := filepath.Join(m.host.RunDir, "sentinel.conf")
 	if err := vfs.ReplaceFile(path, []byte(access.Spell(slices.Concat(lines, m.lines(&roster)))), false); err != nil {
+		return none, err
+	}
+	if err := m.splitter.Enter(m.tlsStage()); err != nil {
 		return none, err
 	}
 	m.run = &run{launch: m.nextLaunch(), silence: agent.ErrStarting, agreedAt: time.Now()}
@@ -125,6 +141,7 @@ func (m *Member) lines(roster *node.Roster) [][]string {
 
 // Exited forgets the run.
 func (m *Member) Exited(agent.Exit) {
+	m.splitter.Stop()
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.run = nil

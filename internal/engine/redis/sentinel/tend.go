@@ -78,7 +78,7 @@ func (m *Member) tend(ctx context.Context) (well bool) {
 	if seen.Equal(watch) && sameLaunch || seen.failingOver || seen.Primary != watch.Primary {
 		run.agreedAt = time.Now()
 	} else if wait := time.Duration(roster.Self.Sentinel-1) * turn; time.Since(run.agreedAt) > wait+discoveryTime || !sameLaunch && time.Since(run.agreedAt) > wait {
-		slog.Info("restarting the Sentinel with the present members and certificate")
+		slog.Info("restarting the Sentinel with the present members and settings")
 		m.dropped = append(m.dropped, slices.DeleteFunc(slices.Clone(seen.Replicas), own)...)
 		m.host.Process.Restart()
 	}
