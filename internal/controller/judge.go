@@ -31,11 +31,12 @@ func (o *observer) judge(ctx context.Context, spec *checkedSpec, found *objects)
 
 // refuseTLSChange keeps TLS as it is while a source is followed.
 func (o *observer) refuseTLSChange(spec *checkedSpec) error {
-	following, stage := o.record.Following, o.record.TLS.Stage
-	if following == nil || following.Stage == lifecycle.StageOpen || stage == "" || stage == spec.Desired().TLS {
-		return nil
+	following, accepted := o.record.Following, o.specs.accepted
+	follows := following != nil && following.Stage != lifecycle.StageOpen
+	if follows && accepted != nil && accepted.refusal == nil && accepted.Desired().TLS != spec.Desired().TLS {
+		return errors.New("tls: enabled and allowPlaintext cannot change while the cluster follows a source; change them after the CutOver, or create the cluster anew")
 	}
-	return errors.New("tls: enabled and allowPlaintext cannot change while the cluster follows a source; change them after the CutOver, or create the cluster anew")
+	return nil
 }
 
 // refuseUnsafeConfig holds a new config against the one that the data was stored under. After a lost record that is unknown.

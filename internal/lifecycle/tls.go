@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"cmp"
+	"slices"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/tlsstage"
@@ -37,30 +38,37 @@ type MemberTLS struct {
 // TLSStage is the one that members are to be in now.
 func (s *Snapshot) TLSStage() tlsstage.Stage { return cmp.Or(s.Record.TLS.Stage, s.Desired.TLS) }
 
-// learnTLS fills in a stage that the record lacks, from the members. It reports whether the engine has read the snapshot by the right one.
+// learnTLS takes the stage from the members if the record lacks it, or if they and the spec agree against it, as against an old copy.
+// It reports whether the engine has read the snapshot by the right stage.
 func (p *planner) learnTLS() (known bool) {
-	if p.Desired.TLS == "" || p.was.TLS.Stage != "" {
+	recorded, goal := p.was.TLS, p.Desired.TLS
+	if goal == "" {
 		return true
 	}
+	var told []tlsstage.Stage
 	for _, m := range p.Members {
-		if !p.Retired(m) {
-			p.next.TLS.Stage = cmp.Or(p.next.TLS.Stage, p.health.Members[m.Name].TLS.Told)
+		if stage := p.health.Members[m.Name].TLS.Told; stage != "" && !p.Retired(m) && !slices.Contains(told, stage) {
+			told = append(told, stage)
 		}
 	}
-	if p.next.TLS.Stage == "" && !p.was.Bootstrapped {
-		p.next.TLS.Stage = p.Desired.TLS
+	outdated := slices.Equal(told, []tlsstage.Stage{goal}) && recorded.Stage != goal && recorded.Previous != goal
+	switch {
+	case len(told) > 0 && (recorded.Stage == "" || outdated):
+		p.next.TLS = TLSRecord{Stage: told[0]}
+	case recorded.Stage == "" && !p.was.Bootstrapped:
+		p.next.TLS.Stage = goal
 	}
-	if p.next.TLS.Stage == "" || p.next.TLS.Stage == p.Desired.TLS {
+	if p.next.TLS.Stage == "" || p.next.TLS.Stage == p.TLSStage() {
 		return true
 	}
-	p.Report(v1.ReasonSwitchingTLS, "members do not use TLS as the spec says")
+	p.Report(v1.ReasonSwitchingTLS, "noting how members use TLS")
 	return false
 }
 
 // switchTLS moves the record one stage toward the spec. The next pass renders that, and the engine then tells the members.
 func (p *planner) switchTLS() {
 	now, goal := p.was.TLS, p.Desired.TLS
-	if now.Stage == "" {
+	if now.Stage == "" || now != p.next.TLS {
 		return
 	}
 	if now.Stage == tlsstage.Preferred && goal == now.Stage {

@@ -58,6 +58,14 @@ func TestMembersTellARecordThatLacksItTheStageOfTLS(t *testing.T) {
 	}
 }
 
+func TestAnOldRecordDoesNotTurnTLSOff(t *testing.T) {
+	s, engine := pairAt(tlsstage.Required, tlsstage.Required)
+	s.Record.TLS.Stage = tlsstage.Off
+	if plan := Decide(s, engine); plan.Record.TLS != (TLSRecord{Stage: tlsstage.Required}) || len(plan.Steps) > 0 {
+		t.Errorf("the record has %v, and the steps are %v", plan.Record.TLS, plan.Steps)
+	}
+}
+
 func TestOldAgentsAreReplacedBeforeTLSChanges(t *testing.T) {
 	for goal, restarts := range map[tlsstage.Stage]bool{tlsstage.Off: false, tlsstage.Required: true} {
 		s, engine := pairAt(tlsstage.Off, goal)

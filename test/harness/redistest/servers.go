@@ -56,7 +56,7 @@ func (s *Server) ask(ctx context.Context, as login, name string) error {
 	case isSentinel(s.Pod):
 		s.Role = "sentinel"
 		return s.askSentinel(ctx, client, as, name)
-	case !strings.Contains(fmt.Sprint(client.Do(ctx, "CLIENT", "INFO").Val()), "laddr="+Address(s.Pod)+" "):
+	case s.relays(ctx, client):
 		s.Role, s.Relays, s.Info = "replica", true, nil
 		return client.Ping(ctx).Err()
 	case s.Info["role"] == "master":
@@ -67,6 +67,13 @@ func (s *Server) ask(ctx context.Context, as login, name string) error {
 		return errors.New("it has no link to its primary")
 	}
 	return nil
+}
+
+// relays cannot tell while agents hold the port, under tls.allowPlaintext. The survey then has two primaries until the relay ends.
+func (s *Server) relays(ctx context.Context, client *redis.Client) bool {
+	_, rest, _ := strings.Cut(fmt.Sprint(client.Do(ctx, "CLIENT", "INFO").Val()), " laddr=")
+	reached, _, _ := strings.Cut(rest, " ")
+	return reached == "" || strings.HasSuffix(reached, ":"+clientPort) && reached != Address(s.Pod)
 }
 
 func (s *Server) askSentinel(ctx context.Context, client *redis.Client, as login, name string) error {
