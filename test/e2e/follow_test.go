@@ -251,6 +251,7 @@ func TestOnlyOneClusterTakesOverFromASource(t *testing.T) {
 	rival.AwaitFollowing(t)
 	m.checkArrival(t)
 	m.ExpectRefusal(t, `follow: {address: "rival-redis:6379"}`, "would fence any other")
+	rival.ExpectRefusal(t, "tls: {enabled: true}", "while the cluster follows a source")
 }
 
 func TestASourceThatReshardsIsNotFollowed(t *testing.T) {
