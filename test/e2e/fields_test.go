@@ -216,7 +216,7 @@ func (w *fieldWalk) look(t *testing.T, cluster *unstructured.Unstructured) (trac
 	}
 	outputs := fmt.Sprint(w.recorder.Told(w.name), len(policies.Items))
 	for _, set := range sets.Items {
-		outputs += fmt.Sprint(set.Name, set.Generation)
+		outputs += fmt.Sprint(set.UID, set.Generation)
 	}
 	for _, service := range services.Items {
 		outputs += fmt.Sprint(service.Name, service.Spec.Type, service.Annotations)

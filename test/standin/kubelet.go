@@ -3,6 +3,7 @@
 package standin
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -15,6 +16,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
@@ -36,6 +38,9 @@ type Kubelet struct {
 	lastIP netip.Addr
 	agents map[string]net.Listener
 }
+
+// noFinalizers stands in for the controllers that would remove them.
+var noFinalizers = client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`))
 
 // RunKubelet runs until the test ends.
 func (p *Plane) RunKubelet(t *testing.T, newAgent func(*corev1.Pod) *channel.Server) *Kubelet {
@@ -77,6 +82,9 @@ func (k *Kubelet) work(ctx context.Context) {
 }
 
 func (k *Kubelet) fill(ctx context.Context, set *appsv1.StatefulSet) error {
+	if set.DeletionTimestamp != nil { // As the garbage collector does, once it has orphaned the pods.
+		return client.IgnoreNotFound(k.plane.Kube.Patch(ctx, set, noFinalizers))
+	}
 	for ordinal := 0; ; ordinal++ {
 		name := set.Name + "-" + strconv.Itoa(ordinal)
 		k.mutex.Lock()
@@ -116,7 +124,7 @@ func (k *Kubelet) startPod(ctx context.Context, set *appsv1.StatefulSet, name, n
 		source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name + "-" + name}}
 		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: claim.Name, VolumeSource: source})
 		claim.Namespace, claim.Name, claim.Spec.VolumeName = Namespace, claim.Name+"-"+name, name
-		if err := client.IgnoreAlreadyExists(kube.Create(ctx, &claim)); err != nil {
+		if err := cmp.Or(client.IgnoreAlreadyExists(kube.Create(ctx, &claim)), kube.Patch(ctx, &claim, noFinalizers)); err != nil {
 			return err
 		}
 	}
