@@ -33,7 +33,7 @@ func measureBackup(t *testing.T, megabytes int) {
 	s3, namespace := s3test.Start(t, t.TempDir()), harness.NewNamespace(t)
 	s3.Admit(t, namespace)
 	r, size := redistest.WatchedRedis(t, namespace, "db"), fmt.Sprint(megabytes, " MB")
-	r.Create(t, redistest.Redis72, "members: 1, storage: {size: 4Gi}, config: {appendonly: 'no', save: ''}, backup: {"+s3.Field("db")+"}")
+	r.Create(t, redistest.Redis72, "members: 1, resources: {limits: {memory: 2Gi}}, storage: {size: 4Gi}, config: {appendonly: 'no', save: ''}, backup: {"+s3.Field("db")+"}")
 	r.AwaitReady(t)
 	client, value := r.Client(t, redistest.ByService), make([]byte, valueBytes)
 	for key := range megabytes * 1_000_000 / valueBytes {
@@ -72,7 +72,7 @@ func measureBackup(t *testing.T, megabytes int) {
 	fetching := func() error { return restored.Expect(harness.Ready, false, "fetches") }
 	var fetch time.Duration
 	whole := timed(func() {
-		restored.Create(t, redistest.Redis72, "members: 1, storage: {size: 4Gi}, restore: {backupName: first}")
+		restored.Create(t, redistest.Redis72, "members: 1, resources: {limits: {memory: 2Gi}}, storage: {size: 4Gi}, restore: {backupName: first}")
 		harness.AwaitClosely(t, "the transfer", fetching)
 		fetch = timed(func() {
 			harness.AwaitClosely(t, "its end", func() error { return map[bool]error{true: errors.New("it goes on")}[fetching() == nil] })
