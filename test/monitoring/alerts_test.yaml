@@ -116,6 +116,7 @@ tests:
       - {series: 'drover_cluster_advice{kind="Redis", namespace="shop", name="other", reason="NoTLS"}', values: 1x10}
     alert_rule_test:
       - {alertname: DroverLogInterrupted, eval_time: 4m}
+      - {alertname: DroverVolumeAtLimit, eval_time: 4m}
       - alertname: DroverLogInterrupted
         eval_time: 5m
         exp_alerts:
