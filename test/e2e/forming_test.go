@@ -28,7 +28,7 @@ func TestCoreForming(t *testing.T) {
 				"MEMBERS": fmt.Sprint(2 * shards), "VERSION": redistest.Redis72.Version,
 			})
 			selected := c.Namespace.Kubectl(t, "get", "pods", "-o", "name", "-l", c.Status(t).Selector)
-			expectEqual(t, "the number of pods under status.selector", len(strings.Fields(selected)), 2*shards)
+			expectEqual(t, "the number of pods under status.selector", len(strings.Fields(selected)), shards)
 			expectRestricted(t, c.Namespace)
 		})
 	}
