@@ -120,7 +120,19 @@ func (p *planner) failing(m *Member) bool {
 
 // turnInMove orders a group's misfits. A leader goes last, unless it fails: the others could then not be shown to be expendable.
 func (p *planner) turnInMove(m *Member) int {
-	return slices.Index([]bool{p.IsSpare(m), p.failing(m) && p.leads(m), p.failing(m), p.Vacating(m), !p.leads(m), true}, true)
+	switch {
+	case p.IsSpare(m):
+		return 0
+	case p.failing(m) && p.leads(m):
+		return 1
+	case p.failing(m):
+		return 2
+	case p.Vacating(m):
+		return 3
+	case !p.leads(m):
+		return 4
+	}
+	return 5
 }
 
 // awaitOthers holds m back until the group is whole without it. Members that fail on their old volumes do not wait for one another.

@@ -96,12 +96,21 @@ func (p *planner) resizePods() {
 		if len(due) == 0 {
 			continue
 		}
-		turn := func(m *Member) int {
-			return slices.Index([]bool{m.Pod.Node.Silent, m.Pod.Sizing.Mark != ResizeBegun && p.leads(m), m.Pod.Sizing.Mark != ResizeBegun, true}, true)
-		}
-		p.resizePod(slices.MaxFunc(due, func(a, b *Member) int { return cmp.Compare(turn(a), turn(b)) }))
+		p.resizePod(slices.MinFunc(due, func(a, b *Member) int { return cmp.Compare(p.turnInResize(a), p.turnInResize(b)) }))
 		p.Report(v1.ReasonResizing, "%d pods of %s are getting their new resources, with no restart", len(due), group.Name)
 	}
+}
+
+func (p *planner) turnInResize(m *Member) int {
+	switch {
+	case m.Pod.Node.Silent:
+		return 3
+	case m.Pod.Sizing.Mark == ResizeBegun:
+		return 0
+	case p.leads(m):
+		return 2
+	}
+	return 1
 }
 
 func (p *planner) resizePod(m *Member) {

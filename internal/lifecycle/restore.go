@@ -198,11 +198,9 @@ func (p *planner) finishRestore(state Restoring) (seeded bool) {
 	// A cluster that was full when it was saved is full again, and only serving it lets anyone mend that.
 	if outage := p.engine.Health().Outage; seeded && loaded && (outage == nil || outage.Reason == v1.ReasonMemoryFull) {
 		p.next.Restore, p.next.RestoredFrom = nil, state.Name
-		if second := state.Seeds[0].Cut.Second; second != 0 {
-			p.next.RestoredAt = second
-			p.Do(Notef("Restored", "the cluster holds every write from before %s", backup.Stamp(second)))
+		if p.next.RestoredAt = state.Seeds[0].Cut.Second; p.next.RestoredAt != 0 {
+			p.Do(Notef("Restored", "the cluster holds every write from before %s", backup.Stamp(p.next.RestoredAt)))
 		} else {
-			p.next.RestoredAt = 0
 			p.Do(Notef("Restored", "the cluster holds all of backup %s", state.Name))
 		}
 	}
