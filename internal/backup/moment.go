@@ -161,8 +161,9 @@ func summarize(streams []*Stream, second int64) *Summary {
 		Folder: path.Join(LogsDir, origin.ClusterID) + "@" + strconv.FormatInt(second, 10),
 	}
 	for _, s := range streams {
-		piece := s.Piece
-		piece.MemoryLimit, piece.Cut = s.BaseFor(second).MemoryLimit, Cut{s.Folder, second}
+		piece, base := s.Piece, s.BaseFor(second)
+		piece.MemoryLimit, piece.Cut = base.MemoryLimit, Cut{s.Folder, second}
+		summary.Bytes += base.Bytes // How much of the log comes before the second is known only once it is read.
 		summary.Pieces = append(summary.Pieces, piece)
 	}
 	return summary

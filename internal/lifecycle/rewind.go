@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -127,6 +128,9 @@ func (p *planner) rewind(operation *Operation, done subjects) (reason, message s
 		state.Epoch = failed.Epoch
 		return p.handOn(operation, state)
 	}
+	if flaw := p.whyNoRoom(p.Rewind.Backup); flaw != "" {
+		return v1.ReasonRefused, flaw + "; nothing was done"
+	}
 	// The restore will wait for every member, and must not do that with the data gone.
 	if at := slices.IndexFunc(p.Members, func(m *Member) bool { return !p.Retired(m) && (m.Agent == nil || !m.Staying()) }); at >= 0 {
 		return v1.ReasonRunning, "waiting for " + p.Members[at].Name + " to run, before anything is changed"
@@ -143,6 +147,36 @@ func (p *planner) rewind(operation *Operation, done subjects) (reason, message s
 		return p.handOn(operation, state)
 	}
 	return v1.ReasonRunning, "first saving what " + p.Name + " holds now, as DataBackup " + name
+}
+
+// whyNoRoom finds what would otherwise show only with the present data gone: pods that cannot run, or volumes that fill.
+func (p *planner) whyNoRoom(wanted *backup.Summary) string {
+	var room int64
+	for _, piece := range wanted.Pieces {
+		if piece.Group != "" && p.Desired.Group(piece.Group).Members == 0 {
+			return fmt.Sprintf("backup %s has %d shards, so scale %s to that many first, and back afterwards", wanted.Name, len(wanted.Pieces), p.Name)
+		}
+		room += p.roomFor(piece)
+	}
+	if room > 0 && wanted.Bytes > room {
+		return fmt.Sprintf("backup %s has %s, and the volumes hold %s, so raise storage.size first", wanted.Name, Bytes(wanted.Bytes), Bytes(room))
+	}
+	return ""
+}
+
+// roomFor is one volume of the piece's group, or all volumes if the engine spreads it.
+func (p *planner) roomFor(piece backup.Piece) (room int64) {
+	for _, m := range p.Members {
+		switch {
+		case m.Agent == nil:
+			return 0
+		case piece.Group == "":
+			room += m.Agent.Disk.Total
+		case piece.Group == m.Group:
+			room = max(room, m.Agent.Disk.Total)
+		}
+	}
+	return room
 }
 
 func (p *planner) handOn(operation *Operation, state *Restoring) (reason, message string) {

@@ -1,9 +1,11 @@
 package lifecycle
 
 import (
+	"strings"
 	"testing"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/backup"
 )
 
@@ -59,6 +61,26 @@ func TestARestoreInPlaceDeletesNothingUntilBothBackupsAreSure(t *testing.T) {
 	}
 	if outcomes := Decide(s, engine).Outcomes; s.Record.Restore.Name != "other" || outcomes[0].Reason != v1.ReasonRefused {
 		t.Errorf("a restore that has failed cannot be replaced: %+v, %+v", s.Record.Restore, outcomes)
+	}
+}
+
+func TestARestoreInPlaceThatHasNoRoomIsRefused(t *testing.T) {
+	for remedy, wanted := range map[string]*backup.Summary{
+		"has 2 shards, so scale": {Folder: "f", Pieces: []backup.Piece{{Group: "g"}, {Group: "h"}}},
+		"raise storage.size":     {Folder: "f", Pieces: []backup.Piece{{Group: "g"}}, Bytes: gibibyte + 1},
+		"first saving":           {Folder: "f", Pieces: []backup.Piece{{}}, Bytes: gibibyte + 1},
+	} {
+		s, plain := withVolumes()
+		for _, m := range s.Members {
+			m.Agent.Backups, m.Agent.Disk = true, protocol.Disk{Free: gibibyte, Total: gibibyte}
+		}
+		s.Backups.Rules, s.Record.Operations = &BackupRules{}, map[string]subjects{"o": {checkedFolder: "f"}}
+		s.Operations = []Operation{{UID: "o", OperationSpec: v1.OperationSpec{Type: v1.OperationRestore, BackupName: "b", Confirm: s.RestoreToken()}}}
+		s.Rewind = &Rewind{RestoreWish{Name: "b", Backup: wanted}, "o", &v1.Restore{}}
+		outcome := Decide(s, saving{plain}).Outcomes[0]
+		if refused := outcome.Reason == v1.ReasonRefused; refused == (remedy == "first saving") || !strings.Contains(outcome.Message, remedy) {
+			t.Errorf("want %q, and got %+v", remedy, outcome)
+		}
 	}
 }
 
