@@ -140,7 +140,7 @@ func (c *Cluster) followerMayStop(m *member) lifecycle.Verdict {
 		return lifecycle.Verdict{}
 	case following != nil && following.Stage != lifecycle.StageFollowing:
 		return wait("the cut-over comes first")
-	case (c.snapshot.Ephemeral(m.Group) || m.health().Volatile) && c.faultOf(m) != nil && !c.upstream(m).Outgrown:
+	case (c.snapshot.Ephemeral(m.Group) || c.healthOf(m).Volatile) && c.faultOf(m) != nil && !c.upstream(m).Outgrown:
 		return wait("it would lose its copy, and the source cannot be followed")
 	}
 	for _, other := range m.shard.members {

@@ -87,7 +87,7 @@ func (m *member) holdsMoreThan(other *member) bool {
 func (c *Cluster) assessFollowing() *lifecycle.Health {
 	health := &lifecycle.Health{Members: map[string]lifecycle.MemberHealth{}, Follow: &lifecycle.FollowHealth{}}
 	for _, m := range c.members {
-		member := m.health()
+		member := c.healthOf(m)
 		if m.shard.primary == nil {
 			member.Unready = c.whyNotFollowing(m)
 		}

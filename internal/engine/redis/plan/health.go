@@ -30,9 +30,8 @@ func (c *Cluster) assess() *lifecycle.Health {
 		Outage: c.outage(), Loss: cmp.Or(c.damageLoss(), c.loss()), TLS: c.tlsHealth(), Keeps: c.lastingMemory(),
 	}
 	for _, m := range c.members {
-		member := m.health()
+		member := c.healthOf(m)
 		member.TLS = c.tlsOf(m, member.Unready == nil)
-		member.Volatile = member.Volatile || m.seen == nil && keepsNoFiles(c.wish.Config)
 		health.Members[m.Name] = member
 		if m.unsound() {
 			health.Delicate[m.Group] = true
@@ -57,9 +56,10 @@ func keepsNoFiles(config map[string]string) bool {
 	return set && save == "" && config["appendonly"] == "no"
 }
 
-func (m *member) health() lifecycle.MemberHealth {
+func (c *Cluster) healthOf(m *member) lifecycle.MemberHealth {
 	health := lifecycle.MemberHealth{Unready: m.whyUnready(), Unweighed: !m.up()}
 	if m.seen == nil {
+		health.Volatile = keepsNoFiles(c.wish.Config)
 		return health
 	}
 	health.NeedsRestart, health.Down = m.seen.NeedsRestart, m.seen.Token.Run == ""
