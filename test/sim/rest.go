@@ -22,7 +22,7 @@ func CheckRest(t *testing.T, engine *Engine) {
 		t.Run(fmt.Sprint(engine.Driver.Kind, "/", name), func(t *testing.T) {
 			Run(t, engine, Options{Spec: spec}, func(t *testing.T, c *Cluster) {
 				c.Settle()
-				c.Wait(20 * time.Second)
+				c.Wait(timeToRest)
 				rests := c.Tally["rest"]
 				if c.Wait(30 * time.Second); rests == 0 || c.Tally["rest"] > rests+1 {
 					t.Fatalf("it came to rest %d times, and then %d more", rests, c.Tally["rest"]-rests)
@@ -39,7 +39,7 @@ func CheckRest(t *testing.T, engine *Engine) {
 	t.Run(engine.Driver.Kind+"/hidden", func(t *testing.T) {
 		Run(t, engine, Options{Spec: spec}, func(t *testing.T, c *Cluster) {
 			c.Settle()
-			c.Wait(20 * time.Second)
+			c.Wait(timeToRest)
 			c.Hide(c.pods[1].Node)
 			if c.Wait(channel.CallerPatience + readyGrace); c.shows(v1.Ready) {
 				t.Fatal(c.Summary())

@@ -19,14 +19,17 @@ const (
 	// adviceInterval is how often a person looks at the status.
 	adviceInterval = 3 * time.Second
 	silenceSpan    = 3 * idlePace
+	// timeToRest is how long a Ready cluster takes to come to rest, with room to spare.
+	timeToRest = 20 * time.Second
 )
 
 // Script is all that is chosen for one run.
 type Script struct {
 	Options
 	// Early lets the events begin while the cluster forms. Copied has its namespace copied once it has, and the events begin then.
-	Early, Copied bool
-	Events        []Event
+	// Rested holds them back until the operator has left the watching to the agents.
+	Early, Copied, Rested bool
+	Events                []Event
 }
 
 // Event is one entry of a Script.
@@ -53,6 +56,7 @@ func ScriptOf(engine *Engine, seed int) Script {
 	spec := Spec{Groups: choose(engine.Groups, dice.Int()), Members: choose(engine.Members, dice.Int()), Version: choose(engine.Versions, dice.Int()), VolumeSize: 2 << 30}
 	script := Script{Options: Options{Spec: spec, Noise: uint64(seed), LocalVolumes: dice.IntN(2) == 0, Jinxed: dice.IntN(8) == 0}, Early: dice.IntN(8) == 0}
 	script.Copied = dice.IntN(10) == 0 && !script.Early && !slices.Contains(engine.Lacks, copyEvent)
+	script.Rested = seed%5 == 4 && !script.Early
 	for range 1 + dice.IntN(maxEvents) {
 		script.Events = append(script.Events, Event{
 			Kind: choose(kinds, dice.Int()), Pick: dice.IntN(1 << 16), Within: max(dice.IntN(16)-7, 0), Then: choose(append([]time.Duration{0}, spans...), dice.Int()),
@@ -66,6 +70,9 @@ func (s Script) Run(t *testing.T, engine *Engine, tally Tally, trace func(Line))
 	Run(t, engine, s.Options, func(_ *testing.T, c *Cluster) {
 		if c.Tally, c.Trace = tally, trace; !s.Early {
 			c.Settle()
+		}
+		if s.Rested {
+			c.Wait(timeToRest)
 		}
 		if s.Copied && c.failure == nil {
 			tally[copyEvent]++
