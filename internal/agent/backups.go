@@ -114,7 +114,7 @@ func registerStore(server *channel.Server, saver Saver, trouble *storeTrouble) {
 			if manifest == nil {
 				return nil, err
 			}
-			return &manifest.Summary, nil
+			return manifest.Weighed(), nil
 		})
 	})
 	list := func(ctx context.Context, at backup.Location) ([]backup.Entry, error) {

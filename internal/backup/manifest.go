@@ -45,6 +45,21 @@ type Manifest struct {
 	Files []File `json:"files"`
 }
 
+// Weighed returns the summary with the size of each piece.
+func (m *Manifest) Weighed() *Summary {
+	summary := m.Summary
+	summary.Pieces = slices.Clone(m.Pieces)
+	for i := range summary.Pieces {
+		piece := &summary.Pieces[i]
+		for _, file := range m.Files {
+			if piece.Group == "" || strings.HasPrefix(file.Path, piece.Group+"/") {
+				piece.Bytes += file.Bytes
+			}
+		}
+	}
+	return &summary
+}
+
 // Summary is a manifest less its files, which may be very many.
 type Summary struct {
 	Name string `json:"name"`
@@ -77,6 +92,8 @@ type Piece struct {
 	Paths []string `json:"paths,omitempty"`
 	// Cut is set for a piece of a continuous backup.
 	Cut Cut `json:"cut,omitzero"`
+	// Bytes is what its files take on a volume, as far as that is known. A stored manifest does not have it.
+	Bytes int64 `json:"bytes,omitempty"`
 	// MemoryLimit is the least that is known to hold it, for an engine that keeps all data in memory.
 	MemoryLimit int64 `json:"memoryLimit,omitempty"`
 }

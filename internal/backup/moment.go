@@ -163,7 +163,7 @@ func summarize(streams []*Stream, second int64) *Summary {
 	for _, s := range streams {
 		piece, base := s.Piece, s.BaseFor(second)
 		piece.MemoryLimit, piece.Cut = base.MemoryLimit, Cut{s.Folder, second}
-		summary.Bytes += base.Bytes // How much of the log comes before the second is known only once it is read.
+		piece.Bytes = base.Bytes // How much of the log comes before the second is known only once it is read.
 		summary.Pieces = append(summary.Pieces, piece)
 	}
 	return summary

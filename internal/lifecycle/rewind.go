@@ -151,30 +151,34 @@ func (p *planner) rewind(operation *Operation, done subjects) (reason, message s
 
 // whyNoRoom finds what would otherwise show only with the present data gone: pods that cannot run, or volumes that fill.
 func (p *planner) whyNoRoom(wanted *backup.Summary) string {
-	var room int64
 	for _, piece := range wanted.Pieces {
 		if piece.Group != "" && p.Desired.Group(piece.Group).Members == 0 {
 			return fmt.Sprintf("backup %s has %d shards, so scale %s to that many first, and back afterwards", wanted.Name, len(wanted.Pieces), p.Name)
 		}
-		room += p.roomFor(piece)
-	}
-	if room > 0 && wanted.Bytes > room {
-		return fmt.Sprintf("backup %s has %s, and the volumes hold %s, so raise storage.size first", wanted.Name, Bytes(wanted.Bytes), Bytes(room))
+		if room := p.roomFor(piece); room > 0 && piece.Bytes > room {
+			return fmt.Sprintf("backup %s needs %s where new volumes would hold %s, so raise storage.size first", wanted.Name, Bytes(piece.Bytes), Bytes(room))
+		}
 	}
 	return ""
 }
 
-// roomFor is one volume of the piece's group, or all volumes if the engine spreads it.
+// roomFor is one new volume of the piece's group, or all if the engine spreads it. It is 0 while that is unknown.
 func (p *planner) roomFor(piece backup.Piece) (room int64) {
 	for _, m := range p.Members {
-		switch {
-		case m.Agent == nil:
-			return 0
-		case piece.Group == "":
-			room += m.Agent.Disk.Total
-		case piece.Group == m.Group:
-			room = max(room, m.Agent.Disk.Total)
+		if p.Retired(m) || piece.Group != "" && piece.Group != m.Group {
+			continue
 		}
+		if m.Agent == nil {
+			return 0
+		}
+		size := m.Agent.Disk.Total                                              // A class need not keep a volume to its size.
+		if recorded := p.was.Group(m.Group).Volumes.Size; m.exceeds(recorded) { // A person has grown it.
+			size = recorded
+		}
+		if piece.Group != "" {
+			return size
+		}
+		room += size
 	}
 	return room
 }

@@ -67,13 +67,15 @@ func TestARestoreInPlaceDeletesNothingUntilBothBackupsAreSure(t *testing.T) {
 func TestARestoreInPlaceThatHasNoRoomIsRefused(t *testing.T) {
 	for remedy, wanted := range map[string]*backup.Summary{
 		"has 2 shards, so scale": {Folder: "f", Pieces: []backup.Piece{{Group: "g"}, {Group: "h"}}},
-		"raise storage.size":     {Folder: "f", Pieces: []backup.Piece{{Group: "g"}}, Bytes: gibibyte + 1},
-		"first saving":           {Folder: "f", Pieces: []backup.Piece{{}}, Bytes: gibibyte + 1},
+		"raise storage.size":     {Folder: "f", Pieces: []backup.Piece{{Group: "g", Bytes: gibibyte + 1}}},
+		"first saving":           {Folder: "f", Pieces: []backup.Piece{{Bytes: gibibyte + 1}}},
 	} {
 		s, plain := withVolumes()
 		for _, m := range s.Members {
 			m.Agent.Backups, m.Agent.Disk = true, protocol.Disk{Free: gibibyte, Total: gibibyte}
 		}
+		grown := s.Members[0] // Its successor has the record's size.
+		grown.Claim.Requested, grown.Claim.Capacity, grown.Agent.Disk.Total = 5*gibibyte, 5*gibibyte, 5*gibibyte
 		s.Backups.Rules, s.Record.Operations = &BackupRules{}, map[string]subjects{"o": {checkedFolder: "f"}}
 		s.Operations = []Operation{{UID: "o", OperationSpec: v1.OperationSpec{Type: v1.OperationRestore, BackupName: "b", Confirm: s.RestoreToken()}}}
 		s.Rewind = &Rewind{RestoreWish{Name: "b", Backup: wanted}, "o", &v1.Restore{}}
