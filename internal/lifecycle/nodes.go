@@ -67,8 +67,12 @@ func keepsVolume(m *Member) bool { return m.Claim == nil || !m.Claim.Terminating
 // leaveCordonedNodes moves leaders ahead of a drain, so that the eviction interrupts nobody.
 func (p *planner) leaveCordonedNodes() {
 	for _, m := range p.Members {
-		if p.leads(m) && m.Staying() && m.Pod.Node.Cordoned {
-			p.handOver(m, func(to *Member) bool { return !to.Pod.Node.Cordoned && !p.outdated(to) && keepsVolume(to) })
+		if !p.leads(m) || !m.Staying() || !m.Pod.Node.Cordoned {
+			continue
+		}
+		verdict := p.handOver(m, func(to *Member) bool { return !to.Pod.Node.Cordoned && !p.outdated(to) && keepsVolume(to) })
+		if verdict.Wait != "" { // At rest, no agent would tell that a replica has caught up.
+			p.Doubts = append(p.Doubts, m.Name+" leads on a cordoned node")
 		}
 	}
 }

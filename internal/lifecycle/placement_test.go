@@ -44,3 +44,13 @@ func TestTheRuleToSpreadGivesWay(t *testing.T) {
 	second.Pod.Node.Name = "two"
 	expect("they are apart", false, false)
 }
+
+func TestALeaderOnACordonedNodeKeepsItsClusterFromRest(t *testing.T) {
+	s, engine := pair(PodInputs{}, PodInputs{})
+	for _, cordoned := range []bool{false, true} {
+		s.Members[0].Pod.Node.Cordoned = cordoned
+		if doubts := Decide(s, engine).Doubts; len(doubts) > 0 != cordoned {
+			t.Errorf("with cordoned %t, the doubts are %q", cordoned, doubts)
+		}
+	}
+}
