@@ -38,7 +38,7 @@ func (p *plugin) cloneCommand() *cobra.Command {
 		}
 		return p.clone(command.Context(), t, types.NamespacedName{Namespace: namespace, Name: name}, point, r)
 	})
-	command.Long = "Back a cluster up now, and restore that as a new one. The copy has the same spec, less backup and expose, and its own password and certificate."
+	command.Long = "Back a cluster up now, and restore that as a new one. The copy has the same spec, less backup, expose, follow, paused and stopped, and its own password and certificate."
 	command.Flags().StringVar(&to, "to", "", "The copy, as NAME or NAMESPACE/NAME")
 	command.Flags().DurationVar(&r.timeout, "timeout", time.Hour, "How long to wait")
 	_ = command.MarkFlagRequired("to")

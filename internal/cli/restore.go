@@ -55,7 +55,7 @@ func (p *plugin) restoreCommand() *cobra.Command {
 	r := &request{}
 	command := &cobra.Command{
 		Use: "restore NAME (--from BACKUP | --time TIME)", Short: "Create a new cluster from a backup, or put one back in place", Args: cobra.ExactArgs(1),
-		Long: "Create a new cluster from a backup. It gets the spec of the cluster that was backed up, less backup and expose.\n" +
+		Long: "Create a new cluster from a backup. It gets the spec of the cluster that was backed up, less backup, expose, follow, paused and stopped.\n" +
 			"To restore where no such cluster is left, apply a manifest that has spec.restore.\n" +
 			"With --in-place, the cluster of that name is backed up, and then put back. It keeps its addresses and passwords.",
 		RunE: func(command *cobra.Command, args []string) error {

@@ -25,7 +25,7 @@ import (
 
 // deletions remembers the clusters that were seen being deleted under the policy Delete.
 //
-// Drover uses no finalizer, so no deletion ever hangs on it. In return, a cluster that is deleted
+// A database has no finalizer, so no deletion ever hangs on it. In return, a cluster that is deleted
 // while no operator runs keeps its volumes: its last policy is then unknown, and unknown is not consent.
 type deletions struct {
 	mu   sync.Mutex
