@@ -18,6 +18,8 @@ const (
 	// and each window costs every node an fsync, so it is neither large nor small.
 	windowSlots = 256
 	windowKeys  = 8192
+	// Valkey deletes all keys of an atomic migration in one go, and answers nobody meanwhile. Each also costs it a fork.
+	migrationKeys = 32768
 	// windowTimeout only ends a window whose server has hung.
 	windowTimeout = 10 * time.Minute
 )
@@ -105,14 +107,44 @@ func (m *mover) atomically(ctx context.Context) error {
 		}
 		return m.target.CancelAtomicMoves(ctx)
 	}
-	from, to, err := m.look(ctx)
-	if err != nil {
-		return err
+	for {
+		from, to, err := m.look(ctx)
+		if err != nil {
+			return err
+		}
+		left := m.Slots.Intersect(from.Slots).Minus(to.Slots)
+		if left.Empty() {
+			return nil
+		}
+		next, err := m.chooseMigration(ctx, left)
+		if err != nil {
+			return err
+		}
+		if err := m.source.MoveAtomically(ctx, next, m.To); err != nil || next.Len() == left.Len() {
+			return err
+		}
 	}
-	if left := m.Slots.Intersect(from.Slots).Minus(to.Slots); !left.Empty() {
-		return m.source.MoveAtomically(ctx, left, m.To)
+}
+
+func (m *mover) chooseMigration(ctx context.Context, left slots.Set) (slots.Set, error) {
+	source, err := m.source.Info(ctx)
+	if err != nil || !source.Valkey || source.Keys <= migrationKeys { // Redis deletes in the background.
+		return left, err
 	}
-	return nil
+	counts, err := m.source.CountKeys(ctx, left)
+	next, _ := firstSlots(left, counts, migrationKeys)
+	return next, err
+}
+
+// firstSlots returns those that hold no more than so many keys together, or reach to the first that has any.
+func firstSlots(set slots.Set, counts map[int]int, most int) (first slots.Set, keys int) {
+	for _, slot := range slices.Sorted(maps.Keys(counts)) {
+		if keys > 0 && keys+counts[slot] > most {
+			return set.Intersect(slots.Set{{First: 0, Last: slot - 1}}), keys
+		}
+		keys += counts[slot]
+	}
+	return set, keys
 }
 
 func (m *mover) byWindows(ctx context.Context) error {
@@ -182,14 +214,7 @@ func (m *mover) chooseWindow(ctx context.Context, left slots.Set) (slots.Set, er
 	if err != nil {
 		return nil, err
 	}
-	keys := 0
-	for _, slot := range slices.Sorted(maps.Keys(counts)) {
-		if keys > 0 && keys+counts[slot] > windowKeys {
-			window = window.Intersect(slots.Set{{First: 0, Last: slot - 1}})
-			break
-		}
-		keys += counts[slot]
-	}
+	window, keys := firstSlots(window, counts, windowKeys)
 
 	// A full target would refuse the keys in mid-window, or evict others to make room.
 	source, err := m.source.Info(ctx)
