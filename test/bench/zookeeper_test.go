@@ -5,6 +5,7 @@ package bench
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -31,18 +32,22 @@ func TestZooKeeper(t *testing.T) {
 	}
 	bare := measureBaseline(t, "three bare pods with volumes", startBare)
 
+	plain := baseline{name: "a plain ensemble whose leader stops"}
+	t.Run(plain.name, func(t *testing.T) { plain.took = gapOfAPlainEnsemble(t) })
+	awaitQuiet(t)
+
 	e := zktest.Watched(t, harness.NewNamespace(t), "db")
 	bare.compare("ZooKeeper: apply to Ready, 3 members", "2× or less", timed(func() {
 		e.Create(t, "members: 3")
 		harness.AwaitClosely(t, "Ready", func() error { return e.Expect(harness.Ready, true) })
 	}))
 	e.StartLedger(t)
-	atRest := gapAtRest(t, e.Cluster, e.Ledger)
+	gapAtRest(t, e.Cluster, e.Ledger)
 	bare.compare("ZooKeeper: rolling restart, duration", "", timed(func() {
 		e.Operate(t, "restart", "type: Restart").AwaitEnd(t, harness.Ready)
 		e.AwaitReady(t)
 	}))
-	atRest.compare("ZooKeeper: rolling restart, longest write gap", "0.5 s or less", e.Ledger.Check(t).LongestGap())
+	plain.compare("ZooKeeper: rolling restart, longest write gap", "0.5 s or less", e.Ledger.Check(t).LongestGap())
 	var elections []string
 	for _, pod := range e.Pods(t) {
 		if all := electionTime.FindAllStringSubmatch(e.Namespace.Kubectl(t, "logs", pod.Name), -1); len(all) > 0 {
@@ -50,4 +55,22 @@ func TestZooKeeper(t *testing.T) {
 		}
 	}
 	note("ZooKeeper: each server's last election, by its log", strings.Join(elections, ", ")+" ms", "")
+}
+
+// gapOfAPlainEnsemble is the median of three, with no Drover and no TLS. Every roll has to stop the leader once.
+func gapOfAPlainEnsemble(t *testing.T) time.Duration {
+	plain := zktest.StartForeign(t, harness.NewNamespace(t), zktest.Version, 3)
+	ledger := plain.StartLedger(t)
+	var gaps []time.Duration
+	for range 3 {
+		plain.AwaitFollowers(t)
+		leader := plain.Leader(t)
+		ledger.Check(t)
+		harness.DeletePods(t, leader)
+		harness.AwaitSuccessor(t, leader)
+		gaps = append(gaps, ledger.Check(t).LongestGap())
+	}
+	slices.Sort(gaps)
+	t.Log(gaps)
+	return gaps[1]
 }

@@ -79,6 +79,17 @@ func (f *Foreign) Leader(t *testing.T) (leader corev1.Pod) {
 	return leader
 }
 
+// AwaitFollowers waits until all servers but the leader follow it.
+func (f *Foreign) AwaitFollowers(t *testing.T) {
+	t.Helper()
+	harness.Await(t, "the followers of the source", func() error {
+		if members := survey(f.Pods(t), nil); len(members.In("follower")) != f.servers-1 {
+			return fmt.Errorf("the servers are:\n%s", members)
+		}
+		return nil
+	})
+}
+
 func (f *Foreign) binding() map[string]string {
 	return map[string]string{"connection-string": net.JoinHostPort("old."+f.namespace.Name+".svc.cluster.local", "2181")}
 }
