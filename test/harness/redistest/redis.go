@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/redis/go-redis/v9"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"drover.dev/drover/test/harness"
 )
@@ -165,7 +167,21 @@ func (r *Redis) truth(state harness.State) (Servers, harness.Truth, error) {
 	}
 	front := r.client(ByService)
 	defer func() { _ = front.Close() }()
-	return servers, servers.truth(want, tryWrite(context.Background(), front, 0)), errors.Join(specErr, err)
+	refusal := tryWrite(context.Background(), front, 0)
+	return servers, servers.truth(want, refusal), errors.Join(specErr, err, r.staleName(refusal))
+}
+
+// staleName is an error if a dial went to an earlier Service of the same name, which DNS remembers for 30 s.
+func (r *Redis) staleName(refusal error) error {
+	var dial *net.OpError
+	if !errors.As(refusal, &dial) || dial.Addr == nil {
+		return nil
+	}
+	service, err := harness.Kube.CoreV1().Services(r.Namespace.Name).Get(context.Background(), r.Name+"-redis", metav1.GetOptions{})
+	if err != nil || strings.HasPrefix(dial.Addr.String(), service.Spec.ClusterIP+":") {
+		return nil //nolint:nilerr // A Service that is missing is for status to tell.
+	}
+	return fmt.Errorf("DNS still gives %s for the Service, which has %s", dial.Addr, service.Spec.ClusterIP)
 }
 
 // AwaitReady waits until status and the servers agree that the Redis is Ready.
