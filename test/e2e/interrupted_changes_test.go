@@ -151,7 +151,12 @@ func (c *changing) holdLastGrowth(t *testing.T, mebibytes int) (release func()) 
 }
 
 func (c *changing) growAhead(t *testing.T) {
-	const autoGrow = "storage: {autoGrow: {limit: 448Mi}}"
+	// A growth that no volume has got is given up, and the quota holds back a lone member's only one.
+	kept, limit := 385, 448
+	if len(c.dataPods(t)) == 1 {
+		kept, limit = 256, 385
+	}
+	autoGrow := fmt.Sprintf("storage: {autoGrow: {limit: %dMi}}", limit)
 	ballast, err := os.Create(filepath.Join(harness.VolumePath(t, c.dataPods(t)[0]), "ballast"))
 	harness.Must(t, err)
 	defer func() { harness.Must(t, errors.Join(ballast.Close(), os.Remove(ballast.Name()))) }()
@@ -168,17 +173,17 @@ func (c *changing) growAhead(t *testing.T) {
 		c.Edit(t, "storage: {autoGrow: null}")
 		release()
 		c.settle(t)
-		expectVolumes(t, c.Cluster, "bounded", "385Mi")
+		expectVolumes(t, c.Cluster, "bounded", fmt.Sprint(kept, "Mi"))
 		crowd(t, ballast)
 		harness.Hold(t, quietPeriod, "it grows no further", func() error { return c.Expect(harness.Ready, true) })
-		expectVolumes(t, c.Cluster, "bounded", "385Mi")
+		expectVolumes(t, c.Cluster, "bounded", fmt.Sprint(kept, "Mi"))
 	})
 	c.step(t, "autoGrow outlives the operator", func(t *testing.T) {
-		release := begin(t, 448-385)
+		release := begin(t, limit-kept)
 		harness.KillOperator(t)
 		release()
 		c.settle(t)
-		expectVolumes(t, c.Cluster, "bounded", "448Mi")
+		expectVolumes(t, c.Cluster, "bounded", fmt.Sprint(limit, "Mi"))
 		crowd(t, ballast)
 		c.AwaitAdvice(t, "may grow no further")
 	})
