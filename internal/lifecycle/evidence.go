@@ -16,10 +16,13 @@ func (r *Record) Unaccounted(m *Member) bool {
 		return false
 	}
 	claim, removed := r.Removing[m.Name]
-	if m.Claim == nil {
+	switch {
+	case m.Claim == nil:
 		return !removed && m.Staying() && m.Pod.Running // Its data may be in the pod.
+	case m.Claim.Terminating:
+		return !removed && m.Staying() && m.Claim.Bound // The volume lasts as long as the pod.
 	}
-	return m.Claim.Bound && !m.Claim.Terminating && (!removed || claim != "" && claim != m.Claim.UID)
+	return m.Claim.Bound && (!removed || claim != "" && claim != m.Claim.UID)
 }
 
 // TakeIn gives each unaccounted member its place back. If the spec has none for it, it is then drained like any other.

@@ -27,6 +27,13 @@ func TestAMemberThatTheRecordLacksIsTakenIn(t *testing.T) {
 	}
 }
 
+func TestAPodKeepsItsDeletedVolumeOnTheRecord(t *testing.T) {
+	member := &Member{Name: "c-g-0", Group: "g", Pod: &Pod{}, Claim: &Claim{UID: "a", Bound: true, Terminating: true}}
+	if !new(Record).Unaccounted(member) || (&Record{Removing: map[string]string{member.Name: "a"}}).Unaccounted(member) {
+		t.Error("it must be taken in, unless Drover has removed it")
+	}
+}
+
 func TestALostRecordLearnsOfARestoreFromTheMembers(t *testing.T) {
 	lost := Record{Serial: 7, Restore: &Restoring{Name: "first", Folder: "data/first", Placed: true}}
 	members := []*Member{{}, {Agent: &protocol.Report{Memo: lost.Memo()}}}
