@@ -83,7 +83,7 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 		facts.Alone, facts.Unconfirmed, facts.TLSFailure = run.gate.Alone, run.unconfirmed, run.tlsFailure
 		facts.Applied, facts.NeedsRestart = run.upToDate, len(run.awaiting) > 0
 		facts.Busy, facts.TurnsAway, facts.Full = run.busy, run.turnsAway, run.fullAt > 0
-		if m.backstop.fired.Load() {
+		if stillPaused := run.writable && run.paused && !run.handsOver; stillPaused || m.backstop.fired.Load() {
 			facts.TurnsAway = "writes wait, since its lease has ended"
 		}
 		if now-run.putBackAt < putBackShown {
