@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"fmt"
+	"slices"
 
 	"drover.dev/drover/internal/proof"
 )
@@ -27,6 +28,11 @@ func (p *Plan) Discard(m *Member, needless proof.Proof, force bool, why string) 
 	if m.Staying() || m.Pod != nil && force {
 		p.Do(DeletePod{Member: m.Name, UID: m.Pod.UID, Force: force, Why: why})
 	}
+}
+
+// Deletes reports whether the plan so far deletes the member's pod or volume.
+func (p *Plan) Deletes(member string) bool {
+	return slices.ContainsFunc(p.Steps, func(step Step) bool { return step.About().Destructive && step.About().Member == member })
 }
 
 // DeleteClaim deletes a member's volume.

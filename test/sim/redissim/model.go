@@ -48,7 +48,8 @@ var Engine = &sim.Engine{
 	},
 	New:    func(c *sim.Cluster) sim.Model { return newModel(c, true) },
 	Groups: []int{1, 2, 3, 1, 2, 1, 3, 4}, Members: []int{2, 2, 1, 2, 3}, Versions: versions, Seeds: 100,
-	Configs: append(slices.Clone(configs), map[string]string{memorySetting: strconv.Itoa(6 * keyBytes)}),
+	RareSeeds: []int{1464, 1611},
+	Configs:   append(slices.Clone(configs), map[string]string{memorySetting: strconv.Itoa(6 * keyBytes)}),
 	Steps: []string{
 		"Bootstrap", "AssignSlots", "Meet", "Replicate", "Configure", "ConfirmPrimary", "Appoint",
 		"MoveSlots", "Switchover", "Fence", "Unfence", "TakeOver", "Forget", "Rebuild",
@@ -68,8 +69,9 @@ var Unsharded = &sim.Engine{
 	},
 	New:    func(c *sim.Cluster) sim.Model { return newModel(c, false) },
 	Groups: []int{0, 3, 3, 0, 3, 0, 5}, Members: []int{2, 3, 1, 2, 3}, Versions: versions, Configs: configs, Seeds: 60,
-	Steps:  []string{"Bootstrap", "MakePrimary", "Meet", "Replicate", "Configure", "ConfirmPrimary", "Switchover", "Fence", "TakeOver", "Forget", "Rebuild", "LabelPod"},
-	Events: []string{"election", "writes lost in a fault"},
+	RareSeeds: []int{2315},
+	Steps:     []string{"Bootstrap", "MakePrimary", "Meet", "Replicate", "Configure", "ConfirmPrimary", "Switchover", "Fence", "TakeOver", "Forget", "Rebuild", "LabelPod"},
+	Events:    []string{"election", "writes lost in a fault"},
 }
 
 type model struct {

@@ -58,7 +58,7 @@ func (c *Cluster) beginMoves(plan *lifecycle.Plan) (wait string) {
 		if !c.idle(s) {
 			return false
 		}
-		why := c.whyNotPart(s)
+		why := c.whyNotPart(plan, s)
 		wait = cmp.Or(wait, why)
 		return why == ""
 	}
@@ -97,7 +97,7 @@ func (c *Cluster) whyNotBegin() string {
 }
 
 // whyNotPart says why a shard cannot begin to give or take slots.
-func (c *Cluster) whyNotPart(s *shard) string {
+func (c *Cluster) whyNotPart(plan *lifecycle.Plan, s *shard) string {
 	if !s.primary.serves() || !s.primary.Staying() || s.Fencing || !s.Promised.Empty() {
 		return "waiting for the primary of " + s.name
 	}
@@ -114,6 +114,8 @@ func (c *Cluster) whyNotPart(s *shard) string {
 	for _, m := range s.members {
 		switch {
 		case c.snapshot.Leaving(m.Member) && m != s.primary:
+		case m.losesVolume() || plan.Deletes(m.Name): // That was allowed because its shard holds nothing.
+			return "waiting for " + m.Name + " to get a new volume"
 		case c.health.Members[m.Name].Unready != nil || !m.Staying():
 			return "waiting for " + m.Name + ", so that moved keys keep their copies"
 		case m.Pod.Revision != wanted.Pod.Revision() || c.snapshot.Leaving(m.Member):
