@@ -115,8 +115,12 @@ func (p *planner) pause(record Record, steps int) {
 	p.Plan.Record, p.Steps, p.Plan.Jobs, p.Outcomes = record, p.Steps[:steps], nil, nil
 	p.holdOperations("the cluster is paused")
 	if len(p.Plan.Findings) > 0 {
-		p.Plan.Findings = slices.Insert(p.Plan.Findings, 0, Finding{Reason: v1.ReasonPaused, Message: "paused, so nothing is done about what follows"})
+		p.explainPause()
 	}
+}
+
+func (p *planner) explainPause() {
+	p.Plan.Findings = slices.Insert(p.Plan.Findings, 0, Finding{Reason: v1.ReasonPaused, Message: "paused, so nothing is done about what follows"})
 }
 
 func (p *planner) wantedRevision(group string) string {

@@ -33,6 +33,9 @@ func (p *planner) stop() bool {
 	if slices.ContainsFunc(p.Members, func(m *Member) bool { return m.Pod != nil }) {
 		state = Findingf(v1.ReasonStopping, "the members are saving their data and stopping")
 	}
+	if workWaits := state.Reason == v1.ReasonStopping || len(p.Plan.Findings) > 0; workWaits && p.Desired.Paused {
+		p.explainPause()
+	}
 	p.rest(state, "the cluster is stopped")
 	return true
 }

@@ -48,7 +48,7 @@ var Engine = &sim.Engine{
 	},
 	New:    func(c *sim.Cluster) sim.Model { return newModel(c, true) },
 	Groups: []int{1, 2, 3, 1, 2, 1, 3, 4}, Members: []int{2, 2, 1, 2, 3}, Versions: versions, Seeds: 100,
-	RareSeeds: []int{1464, 1611},
+	RareSeeds: []int{1464, 1611, 2052},
 	Configs:   append(slices.Clone(configs), map[string]string{memorySetting: strconv.Itoa(6 * keyBytes)}),
 	Steps: []string{
 		"Bootstrap", "AssignSlots", "Meet", "Replicate", "Configure", "ConfirmPrimary", "Appoint",
@@ -69,7 +69,7 @@ var Unsharded = &sim.Engine{
 	},
 	New:    func(c *sim.Cluster) sim.Model { return newModel(c, false) },
 	Groups: []int{0, 3, 3, 0, 3, 0, 5}, Members: []int{2, 3, 1, 2, 3}, Versions: versions, Configs: configs, Seeds: 60,
-	RareSeeds: []int{2315},
+	RareSeeds: []int{2315, 2918, sim.DayTwo + 175},
 	Steps:     []string{"Bootstrap", "MakePrimary", "Meet", "Replicate", "Configure", "ConfirmPrimary", "Switchover", "Fence", "TakeOver", "Forget", "Rebuild", "LabelPod"},
 	Events:    []string{"election", "writes lost in a fault"},
 }
