@@ -33,6 +33,7 @@ const (
 const (
 	ReasonNotServing        = "NotServing"
 	ReasonNoQuorum          = "NoQuorum"
+	ReasonMountDegraded     = "MountDegraded"
 	ReasonMemberNotReady    = "MemberNotReady"
 	ReasonUnschedulable     = "Unschedulable"
 	ReasonImagePullFailed   = "ImagePullFailed"

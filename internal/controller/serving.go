@@ -95,6 +95,7 @@ func applyNamed[Item any, Pointer pointerTo[Item]](ctx context.Context, p *pass,
 func (p *pass) findMounters(found *objects) {
 	var ready, running []string
 	why := "none has started"
+	p.site.Serving.ReadyMounters = map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(found.pods)) {
 		pod := found.pods[name]
 		if !isMounter(pod) {
@@ -106,7 +107,7 @@ func (p *pass) findMounters(found *objects) {
 		switch described := describePod(pod); {
 		case described.Terminating:
 		case described.Ready:
-			ready = append(ready, described.IP)
+			ready, p.site.Serving.ReadyMounters[described.IP] = append(ready, described.IP), name
 		case described.Running:
 			running, why = append(running, described.IP), "see the log of "+name
 		case podObstacle(pod) != nil:

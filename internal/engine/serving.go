@@ -26,6 +26,8 @@ type Serving struct {
 	Promised int64
 	// Mounters are the IPs of those that run, the ready ones first.
 	Mounters []string
+	// ReadyMounters has the names of those that have the volume mounted, by IP.
+	ReadyMounters map[string]string
 	// OutdatedMounter is one that has an old agent, if any.
 	OutdatedMounter *metav1.ObjectMeta
 	// Users asks the API server which pods use its volumes.

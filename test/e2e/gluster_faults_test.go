@@ -127,6 +127,14 @@ func TestGlusterMountOutlivesFaults(t *testing.T) {
 		plugIn()
 		p.settle(t)
 	})
+	p.Step(t, "a mount loses one brick", func(t *testing.T) {
+		mounter := p.Namespace.Kubectl(t, "get", "pods", "-l", "drover.dev/mounter-of", "--field-selector=spec.nodeName="+far, "-o", "jsonpath={.items[0].metadata.name}")
+		member := p.Member(p.memberOn(t, nodeName(t, 1)))
+		join := harness.SeparatePods(t, p.Pod(t, mounter), p.Pod(t, member))
+		p.AwaitCondition(t, harness.Ready, false, mounter+" is not connected to "+member)
+		join()
+		p.settle(t)
+	})
 	p.Step(t, "every pod of Drover restarts", func(t *testing.T) {
 		harness.RestartDrover(t)
 		p.settle(t)

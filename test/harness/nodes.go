@@ -101,10 +101,21 @@ func BlockPorts(t *testing.T, ports string) (restore func()) {
 // Separate drops the traffic between the pods of two nodes.
 func Separate(t *testing.T, node, other string) (join func()) {
 	t.Helper()
+	return dropBetween(t, node, "0.0.0.0/0", "10.244."+labNumber(other)+".0/24")
+}
+
+// SeparatePods drops the traffic between two pods on different nodes.
+func SeparatePods(t *testing.T, pod, other corev1.Pod) (join func()) {
+	t.Helper()
+	return dropBetween(t, pod.Spec.NodeName, pod.Status.PodIP, other.Status.PodIP)
+}
+
+func dropBetween(t *testing.T, node, near, far string) (join func()) {
+	t.Helper()
 	NeedLab(t, "filters traffic on nodes")
 	filter := func(verb string) {
-		for _, side := range []string{"-s", "-d"} {
-			lab(t, "node-exec", labNumber(node), "iptables", "-w", "-t", "mangle", verb, "FORWARD", side, "10.244."+labNumber(other)+".0/24", "-j", "DROP")
+		for from, to := range map[string]string{near: far, far: near} {
+			lab(t, "node-exec", labNumber(node), "iptables", "-w", "-t", "mangle", verb, "FORWARD", "-s", from, "-d", to, "-j", "DROP")
 		}
 	}
 	filter("-I")

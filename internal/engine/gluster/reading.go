@@ -29,7 +29,7 @@ const (
 // Read takes the servers' words from the agents' reports. Only clients know whether they wait for a member that is away.
 func (b *blueprint) Read(ctx context.Context, site *engine.Site, snapshot *lifecycle.Snapshot) (engine.Reading, error) {
 	seen := engine.FactsOf(snapshot, engine.Decode[brick.Facts])
-	wish := plan.Wish{Config: b.Settings, TLS: site.Production, Volume: brick.VolumeName(site.ClusterID)}
+	wish := plan.Wish{Config: b.Settings, TLS: site.Production, Volume: brick.VolumeName(site.ClusterID), Mounters: site.Serving.ReadyMounters}
 	if disabled := b.spec.TLS.Disabled; disabled != nil {
 		wish.TLS, wish.RefusesTLS = !*disabled, *disabled
 	}

@@ -15,6 +15,8 @@ const Group = "gluster"
 
 // Wish is what the spec asks of the servers.
 type Wish struct {
+	// Mounters has the names of those that are to reach every brick, by IP.
+	Mounters map[string]string
 	// Config holds the user's options.
 	Config map[string]string
 	// TLS is wanted. RefusesTLS means that the spec turns it off by name.
@@ -139,6 +141,7 @@ func (p *Pool) Sustain(plan *lifecycle.Plan) {
 func (p *Pool) Converge(plan *lifecycle.Plan) {
 	p.configure(plan)
 	p.watchPeers(plan)
+	p.watchMounters(plan)
 	p.explainHeals(plan)
 	p.changing = slices.ContainsFunc(p.members, func(m *member) bool { return m.seen != nil && m.seen.Busy })
 	for _, next := range []func(*lifecycle.Plan) *change{p.create, p.rebuild, p.relaxQuorum, p.complete, p.grow, p.rebalance, p.tune, p.secure} {
