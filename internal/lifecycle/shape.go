@@ -104,7 +104,7 @@ func (p *planner) clearRemains(m *Member) {
 	lost := p.health.Bereft[m.Group] || p.health.Loss != nil && slices.Contains(p.health.Loss.Groups, m.Group)
 	switch {
 	// A group that is to grow again cannot wait for the volume to go: the new member may be what that waits for.
-	case kept && (lost || !p.Leaving(m) && p.was.Group(m.Group).Members > 0):
+	case kept && (lost || !p.Leaving(m) && (p.was.Group(m.Group).Members > 0 || p.Desired.Distinct)):
 		p.recall(m)
 	case m.Pod != nil || m.Claim == nil || m.Claim.Terminating:
 		p.Report(v1.ReasonScaling, "removing %s", m.Name)

@@ -35,7 +35,7 @@ var Engine = &sim.Engine{
 		"unsafe-bootstrap", "detach-cluster", "step Rebuild", "step AbandonShard", "remedy lower replicas", "Switchover Refused",
 	},
 	Lacks: []string{"Switchover Succeeded", "event damage file", "event damage file while all crash", "event copy namespace"},
-	Zones: 3, Seeds: 50, RareSeeds: []int{271},
+	Zones: 3, Seeds: 50, RareSeeds: []int{271, 1889, 2516, 2590},
 }
 
 // disk is the server's part of a volume. Of that, only a stand-in for the node's state is a file.

@@ -115,9 +115,26 @@ func (c *Cluster) explainDrain(plan *lifecycle.Plan, draining []string) {
 	case !c.leaving(m) && c.Expendable(m.Member).Holds(): // It is refilled from the copies that others have.
 	case !slices.ContainsFunc(c.members, func(other *member) bool { return other.roles.Indexes() && !c.losingVolume(other) }):
 		plan.Report(v1.ReasonDrainBlocked, "%s cannot leave %s, since no data node keeps its volume; add a member with a data role", b.Shard, b.Node)
+	case c.strandedByUpgrade(plan, m):
+		plan.Report(v1.ReasonOnlyCopy, "%s cannot leave %s, since the nodes that stay have an older version; add a member with a data role", b.Shard, b.Node)
 	case c.leaving(m) || slices.ContainsFunc(c.view.Shards, func(shard node.Placement) bool { return shard.Shard == b.Shard && len(shard.Started) == 1 }):
 		plan.Report(v1.ReasonDrainBlocked, "%s cannot leave %s: %s. Lower the index's replicas, change its allocation rules, or keep the node", b.Shard, b.Node, b.Why)
 	}
+}
+
+// strandedByUpgrade reports whether m has been newer than all data nodes that stay, for longer than a roll takes to reach the next.
+// A shard never moves to an older node, and that node may be waiting for a copy on m.
+func (c *Cluster) strandedByUpgrade(plan *lifecycle.Plan, m *member) bool {
+	runs := func(m *member) lifecycle.Release { return lifecycle.Release{Version: c.memory.Nodes[m.Name].Version} }
+	couldTake := func(other *member) bool {
+		return other.roles.Data() && !c.losingVolume(other) && runs(other).Compare(runs(m)) >= 0
+	}
+	if slices.ContainsFunc(c.members, couldTake) {
+		return false
+	}
+	doubt := m.Name + " is newer than the nodes that stay"
+	plan.Doubts = append(plan.Doubts, doubt)
+	return c.snapshot.DoubtedFor[doubt] > 2*lifecycle.Patience
 }
 
 // moveVotes takes the vote from masters that are leaving, one at a time, once those that stay are all there.

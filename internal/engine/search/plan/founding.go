@@ -45,8 +45,12 @@ func (c *Cluster) bootstrap(plan *lifecycle.Plan) {
 
 func (c *Cluster) founderGone() bool {
 	m := c.byName[c.memory.Founder.Member]
-	// One that is leaving before it has its settings never gets any.
-	return m == nil || c.snapshot.Volume(m.Member) != c.memory.Founder.Volume || c.leaving(m) && m.seen != nil && m.seen.Settings == nil
+	return m == nil || c.snapshot.Volume(m.Member) != c.memory.Founder.Volume || c.neverStarts(m)
+}
+
+// neverStarts is true for a member that is leaving before it has its settings, since it gets none.
+func (c *Cluster) neverStarts(m *member) bool {
+	return c.leaving(m) && m.seen != nil && m.seen.Settings == nil
 }
 
 // unformed reports whether no cluster exists, and none is about to. A founder that can start may serve before anyone sees it.
@@ -90,7 +94,9 @@ func (c *Cluster) quorumLoss() *lifecycle.Loss {
 	kept := len(slices.DeleteFunc(slices.Clone(c.memory.Voters), func(id string) bool { return !slices.Contains(survivors, id) }))
 	// A new operator starts its clocks anew, and must not refuse a person who answers the last one.
 	answered := slices.ContainsFunc(c.snapshot.Operations, func(operation lifecycle.Operation) bool { return operation.Confirm == loss.Token })
-	undecided := func(m *member) bool { return m.seen.Silence != "" || m.UnreadyFor < electionTime && !answered }
+	undecided := func(m *member) bool {
+		return m.seen.Silence != "" && !c.neverStarts(m) || m.UnreadyFor < electionTime && !answered
+	}
 	switch {
 	case len(survivors) == 0:
 		loss.What = "every master's volume is gone or damaged, and with it the cluster's settings and its list of indices; " +
