@@ -48,6 +48,10 @@ func (p *planner) whyUnready(m *Member) *Finding {
 		return Unreadyf("its agent does not answer: %s", m.Silence)
 	case m.Agent.Foreign != "":
 		return Findingf(v1.ReasonForeignData, "%s. Give it its own volume back, or discard this one with an Operation of type ReplaceMember", m.Agent.Foreign)
+	case m.Agent.Disk.Full() && engine.Down && m.Claim != nil && m.Claim.Fixed && !p.expendable(m): // No server could fill a larger one.
+		return Findingf(v1.ReasonDiskFull, "its disk is full (%s free of %s), and its class cannot grow it; free some space on it, or replace the member",
+			Bytes(m.Agent.Disk.Free), Bytes(m.Agent.Disk.Total)).
+			With(v1.Remedy{Action: v1.ActionReplaceMember, Name: m.Name, When: "If no space can be freed, go on without the data that only it has"})
 	case m.Agent.Disk.Full():
 		return Findingf(v1.ReasonDiskFull, "its disk is full (%s free of %s); raise storage.size", Bytes(m.Agent.Disk.Free), Bytes(m.Agent.Disk.Total))
 	case m.Damaged():

@@ -95,7 +95,8 @@ func (c *Cluster) follow(remedy v1.Remedy, spec *Spec) string {
 		}
 	case v1.ActionReplaceMember:
 		// A person confirms that a member is lost only when it is.
-		if (remedy.Reason == v1.ReasonDrainBlocked || remedy.Reason == v1.ReasonForeignData || c.lostForGood(remedy.Name)) && !c.askedWithToken(remedy.Name) {
+		beyondHelp := slices.Contains([]string{v1.ReasonDrainBlocked, v1.ReasonForeignData, v1.ReasonDiskFull}, remedy.Reason)
+		if (beyondHelp || c.lostForGood(remedy.Name)) && !c.askedWithToken(remedy.Name) {
 			c.Replace(remedy.Name)
 			return "replace member"
 		}

@@ -48,7 +48,7 @@ var Engine = &sim.Engine{
 	},
 	New:    func(c *sim.Cluster) sim.Model { return newModel(c, true) },
 	Groups: []int{1, 2, 3, 1, 2, 1, 3, 4}, Members: []int{2, 2, 1, 2, 3}, Versions: versions, Seeds: 100,
-	RareSeeds: []int{1464, 1611, 2052},
+	RareSeeds: []int{1464, 1611, 2052, sim.DayTwo + 278},
 	Configs:   append(slices.Clone(configs), map[string]string{memorySetting: strconv.Itoa(6 * keyBytes)}),
 	Steps: []string{
 		"Bootstrap", "AssignSlots", "Meet", "Replicate", "Configure", "ConfirmPrimary", "Appoint",
