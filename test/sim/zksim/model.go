@@ -33,7 +33,7 @@ var Engine = &sim.Engine{
 		"address from DNS", "writes lost with consent", "Switchover Refused",
 	},
 	Lacks: []string{"Switchover Succeeded"},
-	Seeds: 80, RareSeeds: []int{502},
+	Seeds: 80, RareSeeds: []int{502, 2302, 2480},
 }
 
 type model struct {

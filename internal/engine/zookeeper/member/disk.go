@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"drover.dev/drover/internal/agent"
 	"drover.dev/drover/internal/engine/zookeeper/peer"
@@ -22,6 +23,8 @@ type disk struct {
 	sealOn  agent.Note[seal]
 	sealing sync.Mutex
 	seal    seal
+	// syncedAt is when the seal last reached the disk.
+	syncedAt time.Time
 
 	mu sync.Mutex
 	// scanned is the log that was last read to its end, and scannedTo what was found there.
@@ -109,8 +112,11 @@ func (d *disk) prepareFounding(founding peer.Founding) error {
 			return err
 		}
 	}
-	accepted := strconv.FormatInt(max(d.epoch(acceptedEpoch), founding.Epoch), 10)
-	return errors.Join(d.dropProposal(), vfs.EnsureFile(d.dataPath(acceptedEpoch), []byte(accepted)))
+	return errors.Join(d.dropProposal(), d.raiseEpoch(founding.Epoch))
+}
+
+func (d *disk) raiseEpoch(epoch int64) error {
+	return vfs.EnsureFile(d.dataPath(acceptedEpoch), strconv.AppendInt(nil, max(d.epoch(acceptedEpoch), epoch), 10))
 }
 
 // newestSnapshot names it, whole or not.

@@ -2,9 +2,13 @@ package member
 
 import (
 	"reflect"
+	"time"
 
 	"drover.dev/drover/internal/engine/zookeeper/peer"
 )
+
+// sealSyncInterval bounds what a power cut takes from the seal. Each sync competes with those of the server's log.
+const sealSyncInterval = 5 * time.Second
 
 // seal is what the agent has seen the server hold, and so expects to find on the volume again.
 // The server itself starts without complaint from a log or a membership that was cut short.
@@ -38,8 +42,11 @@ func (d *disk) reseal(change func(*seal)) {
 		if d.sealOn.Write(d.seal) != nil {
 			_ = d.sealOn.Remove()
 		}
-	case !reflect.DeepEqual(before, d.seal):
+	case reflect.DeepEqual(before, d.seal):
+	case time.Since(d.syncedAt) < sealSyncInterval && d.seal.Applied>>32 == before.Applied>>32:
 		_ = d.sealOn.Jot(d.seal)
+	default:
+		_, d.syncedAt = d.sealOn.Write(d.seal), time.Now()
 	}
 }
 

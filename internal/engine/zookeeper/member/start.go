@@ -29,10 +29,15 @@ func (m *Member) Command(ctx context.Context) (none agent.Command, err error) {
 		return none, err
 	}
 	start := peer.NextStart(m.id, onDisk.Committed.Newer(m.stored.Get().Settings.Committed), m.stored.Get().Founding, m.stored.Get().Founded)
+	soleVoter := slices.Equal(start.Membership.Voters, []peer.ID{m.id})
 	if next.founding = start.Founding; start.Founding > 0 {
-		if err := m.disk.prepareFounding(m.stored.Get().Founding); err != nil {
-			return none, err
-		}
+		err = m.disk.prepareFounding(m.stored.Get().Founding)
+	} else if soleVoter && onDisk.HasData {
+		// A founder can get its membership before its order. If it led in an earlier epoch, it could never change that membership.
+		err = m.disk.raiseEpoch(start.Membership.Version >> 32)
+	}
+	if err != nil {
+		return none, err
 	}
 
 	launch := launch{runDir: m.host.RunDir, key: m.host.Key, memoryLimit: m.host.MemoryLimit(), votesEmpty: start.VotesEmpty, secure: next.tls.TakesTLS()}
@@ -51,7 +56,7 @@ func (m *Member) Command(ctx context.Context) (none agent.Command, err error) {
 		return none, err
 	}
 	m.disk.follow(0, 0)
-	alone := slices.Equal(start.Membership.Voters, []peer.ID{m.id}) && len(onDisk.Proposed.Voters) == 0
+	alone := soleVoter && len(onDisk.Proposed.Voters) == 0
 	m.disk.reseal(func(s *seal) {
 		if alone { // No other leader can cut its log.
 			s.Applied = max(s.Applied, s.Logged)
