@@ -84,6 +84,8 @@ type MemberHealth struct {
 	Unready *Finding
 	// Down means that the agent answers and says that the engine is not running.
 	Down bool
+	// Contributes means that it is Unready, and yet takes writes that count towards a quorum.
+	Contributes bool
 	// Volatile means that it keeps data that does not outlast its pod.
 	Volatile bool
 	// MemoryNeeded is the least limit under which it could load what it holds now, or 0.

@@ -36,8 +36,9 @@ func (p *planner) replaceMember(operation *Operation, volumes subjects) (reason,
 	} else {
 		p.Report(v1.ReasonReplacing, "replacing %s, as Operation %s asks", m.Name, operation.Name)
 	}
+	works := p.health.Members[m.Name].Unready == nil || p.health.Members[m.Name].Contributes
 	switch silent := m.Pod != nil && m.Pod.Node.Silent; {
-	case m.Agent != nil && p.health.Members[m.Name].Unready == nil && m.Staying():
+	case m.Agent != nil && works && m.Staying():
 		p.next.Operations[operation.UID] = subjects{m.Name: volumes[m.Name], seenWorking: "yes"}
 		if wait := p.clearToDiscard(m); wait != "" {
 			return v1.ReasonRunning, wait

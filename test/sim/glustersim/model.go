@@ -45,7 +45,7 @@ var Engine = &sim.Engine{
 	Faults: faults,
 	Lacks:  []string{"Switchover Succeeded", "event damage file", "event damage file while all crash", "event fill disk", "event copy namespace"},
 	Zones:  3,
-	Seeds:  50, RareSeeds: []int{410, 633},
+	Seeds:  50, RareSeeds: []int{410, 633, 2052},
 }
 
 type model struct {

@@ -35,7 +35,7 @@ func (p *Pool) assess() *lifecycle.Health {
 	for _, m := range p.members {
 		member := lifecycle.MemberHealth{Unready: p.whyUnready(m), NeedsRestart: p.needsAgentForTLS(m)}
 		if p.online(m) {
-			member.Role = "replica"
+			member.Role, member.Contributes = "replica", member.Unready != nil
 		}
 		if m.seen != nil {
 			member.Down = !m.seen.Running && m.seen.Offline != ""
