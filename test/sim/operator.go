@@ -164,7 +164,10 @@ func (o *operator) Run(about lifecycle.About, step func() error) (err error) {
 	if o.options.Jinxed { // Steps begin in the same instant, and the Go scheduler must not choose which is struck.
 		time.Sleep(o.delay(10*time.Microsecond, about.Message))
 	}
-	if o.Locked(func() { o.jinx("before", about.Reason) }); o.alive.Err() != nil {
+	if !o.options.OnlyAfter {
+		o.Locked(func() { o.jinx("before", about.Reason) })
+	}
+	if o.alive.Err() != nil {
 		return errCutOff
 	}
 	err = step()

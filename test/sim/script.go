@@ -57,6 +57,7 @@ func ScriptOf(engine *Engine, seed int) Script {
 	script := Script{Options: Options{Spec: spec, Noise: uint64(seed), LocalVolumes: dice.IntN(2) == 0, Jinxed: dice.IntN(8) == 0}, Early: dice.IntN(8) == 0}
 	script.Copied = dice.IntN(10) == 0 && !script.Early && !slices.Contains(engine.Lacks, copyEvent)
 	script.Rested = seed%5 == 4 && !script.Early
+	script.OnlyAfter = seed%3 == 0
 	for range 1 + dice.IntN(maxEvents) {
 		script.Events = append(script.Events, Event{
 			Kind: choose(kinds, dice.Int()), Pick: dice.IntN(1 << 16), Within: max(dice.IntN(16)-7, 0), Then: choose(append([]time.Duration{0}, spans...), dice.Int()),

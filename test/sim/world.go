@@ -29,6 +29,8 @@ type Options struct {
 	LocalVolumes bool
 	// Jinxed makes the operator crash once before and once after each kind of step, anew after each event.
 	Jinxed bool
+	// OnlyAfter leaves out the crashes before. Some steps are not planned again once their record is saved, and would never get to the second.
+	OnlyAfter bool
 }
 
 // Line is one entry of a trace.
