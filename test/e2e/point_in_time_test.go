@@ -48,6 +48,9 @@ func TestFlushAllIsUndone(t *testing.T) {
 			c.Create(t, redistest.Spec{Engine: engine, Shards: 2, Members: 2, More: continuous(s3, "")})
 			c.StartLedger(t)
 			runColumn(t, c.Client(t), 0)
+			// A move that begins and ends within one second rightly leaves no gap.
+			bulk := redistest.Bulk{Keys: 400_000, ValueBytes: 10}
+			bulk.Write(t, c.Client(t))
 			c.BeginBackup(t, "last-night").AwaitEnd(t, harness.Ready)
 			c.AwaitOpenWindow(t)
 
@@ -75,6 +78,7 @@ func TestFlushAllIsUndone(t *testing.T) {
 			rewind(t, c.Cluster, fmt.Sprintf("time: %q", stamp(moment)))
 			c.AwaitReady(t)
 			c.Ledger.ExpectCutAt(t, c.Store(t), moment)
+			bulk.Check(t, c.Client(t))
 			expectEqual(t, "the keys of every type", runColumn(t, c.Client(t), 1), types)
 			expectEqual(t, "the password", c.Password(t), password)
 			expectEqual(t, "the number of backups", len(c.Backups(t)), 2)
@@ -184,8 +188,7 @@ func TestABackupIsRestoredInPlace(t *testing.T) {
 		s3, namespace := withBucket(t)
 		store := s3.Field("db")
 		if strings.HasSuffix(t.Name(), "SearchCluster") { // The lab's images have no plugin for S3.
-			glustertest.NewClaim(t, namespace, glustertest.Start(t, "members: 3").Class(), "backups", "500Mi").AwaitBound(t)
-			store = "claimName: backups"
+			namespace, store = withBackupClaim(t, glustertest.Start(t, "members: 3")), "claimName: backups"
 		}
 		s := kind.start(t, namespace, "backup: {"+store+"}")
 		before := s.ledger.Acknowledged(t)

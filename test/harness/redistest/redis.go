@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 	corev1 "k8s.io/api/core/v1"
@@ -171,14 +172,17 @@ func (r *Redis) truth(state harness.State) (Servers, harness.Truth, error) {
 	return servers, servers.truth(want, refusal), errors.Join(specErr, err, r.staleName(refusal))
 }
 
-// staleName is an error if a dial went to an earlier Service of the same name, which DNS remembers for 30 s.
+// dnsMemory is the 30 s for which DNS keeps an answer, and the time of a dial that fails.
+const dnsMemory = 35 * time.Second
+
+// staleName is an error if a dial went to an earlier Service of the same name, which DNS may still remember.
 func (r *Redis) staleName(refusal error) error {
 	var dial *net.OpError
 	if !errors.As(refusal, &dial) || dial.Addr == nil {
 		return nil
 	}
 	service, err := harness.Kube.CoreV1().Services(r.Namespace.Name).Get(context.Background(), r.Name+"-redis", metav1.GetOptions{})
-	if err != nil || strings.HasPrefix(dial.Addr.String(), service.Spec.ClusterIP+":") {
+	if err != nil || time.Since(service.CreationTimestamp.Time) > dnsMemory || strings.HasPrefix(dial.Addr.String(), service.Spec.ClusterIP+":") {
 		return nil //nolint:nilerr // A Service that is missing is for status to tell.
 	}
 	return fmt.Errorf("DNS still gives %s for the Service, which has %s", dial.Addr, service.Spec.ClusterIP)
