@@ -45,6 +45,22 @@ func TestNotReadyInThePassThatFirstSeesANewRelease(t *testing.T) {
 	}
 }
 
+func TestReplaceMemberIsRecordedAPassBeforeItDiscards(t *testing.T) {
+	s, engine := pair(PodInputs{}, PodInputs{})
+	failed := s.Members[1]
+	failed.Agent, failed.UnreadyFor = nil, 2*Patience
+	s.Operations = []Operation{{UID: "o", OperationSpec: v1.OperationSpec{
+		Type: v1.OperationReplaceMember, Member: failed.Name, Confirm: s.ReplaceToken(failed),
+	}}}
+	for _, discards := range []bool{false, true} {
+		plan := Decide(s, engine)
+		if plan.Destructive() != discards {
+			t.Fatalf("the engine knows of it: %t; steps %v", s.BeingReplaced(failed), plan.Steps)
+		}
+		s.Record = plan.Record
+	}
+}
+
 func TestReplaceMemberDiscardsAnOnlyCopyOnlyIfItHadFailedAlready(t *testing.T) {
 	for _, workedAtFirst := range []bool{true, false} {
 		s, engine := pair(PodInputs{}, PodInputs{})

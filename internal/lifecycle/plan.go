@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"slices"
+	"time"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/backup"
@@ -101,4 +102,10 @@ func (p *Plan) Configured() bool {
 // Destructive reports whether any step is.
 func (p *Plan) Destructive() bool {
 	return slices.ContainsFunc(p.Steps, func(step Step) bool { return step.About().Destructive })
+}
+
+// Doubt notes a state that mostly passes by itself, and returns how long every plan has noted it.
+func (p *Plan) Doubt(s *Snapshot, state string) time.Duration {
+	p.Doubts = append(p.Doubts, state)
+	return s.DoubtedFor[state]
 }

@@ -49,6 +49,9 @@ func (p *planner) replaceMember(operation *Operation, volumes subjects) (reason,
 	case volumes[seenWorking] != "":
 		return v1.ReasonRefused, m.Name + " has failed since this Operation began, and may hold the only current copy; to discard it all the same, create a new Operation"
 	}
+	if !p.BeingReplaced(m) { // Until the record says so, the engine may move data or votes to it.
+		return v1.ReasonRunning, "preparing to discard the volume of " + m.Name
+	}
 	p.disturbByDiscard(m)
 	p.Discard(m, proof.Confirmed(m.Name, p.ReplaceToken(m), operation.Confirm), m.Pod != nil && m.Pod.Node.Silent, "Operation "+operation.Name+" asks for it")
 	return v1.ReasonRunning, "discarding the volume of " + m.Name

@@ -121,15 +121,13 @@ func (p *planner) turnInResize(m *Member) int {
 
 func (p *planner) resizePod(m *Member) {
 	sizing, revision, wanted := &m.Pod.Sizing, p.wantedRevision(m.Group), asInPod(p.wantedPod(m.Group).Resources)
-	switch doubt := "resize of " + m.Name; {
+	switch {
 	case !hasAll(sizing.Asked, wanted):
 		p.Do(ResizePod{m.Name, m.Pod.UID, revision, wanted})
 	case hasAll(sizing.Actual, wanted) && !sizing.Unsettled:
 		p.Do(EndResize{Member: m.Name, UID: m.Pod.UID, Revision: revision, Version: sizing.Version})
-	case sizing.NoRoom || p.DoubtedFor[doubt] > Patience:
+	case sizing.NoRoom || p.Doubt(p.Snapshot, "resize of "+m.Name) > Patience:
 		p.Do(EndResize{Member: m.Name, UID: m.Pod.UID, Revision: revision, Failed: true})
-	default:
-		p.Doubts = append(p.Doubts, doubt)
 	}
 }
 

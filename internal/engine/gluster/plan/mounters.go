@@ -23,7 +23,7 @@ func (p *Pool) watchMounters(plan *lifecycle.Plan) {
 			}
 			mounter := p.wish.Mounters[ip]
 			doubt := mounter + " is not connected to " + m.Name
-			if plan.Doubts = append(plan.Doubts, doubt); p.snapshot.DoubtedFor[doubt] > connectPatience {
+			if plan.Doubt(p.snapshot, doubt) > connectPatience {
 				plan.Add(lifecycle.Findingf(v1.ReasonMountDegraded, "%s, so its writes have only two copies until they are healed", doubt).
 					With(v1.Remedy{Action: v1.ActionDeleteObject, Kind: "Pod", Name: mounter, When: "If the network is sound, and pods on its node can open their files anew"}))
 			}

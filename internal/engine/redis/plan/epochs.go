@@ -50,9 +50,8 @@ func (c *Cluster) vouch(plan *lifecycle.Plan) {
 		if !s.primary.leads() || s.Fencing || !slices.ContainsFunc(s.members, c.disbelieved) {
 			continue
 		}
-		doubt := "a replica of " + s.name + " is taken for a primary"
-		plan.Doubts = append(plan.Doubts, doubt)
-		if c.snapshot.DoubtedFor[doubt] >= gossipWait && (s.slots.Empty() || c.undisputed(s) && c.slotsAtRest(plan)) {
+		lasted := plan.Doubt(c.snapshot, "a replica of "+s.name+" is taken for a primary")
+		if lasted >= gossipWait && (s.slots.Empty() || c.undisputed(s) && c.slotsAtRest(plan)) {
 			plan.Do(step.Outrank{Peer: s.primary.peer(), Slots: s.slots})
 		}
 	}

@@ -107,6 +107,10 @@ func (m *mover) atomically(ctx context.Context) error {
 		}
 		return m.target.CancelAtomicMoves(ctx)
 	}
+	counts, err := m.countForMigrations(ctx)
+	if err != nil {
+		return err
+	}
 	for {
 		from, to, err := m.look(ctx)
 		if err != nil {
@@ -116,24 +120,21 @@ func (m *mover) atomically(ctx context.Context) error {
 		if left.Empty() {
 			return nil
 		}
-		next, err := m.chooseMigration(ctx, left)
-		if err != nil {
-			return err
-		}
+		maps.DeleteFunc(counts, func(slot, _ int) bool { return !left.Has(slot) })
+		next, _ := firstSlots(left, counts, migrationKeys)
 		if err := m.source.MoveAtomically(ctx, next, m.To); err != nil || next.Len() == left.Len() {
 			return err
 		}
 	}
 }
 
-func (m *mover) chooseMigration(ctx context.Context, left slots.Set) (slots.Set, error) {
+// countForMigrations returns the keys in each slot, or nothing if one migration can take them all.
+func (m *mover) countForMigrations(ctx context.Context) (map[int]int, error) {
 	source, err := m.source.Info(ctx)
 	if err != nil || !source.Valkey || source.Keys <= migrationKeys { // Redis deletes in the background.
-		return left, err
+		return nil, err
 	}
-	counts, err := m.source.CountKeys(ctx, left)
-	next, _ := firstSlots(left, counts, migrationKeys)
-	return next, err
+	return m.source.CountKeys(ctx, m.Slots)
 }
 
 // firstSlots returns those that hold no more than so many keys together, or reach to the first that has any.

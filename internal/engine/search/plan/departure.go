@@ -132,9 +132,7 @@ func (c *Cluster) strandedByUpgrade(plan *lifecycle.Plan, m *member) bool {
 	if slices.ContainsFunc(c.members, couldTake) {
 		return false
 	}
-	doubt := m.Name + " is newer than the nodes that stay"
-	plan.Doubts = append(plan.Doubts, doubt)
-	return c.snapshot.DoubtedFor[doubt] > 2*lifecycle.Patience
+	return plan.Doubt(c.snapshot, m.Name+" is newer than the nodes that stay") > 2*lifecycle.Patience
 }
 
 // moveVotes takes the vote from masters that are leaving, one at a time, once those that stay are all there.

@@ -111,7 +111,7 @@ func (c *Cluster) Expendable(from *lifecycle.Member) proof.Proof {
 	if c.neverRan(m) || !m.roles.Master() && !m.roles.Data() || c.snapshot.Retired(from) && !c.snapshot.Record.Bootstrapped {
 		return proof.Empty(m.Name, proof.Look{Taken: true})
 	}
-	if !c.informed() {
+	if !c.informed() || c.mayGetOnlyCopy(m) {
 		return proof.Proof{}
 	}
 	// Votes that are being moved may be on their way to it.
@@ -126,6 +126,17 @@ func (c *Cluster) Expendable(from *lifecycle.Member) proof.Proof {
 		}
 	}
 	return proof.Served(m.Name, parts...)
+}
+
+// mayGetOnlyCopy reports whether a shard's only copy could move to a member that is losing its volume, before its server has stopped.
+func (c *Cluster) mayGetOnlyCopy(m *member) bool {
+	if !m.listed || !m.roles.Data() || !c.losingVolume(m) {
+		return false
+	}
+	takesShards := !slices.Contains(c.view.Allocation.Excluded, m.Name)
+	return slices.ContainsFunc(c.view.Shards, func(shard node.Placement) bool {
+		return len(shard.Started) == 1 && (takesShards || shard.On(m.Name))
+	})
 }
 
 // HandOver is something that these engines have no command for.

@@ -43,7 +43,7 @@ func (c *Cluster) configure(plan *lifecycle.Plan) {
 	c.memory.HasAliases = c.memory.HasAliases || c.wish.Secure && c.master != nil && len(c.where(hasLogins)) == len(c.members)
 	for _, m := range c.members {
 		// A member that is leaving before it has started is best never started.
-		if m.seen == nil || m.seen.Settings == nil && (c.leaving(m) || c.memory.Era == 0) {
+		if m.seen == nil || c.neverStarts(m) || m.seen.Settings == nil && c.memory.Era == 0 {
 			continue
 		}
 		if c.wish.Secure {

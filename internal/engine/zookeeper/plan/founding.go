@@ -55,7 +55,7 @@ func (e *Ensemble) bootstrap(plan *lifecycle.Plan) {
 		return
 	}
 	for _, m := range e.members {
-		if m.seen != nil && m.Staying() && e.wanted(m.id) == peer.Voter {
+		if m.seen != nil && m.Staying() && e.wanted(m.id) == peer.Voter && !plan.Deletes(m.Name) {
 			plan.Record.Bootstrapped = true
 			plan.Do(lifecycle.Notef("Bootstrap", "forming a new ensemble around %s", m.Name))
 			e.appoint(m, 1)

@@ -21,6 +21,8 @@ func (e *Ensemble) Expendable(from *lifecycle.Member) proof.Proof {
 		return proof.Proof{}
 	case e.seat(id) != peer.Voter:
 		return proof.Served(from.Name, proof.Part{e.leader.Name})
+	case e.change != nil: // One that has failed is sent again, and may take out the voter that the proof would rest on.
+		return proof.Proof{}
 	}
 	var others proof.Part
 	for _, voter := range committed.Voters {
