@@ -72,7 +72,7 @@ var Reasons = []Reason{
 	{v1.ReasonRecovering, Waiting, "A search shard has fewer copies than the spec has room for, or a Gluster member that lost its files is being rebuilt",
 		"Keep the other members running. If a shard stays short of copies, ask the server's `_cluster/allocation/explain`", nil},
 	{v1.ReasonNotServing, Waiting, "Some data cannot be read or written", "`Ready` and `members` have the cause", nil},
-	{v1.ReasonMountDegraded, Waiting, "A node's mount of a GlusterPool reaches only two bricks of a replica set",
+	{v1.ReasonMountDegraded, Waiting, "A node's mount of a GlusterPool reaches only some of the bricks that serve",
 		"Check the network between that node and the member. If it is sound, delete the mounter pod that the message names", nil},
 	{v1.ReasonMemberNotReady, Waiting, "A member is loading, syncing or not answering",
 		"If it stays silent, read its log and check that the ports of [Redis](reference/rediscluster.md#ports), [ZooKeeper](reference/zookeeper.md#ports), " +

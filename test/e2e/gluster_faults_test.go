@@ -5,11 +5,13 @@ package e2e
 import (
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
+	"drover.dev/drover/internal/engine/gluster/share"
 	"drover.dev/drover/test/harness"
 	"drover.dev/drover/test/harness/glustertest"
 )
@@ -64,6 +66,11 @@ func (p *busyPool) memberOn(t *testing.T, node string) int {
 	}
 	t.Fatalf("no member is on %s", node)
 	return 0
+}
+
+func (p *busyPool) mounterOn(t *testing.T, node string) string {
+	t.Helper()
+	return p.Namespace.Kubectl(t, "get", "pods", "-l", "drover.dev/mounter-of", "--field-selector=spec.nodeName="+node, "-o", "jsonpath={.items[0].metadata.name}")
 }
 
 // expectRebuilt looks at the bricks themselves in the first moment in which status says Ready again.
@@ -128,8 +135,7 @@ func TestGlusterMountOutlivesFaults(t *testing.T) {
 		p.settle(t)
 	})
 	p.Step(t, "a mount loses one brick", func(t *testing.T) {
-		mounter := p.Namespace.Kubectl(t, "get", "pods", "-l", "drover.dev/mounter-of", "--field-selector=spec.nodeName="+far, "-o", "jsonpath={.items[0].metadata.name}")
-		member := p.Member(p.memberOn(t, nodeName(t, 1)))
+		mounter, member := p.mounterOn(t, far), p.Member(p.memberOn(t, nodeName(t, 1)))
 		join := harness.SeparatePods(t, p.Pod(t, mounter), p.Pod(t, member))
 		p.AwaitCondition(t, harness.Ready, false, mounter+" is not connected to "+member)
 		join()
@@ -161,6 +167,44 @@ func TestGlusterMountOutlivesFaults(t *testing.T) {
 		p.files.Check(t)
 		expectEqual(t, "the tree", p.reader.Run(t, sumTree), p.tree)
 	})
+}
+
+// The mount is given a definition with bricks that do not exist, and is never told of the right one.
+func TestGlusterMountFindsBricksThatItMissed(t *testing.T) {
+	p := startBusyPool(t)
+	mounter := p.mounterOn(t, nodeName(t, 1))
+	editDefinitions := func(t *testing.T, edit string) {
+		for ordinal := range 3 {
+			p.OnMember(t, ordinal, `sed -i '`+edit+`' "/data/glusterd/vols/$volume"/*fuse.vol`)
+		}
+	}
+	awaitMount := func(t *testing.T, astray bool) {
+		harness.Await(t, "the mount to change its definition", func() error {
+			definition := p.Namespace.Kubectl(t, "exec", mounter, "--", "bash", "-c",
+				"cat $0/.meta/graphs/active/volfile 2>&1 || true", path.Join(share.MounterDir, share.MountPoint))
+			if whole := strings.Contains(definition, "remote-subvolume") && !strings.Contains(definition, "-gone"); whole == astray {
+				return errors.New(definition)
+			}
+			return nil
+		})
+	}
+	miss := func(t *testing.T, bricks int) {
+		for ordinal := range bricks {
+			editDefinitions(t, `s|remote-subvolume `+p.OnMember(t, ordinal, `echo "$brick"`)+`$|&-gone|`)
+		}
+		harness.Signal(t, p.Pod(t, mounter), "glusterfs", "HUP")
+		awaitMount(t, true)
+		editDefinitions(t, `s/-gone$//`)
+		awaitMount(t, false)
+		p.settle(t)
+	}
+
+	p.Step(t, "one, with a file open", func(t *testing.T) {
+		p.reader.Run(t, `(exec 3<tree/large; until [ -e /tmp/read ]; do sleep 0.2; done; cmp - tree/large <&3; echo $? >/tmp/result) &>/dev/null </dev/null &`)
+		miss(t, 1)
+		expectEqual(t, "the result of reading it", p.reader.Run(t, `touch /tmp/read; until [ -s /tmp/result ]; do sleep 0.2; done; cat /tmp/result`), "0")
+	})
+	p.Step(t, "two, which were its quorum", func(t *testing.T) { miss(t, 2) })
 }
 
 // A restarted brick knows an open directory by its ID alone. Debian's quota module never answers a few of the statfs calls for such.

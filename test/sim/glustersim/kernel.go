@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"drover.dev/drover/internal/agent/channel"
+	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/engine/gluster/brick"
 	"drover.dev/drover/internal/engine/gluster/member"
 	"drover.dev/drover/test/sim"
@@ -96,8 +97,9 @@ func (mounter) Run(ctx context.Context) error {
 	return nil
 }
 
-// Register adds Mark, which marks on the bricks that the node is connected to.
+// Register adds Mark, which marks on the bricks that the node is connected to. A modelled client never needs a Reconnect.
 func (m mounter) Register(server *channel.Server) {
+	channel.HandleAction(server, brick.Reconnect, func(context.Context, protocol.Nothing) error { return nil })
 	channel.HandleAction(server, brick.Mark, func(_ context.Context, marking brick.Marking) (err error) {
 		m.world.Locked(func() {
 			place := marking.Index % brick.Copies

@@ -41,6 +41,9 @@ const (
 // Mark is a mounter's verb. It makes the rest of a replica set note that one brick lacks everything.
 const Mark protocol.Verb[Marking, protocol.Nothing] = "mark"
 
+// Reconnect is a mounter's verb. It has the mount look for the bricks anew, and breaks no open file.
+const Reconnect protocol.Verb[protocol.Nothing, protocol.Nothing] = "reconnect"
+
 // Waits is a mounter's verb. It tells whether calls on its mount are being held up.
 const Waits protocol.Verb[protocol.Nothing, bool] = "waits"
 

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -22,7 +23,7 @@ const pollInterval = 20 * time.Millisecond
 
 // mount is one FUSE client of the whole volume.
 type mount struct {
-	point, volume string
+	point, volume, pidFile string
 	// flags are added to the client's command.
 	flags    []string
 	hosts    *hosts.File
@@ -38,6 +39,9 @@ type mount struct {
 	starts int
 	// askedAt is when the call that is still unanswered was made, or nil.
 	askedAt atomic.Pointer[time.Time]
+
+	reconnecting  sync.Mutex
+	reconnectedAt time.Time
 }
 
 // keep mounts again whenever the client ends, and unmounts when ctx does.
@@ -65,7 +69,7 @@ func (m *mount) Command(ctx context.Context) (none agent.Command, err error) {
 		m.secure.Store(true)
 	}
 	m.volumeID.Store(new(m.agreedID()))
-	args := append([]string{"--no-daemon", "--log-file=/dev/stdout", "--log-level=WARNING", "--volfile-id=" + m.volume}, m.flags...)
+	args := append([]string{"--no-daemon", "--log-file=/dev/stdout", "--log-level=WARNING", "--pid-file=" + m.pidFile, "--volfile-id=" + m.volume}, m.flags...)
 	for i := range brick.Copies {
 		args = append(args, "--volfile-server="+m.hosts.Name((m.starts+i)%brick.Copies))
 	}

@@ -61,7 +61,10 @@ func New(host agent.Host) (agent.Member, error) {
 }
 
 func (m *Mounter) newMount(point string, flags ...string) *mount {
-	return &mount{point: point, volume: brick.VolumeName(m.host.ClusterID), flags: flags, hosts: m.hosts, identify: m.identify, process: agent.NewProcess(m.host)}
+	return &mount{
+		point: point, volume: brick.VolumeName(m.host.ClusterID), pidFile: filepath.Join(m.host.RunDir, filepath.Base(point)+".pid"),
+		flags: flags, hosts: m.hosts, identify: m.identify, process: agent.NewProcess(m.host),
+	}
 }
 
 // HasData is false, since a mounter keeps nothing.
@@ -108,6 +111,7 @@ func (m *Mounter) Register(server *channel.Server) {
 	channel.Handle(server, share.Restore, m.restore)
 	channel.HandleAction(server, brick.Mark, m.mark)
 	channel.Handle(server, brick.Waits, m.shared.waits)
+	channel.HandleAction(server, brick.Reconnect, m.shared.reconnect)
 }
 
 // mounted does work once the admin mount is there. Before that, it would be done on the pod's own disk.

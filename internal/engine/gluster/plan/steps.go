@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 
+	"drover.dev/drover/internal/agent/protocol"
 	"drover.dev/drover/internal/engine/gluster/brick"
 	"drover.dev/drover/internal/lifecycle"
 )
@@ -23,6 +24,11 @@ func resync(m *member, newest brick.Stamp) lifecycle.Step {
 // filled tells a member that its new brick has all files, which its volume then remembers without the record.
 func filled(m *member) lifecycle.Step {
 	return lifecycle.Tell(m.Target(), brick.Filled, m.seen.Path, lifecycle.About{Reason: "Rebuilt", Message: m.Name + " has all its files again"})
+}
+
+// reconnect is repeated while the mount lacks the brick. The mounter paces the attempts.
+func reconnect(mounter lifecycle.Target, missing *member) lifecycle.Step {
+	return lifecycle.Tell(mounter, brick.Reconnect, protocol.Nothing{}, lifecycle.About{Reason: "Reconnect", Message: "telling " + mounter.Name + " to look for " + missing.Name + " anew"})
 }
 
 // Mark is the job that notes on the rest of a replica set that a member lacks everything. It goes through a mounter, since it takes a mount.
