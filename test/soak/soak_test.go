@@ -75,6 +75,15 @@ func TestRoundsThatOnceFailed(t *testing.T) {
 			},
 			fault: volumeLoss, delay: 7223 * ms,
 		},
+		{
+			name:    "a leader with a slow mntr was taken for silent",
+			engines: []string{"rediscluster", "redis", "zookeeper", "search", "gluster"},
+			parts: []part{
+				{edit: "config: {hz: null, tcp-backlog: 256}"}, {edit: "config: null"}, {edit: "members: 5, observers: 1, config: {snapCount: 500}"},
+				{edit: "nodeSets: [{name: all, members: 4}]"}, {edit: "config: {performance.cache-size: 64MB}"},
+			},
+			fault: "a node is cut off", delay: 1500 * ms, node: 1, outage: 5000 * ms,
+		},
 	} {
 		t.Run(strings.Join(kept.engines, "+"), func(t *testing.T) { newTable(t, kept.engines).play(t, kept) })
 	}

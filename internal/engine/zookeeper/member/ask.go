@@ -2,6 +2,7 @@ package member
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -20,15 +21,16 @@ var versionNumber = regexp.MustCompile(`^\d+\.\d+\.\d+`)
 
 // report is the server's own account.
 type report struct {
-	mode            peer.Mode
-	version         string
-	syncedVoters    int
+	mode         peer.Mode
+	version      string
+	syncedVoters int
+	// uncounted means that a leader was too busy to tell its syncedVoters.
+	uncounted       bool
 	applied, znodes int64
 }
 
 // ask never uses ruok, which a server answers also when it has no quorum.
 func (m *Member) ask(ctx context.Context, timeout time.Duration) (report, error) {
-	// A server that answers at all gets the full time for mntr, which is slow. Else a busy leader would stay silent for good.
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	first, cancelFirst := context.WithTimeout(ctx, timeout)
@@ -40,7 +42,24 @@ func (m *Member) ask(ctx context.Context, timeout time.Duration) (report, error)
 	if err != nil || seen.mode != peer.Leading {
 		return seen, err
 	}
+	return m.countVoters(ctx, seen)
+}
+
+// countVoters asks mntr, which sorts the samples of every statistic. A leader that is short of CPU takes seconds for that
+// while it serves well, so it is then spared the question for a while.
+func (m *Member) countVoters(ctx context.Context, seen report) (report, error) {
+	if slowAt := m.monitorSlowAt.Load(); slowAt != nil && time.Since(*slowAt) < monitorRest {
+		seen.uncounted = true
+		return seen, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, countTimeout)
+	defer cancel()
 	metrics, err := m.monitor(ctx)
+	if errors.Is(err, context.DeadlineExceeded) {
+		m.monitorSlowAt.Store(new(time.Now()))
+		seen.uncounted = true
+		return seen, nil
+	}
 	followers, _ := strconv.Atoi(metrics["zk_synced_followers"])
 	joiners, _ := strconv.Atoi(metrics["zk_synced_non_voting_followers"])
 	if metrics["zk_server_state"] == string(peer.Leading) {

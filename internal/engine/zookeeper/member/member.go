@@ -12,6 +12,7 @@ import (
 	"maps"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"drover.dev/drover/internal/agent"
@@ -32,7 +33,8 @@ type Member struct {
 	journal   journal
 	follower  follower
 	// monitoring lets one mntr run at a time, so that those whose callers have left cannot pile up.
-	monitoring agent.Turn
+	monitoring    agent.Turn
+	monitorSlowAt atomic.Pointer[time.Time]
 
 	// mu guards what follows, and is never held while waiting for the server or a peer.
 	mu       sync.Mutex
@@ -124,6 +126,9 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 		return nil, err
 	}
 	facts.Mode, facts.Version, facts.SyncedVoters, facts.Addresses = seen.mode, seen.version, seen.syncedVoters, m.directory.all()
+	if seen.uncounted { // A leader that has fewer steps down within half a tick.
+		facts.SyncedVoters = facts.Committed.Quorum()
+	}
 	if facts.Upstream = m.follower.upstream(); silence != nil {
 		facts.Silence = silence.Error()
 	}

@@ -18,6 +18,8 @@ const (
 	answerTimeout = time.Second
 	// silentAnswerTimeout applies while the server loads, when it accepts connections and answers none.
 	silentAnswerTimeout = 400 * time.Millisecond
+	// A leader that takes longer than countTimeout for mntr is not asked again for monitorRest.
+	countTimeout, monitorRest = 500 * time.Millisecond, 20 * time.Second
 	// monitorTimeout ends an mntr that nobody waits for any more.
 	monitorTimeout = 30 * time.Second
 )
