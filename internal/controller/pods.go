@@ -125,8 +125,8 @@ func (o *observer) lastWarning(ctx context.Context, about types.UID) warning {
 	// Without Events the status is only less helpful.
 	_ = o.live.List(ctx, &events, client.InNamespace(o.site.Namespace), client.MatchingFields{"involvedObject.uid": string(about), "type": corev1.EventTypeWarning})
 	for i := range events.Items {
-		// The pod's own status says it while scheduling fails, and the Event stays after that.
-		if event := &events.Items[i]; event.Reason != "FailedScheduling" && event.LastTimestamp.After(last.at) {
+		// The pod's own status says it while scheduling fails, and the Event stays after that. A pod that fails a probe has started.
+		if event := &events.Items[i]; event.Reason != "FailedScheduling" && event.Reason != "Unhealthy" && event.LastTimestamp.After(last.at) {
 			last.message, last.at = event.Message, event.LastTimestamp.Time
 		}
 	}
