@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"drover.dev/drover/internal/engine/gluster/share"
 	"drover.dev/drover/test/harness"
@@ -128,8 +129,15 @@ func TestGlusterMountOutlivesFaults(t *testing.T) {
 		plugIn := harness.Unplug(t, far)
 		p.AwaitCondition(t, harness.Available, false, "wait until clients give up on "+member)
 		p.AwaitTrouble(t, member)
-		p.files.AwaitWrites(t)
 		p.AwaitCondition(t, harness.Available, true)
+		available := time.Now()
+		p.files.AwaitWrites(t)
+		// A quotad that began to wait only now would take 10 s.
+		for _, wait := range p.files.WaitsSince(available.Add(7 * time.Second)) {
+			if wait.From.Before(available) {
+				t.Errorf("it was Available at %s, and a write waited %s", available.UTC().Format(time.TimeOnly), wait)
+			}
+		}
 		glustertest.NewClaim(t, p.claim.Namespace, p.Class(), "meanwhile", "10Mi").AwaitBound(t)
 		plugIn()
 		p.settle(t)

@@ -37,7 +37,7 @@ func (b *blueprint) Read(ctx context.Context, site *engine.Site, snapshot *lifec
 	if err != nil {
 		return nil, err
 	}
-	if pool.MissesAMember() && mountsWait(ctx, site) {
+	if pool.MissesAMember() && (pool.QuotadsWait() || mountsWait(ctx, site)) {
 		pool.SetClientsWait()
 	}
 	if pool.AwaitsTLS() || snapshot.Desired.Stopped && !snapshot.Record.Stopped {

@@ -153,6 +153,8 @@ type Facts struct {
 	Uptime  time.Duration `json:"uptime,omitempty"`
 	// WritesWait means that the brick serves, but quotad, which it asks before each write, does not.
 	WritesWait bool `json:"writesWait,omitempty"`
+	// QuotadHeldUp means that quotad is alive, and waits for some brick.
+	QuotadHeldUp bool `json:"quotadHeldUp,omitempty"`
 	// Unfindable means that the brick serves the clients that it has, but glusterd leads no new one to it.
 	Unfindable bool `json:"unfindable,omitempty"`
 	// Clients are the IPs, other than members', that are connected to the brick.

@@ -35,10 +35,11 @@ type Member struct {
 	// secure is nil for a pool with no TLS.
 	secure atomic.Pointer[tls.Config]
 
-	anchored   atomic.Bool
-	unanchored atomic.Pointer[string]
-	writesWait atomic.Bool
-	unfindable atomic.Bool
+	anchored     atomic.Bool
+	unanchored   atomic.Pointer[string]
+	writesWait   atomic.Bool
+	quotadHeldUp atomic.Bool
+	unfindable   atomic.Bool
 
 	// mu guards what follows, and is never held while waiting for a server.
 	mu       sync.Mutex
@@ -131,7 +132,7 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 		facts.Offline = offline.Error()
 	} else {
 		facts.Clients, facts.Used = m.clientsOn(port), m.usedBytes()
-		facts.WritesWait, facts.Unfindable = m.writesWait.Load(), m.unfindable.Load()
+		facts.WritesWait, facts.QuotadHeldUp, facts.Unfindable = m.writesWait.Load(), m.quotadHeldUp.Load(), m.unfindable.Load()
 		if facts.Heals, err = m.heals(facts.Volume); err != nil {
 			facts.Offline = "its pending heals cannot be read: " + err.Error()
 		}

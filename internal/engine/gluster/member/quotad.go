@@ -12,14 +12,17 @@ const quotadSocket = "/var/run/gluster/quotad.socket"
 
 // watchQuotad looks after the daemon that the brick asks before each write. While it is silent, every write to the replica set waits.
 // It holds nothing, so it is killed far sooner than a server, and tend brings it back.
+//
+// quotad is a client of all bricks, and gives up on a dark one only after a call has waited. The lookup starts that wait
+// along with the mounts' own. Otherwise writes would sit through the one and then the other.
 func (m *Member) watchQuotad(ctx context.Context) {
 	// glusterd restarts it whenever a peer connects, which takes a second or two.
 	const reportAfter, killAfter = 3 * time.Second, 15 * time.Second
 	answeredAt, killedAt := time.Now(), time.Time{}
 	for agent.Pause(ctx, time.Second) {
-		if !m.needsQuotad() {
-			answeredAt = time.Now()
-		} else if _, err := pingProcedure.callAt(m.host, "unix", quotadSocket, nil, nil); err == nil {
+		serves := !m.needsQuotad() || m.quotadAnswers(quotadLookup, lookupOfRoot(m.store.volume))
+		heldUp := !serves && m.quotadAnswers(pingProcedure, nil)
+		if m.quotadHeldUp.Store(heldUp); serves || heldUp {
 			answeredAt = time.Now()
 		}
 		m.writesWait.Store(time.Since(answeredAt) > reportAfter)
@@ -32,6 +35,11 @@ func (m *Member) watchQuotad(ctx context.Context) {
 		}
 		killedAt = time.Now()
 	}
+}
+
+func (m *Member) quotadAnswers(p procedure, arguments []byte) bool {
+	_, err := p.callAt(m.host, "unix", quotadSocket, nil, arguments)
+	return err == nil
 }
 
 func (m *Member) needsQuotad() bool {

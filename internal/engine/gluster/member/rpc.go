@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"strconv"
 	"time"
 
@@ -24,6 +25,7 @@ type procedure struct{ program, version, number uint32 }
 var (
 	pingProcedure = procedure{123451501, 1, 2}
 	portByBrick   = procedure{34123456, 1, 1}
+	quotadLookup  = procedure{29852134, 1, 1}
 )
 
 // call asks the server on a port of this pod, and returns the whole reply.
@@ -69,8 +71,7 @@ func (m *Member) ping(port int) error {
 // advertisedPort is where glusterd sends a client that looks for the brick. It is 0 for nowhere.
 func (m *Member) advertisedPort(path string) (int, error) {
 	const replySize = 40
-	name := append(binary.BigEndian.AppendUint32(nil, uint32(len(path))), path...)
-	reply, err := m.call(portByBrick, brick.ManagementPort, append(name, make([]byte, -len(path)&3)...))
+	reply, err := m.call(portByBrick, brick.ManagementPort, opaque([]byte(path)))
 	if err != nil {
 		return 0, err
 	}
@@ -78,4 +79,18 @@ func (m *Member) advertisedPort(path string) (int, error) {
 		return 0, errors.New("glusterd did not take the question")
 	}
 	return int(binary.BigEndian.Uint32(reply[replySize-4:])), nil
+}
+
+// lookupOfRoot is the arguments with which a brick would ask quotad about the top of a volume.
+func lookupOfRoot(volume string) []byte {
+	const key = "volume-uuid" // Its value is the volume's name.
+	dictionary, _ := binary.Append(nil, binary.BigEndian, []uint32{1, uint32(len(key)), uint32(len(volume) + 1)})
+	// Its ID is 1. It has no parent, no flags and no name.
+	root := [16 + 16 + 4 + 4]byte{15: 1}
+	return append(root[:], opaque(append(dictionary, key+"\x00"+volume+"\x00"...))...)
+}
+
+// opaque is XDR's form for bytes of any length.
+func opaque(data []byte) []byte {
+	return slices.Concat(binary.BigEndian.AppendUint32(nil, uint32(len(data))), data, make([]byte, -len(data)&3))
 }

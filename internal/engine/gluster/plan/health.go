@@ -18,7 +18,12 @@ func (p *Pool) Health() *lifecycle.Health { return p.health }
 // MissesAMember reports whether a brick of the volume is not known to serve.
 func (p *Pool) MissesAMember() bool { return len(p.away()) > 0 }
 
-// SetClientsWait notes that mounts are held up, as they are until they give up on a brick that has gone dark.
+// QuotadsWait reports whether the quotad of a brick that serves is held up, and with it that brick's writes.
+func (p *Pool) QuotadsWait() bool {
+	return slices.ContainsFunc(p.placed(), func(m *member) bool { return p.online(m) && m.seen.QuotadHeldUp })
+}
+
+// SetClientsWait notes that mounts or quotads are held up, as they are until they give up on a brick that has gone dark.
 func (p *Pool) SetClientsWait() {
 	p.health.Outage = cmp.Or(p.health.Outage, lifecycle.Findingf(v1.ReasonNotServing, "reads and writes wait until clients give up on %s", names(p.away())))
 }
