@@ -29,9 +29,11 @@ func (m *Member) watchQuotad(ctx context.Context) {
 		if min(time.Since(answeredAt), time.Since(killedAt)) < killAfter {
 			continue
 		}
-		if hung := m.kernel.Daemons().with("--process-name", "quotad"); hung != nil {
-			slog.Error("quotad has hung; killing it")
-			m.kernel.Kill(hung.PID)
+		for _, daemon := range m.kernel.Daemons() { // glusterd may have started two at once, of which neither answers.
+			if daemon.flag("--process-name") == "quotad" {
+				slog.Error("quotad has hung; killing it")
+				m.kernel.Kill(daemon.PID)
+			}
 		}
 		killedAt = time.Now()
 	}
