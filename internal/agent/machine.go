@@ -47,6 +47,7 @@ type Command struct {
 
 // Child is a program that has started.
 type Child interface {
+	PID() int
 	// Terminate asks it to stop, and Kill ends it at once.
 	Terminate()
 	Kill()
@@ -123,6 +124,7 @@ type process struct {
 	oomKillsBefore int
 }
 
+func (p process) PID() int   { return p.Process.Pid }
 func (p process) Terminate() { _ = p.Process.Signal(syscall.SIGTERM) }
 func (p process) Kill()      { _ = syscall.Kill(-p.Process.Pid, syscall.SIGKILL) }
 

@@ -139,6 +139,16 @@ func (p *Process) Running() (running bool) {
 	return running
 }
 
+// PID is that of the server, or 0 while it does not run.
+func (p *Process) PID() (pid int) {
+	p.locked(func() {
+		if p.child != nil {
+			pid = p.child.PID()
+		}
+	})
+	return pid
+}
+
 // Working reports whether the server is using a CPU, or waits for one. That tells a slow one from one that has hung.
 func (p *Process) Working() bool {
 	var child Child

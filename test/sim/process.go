@@ -81,6 +81,9 @@ func (c child) Kill() {
 	c.container.Locked(func() { c.end(agent.Exit{Cause: "signal: killed"}, true) })
 }
 
+// PID names no real process.
+func (child) PID() int { return -1 }
+
 // Runnable is false, since a modelled server takes no time.
 func (child) Runnable() bool { return false }
 

@@ -23,7 +23,7 @@ const pollInterval = 20 * time.Millisecond
 
 // mount is one FUSE client of the whole volume.
 type mount struct {
-	point, volume, pidFile string
+	point, volume string
 	// flags are added to the client's command.
 	flags    []string
 	hosts    *hosts.File
@@ -69,7 +69,7 @@ func (m *mount) Command(ctx context.Context) (none agent.Command, err error) {
 		m.secure.Store(true)
 	}
 	m.volumeID.Store(new(m.agreedID()))
-	args := append([]string{"--no-daemon", "--log-file=/dev/stdout", "--log-level=WARNING", "--pid-file=" + m.pidFile, "--volfile-id=" + m.volume}, m.flags...)
+	args := append([]string{"--no-daemon", "--log-file=/dev/stdout", "--log-level=WARNING", "--volfile-id=" + m.volume}, m.flags...)
 	for i := range brick.Copies {
 		args = append(args, "--volfile-server="+m.hosts.Name((m.starts+i)%brick.Copies))
 	}

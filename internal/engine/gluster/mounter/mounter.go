@@ -61,10 +61,7 @@ func New(host agent.Host) (agent.Member, error) {
 }
 
 func (m *Mounter) newMount(point string, flags ...string) *mount {
-	return &mount{
-		point: point, volume: brick.VolumeName(m.host.ClusterID), pidFile: filepath.Join(m.host.RunDir, filepath.Base(point)+".pid"),
-		flags: flags, hosts: m.hosts, identify: m.identify, process: agent.NewProcess(m.host),
-	}
+	return &mount{point: point, volume: brick.VolumeName(m.host.ClusterID), flags: flags, hosts: m.hosts, identify: m.identify, process: agent.NewProcess(m.host)}
 }
 
 // HasData is false, since a mounter keeps nothing.

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"strconv"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -28,18 +27,11 @@ func (m *mount) reconnect(context.Context, protocol.Nothing) error {
 	if !m.live.Load() || time.Since(m.reconnectedAt) < reconnectPace {
 		return nil
 	}
-	text, err := os.ReadFile(m.pidFile)
-	if err != nil {
+	if err := hangUp(m.process.PID(), brick.ManagementPort); err != nil {
 		return err
 	}
-	pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
-	if err == nil {
-		err = hangUp(pid, brick.ManagementPort)
-	}
-	if err == nil {
-		m.reconnectedAt = time.Now()
-	}
-	return err
+	m.reconnectedAt = time.Now()
+	return nil
 }
 
 // hangUp ends the connections that another process has to a port.
