@@ -27,11 +27,11 @@ func (p *Pool) watchMounters(plan *lifecycle.Plan) {
 			}
 			mounter := p.wish.Mounters[ip]
 			doubt := mounter + " is not connected to " + m.Name
-			lasted := plan.Doubt(p.snapshot, doubt)
-			if lasted > connectTime {
+			switch lasted := plan.Doubt(p.snapshot, doubt); {
+			case lasted <= connectTime:
+			case lasted <= connectPatience:
 				plan.Do(reconnect(lifecycle.Target{Name: mounter, IP: ip}, m))
-			}
-			if lasted > connectPatience {
+			default:
 				plan.Add(lifecycle.Findingf(v1.ReasonMountDegraded, "%s, so its writes lack a copy until they are healed, or fail", doubt).
 					With(v1.Remedy{Action: v1.ActionDeleteObject, Kind: "Pod", Name: mounter, When: "If the network is sound, and pods on its node can open their files anew"}))
 			}

@@ -26,7 +26,7 @@ func filled(m *member) lifecycle.Step {
 	return lifecycle.Tell(m.Target(), brick.Filled, m.seen.Path, lifecycle.About{Reason: "Rebuilt", Message: m.Name + " has all its files again"})
 }
 
-// reconnect is repeated while the mount lacks the brick. The mounter paces the attempts.
+// reconnect is repeated in each pass, and the mounter paces the attempts. It fails on an older mounter or kernel.
 func reconnect(mounter lifecycle.Target, missing *member) lifecycle.Step {
 	return lifecycle.Tell(mounter, brick.Reconnect, protocol.Nothing{}, lifecycle.About{Reason: "Reconnect", Message: "telling " + mounter.Name + " to look for " + missing.Name + " anew"})
 }
