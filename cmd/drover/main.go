@@ -59,7 +59,7 @@ func main() {
 }
 
 func parseFlags() *settings {
-	s := &settings{Options: controller.Options{Network: channel.TCP{}, Images: catalog.Images()}}
+	s := &settings{Network: channel.TCP{}, Images: catalog.Images()}
 	flag.StringVar(&s.Agent.Image, "agent-image", "", "the image that members copy the agent from: this program's own")
 	flag.StringVar((*string)(&s.Agent.PullPolicy), "agent-pull-policy", string(corev1.PullIfNotPresent), "the pull policy for that image")
 	flag.Func("image-pull-secret", "a Secret that members' pods pull with, from their own namespace; may be repeated", appendTo(&s.Agent.PullSecrets))

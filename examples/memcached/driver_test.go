@@ -7,7 +7,6 @@ import (
 	"drover.dev/drover/examples/memcached"
 	"drover.dev/drover/internal/engine"
 	"drover.dev/drover/internal/lifecycle"
-	"drover.dev/drover/internal/workload"
 	"drover.dev/drover/test/sim"
 )
 
@@ -28,7 +27,7 @@ func TestBindingListsTheRecordsMembers(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	site := &engine.Site{Owner: workload.Owner{Kind: "Memcached", Namespace: "shop", Name: "pages"}, Domain: "cluster.local"}
+	site := &engine.Site{Kind: "Memcached", Namespace: "shop", Name: "pages", Domain: "cluster.local"}
 	services, binding := blueprint.Connections(site, &lifecycle.Record{Groups: []lifecycle.Group{{Name: "memcached", Members: 2}}})
 	var names []string
 	for _, service := range services {

@@ -95,8 +95,8 @@ func TestMissedTimesAreOne(t *testing.T) {
 
 func TestAPieceWeighsWhatItsOwnFilesDoUnpacked(t *testing.T) {
 	manifest := Manifest{
-		Summary: Summary{Pieces: []Piece{{Group: "shard-1"}, {Group: "shard-10"}, {}}},
-		Files:   []File{{Path: "shard-1/dump.rdb", Bytes: 100, Packed: 1}, {Path: "shard-10/dump.rdb", Bytes: 20}},
+		Pieces: []Piece{{Group: "shard-1"}, {Group: "shard-10"}, {}},
+		Files:  []File{{Path: "shard-1/dump.rdb", Bytes: 100, Packed: 1}, {Path: "shard-10/dump.rdb", Bytes: 20}},
 	}
 	for i, want := range []int64{100, 20, 120} {
 		if piece := manifest.Weighed().Pieces[i]; piece.Bytes != want {

@@ -10,7 +10,7 @@ import (
 func streamOf(cluster, timeline, group string, pieces int, led, from, until int64) Stream {
 	name, id, _ := strings.Cut(cluster, "#")
 	return Stream{
-		Origin: Origin{Kind: "Redis", Namespace: "shop", Cluster: name, ClusterID: name + id, Timeline: timeline, Pieces: pieces, Piece: Piece{Group: group}},
+		Kind: "Redis", Namespace: "shop", Cluster: name, ClusterID: name + id, Timeline: timeline, Pieces: pieces, Piece: Piece{Group: group},
 		Folder: fmt.Sprint(group, "@", led), Led: led, From: from, Until: until, Bases: []Base{{From: from}},
 	}
 }

@@ -37,7 +37,7 @@ func TestABackupStaysWhileEitherRuleHoldsIt(t *testing.T) {
 	var entries []Entry
 	for age := 9; age >= 0; age-- {
 		name := fmt.Sprintf("db-202601%02d-000000-abcd", 10-age)
-		entries = append(entries, Entry{Summary: Summary{Name: name, Folder: name, Began: now.Add(-time.Hour - time.Duration(age)*day)}})
+		entries = append(entries, Entry{Name: name, Folder: name, Began: now.Add(-time.Hour - time.Duration(age)*day)})
 	}
 	for _, c := range []struct {
 		keep    int

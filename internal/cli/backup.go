@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -35,8 +34,8 @@ func (p *plugin) createBackupCommand() *cobra.Command {
 			return fmt.Errorf("%s has no spec.backup, which says where backups go", t)
 		}
 		created := &v1.DataBackup{
-			ObjectMeta: metav1.ObjectMeta{Namespace: t.GetNamespace(), Name: name},
-			Spec:       v1.DataBackupSpec{Target: t.reference()},
+			Namespace: t.GetNamespace(), Name: name,
+			Spec: v1.DataBackupSpec{Target: t.reference()},
 		}
 		if name == "" {
 			created.GenerateName = t.GetName() + time.Now().UTC().Format("-20060102-1504-")

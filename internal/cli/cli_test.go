@@ -111,8 +111,8 @@ func TestAHealCountsDownFromItsPeak(t *testing.T) {
 func TestATreeWithLongNamesFits(t *testing.T) {
 	const name = "sessions-of-the-checkout-in-europe"
 	shown := summary{Kind: "RedisCluster", Name: name, Ready: true, Reason: "Ready", Members: []member{{
-		MemberStatus: v1.MemberStatus{Name: name + "-shard-10-1", Group: "shard-10", Role: "primary", Node: "ip-10-120-33-201.eu-central-1.compute.internal"},
-		Zone:         "eu-central-1a", DiskUsed: 1, DiskTotal: 2,
+		Name: name + "-shard-10-1", Group: "shard-10", Role: "primary", Node: "ip-10-120-33-201.eu-central-1.compute.internal",
+		Zone: "eu-central-1a", DiskUsed: 1, DiskTotal: 2,
 	}}}
 	shown.Members[0].Holds = "1365 slots"
 	var text bytes.Buffer
@@ -123,10 +123,10 @@ func TestATreeWithLongNamesFits(t *testing.T) {
 
 func TestAReportHidesWhatMayBeSecret(t *testing.T) {
 	text, err := redacted(&corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{
+		Annotations: map[string]string{
 			corev1.LastAppliedConfigAnnotation: "hunter2", "example.com/api-key": "hunter2", "plugin": "https://me:hunter2@example.com/x.zip",
 			"record.json": `{"config": {"masterauth": "hunter2", "maxmemory": "1gb"}}`,
-		}},
+		},
 		Spec: corev1.PodSpec{Containers: []corev1.Container{{Args: []string{"hunter2"}, Env: []corev1.EnvVar{{Name: "MINE", Value: "hunter2"}}}}},
 	})
 	if err != nil || bytes.Contains(text, []byte("hunter2")) {

@@ -14,7 +14,6 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -71,7 +70,7 @@ func (p *plugin) clone(ctx context.Context, original target, to types.Namespaced
 			return err
 		}
 		maps.DeleteFunc(keys.Data, func(name string, _ []byte) bool { return !slices.Contains(controller.EntriesOf(store.S3), name) })
-		lent = &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: to.Namespace, Name: to.Name + "-clone-store"}, Data: keys.Data}
+		lent = &corev1.Secret{Namespace: to.Namespace, Name: to.Name + "-clone-store", Data: keys.Data}
 		restore.S3.SecretName = lent.Name
 	}
 	manifest, err := draftLike(original, to, restore)
@@ -87,7 +86,7 @@ func (p *plugin) clone(ctx context.Context, original target, to types.Namespaced
 		err = p.checkSecrets(ctx, manifest)
 	}
 	if err == nil && point == (restorePoint{}) {
-		fresh := &v1.DataBackup{ObjectMeta: metav1.ObjectMeta{Namespace: original.GetNamespace(), Name: restore.BackupName}, Spec: v1.DataBackupSpec{Target: original.reference()}}
+		fresh := &v1.DataBackup{Namespace: original.GetNamespace(), Name: restore.BackupName, Spec: v1.DataBackupSpec{Target: original.reference()}}
 		err = p.backUpQuietly(ctx, fresh, r)
 	}
 	if err = cmp.Or(err, ctx.Err()); err == nil {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -17,8 +16,8 @@ import (
 func (p *plugin) operationCommand(verb, short string, kind v1.OperationType, r *request, prepare func(context.Context, target) (string, error)) *cobra.Command {
 	command := p.onCluster(verb, short, func(command *cobra.Command, t target) (err error) {
 		operation := &v1.Operation{
-			ObjectMeta: metav1.ObjectMeta{Namespace: t.GetNamespace(), GenerateName: t.GetName() + "-" + verb + "-"},
-			Spec:       v1.OperationSpec{Target: t.reference(), Type: kind, Member: r.member},
+			Namespace: t.GetNamespace(), GenerateName: t.GetName() + "-" + verb + "-",
+			Spec: v1.OperationSpec{Target: t.reference(), Type: kind, Member: r.member},
 		}
 		if _, err := t.member(r.member); err != nil && (r.member != "" || kind == v1.OperationReplaceMember) {
 			return err

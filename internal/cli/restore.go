@@ -91,8 +91,8 @@ func (p *plugin) restoreInPlace(ctx context.Context, args []string, point restor
 		return errPoolRestore
 	}
 	operation := &v1.Operation{
-		ObjectMeta: metav1.ObjectMeta{Namespace: t.GetNamespace(), GenerateName: t.GetName() + "-restore-"},
-		Spec:       v1.OperationSpec{Target: t.reference(), Type: v1.OperationRestore, BackupName: point.from, Time: point.time, Confirm: t.CommonStatus().RestoreToken},
+		Namespace: t.GetNamespace(), GenerateName: t.GetName() + "-restore-",
+		Spec: v1.OperationSpec{Target: t.reference(), Type: v1.OperationRestore, BackupName: point.from, Time: point.time, Confirm: t.CommonStatus().RestoreToken},
 	}
 	if operation.Spec.Confirm == "" {
 		return fmt.Errorf("%s cannot be restored in place: it needs spec.backup, must have formed, and must not be restoring already", t)

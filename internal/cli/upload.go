@@ -105,7 +105,7 @@ func sendPiece(ctx context.Context, to controller.Courier, state *lifecycle.Rest
 		err = sendTree(ctx, to, files[i], seed.Paths[i])
 	}
 	if err == nil {
-		piece := backup.Placement{Ref: backup.Ref{Name: state.Name, Location: backup.Location{Uploads: true}}, Folder: state.Folder, Group: seed.Group, Paths: seed.Paths}
+		piece := backup.Placement{Name: state.Name, Location: backup.Location{Uploads: true}, Folder: state.Folder, Group: seed.Group, Paths: seed.Paths}
 		_, err = controller.Ask(ctx, to, backup.Place, piece)
 	}
 	return err

@@ -68,7 +68,7 @@ func (j *jobs) due(id string) bool {
 func (j *jobs) start(ctx context.Context, id string, step lifecycle.About, resumes bool, work func(context.Context) error, ended func()) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	next := &job{JobState: lifecycle.JobState{Step: step, Running: true}}
+	next := &job{Step: step, Running: true}
 	if last := j.byID[id]; last != nil {
 		next.Err, next.Reason, next.Lasting = last.Err, last.Reason, last.Lasting
 	}

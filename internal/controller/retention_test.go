@@ -4,7 +4,6 @@ import (
 	"slices"
 	"testing"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	v1 "drover.dev/drover/api/v1"
@@ -17,7 +16,7 @@ func TestRetentionSparesWhatAnOperationHasJustAskedFor(t *testing.T) {
 		t.Fatal(err)
 	}
 	kube := fake.NewClientBuilder().WithScheme(scheme).WithObjects(&v1.Operation{
-		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "undo"}, Spec: v1.OperationSpec{Type: v1.OperationRestore, BackupName: "oldest"},
+		Namespace: "shop", Name: "undo", Spec: v1.OperationSpec{Type: v1.OperationRestore, BackupName: "oldest"},
 	}).Build()
 	r := newReconciler(t.Context(), Options{}, engine.Driver{Kind: "Redis"}, Clients{Cache: kube, Live: kube}, nil)
 	if names, err := r.backupsInUse(t.Context()); err != nil || !slices.Contains(names, "oldest") {

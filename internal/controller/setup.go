@@ -199,5 +199,5 @@ func (r *reconciler) clustersOn(ctx context.Context, node client.Object) (reques
 }
 
 func requestFor(namespace, name string) []reconcile.Request {
-	return []reconcile.Request{{NamespacedName: types.NamespacedName{Namespace: namespace, Name: name}}}
+	return []reconcile.Request{{Namespace: namespace, Name: name}}
 }

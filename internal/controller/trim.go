@@ -32,7 +32,7 @@ func trim(object any) (any, error) {
 		return trimNode(whole), nil
 	case *corev1.PersistentVolume:
 		if whole.Spec.CSI == nil || !strings.HasSuffix(whole.Spec.CSI.Driver, "."+v1.GroupVersion.Group) {
-			return &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: whole.Name, UID: whole.UID, ResourceVersion: whole.ResourceVersion}}, nil
+			return &corev1.PersistentVolume{Name: whole.Name, UID: whole.UID, ResourceVersion: whole.ResourceVersion}, nil
 		}
 	}
 	return object, nil
@@ -58,8 +58,8 @@ func trimPod(pod *corev1.Pod) {
 
 func trimNode(node *corev1.Node) *corev1.Node {
 	return &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: node.Name, UID: node.UID, ResourceVersion: node.ResourceVersion, Labels: node.Labels},
-		Spec:       corev1.NodeSpec{Unschedulable: node.Spec.Unschedulable, Taints: node.Spec.Taints},
+		Name: node.Name, UID: node.UID, ResourceVersion: node.ResourceVersion, Labels: node.Labels,
+		Spec: corev1.NodeSpec{Unschedulable: node.Spec.Unschedulable, Taints: node.Spec.Taints},
 		Status: corev1.NodeStatus{
 			Addresses:  node.Status.Addresses,
 			Conditions: slices.DeleteFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type != corev1.NodeReady }),

@@ -49,9 +49,8 @@ func TestReplaceMemberIsRecordedAPassBeforeItDiscards(t *testing.T) {
 	s, engine := pair(PodInputs{}, PodInputs{})
 	failed := s.Members[1]
 	failed.Agent, failed.UnreadyFor = nil, 2*Patience
-	s.Operations = []Operation{{UID: "o", OperationSpec: v1.OperationSpec{
-		Type: v1.OperationReplaceMember, Member: failed.Name, Confirm: s.ReplaceToken(failed),
-	}}}
+	s.Operations = []Operation{{UID: "o",
+		Type: v1.OperationReplaceMember, Member: failed.Name, Confirm: s.ReplaceToken(failed)}}
 	for _, discards := range []bool{false, true} {
 		plan := Decide(s, engine)
 		if plan.Destructive() != discards {
@@ -65,9 +64,8 @@ func TestReplaceMemberDiscardsAnOnlyCopyOnlyIfItHadFailedAlready(t *testing.T) {
 	for _, workedAtFirst := range []bool{true, false} {
 		s, engine := pair(PodInputs{}, PodInputs{})
 		leader := s.Members[0]
-		s.Operations = []Operation{{UID: "o", OperationSpec: v1.OperationSpec{
-			Type: v1.OperationReplaceMember, Member: leader.Name, Confirm: s.ReplaceToken(leader),
-		}}}
+		s.Operations = []Operation{{UID: "o",
+			Type: v1.OperationReplaceMember, Member: leader.Name, Confirm: s.ReplaceToken(leader)}}
 		if !workedAtFirst {
 			leader.Agent = nil
 		}

@@ -13,7 +13,7 @@ func TestARestoreInPlaceDeletesNothingUntilBothBackupsAreSure(t *testing.T) {
 	s, plain := withVolumes()
 	engine := saving{plain}
 	s.Backups.Rules, s.Members[0].Agent.Backups = &BackupRules{}, true
-	s.Operations = []Operation{{UID: "o", OperationSpec: v1.OperationSpec{Type: v1.OperationRestore, BackupName: "b", Confirm: s.RestoreToken()}}}
+	s.Operations = []Operation{{UID: "o", Type: v1.OperationRestore, BackupName: "b", Confirm: s.RestoreToken()}}
 	s.Rewind = &Rewind{RestoreWish{Name: "b", Backup: &backup.Summary{Folder: "f", Pieces: []backup.Piece{{Group: "g"}}}}, "o", &v1.Restore{}}
 	decide := func() *Plan {
 		plan := Decide(s, engine)
@@ -53,7 +53,7 @@ func TestARestoreInPlaceDeletesNothingUntilBothBackupsAreSure(t *testing.T) {
 
 	s.Members[0].Claim.UID = "a new one"
 	s.Record = Decide(s, engine).Record
-	s.Operations = append(s.Operations, Operation{UID: "p", OperationSpec: v1.OperationSpec{Type: v1.OperationRestore, Confirm: s.RestoreToken()}})
+	s.Operations = append(s.Operations, Operation{UID: "p", Type: v1.OperationRestore, Confirm: s.RestoreToken()})
 	s.Restore, s.Rewind.Operation, s.Rewind.Name = &RestoreWish{Name: "b", Obstacle: Findingf(v1.ReasonRestoreFailed, "gone")}, "p", "other"
 	s.Jobs["check/p"] = s.Jobs["check/o"]
 	for range 2 {
@@ -77,7 +77,7 @@ func TestARestoreInPlaceThatHasNoRoomIsRefused(t *testing.T) {
 		grown := s.Members[0] // Its successor has the record's size.
 		grown.Claim.Requested, grown.Claim.Capacity, grown.Agent.Disk.Total = 5*gibibyte, 5*gibibyte, 5*gibibyte
 		s.Backups.Rules, s.Record.Operations = &BackupRules{}, map[string]subjects{"o": {checkedFolder: "f"}}
-		s.Operations = []Operation{{UID: "o", OperationSpec: v1.OperationSpec{Type: v1.OperationRestore, BackupName: "b", Confirm: s.RestoreToken()}}}
+		s.Operations = []Operation{{UID: "o", Type: v1.OperationRestore, BackupName: "b", Confirm: s.RestoreToken()}}
 		s.Rewind = &Rewind{RestoreWish{Name: "b", Backup: wanted}, "o", &v1.Restore{}}
 		outcome := Decide(s, saving{plain}).Outcomes[0]
 		if refused := outcome.Reason == v1.ReasonRefused; refused == (remedy == "first saving") || !strings.Contains(outcome.Message, remedy) {
@@ -94,7 +94,7 @@ func (saving) Layout() string   { return "" }
 func TestAPoolIsNotRestoredInPlace(t *testing.T) {
 	s, plain := withVolumes()
 	s.Backups.Rules, s.Members[0].Agent.Backups = &BackupRules{ByClaim: true}, true
-	s.Operations = []Operation{{UID: "o", OperationSpec: v1.OperationSpec{Type: v1.OperationRestore, BackupName: "b", Confirm: s.RestoreToken()}}}
+	s.Operations = []Operation{{UID: "o", Type: v1.OperationRestore, BackupName: "b", Confirm: s.RestoreToken()}}
 	s.Rewind = &Rewind{RestoreWish{Name: "b", Backup: &backup.Summary{Folder: "f", Pieces: []backup.Piece{{Group: "g"}}}}, "o", &v1.Restore{}}
 	if outcome := Decide(s, saving{plain}).Outcomes[0]; outcome.Reason != v1.ReasonRefused || s.RestoreToken() != "" {
 		t.Errorf("the token is %q, and the outcome %+v", s.RestoreToken(), outcome)

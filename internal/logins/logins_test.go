@@ -57,7 +57,7 @@ func TestAPasswordEndsOnlyAfterItsSuccessorHasArrived(t *testing.T) {
 // Secrets hold such text, so it must never be edited.
 func TestFormat1(t *testing.T) {
 	book, err := Parse([]byte(`{"format":1,"users":{"app":{"hash":"c","replaced":[{"hash":"a","until":"2030-01-01T00:00:00Z"},{"hash":"b"}]}}}`))
-	if want := (user{Password{Hash: "c"}, []replaced{{Password{Hash: "a"}, dawn}, {Password: Password{Hash: "b"}}}}); err != nil || !reflect.DeepEqual(book.Users["app"], want) {
+	if want := (user{Password{Hash: "c"}, []replaced{{Password{Hash: "a"}, dawn}, {Hash: "b"}}}); err != nil || !reflect.DeepEqual(book.Users["app"], want) {
 		t.Errorf("got %+v, %v", book, err)
 	}
 	if _, err := Parse([]byte(`{"format":2}`)); err == nil {

@@ -75,11 +75,11 @@ func (o Owner) PodTemplate(group *Group, agent Agent) (*corev1.PodTemplateSpec, 
 		labels[v1.LabelRole] = group.Engine.Role
 	}
 	pod := &corev1.PodTemplateSpec{
-		ObjectMeta: metav1.ObjectMeta{Labels: labels, Annotations: map[string]string{
+		Labels: labels, Annotations: map[string]string{
 			"kubectl.kubernetes.io/default-container": EngineContainer,
 			// Any other emptyDir keeps the cluster autoscaler from removing the node.
 			"cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes": runVolume,
-		}},
+		},
 		Spec: corev1.PodSpec{
 			AutomountServiceAccountToken:  new(false),
 			EnableServiceLinks:            new(false),
@@ -138,7 +138,7 @@ func (o Owner) engine(group *Group) corev1.Container {
 	}
 	probe := func(path string, period, failures int32) *corev1.Probe {
 		return &corev1.Probe{
-			ProbeHandler:  corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: path, Port: intstr.FromInt32(protocol.ProbePort)}},
+			HTTPGet:       &corev1.HTTPGetAction{Path: path, Port: intstr.FromInt32(protocol.ProbePort)},
 			PeriodSeconds: period, FailureThreshold: failures, TimeoutSeconds: 5,
 		}
 	}
@@ -149,7 +149,7 @@ func (o Owner) engine(group *Group) corev1.Container {
 		{Name: protocol.EnvClusterID, Value: o.ClusterID},
 		{Name: protocol.EnvGroup, Value: group.Name},
 		{Name: protocol.EnvKey, ValueFrom: &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{
-			LocalObjectReference: corev1.LocalObjectReference{Name: o.KeysName()}, Key: protocol.KeyEntry,
+			Name: o.KeysName(), Key: protocol.KeyEntry,
 		}}},
 		{Name: protocol.EnvMember, ValueFrom: field("metadata.name")},
 		{Name: protocol.EnvNamespace, ValueFrom: field("metadata.namespace")}, // A copy of the pod must know that it is one.
@@ -189,21 +189,21 @@ func confined(name, image string, resources v1.Resources) corev1.Container {
 
 func (o Owner) volumes(group *Group) []corev1.Volume {
 	volumes := []corev1.Volume{
-		{Name: runVolume, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}},
-		{Name: keyVolume, VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{
+		{Name: runVolume, EmptyDir: &corev1.EmptyDirVolumeSource{}},
+		{Name: keyVolume, Secret: &corev1.SecretVolumeSource{
 			SecretName: o.KeysName(), Items: []corev1.KeyToPath{{Key: protocol.FingerprintEntry, Path: protocol.FingerprintEntry}},
-		}}},
+		}},
 	}
 	if len(group.Inputs.Secrets) > 0 {
 		secrets := &corev1.ProjectedVolumeSource{}
 		for _, name := range group.Inputs.Secrets {
-			secrets.Sources = append(secrets.Sources, corev1.VolumeProjection{Secret: &corev1.SecretProjection{LocalObjectReference: corev1.LocalObjectReference{Name: name}}})
+			secrets.Sources = append(secrets.Sources, corev1.VolumeProjection{Secret: &corev1.SecretProjection{Name: name}})
 		}
-		volumes = append(volumes, corev1.Volume{Name: secretsVolume, VolumeSource: corev1.VolumeSource{Projected: secrets}})
+		volumes = append(volumes, corev1.Volume{Name: secretsVolume, Projected: secrets})
 	}
 	if group.Storage.Ephemeral {
 		// It has no size limit: the kubelet would enforce one by evicting every copy at the same time.
-		volumes = append(volumes, corev1.Volume{Name: dataVolume, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}})
+		volumes = append(volumes, corev1.Volume{Name: dataVolume, EmptyDir: &corev1.EmptyDirVolumeSource{}})
 	}
 	return append(volumes, backupClaims(&group.Inputs)...)
 }

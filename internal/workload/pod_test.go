@@ -15,7 +15,7 @@ import (
 func podWith(template string) (*corev1.PodTemplateSpec, error) {
 	owner := Owner{Kind: "RedisCluster", Namespace: "shop", Name: "cache", ClusterID: "abc"}
 	return owner.PodTemplate(&Group{
-		Group:  lifecycle.Group{Name: "shard-0", Members: 2, Revision: "t1"},
+		Name: "shard-0", Members: 2, Revision: "t1",
 		Inputs: lifecycle.PodInputs{Image: "example.com/redis:7.2.11", Template: json.RawMessage(template)},
 		Engine: Engine{Name: "redis-cluster", User: 999},
 	}, Agent{Image: "example.com/drover:1"})

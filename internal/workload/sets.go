@@ -39,7 +39,7 @@ func (o Owner) StatefulSet(group *Group, agent Agent) (*appsv1.StatefulSet, erro
 		return set, nil
 	}
 	claim := corev1.PersistentVolumeClaim{
-		ObjectMeta: metav1.ObjectMeta{Name: dataVolume, Labels: o.lastingLabels(group.Name)},
+		Name: dataVolume, Labels: o.lastingLabels(group.Name),
 		Spec: corev1.PersistentVolumeClaimSpec{
 			AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
 			Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: *group.Storage.Size}},

@@ -49,7 +49,7 @@ func startBarePods(t *testing.T, count int, user int64, server corev1.Container,
 	t.Helper()
 	pods := harness.Kube.CoreV1().Pods(harness.NewNamespace(t).Name)
 	labels := map[string]string{"app": "bare"}
-	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{GenerateName: "bare-", Labels: labels}, Spec: corev1.PodSpec{
+	pod := &corev1.Pod{GenerateName: "bare-", Labels: labels, Spec: corev1.PodSpec{
 		Containers: []corev1.Container{{
 			Name: "engine", Image: server.Image, Command: server.Command, VolumeMounts: []corev1.VolumeMount{{Name: "data", MountPath: "/volume"}},
 			SecurityContext: &corev1.SecurityContext{
@@ -58,12 +58,12 @@ func startBarePods(t *testing.T, count int, user int64, server corev1.Container,
 				SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 			},
 		}},
-		Volumes: []corev1.Volume{{Name: "data", VolumeSource: corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{
+		Volumes: []corev1.Volume{{Name: "data", Ephemeral: &corev1.EphemeralVolumeSource{
 			VolumeClaimTemplate: &corev1.PersistentVolumeClaimTemplate{Spec: corev1.PersistentVolumeClaimSpec{
 				AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
 				Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}},
 			}},
-		}}}},
+		}}},
 		TopologySpreadConstraints: []corev1.TopologySpreadConstraint{{
 			MaxSkew: 1, TopologyKey: corev1.LabelHostname, WhenUnsatisfiable: corev1.ScheduleAnyway,
 			LabelSelector: &metav1.LabelSelector{MatchLabels: labels},

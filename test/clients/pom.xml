@@ -4,8 +4,7 @@
   <artifactId>clients</artifactId>
   <version>0</version>
   <properties>
-    <maven.compiler.source>17</maven.compiler.source>
-    <maven.compiler.target>17</maven.compiler.target>
+    <maven.compiler.release>25</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
   </properties>
   <dependencies>
@@ -15,7 +14,6 @@
       <groupId>org.apache.curator</groupId><artifactId>curator-framework</artifactId><version>5.9.0</version>
       <!-- Lettuce needs a later Netty. -->
       <exclusions><exclusion><groupId>io.netty</groupId><artifactId>*</artifactId></exclusion></exclusions>
-    
     </dependency>
   </dependencies>
   <build>

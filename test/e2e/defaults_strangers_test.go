@@ -20,7 +20,7 @@ import (
 // startShell starts a pod with no privilege, and returns a function that runs a script in it and returns all that it prints.
 func startShell(t *testing.T, namespace *harness.Namespace, image string) func(*testing.T, string) string {
 	t.Helper()
-	pod, err := harness.Kube.CoreV1().Pods(namespace.Name).Create(t.Context(), &corev1.Pod{ObjectMeta: metav1.ObjectMeta{GenerateName: "stranger-"}, Spec: corev1.PodSpec{
+	pod, err := harness.Kube.CoreV1().Pods(namespace.Name).Create(t.Context(), &corev1.Pod{GenerateName: "stranger-", Spec: corev1.PodSpec{
 		TerminationGracePeriodSeconds: new(int64(1)),
 		SecurityContext: &corev1.PodSecurityContext{
 			RunAsNonRoot: new(true), RunAsUser: new(int64(1000)), SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},

@@ -40,7 +40,7 @@ func TestEveryFieldHasAnEffectOrIsRefused(t *testing.T) {
 	plane.RunKubelet(t, recorder.NewAgent)
 	for _, name := range []string{"zero", "one", "two"} {
 		entries := map[string]string{"password": name, "AWS_ACCESS_KEY_ID": name, "AWS_SECRET_ACCESS_KEY": name, "one": "first", "two": "second"}
-		harness.Must(t, plane.Kube.Create(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: standin.Namespace, Name: name}, StringData: entries}))
+		harness.Must(t, plane.Kube.Create(t.Context(), &corev1.Secret{Namespace: standin.Namespace, Name: name, StringData: entries}))
 	}
 	paths, _ := filepath.Glob(harness.Path("charts/drover/generated/crds/*.yaml"))
 	var walking sync.WaitGroup

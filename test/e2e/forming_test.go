@@ -89,8 +89,8 @@ func expectColumns(t *testing.T, c *harness.Cluster, want map[string]string) {
 func expectRestricted(t *testing.T, namespace *harness.Namespace) {
 	t.Helper()
 	pod := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: "unrestricted"},
-		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "engine", Image: redistest.Redis72.Image(t)}}},
+		Name: "unrestricted",
+		Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "engine", Image: redistest.Redis72.Image(t)}}},
 	}
 	_, err := harness.Kube.CoreV1().Pods(namespace.Name).Create(t.Context(), pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 	if err == nil || !strings.Contains(err.Error(), `PodSecurity "restricted`) {

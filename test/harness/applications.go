@@ -48,7 +48,7 @@ func StartApplications(t *testing.T, node string, clusters map[string]Bound, lan
 	t.Helper()
 	NeedLab(t, "builds an image of clients")
 	a := &Applications{clients: clients, checked: map[string]int{}, clusters: clusters}
-	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{GenerateName: "applications-"}, Spec: corev1.PodSpec{
+	pod := &corev1.Pod{GenerateName: "applications-", Spec: corev1.PodSpec{
 		NodeName: node, RestartPolicy: corev1.RestartPolicyNever, TerminationGracePeriodSeconds: new(int64(0)),
 		SecurityContext: &corev1.PodSecurityContext{RunAsNonRoot: new(true), SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault}},
 	}}
@@ -56,7 +56,7 @@ func StartApplications(t *testing.T, node string, clusters map[string]Bound, lan
 	for name, c := range clusters {
 		pod.Namespace = c.Namespace.Name
 		binding := &corev1.SecretVolumeSource{SecretName: c.Status(t).Binding.Name}
-		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{Secret: binding}})
+		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: name, Secret: binding})
 		mounts = append(mounts, corev1.VolumeMount{Name: name, MountPath: "/bindings/" + name})
 	}
 	for _, language := range languages {

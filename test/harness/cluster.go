@@ -20,7 +20,7 @@ type Cluster struct {
 
 // Cluster names a cluster, which need not exist yet. A dump includes what describeEngines returns.
 func (n *Namespace) Cluster(kind Kind, name string, describeEngines func() string) *Cluster {
-	c := &Cluster{Object: Object{Kind: kind, Namespace: n, Name: name}, describeEngines: describeEngines}
+	c := &Cluster{Kind: kind, Namespace: n, Name: name, describeEngines: describeEngines}
 	n.mutex.Lock()
 	defer n.mutex.Unlock()
 	n.clusters = append(n.clusters, c)

@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
@@ -52,7 +51,7 @@ func (e Export) Into(t *testing.T, n *Namespace) {
 		}
 		for member, restore := range e.files {
 			n.Kubectl(t, "wait", "pvc", ClaimName(member), "--for=jsonpath={.status.phase}=Bound", "--timeout=1m")
-			restore(corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: member, Namespace: n.Name}})
+			restore(corev1.Pod{Name: member, Namespace: n.Name})
 		}
 	}
 }

@@ -130,7 +130,7 @@ func (n *Namespace) SetPassword(t *testing.T, name, password string) {
 // SetSecret makes or replaces a Secret.
 func (n *Namespace) SetSecret(t *testing.T, name string, entries map[string]string) {
 	t.Helper()
-	secret, secrets := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name}, StringData: entries}, Kube.CoreV1().Secrets(n.Name)
+	secret, secrets := &corev1.Secret{Name: name, StringData: entries}, Kube.CoreV1().Secrets(n.Name)
 	_, err := secrets.Update(t.Context(), secret, metav1.UpdateOptions{})
 	if apierrors.IsNotFound(err) {
 		_, err = secrets.Create(t.Context(), secret, metav1.CreateOptions{})

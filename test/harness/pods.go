@@ -72,7 +72,7 @@ func AwaitSuccessor(t *testing.T, old corev1.Pod) corev1.Pod {
 // Evict asks to evict the pod, which its budget may refuse. Options can make it a dry run.
 func Evict(pod corev1.Pod, options metav1.DeleteOptions) error {
 	return Kube.CoreV1().Pods(pod.Namespace).EvictV1(context.Background(), &policyv1.Eviction{
-		ObjectMeta:    metav1.ObjectMeta{Name: pod.Name, Namespace: pod.Namespace},
+		Name: pod.Name, Namespace: pod.Namespace,
 		DeleteOptions: &options,
 	})
 }

@@ -117,7 +117,7 @@ func TestHealthOfACluster(t *testing.T) {
 		"paused and down":       {outage: because(v1.ReasonNoQuorum), paused: true, want: "Degraded, NoQuorum: why"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			cluster := &v1.RedisCluster{ObjectMeta: metav1.ObjectMeta{Generation: 1}}
+			cluster := &v1.RedisCluster{Generation: 1}
 			cluster.CommonSpec().Paused = c.paused
 			var holds []lifecycle.Finding
 			if c.hold != nil {
@@ -130,11 +130,11 @@ func TestHealthOfACluster(t *testing.T) {
 			expectHealth(t, script, cluster, c.want)
 		})
 	}
-	expectHealth(t, script, &v1.RedisCluster{ObjectMeta: metav1.ObjectMeta{Generation: 1}}, unobserved)
+	expectHealth(t, script, &v1.RedisCluster{Generation: 1}, unobserved)
 }
 
 func TestHealthOfAnOperation(t *testing.T) {
-	script, operation := scriptOf(t, "Operation"), &v1.Operation{ObjectMeta: metav1.ObjectMeta{Generation: 1}}
+	script, operation := scriptOf(t, "Operation"), &v1.Operation{Generation: 1}
 	expectHealth(t, script, operation, unobserved)
 	for reason, want := range map[string]string{
 		v1.ReasonRunning: "Progressing", v1.ReasonSucceeded: "Healthy", v1.ReasonRefused: "Degraded", v1.ReasonTargetNotFound: "Degraded",

@@ -92,8 +92,8 @@ func (c *Cluster) claim(name string) *Volume {
 }
 
 func (w *World) addStorageClass() {
-	w.put(&storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: storageClass}, AllowVolumeExpansion: new(true)})
-	w.put(&storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: fixedClass}})
+	w.put(&storagev1.StorageClass{Name: storageClass, AllowVolumeExpansion: new(true)})
+	w.put(&storagev1.StorageClass{Name: fixedClass})
 }
 
 // runWorkloads is the controllers of StatefulSets and DaemonSets. A DaemonSet has one pod, wherever that can run.
@@ -164,7 +164,7 @@ func (c *Cluster) schedule() {
 }
 
 func (c *Cluster) bind(claim *Volume, node *Node) {
-	volume := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: c.NewID("pv-")}}
+	volume := &corev1.PersistentVolume{Name: c.NewID("pv-")}
 	if c.options.LocalVolumes {
 		there := corev1.NodeSelectorRequirement{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{node.Name}}
 		claim.home, volume.Spec.NodeAffinity = node, &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // nodeGrace is far shorter than Kubernetes' own, so that short runs meet silent nodes too.
@@ -74,7 +73,7 @@ func (w *World) showNode(node *Node) {
 		ready = corev1.ConditionUnknown
 	}
 	object := &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: labels}, Spec: corev1.NodeSpec{Unschedulable: node.shown.cordoned},
+		Name: node.Name, Labels: labels, Spec: corev1.NodeSpec{Unschedulable: node.shown.cordoned},
 		Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: ready}}},
 	}
 	if node.shown.deleted {

@@ -54,7 +54,7 @@ func ScriptOf(engine *Engine, seed int) Script {
 		kinds = append(kinds, slices.Repeat([]string{fault.Name}, fault.Weight)...)
 	}
 	spec := Spec{Groups: choose(engine.Groups, dice.Int()), Members: choose(engine.Members, dice.Int()), Version: choose(engine.Versions, dice.Int()), VolumeSize: 2 << 30}
-	script := Script{Options: Options{Spec: spec, Noise: uint64(seed), LocalVolumes: dice.IntN(2) == 0, Jinxed: dice.IntN(8) == 0}, Early: dice.IntN(8) == 0}
+	script := Script{Spec: spec, Noise: uint64(seed), LocalVolumes: dice.IntN(2) == 0, Jinxed: dice.IntN(8) == 0, Early: dice.IntN(8) == 0}
 	script.Copied = dice.IntN(10) == 0 && !script.Early && !slices.Contains(engine.Lacks, copyEvent)
 	script.Rested = seed%5 == 4 && !script.Early
 	script.OnlyAfter = seed%3 == 0

@@ -173,7 +173,7 @@ func runningStatus(pod *corev1.Pod, ip string) corev1.PodStatus {
 
 // DeletePod makes way for a successor, which has a new address and a new agent.
 func (k *Kubelet) DeletePod(ctx context.Context, name string) error {
-	return k.plane.Kube.Delete(ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: Namespace, Name: name}})
+	return k.plane.Kube.Delete(ctx, &corev1.Pod{Namespace: Namespace, Name: name})
 }
 
 func (k *Kubelet) podDeleted(pod any) {

@@ -14,7 +14,6 @@ import (
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
@@ -69,7 +68,7 @@ func Start(t *testing.T) *Plane {
 	p.core, err = kubernetes.NewForConfig(config)
 	harness.Must(t, err)
 	for _, name := range nodes {
-		harness.Must(t, p.Kube.Create(t.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}))
+		harness.Must(t, p.Kube.Create(t.Context(), &corev1.Node{Name: name}))
 	}
 	t.Cleanup(p.stopOperator)
 	p.RestartOperator(t)

@@ -115,7 +115,7 @@ func (s *Store) List(ctx context.Context) (entries []backup.Entry, err error) {
 		mu.Lock()
 		defer mu.Unlock()
 		if errors.As(err, &unusableError{}) {
-			entries, err = append(entries, backup.Entry{Summary: backup.Summary{Name: name}, Fault: err.Error()}), nil
+			entries, err = append(entries, backup.Entry{Name: name, Fault: err.Error()}), nil
 		} else if manifest != nil {
 			entries = append(entries, backup.Entry{Summary: manifest.Summary})
 		}

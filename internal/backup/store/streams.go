@@ -121,7 +121,7 @@ func (s *Store) ReadCut(ctx context.Context, cut backup.Cut, base func(name stri
 		return err
 	}
 	from := stream.BaseFor(cut.Second)
-	manifest := &backup.Manifest{Summary: backup.Summary{Name: backup.Stamp(cut.Second), Folder: stream.Folder}}
+	manifest := &backup.Manifest{Name: backup.Stamp(cut.Second), Folder: stream.Folder}
 	if err := base(path.Base(from.Path), func(into io.Writer) error { return s.Read(ctx, manifest, from.File, into) }); err != nil {
 		return err
 	}

@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	v1 "drover.dev/drover/api/v1"
@@ -21,8 +20,8 @@ import (
 func TestCallsMoveToAWorkingMounterOfThePoolAndStay(t *testing.T) {
 	key := channel.Key("the key of the pool in this test")
 	api := fake.NewClientBuilder().WithObjects(&corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "pool-gluster-keys", Labels: map[string]string{v1.LabelClusterID: "id"}},
-		Data:       map[string][]byte{protocol.KeyEntry: key},
+		Namespace: "ns", Name: "pool-gluster-keys", Labels: map[string]string{v1.LabelClusterID: "id"},
+		Data: map[string][]byte{protocol.KeyEntry: key},
 	}).Build()
 	mounters := NewMounters(api)
 	mounters.port = 0
@@ -40,8 +39,8 @@ func TestCallsMoveToAWorkingMounterOfThePoolAndStay(t *testing.T) {
 		})
 		go func() { _ = server.Serve(listener, key) }()
 		err = api.Create(t.Context(), &corev1.Pod{
-			ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: ip, Labels: map[string]string{share.MounterLabel: "pool", v1.LabelClusterID: clusterID}},
-			Status:     corev1.PodStatus{PodIP: ip, Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: ready}}},
+			Namespace: "ns", Name: ip, Labels: map[string]string{share.MounterLabel: "pool", v1.LabelClusterID: clusterID},
+			Status: corev1.PodStatus{PodIP: ip, Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: ready}}},
 		})
 		if err != nil {
 			t.Fatal(err)

@@ -105,7 +105,7 @@ func TestVolumeWaitsForItsPoolUnlessThatIsLost(t *testing.T) {
 	for name, lose := range map[string]func(*world){
 		"the pool is gone": func(w *world) { w.remove(w.pool) },
 		"its namespace is terminating": func(w *world) {
-			namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "storage", Finalizers: []string{"example.com/hold"}}}
+			namespace := &corev1.Namespace{Name: "storage", Finalizers: []string{"example.com/hold"}}
 			w.must(w.api.Create(w.Context(), namespace))
 			w.remove(namespace)
 		},

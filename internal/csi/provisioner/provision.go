@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	volumes "k8s.io/component-helpers/storage/volume"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -132,7 +131,7 @@ func (p *provisioner) checkListed(pool share.Pool) error {
 
 func newVolume(claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass, made *csi.Volume) *corev1.PersistentVolume {
 	volume := &corev1.PersistentVolume{
-		ObjectMeta: metav1.ObjectMeta{Name: volumeNameFor(claim.UID), Annotations: map[string]string{volumes.AnnDynamicallyProvisioned: share.Driver}},
+		Name: volumeNameFor(claim.UID), Annotations: map[string]string{volumes.AnnDynamicallyProvisioned: share.Driver},
 		Spec: corev1.PersistentVolumeSpec{
 			PersistentVolumeSource:        corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: share.Driver, VolumeHandle: made.GetVolumeId()}},
 			ClaimRef:                      &corev1.ObjectReference{APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID},

@@ -122,8 +122,8 @@ func (p *provisioner) fill(ctx context.Context, claim *corev1.PersistentVolumeCl
 	}
 	// The namespace is always the claim's own, which is all that keeps tenants from each other's files.
 	restoration := share.Restoration{
-		Directory: share.Directory{Name: wanted.volume, Limit: wanted.size},
-		Backup:    ref, Namespace: claim.Namespace, Claim: cmp.Or(claim.Annotations[v1.AnnotationSourceClaim], claim.Name),
+		Name: wanted.volume, Limit: wanted.size,
+		Backup: ref, Namespace: claim.Namespace, Claim: cmp.Or(claim.Annotations[v1.AnnotationSourceClaim], claim.Name),
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

@@ -45,7 +45,7 @@ func TestAClaimIsRestoredFromItsOwnNamespace(t *testing.T) {
 
 func TestARestoreWaitsForItsDataBackupAndFollowsIt(t *testing.T) {
 	w := newWorld(t)
-	request := &v1.DataBackup{ObjectMeta: metav1.ObjectMeta{Namespace: "storage", Name: "monday"}, Spec: v1.DataBackupSpec{Target: v1.Target{Kind: "GlusterPool", Name: "old"}}}
+	request := &v1.DataBackup{Namespace: "storage", Name: "monday", Spec: v1.DataBackupSpec{Target: v1.Target{Kind: "GlusterPool", Name: "old"}}}
 	w.must(w.api.Create(t.Context(), request))
 	claim := w.addRestoredClaim(gi)
 	w.run()
@@ -64,7 +64,7 @@ func TestARestoreWaitsForItsDataBackupAndFollowsIt(t *testing.T) {
 
 func TestARestoreDoesNotWaitForABackupOfItsOwnEmptyPool(t *testing.T) {
 	w := newWorld(t)
-	again := &v1.DataBackup{ObjectMeta: metav1.ObjectMeta{Namespace: "storage", Name: "monday"}, Spec: v1.DataBackupSpec{Target: v1.Target{Kind: "GlusterPool", Name: "pool"}}}
+	again := &v1.DataBackup{Namespace: "storage", Name: "monday", Spec: v1.DataBackupSpec{Target: v1.Target{Kind: "GlusterPool", Name: "pool"}}}
 	w.must(w.api.Create(t.Context(), again))
 	claim := w.addRestoredClaim(gi)
 	w.run()

@@ -46,10 +46,10 @@ func unhindered(write func() error) error { return write() }
 func newWorld(t *testing.T) *world {
 	w := &world{T: t, events: record.NewFakeRecorder(1000), step: unhindered}
 	w.store = &store{step: func(write func() error) error { return w.step(write) }, limits: map[string]int64{}, hasFiles: map[string]bool{}}
-	w.pool = &v1.GlusterPool{ObjectMeta: metav1.ObjectMeta{Namespace: "storage", Name: "pool"}}
+	w.pool = &v1.GlusterPool{Namespace: "storage", Name: "pool"}
 	w.pool.Status.Capacity, w.pool.Status.Free = quantity(10*gi), quantity(10*gi)
 	w.pool.Status.Conditions = []metav1.Condition{{Type: v1.Available, Status: metav1.ConditionTrue}}
-	w.class = &storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: "shared"}, Provisioner: share.Driver, Parameters: map[string]string{"pool": "storage/pool"}}
+	w.class = &storagev1.StorageClass{Name: "shared", Provisioner: share.Driver, Parameters: map[string]string{"pool": "storage/pool"}}
 	scheme := runtime.NewScheme()
 	w.must(errors.Join(corev1.AddToScheme(scheme), storagev1.AddToScheme(scheme), v1.AddToScheme(scheme)))
 	w.api = fake.NewClientBuilder().WithScheme(scheme).WithObjects(w.pool, w.class).
@@ -89,8 +89,8 @@ func (w *world) restart() {
 
 func (w *world) addClaim(name string, size int64) *corev1.PersistentVolumeClaim {
 	claim := &corev1.PersistentVolumeClaim{
-		ObjectMeta: metav1.ObjectMeta{Namespace: "app", Name: name, UID: uuid.NewUUID(), Annotations: map[string]string{volumes.AnnStorageProvisioner: share.Driver}},
-		Spec:       corev1.PersistentVolumeClaimSpec{StorageClassName: new("shared"), Resources: corev1.VolumeResourceRequirements{Requests: storage(size)}},
+		Namespace: "app", Name: name, UID: uuid.NewUUID(), Annotations: map[string]string{volumes.AnnStorageProvisioner: share.Driver},
+		Spec: corev1.PersistentVolumeClaimSpec{StorageClassName: new("shared"), Resources: corev1.VolumeResourceRequirements{Requests: storage(size)}},
 	}
 	w.must(w.api.Create(w.Context(), claim))
 	w.known = append(w.known, client.ObjectKeyFromObject(claim))

@@ -43,7 +43,7 @@ func TestNothingOfTheSpecReachesThePrivilegedMounter(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	site := &engine.Site{Owner: workload.Owner{Kind: "GlusterPool", Suffix: "gluster", Namespace: "storage", Name: "files", ClusterID: "id"}}
+	site := &engine.Site{Kind: "GlusterPool", Suffix: "gluster", Namespace: "storage", Name: "files", ClusterID: "id"}
 	mounters, err := spec.(engine.VolumeServer).Mounters(site, workload.Agent{Image: "drover"})
 	if err != nil {
 		t.Fatal(err)

@@ -67,9 +67,9 @@ func (b *blueprint) Mounters(site *engine.Site, agent workload.Agent) (*appsv1.D
 	pod.Spec.Affinity, pod.Spec.Tolerations = nil, []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
 	pod.Spec.NodeSelector = map[string]string{corev1.LabelOSStable: "linux"}
 	pod.Spec.SecurityContext = &corev1.PodSecurityContext{RunAsUser: new(int64(0)), RunAsGroup: new(int64(0))}
-	pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: "node", VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{
+	pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: "node", HostPath: &corev1.HostPathVolumeSource{
 		Path: poolOf(site.Owner).NodeDir(b.options.KubeletDir), Type: new(corev1.HostPathDirectoryOrCreate),
-	}}})
+	}})
 	mounter := &pod.Spec.Containers[0]
 	mounter.SecurityContext, mounter.LivenessProbe = &corev1.SecurityContext{Privileged: new(true)}, nil
 	mounter.Env = append(mounter.Env, corev1.EnvVar{Name: share.EnvPool, Value: site.Name})

@@ -12,7 +12,6 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/engine"
 	"drover.dev/drover/internal/lifecycle"
-	"drover.dev/drover/internal/workload"
 )
 
 func releaseOf(text string) lifecycle.Release {
@@ -43,7 +42,7 @@ func accepted(t *testing.T, release, more string) engine.Blueprint {
 }
 
 func siteWith(password string) *engine.Site {
-	return &engine.Site{Owner: workload.Owner{Kind: "RedisCluster", Namespace: "shop", Name: "cache"}, Domain: "cluster.local", Password: password}
+	return &engine.Site{Kind: "RedisCluster", Namespace: "shop", Name: "cache", Domain: "cluster.local", Password: password}
 }
 
 func TestMoreReplicasThanAShardHasCannotBeDemanded(t *testing.T) {

@@ -15,7 +15,6 @@ import (
 	"drover.dev/drover/internal/engine/search/node"
 	"drover.dev/drover/internal/lifecycle"
 	"drover.dev/drover/internal/pki"
-	"drover.dev/drover/internal/workload"
 )
 
 const (
@@ -134,7 +133,7 @@ func TestWhatCannotChangeOnceFormed(t *testing.T) {
 
 func TestBinding(t *testing.T) {
 	site := &engine.Site{
-		Owner: workload.Owner{Kind: "SearchCluster", Namespace: "shop", Name: "logs", Suffix: Driver.Suffix}, Domain: "cluster.local",
+		Kind: "SearchCluster", Namespace: "shop", Name: "logs", Suffix: Driver.Suffix, Domain: "cluster.local",
 		Password: "p@ss:/?", Certificates: &pki.Source{Trust: "public"},
 	}
 	const host = "logs-search.shop.svc.cluster.local"

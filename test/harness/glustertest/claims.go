@@ -37,7 +37,7 @@ func (c Claim) TryCreate(class, size string, edits ...func(*corev1.PersistentVol
 
 // TryCreateAnnotated is TryCreate for a claim that has annotations from the start.
 func (c Claim) TryCreateAnnotated(annotations map[string]string, class, size string, edits ...func(*corev1.PersistentVolumeClaimSpec)) error {
-	claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: c.Name, Annotations: annotations}, Spec: corev1.PersistentVolumeClaimSpec{
+	claim := &corev1.PersistentVolumeClaim{Name: c.Name, Annotations: annotations, Spec: corev1.PersistentVolumeClaimSpec{
 		StorageClassName: &class, AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteMany},
 		Resources: corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse(size)}},
 	}}
@@ -88,13 +88,13 @@ type User struct{ Pod *corev1.Pod }
 // Use starts a pod on the node, and waits until it runs.
 func (c Claim) Use(t *testing.T, node string, edits ...func(*corev1.PodSpec)) User {
 	t.Helper()
-	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{GenerateName: c.Name + "-"}, Spec: corev1.PodSpec{
+	pod := &corev1.Pod{GenerateName: c.Name + "-", Spec: corev1.PodSpec{
 		NodeName: node, TerminationGracePeriodSeconds: new(int64(1)),
 		SecurityContext: &corev1.PodSecurityContext{
 			RunAsNonRoot: new(true), RunAsUser: new(int64(1000)), FSGroup: new(int64(Group)), FSGroupChangePolicy: new(corev1.FSGroupChangeOnRootMismatch),
 			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 		},
-		Volumes: []corev1.Volume{{Name: "files", VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: c.Name}}}},
+		Volumes: []corev1.Volume{{Name: "files", PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: c.Name}}},
 		Containers: []corev1.Container{{
 			Name: "user", Image: Image(t), Command: []string{"sleep", "infinity"}, VolumeMounts: []corev1.VolumeMount{{Name: "files", MountPath: "/files"}},
 			SecurityContext: &corev1.SecurityContext{AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}}},

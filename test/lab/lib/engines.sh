@@ -178,7 +178,7 @@ recipe_gluster() {
 recipe_clients() {
   local from=$here/../clients into=$root/clients
   add_debian bash
-  add_conda python=3.13 nodejs=22 openjdk=21
+  add_conda python=3.15 nodejs=26 openjdk=25
   cp -r "$from" "$into"
   python3 -m pip install -q --target "$into/python" -r "$from/requirements.txt"
   npm install --silent --ignore-scripts --prefix "$into"

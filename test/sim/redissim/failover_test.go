@@ -134,7 +134,7 @@ func TestASilentPrimaryIsWaitedFor(t *testing.T) {
 
 func TestAReplicaThatHasRestartedOutranksThePrimaryThatItReplaces(t *testing.T) {
 	script := sim.Script{
-		Options: sim.Options{Spec: sim.Spec{Groups: 1, Members: 2, Version: "7.0.15", VolumeSize: 2 << 30}, Noise: 896},
+		Spec: sim.Spec{Groups: 1, Members: 2, Version: "7.0.15", VolumeSize: 2 << 30}, Noise: 896,
 		Events: []sim.Event{
 			{Kind: "crash server", Pick: 24810}, {Kind: "crash server", Pick: 60661, Within: 1, Then: 8 * time.Second},
 			{Kind: "isolate node", Pick: 13214, Then: 8 * time.Second},

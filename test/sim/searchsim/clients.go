@@ -2,8 +2,6 @@ package searchsim
 
 import (
 	"slices"
-
-	"drover.dev/drover/internal/engine/search/node"
 )
 
 // usersEntry is a name that a person has put in the allocation filter.
@@ -37,7 +35,7 @@ func (s *server) create(next *state, index string, shards, replicas int) {
 		return
 	}
 	for number := range shards {
-		next.shards = append(next.shards, shard{Shard: node.Shard{Index: index, Number: number}, key: s.world.NewID("shard-"), wanted: 1 + replicas})
+		next.shards = append(next.shards, shard{Index: index, Number: number, key: s.world.NewID("shard-"), wanted: 1 + replicas})
 	}
 }
 

@@ -85,7 +85,7 @@ func (c *contract) start(member int, founder bool) {
 	config := map[string]string{"cluster.routing.rebalance.enable": "none", "cluster.routing.allocation.disk.threshold_enabled": "false"}
 	// The settings come first, so that no server starts with those of an earlier era.
 	tell(c, member, node.Configure, node.Settings{
-		Launch: node.Launch{Config: config, Zone: "only"}, ClusterName: "contract", SeedHost: c.ip(first), Era: c.era, Founder: founder,
+		Config: config, Zone: "only", ClusterName: "contract", SeedHost: c.ip(first), Era: c.era, Founder: founder,
 	})
 	c.release(member)
 }

@@ -62,7 +62,7 @@ type ports struct{ agent, http, transport int }
 // boot runs an agent beside a copy of the server, until the test ends.
 func (r *realRig) boot(ordinal int, installed string) {
 	root := r.t.TempDir()
-	m := &machine{Machine: loopback.Machine{IP: r.ip(ordinal)}, rig: r}
+	m := &machine{IP: r.ip(ordinal), rig: r}
 	m.Port, r.pods[ordinal] = r.ports.agent, m
 	variables := map[string]string{protocol.EnvClusterID: "contract", protocol.EnvMember: r.name(ordinal), protocol.EnvPodIP: m.IP, protocol.EnvKey: contractKey}
 	host, err := agent.NewHost(m, root, func(name string) string { return variables[name] })

@@ -50,7 +50,7 @@ func (c *contract) found() {
 	c.sees("the filter has the user's entry, which blocks nothing", func(view *node.View) bool {
 		return view.Allocation.Equal(node.Allocation{Excluded: []string{usersEntry}}) && !view.Allocation.Transient && view.Blocked == nil
 	})
-	refused(c, "giving up a shard that has started", node.Abandon, node.Abandonment{LostShard: node.LostShard{Shard: scratch}, Node: c.name(first)}, "already assigned")
+	refused(c, "giving up a shard that has started", node.Abandon, node.Abandonment{Shard: scratch, Node: c.name(first)}, "already assigned")
 }
 
 func (c *contract) drainAlone() {

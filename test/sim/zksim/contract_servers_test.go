@@ -62,7 +62,7 @@ type ports struct{ agent, client, quorum, election int }
 // boot runs an agent on a new volume, until the test ends.
 func (r *realRig) boot(id peer.ID) {
 	root := r.t.TempDir()
-	m := &machine{Machine: loopback.Machine{IP: r.ips[id]}, rig: r}
+	m := &machine{IP: r.ips[id], rig: r}
 	m.Port, r.pods[id] = r.ports.agent, m
 	variables := map[string]string{
 		protocol.EnvClusterID: "contract", protocol.EnvMember: fmt.Sprint("zk-", int(id)-1), protocol.EnvPodIP: m.IP, protocol.EnvKey: contractKey,

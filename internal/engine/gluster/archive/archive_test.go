@@ -82,7 +82,7 @@ func TestAllKindsOfFilesComeBackFromManyParts(t *testing.T) {
 	s, err := store.Open(backup.Location{Claim: "."}, t.TempDir())
 	must(t, err)
 	defer s.Close()
-	manifest := &backup.Manifest{Summary: backup.Summary{Folder: "data/first/a"}}
+	manifest := &backup.Manifest{Folder: "data/first/a"}
 	must(t, Save(t.Context(), from, reachable, 1<<20, func(name string, from io.Reader, size store.Size) error {
 		file, err := s.Write(t.Context(), manifest.Folder, path.Join("app/data", name), from, size)
 		manifest.Files = append(manifest.Files, file)

@@ -109,7 +109,11 @@ type anchorer struct {
 func (a *anchorer) follow(ctx context.Context) {
 	for {
 		select {
-		case <-a.watcher.Errors:
+		case err, open := <-a.watcher.Errors:
+			if !open {
+				return
+			}
+			slog.Warn("new directories may have been missed until the next walk", "error", err)
 		case event, open := <-a.watcher.Events:
 			if !open {
 				return

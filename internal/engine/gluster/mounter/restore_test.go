@@ -40,7 +40,7 @@ func newScene(t *testing.T) *scene {
 	opened, err := store.Open(backup.Location{Claim: "."}, folder)
 	must(t, err)
 	t.Cleanup(opened.Close)
-	manifest := backup.Manifest{Summary: backup.Summary{Name: "first", Folder: "data/first/a"}}
+	manifest := backup.Manifest{Name: "first", Folder: "data/first/a"}
 	for _, group := range []string{"app/data", "bank/secrets"} {
 		root, err := os.OpenRoot(t.TempDir())
 		must(t, err, root.WriteFile("file", []byte(group), 0o600))
@@ -54,7 +54,7 @@ func newScene(t *testing.T) *scene {
 	must(t, err)
 	return &scene{
 		&directories{root: filepath.Join(t.TempDir(), share.ClaimsDir)}, opened, filepath.Join(folder, manifest.Folder, manifest.Files[0].Path),
-		share.Restoration{Directory: share.Directory{Name: "pvc-1", Limit: 2 << 20}, Backup: backup.Ref{Name: "first"}, Namespace: "app", Claim: "data"},
+		share.Restoration{Name: "pvc-1", Limit: 2 << 20, Backup: backup.Ref{Name: "first"}, Namespace: "app", Claim: "data"},
 	}
 }
 

@@ -31,7 +31,7 @@ func (p *Pool) Sources() lifecycle.Sources {
 	for _, claim := range known.Claims {
 		handle, _ := share.ParseHandle(claim.Handle) // The pool serves no volume whose handle is bad.
 		sources.Pieces = append(sources.Pieces, lifecycle.Source{
-			Piece:  backup.Piece{Group: share.GroupOf(claim.Namespace, claim.Name), Capacity: claim.Capacity},
+			Group: share.GroupOf(claim.Namespace, claim.Name), Capacity: claim.Capacity,
 			Member: able[known.Turn.Failures%len(able)], Volume: claim.Volume, Share: backup.Share{Directory: handle.Directory, ReplicaSets: len(p.sets)},
 		})
 	}

@@ -78,12 +78,12 @@ func (p *Pool) tune(*lifecycle.Plan) *change {
 	maps.Copy(wanted, p.wish.Config)
 	for _, name := range slices.Sorted(maps.Keys(p.volume.Options)) {
 		if _, isWanted := wanted[name]; !isWanted && !Owned(name) {
-			return &change{Order: brick.Order{Action: brick.ResetOption, Options: map[string]string{name: ""}}, reason: v1.ReasonConfiguring}
+			return &change{Action: brick.ResetOption, Options: map[string]string{name: ""}, reason: v1.ReasonConfiguring}
 		}
 	}
 	maps.DeleteFunc(wanted, func(name, value string) bool { return p.volume.Options[name] == value })
 	if len(wanted) == 0 {
 		return nil
 	}
-	return &change{Order: brick.Order{Action: brick.SetOptions, Options: wanted}, reason: v1.ReasonConfiguring}
+	return &change{Action: brick.SetOptions, Options: wanted, reason: v1.ReasonConfiguring}
 }

@@ -60,7 +60,7 @@ func (p *Pool) secure(plan *lifecycle.Plan) *change {
 		plan.Do(*p.users.OutdatedMounter)
 		plan.Report(v1.ReasonConfiguring, "TLS is turned on once %s has a current agent", p.users.OutdatedMounter.Member)
 	default:
-		return &change{Order: brick.Order{Action: brick.SetOptions, Options: tlsOptions}, reason: v1.ReasonConfiguring}
+		return &change{Action: brick.SetOptions, Options: tlsOptions, reason: v1.ReasonConfiguring}
 	}
 	return nil
 }

@@ -16,7 +16,7 @@ func (p *Pool) create(*lifecycle.Plan) *change {
 		return nil
 	}
 	return &change{
-		Order: brick.Order{Action: brick.Create, Bricks: arrange(peers)}, reason: v1.ReasonForming,
+		Action: brick.Create, Bricks: arrange(peers), reason: v1.ReasonForming,
 		commit: func() { p.memory = memory{Size: len(peers)} },
 	}
 }
@@ -84,7 +84,7 @@ func (p *Pool) grow(plan *lifecycle.Plan) *change {
 		return nil
 	}
 	return &change{
-		Order: brick.Order{Action: brick.AddBricks, Bricks: arrange(joiners)}, reason: v1.ReasonScaling,
+		Action: brick.AddBricks, Bricks: arrange(joiners), reason: v1.ReasonScaling,
 		commit: func() { p.memory.Size = len(peers); p.unbalance() },
 	}
 }
@@ -118,7 +118,7 @@ func (p *Pool) rebalance(plan *lifecycle.Plan) *change {
 	case all(placed, p.rebalanced):
 		p.memory.Unbalanced = nil
 	default:
-		return &change{Order: brick.Order{Action: brick.StartRebalance}, reason: v1.ReasonRebalancing}
+		return &change{Action: brick.StartRebalance, reason: v1.ReasonRebalancing}
 	}
 	return nil
 }

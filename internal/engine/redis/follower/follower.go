@@ -139,7 +139,7 @@ func (f *Follower) Run(ctx context.Context) {
 func (f *Follower) look(running context.Context, from *source.Source, state State, before node.Upstream) node.Upstream {
 	ctx, cancel := context.WithTimeout(running, lookTimeout)
 	defer cancel()
-	seen := node.Upstream{Sight: follow.Sight{Given: before.Given}, Lifted: before.Lifted, FenceLostAt: before.FenceLostAt, FenceLasts: before.FenceLasts}
+	seen := node.Upstream{Given: before.Given, Lifted: before.Lifted, FenceLostAt: before.FenceLostAt, FenceLasts: before.FenceLasts}
 	var err error
 	switch {
 	case state.Order == nil && state.History == "":

@@ -47,7 +47,7 @@ func TestTuned(t *testing.T) {
 func TestAnnouncedLeavesPeersOnPodAddresses(t *testing.T) {
 	const host, port, endpoint = "cluster-announce-hostname", "cluster-announce-port", "cluster-preferred-endpoint-type"
 	const clientIP, clientPort = "cluster-announce-client-ipv4", "cluster-announce-client-port"
-	redis, valkey := node.Info{Software: node.Software{Version: "8.8.0"}}, node.Info{Software: node.Software{Valkey: true, Version: "9.1.0"}}
+	redis, valkey := node.Info{Version: "8.8.0"}, node.Info{Valkey: true, Version: "9.1.0"}
 	outside := node.Announce{Host: "192.0.2.7", Port: 30001, Redirect: true}
 	for name, c := range map[string]struct {
 		server node.Info

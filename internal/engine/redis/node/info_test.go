@@ -16,7 +16,7 @@ func TestParseInfoOfAPrimary(t *testing.T) {
 		slave0:ip=10.0.0.2,port=6379,state=online,offset=90,lag=1 slave1:ip=10.0.0.3,port=6379,state=wait_bgsave,offset=0,lag=0
 		master_replid:abc master_replid2:000 master_repl_offset:100 db0:keys=7,expires=2,avg_ttl=0 db1:keys=3,expires=0`)
 	want := Info{
-		Software: Software{Version: "7.2.11"}, Databases: map[int]int64{0: 7, 1: 3}, FormerHistory: "000", Now: 1700000000123, ClusterOK: true, Keys: 10, Memory: 9500, Dataset: 6400, MaxMemory: 50000,
+		Version: "7.2.11", Databases: map[int]int64{0: 7, 1: 3}, FormerHistory: "000", Now: 1700000000123, ClusterOK: true, Keys: 10, Memory: 9500, Dataset: 6400, MaxMemory: 50000,
 		AppendOnly: true, Rewriting: true, History: "abc", Offset: 100, Links: []Link{{IP: "10.0.0.2", Port: 6379, Offset: 90, Lag: 1}},
 	}
 	if !reflect.DeepEqual(got, want) {

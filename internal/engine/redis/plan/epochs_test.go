@@ -25,7 +25,7 @@ func shardsSeenAs(t *testing.T, ownSlots, otherSlots, viewOfReplica string) *Clu
 		own, s := view.Self(), c.shards[i/2]
 		m := &member{
 			Member: &lifecycle.Member{Name: own.ID, Pod: &lifecycle.Pod{IP: own.IP}}, id: own.ID, self: own, shard: s,
-			seen: &Observed{Facts: node.Facts{Writable: true}, Server: node.Info{ClusterOK: true}, Peers: view},
+			seen: &Observed{Writable: true, Server: node.Info{ClusterOK: true}, Peers: view},
 		}
 		if c.members, s.members = append(c.members, m), append(s.members, m); own.Follows == "" {
 			s.primary, s.slots = m, own.Slots

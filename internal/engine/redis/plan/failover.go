@@ -54,7 +54,7 @@ func (c *Cluster) failOver(plan *lifecycle.Plan, s *shard) {
 	switch takeOver := (step.TakeOver{Peer: heir.peer(), Follows: heir.self.Follows, Epoch: s.Epoch + 1}); {
 	case heir.self.Follows == "":
 	case heir.current():
-		order := node.Promotion{Amendment: node.Amendment{ID: heir.id, Follows: takeOver.Follows, Lead: takeOver.Epoch}, Token: heir.seen.Token}
+		order := node.Promotion{ID: heir.id, Follows: takeOver.Follows, Lead: takeOver.Epoch, Token: heir.seen.Token}
 		plan.Do(lifecycle.Tell(heir.Target(), node.Promote, order, takeOver.About()))
 	default:
 		plan.Do(takeOver)

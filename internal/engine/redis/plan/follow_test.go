@@ -36,7 +36,7 @@ func newFollowers(t *testing.T) *followers {
 			t.Fatal(err)
 		}
 		standing := node.Standing{ID: view.Self().ID, Follows: node.StandIn(0), Copy: node.Copy{History: "h", Offset: 100, Live: true}}
-		f.seen[name] = &Observed{Facts: node.Facts{Standing: standing, Token: node.Token{Run: "run"}, Settings: &node.Settings{}, Upstream: node.Upstream{InStep: true}}, Server: node.Info{ClusterOK: true, Keys: 5}, Peers: view}
+		f.seen[name] = &Observed{Standing: standing, Token: node.Token{Run: "run"}, Settings: &node.Settings{}, Upstream: node.Upstream{InStep: true}, Server: node.Info{ClusterOK: true, Keys: 5}, Peers: view}
 		f.Members = append(f.Members, &lifecycle.Member{
 			Name: name, Group: "shard-0", Ordinal: i, Agent: &protocol.Report{}, Claim: &lifecycle.Claim{UID: name, Bound: true},
 			Pod: &lifecycle.Pod{UID: name, IP: view.Self().IP, Revision: revision, Running: true, Ready: true},
@@ -72,7 +72,7 @@ func (f *followers) promoted(t *testing.T) string {
 }
 
 func (f *followers) cutOver(confirm string) {
-	f.Operations = []lifecycle.Operation{{UID: "uid" + confirm, OperationSpec: v1.OperationSpec{Type: v1.OperationCutOver, Confirm: confirm}}}
+	f.Operations = []lifecycle.Operation{{UID: "uid" + confirm, Type: v1.OperationCutOver, Confirm: confirm}}
 }
 
 func (f *followers) loseSource() {

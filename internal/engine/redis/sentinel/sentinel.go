@@ -173,7 +173,7 @@ func (m *Member) Facts(ctx context.Context) (json.RawMessage, error) {
 	roster := m.keeper.Roster()
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	facts := node.Facts{Standing: node.Standing{ID: roster.Self.ID}, Protocol: node.Protocol, SwitchesTLS: true, Settings: m.settings.Get(), Roster: &roster}
+	facts := node.Facts{ID: roster.Self.ID, Protocol: node.Protocol, SwitchesTLS: true, Settings: m.settings.Get(), Roster: &roster}
 	if m.identity.Get() != nil && (facts.Settings == nil || m.tlsStage().HasCertificates()) {
 		facts.Certificate = m.identity.Get().Issued
 	}

@@ -124,7 +124,7 @@ func TestVotingExclusions(t *testing.T) {
 const askStores = "GET /lost/_shard_stores?status=red"
 
 func abandonment(number int) node.Abandonment {
-	return node.Abandonment{LostShard: node.LostShard{Shard: node.Shard{Index: "lost", Number: number}}, Node: "d-0"}
+	return node.Abandonment{Index: "lost", Number: number, Node: "d-0"}
 }
 
 func TestAbandonPrefersAStaleCopyThatIsWhole(t *testing.T) {

@@ -58,7 +58,7 @@ func frozenVolume(t *testing.T) string {
 func TestVolumeOfFormat1(t *testing.T) {
 	m := memberOn(t, node.Elasticsearch, frozenVolume(t))
 	expect(t, "settings", m.stored.Settings, &node.Settings{
-		Launch:   node.Launch{Config: map[string]string{"a.b": "1"}, Roles: node.Roles{}, Plugins: []string{"analysis-icu"}, Zone: "east", Secure: true},
+		Config: map[string]string{"a.b": "1"}, Roles: node.Roles{}, Plugins: []string{"analysis-icu"}, Zone: "east", Secure: true,
 		Fallback: map[string]string{"a.b": "2"}, ClusterName: "shop.logs", SeedHost: "logs-search-members",
 		Password: node.Password{ID: "second", Hash: "HASH"}, Era: 2, Founder: true,
 	})

@@ -11,10 +11,8 @@ import (
 
 func sampleSetup(dialect *node.Dialect, secure bool) *setup {
 	return &setup{
-		Settings: node.Settings{
-			Launch:      node.Launch{Config: map[string]string{"node.attr.rack": "r1"}, Roles: node.Roles{"data", "master"}, Zone: "east", Secure: secure},
-			ClusterName: "shop.logs", SeedHost: "logs-search-members", Era: 1, Founder: true,
-		},
+		Config: map[string]string{"node.attr.rack": "r1"}, Roles: node.Roles{"data", "master"}, Zone: "east", Secure: secure,
+		ClusterName: "shop.logs", SeedHost: "logs-search-members", Era: 1, Founder: true,
 		dialect: dialect, host: agent.Host{Machine: agent.Container{}, Name: "m-0", IP: "192.0.2.1", RunDir: "/drover-run", Key: []byte("key")},
 		dataDir: "/data/data", hasSecurity: true,
 	}

@@ -49,7 +49,7 @@ func prepareStart(t *testing.T, m *Member) error {
 }
 
 func TestPluginsAreInstalledOnceAndKeepTheirConfig(t *testing.T) {
-	m := inFakeImage(t, node.Elasticsearch, t.TempDir(), node.Settings{Launch: node.Launch{Plugins: []string{"bundled", "analysis-icu", "file:///own.zip"}}})
+	m := inFakeImage(t, node.Elasticsearch, t.TempDir(), node.Settings{Plugins: []string{"bundled", "analysis-icu", "file:///own.zip"}})
 	for range 2 {
 		must(t, prepareStart(t, m))
 		expect(t, "calls", read(t, m.home, "calls"), "elasticsearch-plugin install --batch analysis-icu\nelasticsearch-plugin install --batch file:///own.zip\n")
@@ -58,7 +58,7 @@ func TestPluginsAreInstalledOnceAndKeepTheirConfig(t *testing.T) {
 }
 
 func TestAFailedInstallIsQuotedAndTriedAgain(t *testing.T) {
-	m := inFakeImage(t, node.OpenSearch, t.TempDir(), node.Settings{Launch: node.Launch{Plugins: []string{"missing"}}})
+	m := inFakeImage(t, node.OpenSearch, t.TempDir(), node.Settings{Plugins: []string{"missing"}})
 	for range 2 {
 		expectError(t, prepareStart(t, m), "opensearch-plugin install: exit status 64: ERROR: no such plugin")
 	}
@@ -80,7 +80,7 @@ func TestSecureSettingsArePassedAsFiles(t *testing.T) {
 }
 
 func TestNoServerStartsWithoutTheSecurityThatWasAskedFor(t *testing.T) {
-	m := inFakeImage(t, node.OpenSearch, frozenVolume(t), node.Settings{Launch: node.Launch{Secure: true}, Era: 2})
+	m := inFakeImage(t, node.OpenSearch, frozenVolume(t), node.Settings{Secure: true, Era: 2})
 	if err := prepareStart(t, m); !errors.Is(err, errLacksSecurity) || !m.lacksSecurity {
 		t.Errorf("got %v", err)
 	}

@@ -28,12 +28,12 @@ func TestView(t *testing.T) {
 		Health: "red", Nodes: map[string]string{"idM": "m-0", "idA": "d-0", "idB": "d-1", "idC": "d-2"},
 		Voters: []string{"idM"}, ExcludedVoters: []string{"idOld"}, Allocation: node.Allocation{Excluded: []string{"d-1", "d-2"}},
 		Shards: []node.Placement{
-			{Shard: node.Shard{Index: "logs"}, Alike: 2, Copies: 2, Started: []string{"d-0", "d-1"}},
-			{Shard: node.Shard{Index: "lost"}, Alike: 2, Copies: 1},
-			{Shard: node.Shard{Index: "moving"}, Alike: 1, Copies: 2, Started: []string{"d-0"}, Arriving: []string{"d-1", "d-2"}},
-			{Shard: node.Shard{Index: "new"}, Alike: 1, Copies: 1, New: true},
+			{Index: "logs", Alike: 2, Copies: 2, Started: []string{"d-0", "d-1"}},
+			{Index: "lost", Alike: 2, Copies: 1},
+			{Index: "moving", Alike: 1, Copies: 2, Started: []string{"d-0"}, Arriving: []string{"d-1", "d-2"}},
+			{Index: "new", Alike: 1, Copies: 1, New: true},
 		},
-		Lost: []node.LostShard{{Shard: node.Shard{Index: "lost"}, Since: "2030-01-01T00:00:00.000Z", Copies: "a,b"}},
+		Lost: []node.LostShard{{Index: "lost", Since: "2030-01-01T00:00:00.000Z", Copies: "a,b"}},
 	})
 }
 

@@ -99,7 +99,7 @@ func (f *follower) run(ctx context.Context) {
 func (f *follower) look(ctx context.Context, from source.Source) peer.Upstream {
 	ctx, cancel := context.WithTimeout(ctx, sourceTimeout)
 	defer cancel()
-	seen := peer.Upstream{Sight: follow.Sight{Given: from.Fingerprint(f.member.host.Key.Password), Stopped: f.notes.Stopped()}}
+	seen := peer.Upstream{Given: from.Fingerprint(f.member.host.Key.Password), Stopped: f.notes.Stopped()}
 	state, err := from.State(ctx)
 	if err == nil {
 		_, err = f.membership(ctx, from)

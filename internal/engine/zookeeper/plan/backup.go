@@ -3,14 +3,13 @@ package plan
 import (
 	"slices"
 
-	"drover.dev/drover/internal/backup"
 	"drover.dev/drover/internal/lifecycle"
 )
 
 // Sources spares the leader where another server keeps up with it.
 func (e *Ensemble) Sources() lifecycle.Sources {
 	if observers := e.observers(); e.snapshot.Follows() && len(observers) > 0 {
-		return lifecycle.Sources{Pieces: []lifecycle.Source{{Piece: backup.Piece{Group: Group}, Member: e.snapshot.Member(observers[0])}}}
+		return lifecycle.Sources{Pieces: []lifecycle.Source{{Group: Group, Member: e.snapshot.Member(observers[0])}}}
 	}
 	if e.leader == nil {
 		return lifecycle.Sources{Wait: "there is no quorum"}
@@ -19,7 +18,7 @@ func (e *Ensemble) Sources() lifecycle.Sources {
 	if at := slices.IndexFunc(e.members, func(m *member) bool { return m != e.leader && m.steady() }); at >= 0 {
 		from = e.members[at]
 	}
-	return lifecycle.Sources{Pieces: []lifecycle.Source{{Piece: backup.Piece{Group: Group}, Member: from.Member}}}
+	return lifecycle.Sources{Pieces: []lifecycle.Source{{Group: Group, Member: from.Member}}}
 }
 
 // Layout never changes, since every server holds all of the data.

@@ -109,11 +109,9 @@ func (p provisioner) volumeFor(claim *corev1.PersistentVolumeClaim) *corev1.Pers
 		Values:   []string{claim.Annotations[selectedNodeAnnotation]},
 	}}}
 	return &corev1.PersistentVolume{
-		ObjectMeta: metav1.ObjectMeta{
-			Name:        name,
-			Annotations: map[string]string{provisionedByAnnotation: claim.Annotations[wantedProvisionerAnnotation]},
-			Finalizers:  []string{filesFinalizer},
-		},
+		Name:        name,
+		Annotations: map[string]string{provisionedByAnnotation: claim.Annotations[wantedProvisionerAnnotation]},
+		Finalizers:  []string{filesFinalizer},
 		Spec: corev1.PersistentVolumeSpec{
 			Capacity:                      claim.Spec.Resources.Requests,
 			AccessModes:                   claim.Spec.AccessModes,
