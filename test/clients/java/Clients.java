@@ -31,15 +31,15 @@ public final class Clients {
       for (int count = 0; ; java.util.concurrent.locks.LockSupport.parkNanos(100_000_000)) {
         try {
           writer.write(name + ":" + count);
-          System.out.println(name + " ok " + name + ":" + count++);
+          IO.println(name + " ok " + name + ":" + count++);
         } catch (Exception error) {
-          System.out.println((name + " error " + error + ", caused by " + error.getCause()).replace('\n', ' '));
+          IO.println((name + " error " + error + ", caused by " + error.getCause()).replace('\n', ' '));
         }
       }
     }).start();
   }
 
-  public static void main(String[] arguments) throws IOException {
+  static void main() throws IOException {
     if (has("cluster")) {
       var lettuce = RedisClusterClient.create(entry("cluster", "uri")).connect().sync();
       keepWriting("cluster/lettuce", key -> lettuce.set(key, "1"));

@@ -34,7 +34,7 @@ add_conda() {
 # maven_dependency GOAL OPTIONS...
 maven_dependency() {
   command -v mvn >/dev/null || die "mvn is not on PATH; it is needed to fetch $engine"
-  mvn -q -B "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:$1" "${@:2}"
+  mvn -q -B "org.apache.maven.plugins:maven-dependency-plugin:3.11.0:$1" "${@:2}"
 }
 
 # add_maven_zip GROUP:ARTIFACT:VERSION SHA256 FOLDER
