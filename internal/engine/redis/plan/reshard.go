@@ -28,7 +28,21 @@ func (c *Cluster) Progress() *v1.SlotMove {
 	if total == 0 {
 		return nil
 	}
-	return &v1.SlotMove{Moved: int32(max(total-c.misplaced(), 0)), Total: int32(total)}
+	return &v1.SlotMove{Moved: int32(max(total-c.misplaced()-c.unlocated(), 0)), Total: int32(total)}
+}
+
+// unlocated counts the slots whose owner no member that answers can name. They must not pass for moved.
+func (c *Cluster) unlocated() int {
+	left := slots.All()
+	for _, s := range c.shards {
+		left = left.Minus(s.slots)
+	}
+	for _, m := range c.memory.Moves { // These can seem to have left before they have arrived.
+		if from := c.shard(m.From); from != nil && from.primary.leads() {
+			left = left.Minus(m.Slots)
+		}
+	}
+	return left.Len()
 }
 
 func (c *Cluster) surplus(s *shard) int {
@@ -62,7 +76,11 @@ func (c *Cluster) reshard(plan *lifecycle.Plan) {
 	if wait != "" {
 		wait = ": " + wait
 	}
-	plan.Report(v1.ReasonMovingSlots, "%d of %d slots have moved%s", progress.Total-misplaced, progress.Total, wait)
+	if c.unlocated() > 0 {
+		plan.Report(v1.ReasonMovingSlots, "it is not known how many of %d slots have moved%s", progress.Total, wait)
+	} else {
+		plan.Report(v1.ReasonMovingSlots, "%d of %d slots have moved%s", progress.Total-misplaced, progress.Total, wait)
+	}
 }
 
 func (c *Cluster) finished(m move) bool {
