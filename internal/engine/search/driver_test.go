@@ -105,7 +105,7 @@ func TestNodeSetsInheritWhatTheyDoNotSet(t *testing.T) {
 		group := b.Desired().Groups[i]
 		pod, storage := group.Pod, b.Storage(group.Name)
 		got := fmt.Sprintf("%s %d %s limits:%d %s %s %t %s %s %s", group.Name, group.Members, pod.Image, len(pod.Resources.Limits),
-			storage.Size, storage.ClassName, storage.Ephemeral, pod.Secrets, pod.Template, pod.GroupTemplate)
+			storage.Size, storage.ClassName, storage.Ephemeral, pod.Secrets, string(pod.Template), string(pod.GroupTemplate))
 		if got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
